@@ -1,0 +1,1 @@
+"""Fill the gaps in multivariate time series."""

@@ -1,0 +1,1 @@
+"""Files and DataFrames, read onto a time grid and given back filled."""
