@@ -1,0 +1,123 @@
+"""Turn a traced model into the bytes of an ONNX file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import onnx
+import tensorflow as tf
+from onnx import TensorProto, helper, numpy_helper
+from tf2onnx import optimizer, tf_loader, tfonnx
+from tf2onnx.graph import Graph, Node
+
+from kerasimpute.errors import ModelError
+from kerasimpute.runtime import checksum
+from kerasimpute_export.trace import Traced
+
+OPSET = 17
+IR_VERSION = 8
+AXES = ("batch", "time")
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
+
+
+def convert(traced: Traced) -> bytes:
+    model = _translate(traced)
+    model.ir_version = IR_VERSION
+    model.producer_name, model.producer_version = "kerasimpute", ""
+    # tf2onnx also declares operator sets that the graph does not use.
+    del model.opset_import[:]
+    model.opset_import.append(helper.make_opsetid("", OPSET))
+    if traced.card:
+        _declare_interface(model.graph, len(traced.card.columns))
+        metadata = traced.card.to_metadata() | {"checksum": checksum(model.SerializeToString())}
+        helper.set_model_props(model, metadata)
+    return model.SerializeToString()
+
+
+def _translate(traced: Traced) -> onnx.ModelProto:
+    """The steps of `tf2onnx.convert.from_function`, which copies the whole graph before every
+    optimiser's pass and carries on after an operation that it cannot convert."""
+    function = traced.function
+    inputs = [tensor.name for tensor in function.inputs[: len(traced.inputs)]]
+    outputs = [tensor.name for tensor in function.outputs]
+    names = [spec.name for spec in traced.inputs] + traced.outputs
+    try:
+        with _logs_muted("tf2onnx", "tensorflow"), tf.device("/cpu:0"):
+            frozen = tf_loader.from_function(function, inputs, outputs)
+            with tf.Graph().as_default() as tf_graph:
+                tf.import_graph_def(frozen, name="")
+                graph = tfonnx.process_tf_graph(
+                    tf_graph,
+                    opset=OPSET,
+                    custom_rewriter=[_keep_where],
+                    input_names=inputs,
+                    output_names=outputs,
+                    tensors_to_rename=dict(zip(inputs + outputs, names, strict=True)),
+                )
+            return optimizer.optimize_graph(graph, catch_errors=False).make_model("")
+    except Exception as error:  # tf2onnx passes on whatever one of its handlers raises
+        raise ModelError(f"tf2onnx cannot convert it ({error})") from error
+
+
+def _keep_where(graph: Graph, nodes: list[Node]) -> list[Node]:
+    """Stop tf2onnx from writing `where(c, a, b)` as `c·a + (1 − c)·b`, which lets NaN through."""
+    for node in nodes:
+        is_float = node.output and graph.get_dtype(node.output[0]) in _FLOATS
+        if node.type in ("Select", "SelectV2") and is_float:
+            node.set_attr("handles_nan", True)
+    return nodes
+
+
+def _declare_interface(graph: onnx.GraphProto, columns: int) -> None:
+    """Name the free axes, and put an optional `clock` in front of the graph's required one.
+
+    An initialiser as the input's default would also do, but onnxruntime warns of it at each load.
+    """
+
+    def tensor(name: str, *shape: str | int | None) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
+
+    def branch(name: str, operation: str, *inputs: str, **attributes: object) -> onnx.GraphProto:
+        node = helper.make_node(operation, inputs, [name], **attributes)
+        return helper.make_graph([node], name, [], [tensor(name, None, None)])
+
+    _rename_input(graph, "clock", "clock_or_none")
+    no_clock = numpy_helper.from_array(np.full((1, 1), np.nan))
+    choice = helper.make_node(
+        "If",
+        ["has_clock"],
+        ["clock_or_none"],
+        then_branch=branch("given_clock", "OptionalGetElement", "clock"),
+        else_branch=branch("no_clock", "Constant", value=no_clock),
+    )
+    graph.node.insert(0, choice)
+    graph.node.insert(0, helper.make_node("OptionalHasElement", ["clock"], ["has_clock"]))
+    optional = helper.make_optional_type_proto(tensor("clock", None, None).type)
+    del graph.input[:], graph.output[:]
+    graph.input.extend(
+        [tensor("readings", *AXES, columns), helper.make_value_info("clock", optional)]
+    )
+    graph.output.extend([tensor("filled", *AXES, columns), tensor("spread", *AXES, columns)])
+
+
+def _rename_input(graph: onnx.GraphProto, old: str, new: str) -> None:
+    for node in graph.node:
+        node.input[:] = [new if name == old else name for name in node.input]
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _rename_input(attribute.g, old, new)
+
+
+@contextmanager
+def _logs_muted(*names: str) -> Iterator[None]:
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
