@@ -1,0 +1,68 @@
+"""Judge a trained model on held-out cells, and set its fallback and its spread from them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
+from kerasimpute.gaps import interpolate
+from kerasimpute.layers.time_ops import GapEdges
+from kerasimpute.training.compiled import compiled
+from kerasimpute.training.corpus import Corpus, Windows
+
+if TYPE_CHECKING:
+    from kerasimpute.models.base import ImputationModel
+
+FEWEST_CELLS = 10
+
+
+def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCard:
+    """Adapt the model's fallback and spread, and return its card with what was measured."""
+    shown = held.known - held.hidden
+    run = compiled(model.draft)
+    estimates, sizes, line, edges = run(held.values * shown, shown, held.clock)
+    edges = GapEdges(*edges)
+    depth = np.asarray(edges.depth())
+    scored = (held.hidden > 0) & (np.asarray(edges.stranded()) == 0)
+
+    if model.falls_back:
+        moves = (estimates - line)[scored], (held.values - line)[scored]
+        model.fallback.adapt(np.nonzero(scored)[2], depth[scored], *moves)
+    varies = np.ma.array(corpus.values, mask=~corpus.known).std(axis=0).filled(0) > 0
+    model.fallback.trust.assign(
+        model.fallback.trust * (varies & (corpus.honest or not model.falls_back))
+    )
+
+    columns = corpus.columns
+    errors = _errors(model, model.fallback.blend(estimates, line, edges), held.values)
+    hidden, scored = held.hidden[..., :columns] > 0, scored[..., :columns]
+    if scored.sum() < FEWEST_CELLS:
+        return model.card
+    emptiness = np.broadcast_to(1 - shown.mean(axis=2, keepdims=True), hidden.shape)
+    misses = errors / np.asarray(model.scaling.sizes_to_columns(sizes))
+    # A constant column never misses, and would only narrow the others' intervals.
+    hidden &= varies[:columns] | ~varies.any()
+    in_spreads = model.spread.adapt(
+        np.nonzero(hidden)[2], depth[..., :columns][hidden], emptiness[hidden], misses[hidden]
+    )
+    factors = (0.0, *np.quantile(in_spreads, INTERVAL_LEVELS[1:]).tolist())
+
+    linear = np.nan_to_num(interpolate(np.where(shown > 0, held.values, np.nan)))
+    rmse = (
+        float(np.sqrt(np.mean(error[scored] ** 2)))
+        for error in (errors, _errors(model, linear, held.values))
+    )
+    held_out = HeldOutError(int(scored.sum()), *rmse) if corpus.honest else None
+    return replace(model.card, interval_factors=factors, held_out=held_out)
+
+
+def _errors(model: ImputationModel, estimates: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Absolute errors by column, the short way round for angles."""
+    scaling = model.scaling
+    errors = np.abs(np.asarray(scaling.to_columns(estimates) - scaling.to_columns(truth)))
+    turns = errors[..., scaling.angles]
+    errors[..., scaling.angles] = np.minimum(turns, np.abs(2 * np.pi - turns))
+    return errors

@@ -1,0 +1,127 @@
+"""Standardised training data, split into rows to learn from and rows to be judged on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kerasimpute.training.hiding import hide
+
+HELD_SHARE = 0.12
+FEWEST_ROWS_TO_SPLIT = 30
+SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
+LONGEST_BLOCK = 512
+
+
+class Windows(NamedTuple):
+    """`[batch, time, channel]` arrays, 0 where nothing is known, and the `[batch, time]` clock.
+
+    `known` includes the `hidden` cells, which are the ones to hide from the model and score.
+    """
+
+    values: np.ndarray
+    known: np.ndarray
+    hidden: np.ndarray
+    clock: np.ndarray
+
+
+class Corpus:
+    """All series end to end, as `[row, channel]` arrays.
+
+    Whole blocks of rows are held out, not scattered cells. A model has then never seen the
+    hours around a held-out cell, just as it has not in the next file that it fills.
+
+    Attributes:
+        learning: The first row and the end of each stretch to learn from.
+        held: The same for each held-out block.
+        honest: False if the table is too small to split, so that `held` is learnt from too.
+    """
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        known: np.ndarray,
+        clock: np.ndarray,
+        lengths: Sequence[int],
+        angles: Sequence[int],
+    ) -> None:
+        self.values, self.known, self.clock = values, known, clock
+        self.edges = np.cumsum([0, *lengths])
+        self.columns = values.shape[1] - len(angles)
+        self._column_of_channel = np.array([*range(self.columns), *angles])
+        held = self._held_rows()
+        self.honest = bool(known[held].any() and known[~held].any())
+        self.held = self._stretches(held | (not self.honest), LONGEST_BLOCK)
+        self.learning = self._stretches(~held | (not self.honest), len(values))
+
+    @property
+    def longest(self) -> int:
+        return int(np.diff(self.learning).max())
+
+    def sample(
+        self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
+    ) -> Windows:
+        """Random windows, by default of the rows to learn from, with fresh cells hidden."""
+        stretches = self.learning if stretches is None else stretches
+        sizes = np.diff(stretches)[:, 0]
+        first, end = stretches[rng.choice(len(sizes), count, p=sizes / sizes.sum())].T
+        # Starts overhang the stretch and are pushed back in, so that its ends are seen as often.
+        starts = rng.integers(first - rows // 2, np.maximum(end - rows // 2, first + 1))
+        starts = np.maximum(np.minimum(starts, end - rows), first)
+        return self.windows(starts, end, rows, rng)
+
+    def sample_held(self, cells: int, margin: int, rng: np.random.Generator) -> Windows:
+        """About `cells` cells of held-out blocks and their surroundings. Only the blocks score."""
+        first, end = self.held.T
+        series = np.searchsorted(self.edges, first, side="right")
+        starts = np.maximum(first - margin, self.edges[series - 1])
+        stops = np.minimum(end + margin, self.edges[series])
+        rows = int((stops - starts).max())
+        count = min(max(1, cells // (rows * self.values.shape[1])), 24 * len(first))
+        chosen = np.resize(rng.permutation(len(first)), count)
+        stops = self.edges[series][chosen]
+        starts = np.maximum(
+            np.minimum(starts[chosen], stops - rows), self.edges[series - 1][chosen]
+        )
+        values, known, hidden, clock = self.windows(starts, stops, rows, rng)
+        at = starts[:, None] + np.arange(rows)
+        inside = ((at >= first[chosen, None]) & (at < end[chosen, None]))[..., None]
+        known = known * (1 - hidden * ~inside)
+        return Windows(values * known, known, hidden * inside, clock)
+
+    def windows(
+        self, starts: np.ndarray, stops: np.ndarray, rows: int, rng: np.random.Generator
+    ) -> Windows:
+        """`rows` rows from each start. Those at or past its stop are unknown."""
+        at = starts[:, None] + np.arange(rows)
+        inside = at < stops[:, None]
+        at = np.minimum(at, stops[:, None] - 1)
+        known = self.known[at] & inside[..., None]
+        elsewhere = rng.integers(len(self.known), size=(len(starts), 1)) + np.arange(rows)
+        borrowed = ~self.known[elsewhere % len(self.known), : self.columns]
+        hidden = known & hide(borrowed, rng)[..., self._column_of_channel]
+        masks = known.astype("float32"), hidden.astype("float32")
+        return Windows(self.values[at] * known, *masks, self.clock[at])
+
+    def _held_rows(self) -> np.ndarray:
+        """Evenly spaced blocks that end with the last rows; whole series if there are many."""
+        rows, lengths = len(self.values), np.diff(self.edges)
+        if rows < FEWEST_ROWS_TO_SPLIT:
+            return np.zeros(rows, bool)
+        if lengths.max() <= rows * HELD_SHARE / 3:
+            return np.repeat(np.arange(len(lengths)) * HELD_SHARE % 1 >= 1 - HELD_SHARE, lengths)
+        blocks = np.clip(int(rows * HELD_SHARE / SHORTEST_BLOCK), 1, MOST_BLOCKS)
+        return np.arange(rows) * blocks % rows >= rows * (1 - HELD_SHARE)
+
+    def _stretches(self, chosen: np.ndarray, longest: int) -> np.ndarray:
+        cuts = np.union1d(self.edges, np.flatnonzero(np.diff(chosen)) + 1)
+        return np.array(
+            [
+                (start, min(start + longest, end))
+                for first, end in zip(cuts[:-1], cuts[1:], strict=True)
+                if chosen[first]
+                for start in range(first, end, longest)
+            ]
+        )

@@ -1,0 +1,39 @@
+"""What `fit` accepts, turned into one list of series."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from kerasimpute.errors import DataError
+from kerasimpute.limits import wild_readings
+
+
+def join_series(x: Any, clock: Any = None) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """The `[row, column]` readings of all series end to end, their clock, and their lengths.
+
+    Infinite and wild readings become gaps. The clock is NaN if there is none.
+    """
+    many = np.ndim(x[0] if isinstance(x, list | tuple) and x else x) == (
+        2 if isinstance(x, list | tuple) else 3
+    )
+    series = [np.asarray(one, "float64") for one in (x if many else [x])]
+    if not series or any(one.ndim != 2 or one.shape[1] != series[0].shape[1] for one in series):
+        raise DataError(
+            "fit needs readings shaped [time, column] or [batch, time, column], or a list of "
+            f"[time, column] arrays with the same columns; got {[one.shape for one in series[:3]]}."
+        )
+    readings = np.concatenate(series)
+    for column in readings.T:
+        column[np.isinf(column) | wild_readings(column)] = np.nan
+    if np.isnan(readings).all():
+        raise DataError("There are no readings to learn from: every cell is NaN.")
+    seconds = (
+        np.full(len(readings), np.nan) if clock is None else np.hstack(clock if many else [clock])
+    )
+    if seconds.shape != (len(readings),):
+        raise DataError(
+            f"The clock has {seconds.size} times for {len(readings)} rows; give one a row."
+        )
+    return readings, seconds.astype("float64"), [len(one) for one in series if len(one)]
