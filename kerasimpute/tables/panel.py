@@ -8,6 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
+from kerasimpute.limits import Limits
+
 
 class Rows(Protocol):
     """An array, or rows kept on disk that are read and written a slice at a time."""
@@ -30,6 +32,7 @@ class Panel:
         series: Each series' id; `[None]` for a table of one series.
         clock: float64 `[row]`, local wall time in seconds since 1970, if the table has dates.
         step: An ISO 8601 duration (`PT10M`, `P1M`), a number for step numbers, or None.
+        context: Columns that a model reads but `--columns` leaves out; their fills are dropped.
     """
 
     columns: tuple[str, ...]
@@ -38,12 +41,17 @@ class Panel:
     series: Sequence[Hashable]
     clock: Rows | None = None
     step: str | None = None
+    context: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Fills:
-    """A panel's values after filling, NaN where a gap stays empty, and any interval's ends."""
+    """A panel's values after filling, NaN where a gap stays empty, and any interval's ends.
+
+    With each column's `limits`, rounding to a file's precision stays within them.
+    """
 
     values: Rows
     lower: Rows | None = None
     upper: Rows | None = None
+    limits: Sequence[Limits] | None = None

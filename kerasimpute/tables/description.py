@@ -1,0 +1,67 @@
+"""How a table was read, for `describe` and for the summary of a fill."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kerasimpute.tables.steps import spell_step
+
+
+@dataclass(frozen=True)
+class Description:
+    """What was decided about a table.
+
+    Attributes:
+        format: The kind of file, in words.
+        rows: The table's own rows.
+        readings: The columns that are modelled.
+        time: The columns that hold the time.
+        start: The earliest time, and `end` the latest.
+        step: The time step, as `Panel.step` spells it.
+        series: The column that tells the series apart, and `series_count` how many there are.
+        added_rows: Rows that the time step calls for and the table lacks.
+        ignored: The columns that are only carried along, each with the reason.
+        codes: For each column, the numbers and words that were taken as gaps, with their counts.
+        empty: Readings with no value at all.
+        absent: A model's columns that the table lacks.
+        notes: Whatever else was decided without being told.
+    """
+
+    format: str
+    rows: int
+    readings: tuple[str, ...]
+    time: tuple[str, ...] = ()
+    start: str | None = None
+    end: str | None = None
+    step: str | None = None
+    series: str | None = None
+    series_count: int = 1
+    added_rows: int = 0
+    ignored: dict[str, str] = field(default_factory=dict)
+    codes: dict[str, dict[str, int]] = field(default_factory=dict)
+    empty: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def facts(self) -> list[tuple[str, str]]:
+        """A label and a line of text for each thing that there is to say."""
+        span = f", from {self.start} to {self.end}" if self.start else ""
+        codes: dict[str, int] = {}
+        for found in self.codes.values():
+            for code, count in found.items():
+                codes[code] = codes.get(code, 0) + count
+        facts = {
+            "format": self.format,
+            "rows": f"{self.rows:,}",
+            "time": " + ".join(self.time) + span or "none; rows are taken as evenly spaced",
+            "step": self.step and spell_step(self.step),
+            "series": self.series and f"{self.series_count:,}, told apart by {self.series}",
+            "absent rows": self.added_rows and f"{self.added_rows:,}",
+            "readings": f"{len(self.readings):,}",
+            "ignored": ", ".join(f"{name} ({why})" for name, why in self.ignored.items()),
+            "missing codes": ", ".join(f"{code} ({count:,} cells)" for code, count in codes.items()),
+            "no reading": ", ".join(self.empty),
+            "absent columns": ", ".join(self.absent),
+        }
+        said = [(label, text) for label, text in facts.items() if text]
+        return said + [("note", note) for note in self.notes]

@@ -1,0 +1,63 @@
+"""The settings that say how to read a table. Each is one option on the command line."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kerasimpute.errors import DataError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. Whatever is left out is worked out from the table itself.
+
+    Attributes:
+        time: The column or columns that hold the time.
+        series: The column that tells the series apart.
+        columns: The columns to fill.
+        missing: `CODE` or `COLUMN=CODE`: a number or word that marks a gap.
+        real: `CODE` or `COLUMN=CODE`: a number or word that is no gap, whatever it looks like.
+        timezone: The zone of local times, such as `Europe/Berlin`.
+        time_format: A `strptime` format; several time columns are joined by a space.
+        step: The time step, such as `15min`, or `none` to take the rows as they come.
+        delimiter: The character between cells; a space means aligned text.
+        decimal: The decimal mark, `.` or `,`.
+        encoding: A text file's encoding.
+        header_row: The line with the columns' names, counted from 1; 0 if there is none.
+        sheet: The name of a workbook's sheet.
+    """
+
+    time: tuple[str, ...] = ()
+    series: str | None = None
+    columns: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    real: tuple[str, ...] = ()
+    timezone: str | None = None
+    time_format: str | None = None
+    step: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise DataError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """Where the named columns are. `a,b` names two, unless one column has that very name."""
+    places = {name: place for place, name in enumerate(names)}
+    found = []
+    for entry in map(str, wanted):
+        for name in [entry] if entry in places else map(str.strip, entry.split(",")):
+            if name not in places:
+                close = difflib.get_close_matches(name, names) or names[:12]
+                raise DataError(
+                    f"{option}: there is no column {name!r}; try {', '.join(map(repr, close))}"
+                )
+            found.append(places[name])
+    return list(dict.fromkeys(found))
