@@ -1,1 +1,57 @@
-"""Fill the gaps in multivariate time series."""
+"""Fill the gaps in multivariate time series.
+
+`impute` fills a DataFrame or array in one call, `Imputer` keeps what it learns, and `load` opens a
+saved model. Each name is imported when first used, so importing this package is instant.
+"""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyError, ModelError
+
+if TYPE_CHECKING:
+    from kerasimpute.evaluation.description import describe
+    from kerasimpute.evaluation.trial import evaluate
+    from kerasimpute.imputer import Imputer, impute, load
+
+__all__ = [
+    "DataError",
+    "Imputer",
+    "KerasImputeError",
+    "MissingDependencyError",
+    "ModelError",
+    "describe",
+    "evaluate",
+    "impute",
+    "load",
+]
+_HOMES = {
+    "Imputer": "imputer",
+    "impute": "imputer",
+    "load": "imputer",
+    "describe": "evaluation.description",
+    "evaluate": "evaluation.trial",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in ("datasets", "layers", "models", "plots"):
+        return import_module(f"{__name__}.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if sys.modules.get("keras"):
+    # It costs little by now, and lets `keras.saving.load_model` find our classes.
+    import_module("kerasimpute.layers")
+    import_module("kerasimpute.models")

@@ -1,0 +1,72 @@
+"""What the commands show on stderr: messages, progress and errors."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import click
+
+from kerasimpute.errors import KerasImputeError
+
+TRACEBACK_VARIABLE = "KERASIMPUTE_TRACEBACK"
+BAR_STEPS = 1000
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        click.echo(line, err=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done. The bar shows only on a terminal."""
+    with ExitStack() as stack:
+        bar = None
+
+        def show(share: float) -> None:
+            nonlocal bar
+            # Work that is over at its first report needs no bar.
+            if bar is None and share < 1 and sys.stderr.isatty():
+                bar = click.progressbar(length=BAR_STEPS, label=label, file=sys.stderr)
+                stack.enter_context(bar)
+            if bar is not None:
+                bar.update(max(round(share * BAR_STEPS) - bar.pos, 0))
+
+        yield show
+        show(1.0)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn any failure into one message, and unwind on SIGTERM so that temporary files go."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        raise click.exceptions.Exit(128 + signal.SIGINT) from None
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        raise click.ClickException(_explain(error)) from error
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, KerasImputeError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, or choose fewer columns with --columns"
+    return (
+        f"{type(error).__name__}: {error}\nThis is a fault in kerasimpute. To report it, run "
+        f"again with {TRACEBACK_VARIABLE}=1 and send what that prints."
+    )

@@ -1,0 +1,66 @@
+"""The files that commands read and write. `-` is stdin or stdout."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from kerasimpute.atomic import replacing
+
+if TYPE_CHECKING:
+    from kerasimpute.card import Predictor
+    from kerasimpute.tables import FileTable, ReadOptions
+
+STANDARD = Path("-")
+
+
+class _OnlyTrying(Exception):
+    """Leaves `replacing` before it replaces anything."""
+
+
+def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = None) -> FileTable:
+    """Read DATA, finding a model's columns in it if there is a model."""
+    from kerasimpute.tables import read_table
+
+    source = sys.stdin.buffer if data == STANDARD else data
+    if predictor is None:
+        return read_table(source, reading)
+    return read_table(source, reading, predictor.card.columns, predictor.card.step)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before the long work, an output that cannot be written or is another of the files."""
+    taken = [path for path in inputs if path and path != STANDARD]
+    for path in (path for path in outputs if path and path != STANDARD):
+        if any(_same_file(path, other) for other in taken):
+            raise click.UsageError(
+                f"{path} is named twice, and would be overwritten; choose another name"
+            )
+        if path.exists() and not os.access(path, os.W_OK):
+            raise click.ClickException(f"cannot write {path}: it is read-only; choose another name")
+        with suppress(_OnlyTrying), replacing(path):
+            raise _OnlyTrying
+        taken.append(path)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Stdout, or a file that takes the place of `path` once it is whole."""
+    if path == STANDARD:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as draft, draft.open("wb") as out:
+            yield out
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.is_file() and one.samefile(other)
+    return one.resolve() == other.resolve()

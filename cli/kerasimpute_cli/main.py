@@ -1,0 +1,37 @@
+"""The `kerasimpute` command. A command's file imports the library only once it runs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from kerasimpute_cli.console import plain_errors
+
+COMMANDS = ("demo", "impute", "train", "export", "describe", "evaluate")
+
+
+class Commands(click.Group):
+    """Each command is the function of its name, in the file of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"kerasimpute_cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with plain_errors():
+            return super().invoke(ctx)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kerasimpute")
+def main() -> None:
+    """Fill the gaps in a time series file, and get the same file back.
+
+    Start with `kerasimpute demo`, or `kerasimpute impute DATA -o OUT`.
+    """

@@ -1,0 +1,159 @@
+"""The options that commands share. A group of them reaches its command as one settings object."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kerasimpute.methods import DEFAULT_METHOD, METHODS
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+MODEL_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+data_argument = click.argument(
+    "data", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+)
+method_option = click.option(
+    "--method",
+    type=click.Choice(list(METHODS)),
+    default=DEFAULT_METHOD,
+    show_default=True,
+    help="The model to learn.",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    metavar="N",
+    help="The same seed gives the same result.  [default: 0]",
+)
+effort_option = click.option(
+    "--effort",
+    type=click.FloatRange(0, 1000, min_open=True),
+    default=1.0,
+    metavar="TIMES",
+    help="Train this many times as long: more is more accurate.  [default: 1]",
+)
+
+
+def _parse_bounds(
+    _context: click.Context, _option: click.Parameter, entries: tuple[str, ...]
+) -> dict[str, tuple[float | None, float | None]]:
+    bounds = {}
+    for entry in entries:
+        column, _, ends = entry.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+        except ValueError:
+            column = ""
+        if not column:
+            raise click.BadParameter(f"{entry!r} is not like humidity=0:100 or rain=0:")
+        bounds[column] = (low, high)
+    return bounds
+
+
+def _option(name: str, metavar: str, text: str, **settings: Any) -> Decorator:
+    return click.option(name, metavar=metavar, help=text, **settings)
+
+
+_READING = (
+    _option(
+        "--time",
+        "COLUMN",
+        "The time: dates or step numbers. Repeat it if the time is in several columns.",
+        multiple=True,
+    ),
+    _option("--series", "COLUMN", "The id, in a file of many series."),
+    _option("--columns", "A,B", "The columns to fill. By default, every reading.", multiple=True),
+    _option("--missing", "[COLUMN=]CODE", "A number or word that marks a gap.", multiple=True),
+    _option(
+        "--real",
+        "[COLUMN=]CODE",
+        "A number or word that only looks like a missing code.",
+        multiple=True,
+    ),
+    _option("--timezone", "ZONE", "The zone of local times, such as Europe/Berlin."),
+    _option("--time-format", "FORMAT", "How times are written, such as '%d/%m/%Y %H:%M'."),
+    _option("--step", "STEP", "The time step, such as 15min; 'none' takes rows as they come."),
+    _option("--delimiter", "CHARACTER", "What stands between cells; a space means aligned text."),
+    _option("--decimal", "MARK", "The decimal mark: '.' or ','."),
+    _option("--encoding", "NAME", "A text file's encoding, such as cp1252."),
+    _option(
+        "--header-row",
+        "N",
+        "The line with the names, from 1; 0 if there is none.",
+        type=click.IntRange(0),
+    ),
+    _option("--sheet", "NAME", "The sheet of a workbook."),
+)
+_COLUMN_RULES = (
+    _option(
+        "--bounds",
+        "COLUMN=LOW:HIGH",
+        "Limits for a column's fills. An end left out stays as the readings show it.",
+        multiple=True,
+        callback=_parse_bounds,
+    ),
+    _option("--circular", "COLUMN", "A column of angles in degrees.", multiple=True),
+)
+_GAP_RULES = (
+    _option("--max-gap", "LENGTH", "Leave longer gaps wholly empty. In rows (6) or time (3h)."),
+    click.option(
+        "--no-edges",
+        "edges",
+        is_flag=True,
+        flag_value=False,
+        default=True,
+        help="Leave the gaps before a column's first reading and after its last empty.",
+    ),
+    click.option("--flags", is_flag=True, help="Add <column>_filled, which marks the fills."),
+    _option(
+        "--interval",
+        "SHARE",
+        "Add <column>_lower and <column>_upper, covering this share of true values, such as 0.9.",
+        type=float,
+    ),
+)
+
+
+def _group(name: str, settings: Callable[[], type], options: tuple[Decorator, ...]) -> Decorator:
+    """Add `options`, and hand their values to the command as one dataclass, called `name`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> Any:
+            kind = settings()
+            own = {
+                field.name: values.pop(field.name) for field in fields(kind) if field.name in values
+            }
+            return command(**values, **{name: kind(**own)})
+
+        return functools.reduce(lambda so_far, add: add(so_far), reversed(options), gathered)
+
+    return decorate
+
+
+# These import the library only when a command runs, so that --help answers at once.
+def _read_options() -> type:
+    from kerasimpute.tables.options import ReadOptions
+
+    return ReadOptions
+
+
+def _rules() -> type:
+    from kerasimpute.rules import Rules
+
+    return Rules
+
+
+reading_options = _group("reading", _read_options, _READING)
+column_rule_options = _group("rules", _rules, _COLUMN_RULES)
+rule_options = _group("rules", _rules, _GAP_RULES + _COLUMN_RULES)

@@ -1,0 +1,88 @@
+"""The one filling pipeline: a panel goes through a predictor a window at a time."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from kerasimpute.card import Predictor
+from kerasimpute.filler import Filler, Tally
+from kerasimpute.rules import Rules
+from kerasimpute.tables.panel import Fills, Panel, Rows
+from kerasimpute.tables.rows import new_rows
+from kerasimpute.windows import Stretch, Window, plan_windows, window_rows
+
+Progress = Callable[[float], None]
+# One window of some series of equal length, with the panel row at which each series starts.
+Batch = tuple[Window, list[int]]
+MAX_THREADS = 8
+
+
+def fill_panel(
+    panel: Panel, predictor: Predictor, rules: Rules, progress: Progress | None = None
+) -> tuple[Fills, Tally]:
+    """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
+    filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
+    length, done = len(panel.values), 0
+    outputs = [new_rows(length, len(panel.columns)) for _ in range(3 if rules.interval else 1)]
+    tally = Tally(unmodelled=filler.unmodelled)
+    for (window, starts), (parts, counts) in _fill_all(panel, filler, _batches(panel, filler)):
+        for output, part in zip(outputs, parts, strict=True):
+            for start, rows in zip(starts, part, strict=True):
+                output[start + window.core.start : start + window.core.stop] = rows
+        tally.add(counts)
+        done += len(starts) * len(window.core)
+        if progress:
+            progress(done / length)
+    return filler.as_fills(outputs), tally
+
+
+def _batches(panel: Panel, filler: Filler) -> Iterator[Batch]:
+    """Short series go whole, with others of their length, so that none is ever padded."""
+    size, lengths = window_rows(filler.card), np.diff(panel.edges)
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        starts = panel.edges[:-1][lengths == length].tolist()
+        if length <= size:
+            window, together = Window.whole(length, len(filler.card.columns)), size // length
+            for first in range(0, len(starts), together):
+                yield window, starts[first : first + together]
+            continue
+        for start in starts:
+            series = []
+            for row in range(0, length, size):
+                values = panel.values[start + row : start + min(row + size, length)]
+                series.append(Stretch.of(values[:, filler.places], row))
+            yield from ((window, [start]) for window in plan_windows(series, filler.card))
+
+
+def _fill_all(
+    panel: Panel, filler: Filler, batches: Iterable[Batch]
+) -> Iterator[tuple[Batch, tuple[list[np.ndarray], Tally]]]:
+    """Fill on every core, with only a few windows in memory. Only this thread touches the panel."""
+    threads = min(available_cores(), MAX_THREADS)
+    running: deque[tuple[Batch, Future]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for batch in batches:
+            clock = None if panel.clock is None else _gather(panel.clock, batch)
+            job = pool.submit(filler.fill, batch[0], _gather(panel.values, batch), clock)
+            running.append((batch, job))
+            if len(running) > 2 * threads:
+                batch, job = running.popleft()
+                yield batch, job.result()
+        yield from ((batch, job.result()) for batch, job in running)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _gather(rows: Rows, batch: Batch) -> np.ndarray:
+    window, starts = batch
+    return np.stack([rows[at + window.seen.start : at + window.seen.stop] for at in starts])
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

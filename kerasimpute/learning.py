@@ -1,0 +1,86 @@
+"""From a panel to a predictor: samples it, settles each column's limits, and trains."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from kerasimpute.baselines import BASELINES, fit_baseline
+from kerasimpute.card import Predictor
+from kerasimpute.errors import DataError
+from kerasimpute.filling import Progress
+from kerasimpute.limits import Limits, angle_limits, infer_limits
+from kerasimpute.methods import METHODS
+from kerasimpute.rules import Rules
+from kerasimpute.sampling import sample_panel
+from kerasimpute.tables.panel import Panel
+
+MIN_LEARNING_ROWS = 32
+
+
+def learn(
+    panel: Panel,
+    method: str,
+    rules: Rules,
+    seed: int = 0,
+    effort: float = 1.0,
+    progress: Progress | None = None,
+    *,
+    always_train: bool = False,
+) -> Predictor:
+    """A model or baseline for the panel's columns, less those with no reading.
+
+    With fewer than `MIN_LEARNING_ROWS` rows of readings it is linear interpolation, whatever the
+    `method`, unless `always_train`. The predictor's `card.method` tells.
+    """
+    check_settings(method, seed, effort)
+    rules.check(panel.columns, panel.step)
+    sample = sample_panel(panel)
+    values = sample.values[:]
+    known = ~np.isnan(values)
+    if not known.any():
+        raise DataError("there is no reading to learn from: every cell is empty")
+    present = known.any(axis=0)
+    columns = tuple(name for name, kept in zip(panel.columns, present, strict=True) if kept)
+    values = values[:, present]
+    limits = [_limits(name, column, rules) for name, column in zip(columns, values.T, strict=True)]
+    series = np.split(values, sample.edges[1:-1])
+    too_small = known.any(axis=1).sum() < MIN_LEARNING_ROWS and not always_train
+    if method in BASELINES or too_small:
+        method = method if method in BASELINES else "linear"
+        return fit_baseline(method, series, columns, limits, panel.step)
+
+    from kerasimpute.loading import require_tensorflow
+
+    require_tensorflow()
+    from kerasimpute.training import train
+
+    clocks = None if sample.clock is None else np.split(sample.clock[:], sample.edges[1:-1])
+    return train(
+        series,
+        clocks,
+        method=method,
+        columns=columns,
+        step=panel.step,
+        limits=limits,
+        seed=seed,
+        effort=effort,
+        progress=progress,
+    )
+
+
+def check_settings(method: str, seed: int, effort: float) -> None:
+    """Refuse what `learn` cannot take."""
+    if method not in METHODS and method not in BASELINES:
+        names = ", ".join([*METHODS, *BASELINES])
+        raise DataError(f"there is no method {method!r}; choose one of {names}")
+    if not 0 < effort < math.inf:
+        raise DataError(f"--effort must be a number above 0, not {effort}")
+    if not 0 <= seed < 2**31:
+        raise DataError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {seed}")
+
+
+def _limits(name: str, column: np.ndarray, rules: Rules) -> Limits:
+    shown = angle_limits(column) if name in rules.circular else infer_limits(column)
+    return rules.limits(name, shown)
