@@ -25,10 +25,10 @@ class OnnxModel:
 
     Args:
         source: The file's path, or its bytes.
-        threads: How many threads one `fill` uses; by default, one for each available core.
+        threads: How many threads one `fill` uses. The pipeline itself runs a `fill` on each core.
     """
 
-    def __init__(self, source: str | os.PathLike[str] | bytes, threads: int | None = None) -> None:
+    def __init__(self, source: str | os.PathLike[str] | bytes, threads: int = 1) -> None:
         self.content = source if isinstance(source, bytes) else read_model_file(source)
         self.threads = threads
         try:
@@ -67,13 +67,13 @@ def read_model_file(path: str | os.PathLike[str]) -> bytes:
         raise ModelError(f"cannot load {path}: {error.strerror}") from None
 
 
-def open_session(content: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+def open_session(content: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     """A silent CPU session that reads nothing but `content`."""
     if _EXTERNAL_DATA.search(content):
         raise ModelError("it refers to data in other files, which a kerasimpute model never does")
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_LOGS
-    options.intra_op_num_threads = threads or _available_cores()
+    options.intra_op_num_threads = threads
     options.add_session_config_entry("session.load_model_format", "ONNX")
     try:
         return onnxruntime.InferenceSession(
@@ -100,8 +100,3 @@ def _check_intact(content: bytes, metadata: dict[str, str]) -> None:
         intact = False
     if not intact:
         raise ModelError("it was damaged or changed after its export; copy or export it again")
-
-
-def _available_cores() -> int:
-    """onnxruntime would count the whole machine's, even where this process may use only a few."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
