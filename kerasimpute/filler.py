@@ -61,11 +61,12 @@ class Filler:
         place = {name: index for index, name in enumerate(columns)}
         places = [place[name] for name in self.card.columns]
         self.places = slice(None) if places == list(range(len(columns))) else places
-        self.unmodelled = tuple(name for name in columns if name not in self.card.columns)
         self.longest_gap = rules.longest_gap(step)
-        self.writes = ~np.isin(self.card.columns, context)
+        self.fillable = np.isin(columns, self.card.columns) & ~np.isin(columns, context)
+        self._writes = self.fillable[self.places]
         effective = list(map(rules.limits, self.card.columns, self.card.limits))
         by_name = dict(zip(self.card.columns, effective, strict=True))
+        self.unmodelled = tuple(name for name in columns if name not in by_name)
         self.limits = [by_name.get(name, Limits()) for name in columns]
         self._low, self._high, self._binary, self._circular, self._stated = (
             np.array([getattr(limits, name) for limits in effective])
@@ -75,7 +76,7 @@ class Filler:
     def _check(self, columns: Sequence[str], step: str | None) -> None:
         card = self.card
         self.rules.check(columns, step)
-        if absent := [name for name in card.columns if name not in columns]:
+        if absent := sorted(set(card.columns) - set(columns)):
             raise DataError(
                 f"the model needs columns that are absent: {', '.join(absent)}; rename yours"
             )
@@ -96,7 +97,7 @@ class Filler:
         """The core of `values[batch, time, column]` filled, then any interval's two ends."""
         readings = values[..., self.places]
         core = readings[:, window.kept]
-        gaps = np.isnan(core) if self.writes.all() else np.isnan(core) & self.writes
+        gaps = np.isnan(core) if self._writes.all() else np.isnan(core) & self._writes
         wanted, tally = self._choose(window, gaps)
         outputs = [core] * (3 if self.rules.interval else 1)
         if wanted.any():
@@ -105,10 +106,9 @@ class Filler:
                     None
                 ]
             fills, spread = (part[:, window.kept] for part in self.predictor.fill(readings, clock))
-            estimates = self._bound(fills, spread)
-            outputs = [np.where(wanted, estimate, core) for estimate in estimates]
-            if not np.isfinite(outputs[0]).all(where=wanted):
+            if (wanted & ~np.isfinite(fills)).any():
                 raise ModelError("the model gave a fill that is not a number; train it again")
+            outputs = [np.where(wanted, part, core) for part in self._bound(fills, spread)]
         return [self._among(values[:, window.kept], output) for output in outputs], tally
 
     def as_fills(self, outputs: Sequence[Rows]) -> Fills:

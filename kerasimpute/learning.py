@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from numbers import Integral
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def learn(
     With fewer than `MIN_LEARNING_ROWS` rows of readings it is linear interpolation, whatever the
     `method`, unless `always_train`. The predictor's `card.method` tells.
     """
-    check_settings(method, seed, effort)
+    _check_settings(method, seed, effort)
     rules.check(panel.columns, panel.step)
     sample = sample_panel(panel)
     values = sample.values[:]
@@ -70,14 +71,13 @@ def learn(
     )
 
 
-def check_settings(method: str, seed: int, effort: float) -> None:
-    """Refuse what `learn` cannot take."""
+def _check_settings(method: str, seed: int, effort: float) -> None:
     if method not in METHODS and method not in BASELINES:
         names = ", ".join([*METHODS, *BASELINES])
         raise DataError(f"there is no method {method!r}; choose one of {names}")
     if not 0 < effort < math.inf:
         raise DataError(f"--effort must be a number above 0, not {effort}")
-    if not 0 <= seed < 2**31:
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
         raise DataError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {seed}")
 
 

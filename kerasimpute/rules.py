@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Integral
+
+import numpy as np
 
 from kerasimpute.card import INTERVAL_LEVELS
 from kerasimpute.errors import DataError
@@ -41,11 +42,13 @@ class Rules:
                 f"--interval is a share above 0 and up to {INTERVAL_LEVELS[-1]}, such as 0.9, "
                 f"not {self.interval}"
             )
-        if not (self.max_gap is None or isinstance(self.max_gap, str)) and not (
-            isinstance(self.max_gap, Integral) and self.max_gap >= 0
-        ):
-            raise DataError(f"--max-gap is a number of rows or a time like 3h, not {self.max_gap}")
-        for column in self.bounds:
+        try:
+            self.longest_gap("PT1S")  # any step in time will do to try its spelling
+        except DataError as error:
+            raise DataError(f"--max-gap: {error}") from None
+        for column, pair in self.bounds.items():
+            if np.shape(pair) != (2,):
+                raise DataError(f"the bounds for {column!r} must be (low, high), not {pair!r}")
             low, high = self.stated_bounds(column)
             if not low <= high or low == math.inf or high == -math.inf:
                 raise DataError(f"--bounds for {column!r} must be LOW:HIGH, not {low:g}:{high:g}")
