@@ -1,0 +1,76 @@
+"""The steps that commands share, each with its progress bar and its part of the summary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kerasimpute.card import Predictor
+from kerasimpute.filling import fill_panel
+from kerasimpute.learning import learn
+from kerasimpute.rules import Rules
+from kerasimpute.tables import FileTable
+from kerasimpute_cli.console import progress_bar, say
+from kerasimpute_cli.files import STANDARD, writing
+from kerasimpute_cli.summary import what_was_filled, what_was_learnt
+
+
+@dataclass(frozen=True)
+class Training:
+    method: str
+    seed: int
+    effort: float
+
+    def run(self, table: FileTable, rules: Rules, *, always_train: bool = False) -> Predictor:
+        with progress_bar("Learning") as progress:
+            predictor = learn(
+                table.panel,
+                self.method,
+                rules,
+                self.seed,
+                self.effort,
+                progress,
+                always_train=always_train,
+            )
+        say(*what_was_learnt(predictor.card, self.method))
+        return predictor
+
+
+def output_name(out: Path) -> str | None:
+    return None if out == STANDARD else out.name
+
+
+def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
+    with progress_bar("Filling") as progress:
+        fills, tally = fill_panel(table.panel, predictor, rules, progress)
+    with writing(out) as file:
+        table.write(fills, file, rules.flags, output_name(out))
+    say(*what_was_filled(tally))
+    if out != STANDARD:
+        say(f"Wrote {out}")
+
+
+def report_on(
+    table: FileTable,
+    predictor: Predictor,
+    rules: Rules,
+    source: Training | Path,
+    path: Path,
+    title: str,
+) -> None:
+    """`source` is how the predictor was trained, or the file that it came from."""
+    from kerasimpute.evaluation.report import write_report
+    from kerasimpute.evaluation.trial import evaluate_panel
+
+    with progress_bar("Scoring") as progress:
+        if isinstance(source, Path):
+            settings = {"Model": source.name}
+            evaluation = evaluate_panel(table.panel, rules, model=predictor, progress=progress)
+        else:
+            method, seed, effort = source.method, source.seed, source.effort
+            settings = {"Method": method, "Seed": str(seed), "Effort": f"{effort:g}"}
+            evaluation = evaluate_panel(
+                table.panel, rules, methods=[method], seed=seed, effort=effort, progress=progress
+            )
+    write_report(path, table, predictor, rules, evaluation, title=title, settings=settings)
+    say(f"Wrote {path}")

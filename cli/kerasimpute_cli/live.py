@@ -1,0 +1,50 @@
+"""`kerasimpute impute --stream`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+import numpy as np
+from kerasimpute.tables.live import LiveRow, LiveTable
+
+from kerasimpute.card import Predictor
+from kerasimpute.filler import Filler
+from kerasimpute.rules import Rules
+from kerasimpute.streaming import Stream
+from kerasimpute.tables import ReadOptions
+from kerasimpute_cli.console import say
+from kerasimpute_cli.files import STANDARD
+from kerasimpute_cli.summary import count, what_was_filled
+
+
+def fill_live(
+    data: Path,
+    output: Path,
+    predictor: Predictor,
+    rules: Rules,
+    reading: ReadOptions,
+    delay: int | None,
+) -> None:
+    """Rows are written as they are ready, so the output cannot replace a file atomically."""
+    if output != STANDARD and output.is_file() and output.stat().st_size:
+        raise click.ClickException(f"--stream will not write over {output}; choose another name")
+    card = predictor.card
+    stream: Stream[LiveRow] = Stream(Filler(predictor, rules, card.columns, card.step), delay)
+    wait = f"a delay of at most {count(stream.delay, 'row')}" if stream.delay else "no delay"
+    say(f"Filling rows as they arrive, with {wait}.")
+    with click.open_file(data, "rb") as source, click.open_file(output, "wb") as out:
+        table = LiveTable(
+            source, out, reading, card.columns, card.step, rules.flags, bool(rules.interval)
+        )
+
+        def write(rows: list[tuple[LiveRow, list[np.ndarray]]]) -> None:
+            for row, outputs in rows:
+                table.write(row, *outputs, limits=stream.filler.limits)
+
+        try:
+            for row in table:
+                write(stream.push(row, row.values, row.clock, row.series))
+        finally:  # after Ctrl-C or a bad row too, so that no row that came in is lost
+            write(stream.close())
+            say(*what_was_filled(stream.tally))

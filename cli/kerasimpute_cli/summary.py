@@ -1,0 +1,68 @@
+"""The lines on stderr that say how a file was read, what was learnt and what was filled."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kerasimpute.card import ModelCard
+    from kerasimpute.filler import Tally
+    from kerasimpute.tables.description import Description
+
+LISTED_COLUMNS = 12
+
+
+def what_was_read(description: Description) -> Iterator[str]:
+    shape = (
+        f"Read {count(description.rows, 'row')} of {count(len(description.readings), 'reading')}"
+    )
+    yield shape + (f", in {description.series_count:,} series." if description.series else ".")
+    for label, text in description.facts():
+        if label not in ("format", "rows", "readings", "series"):
+            yield f"  {label}: {text}"
+
+
+def what_was_learnt(card: ModelCard, method: str) -> Iterator[str]:
+    if card.method == "linear":
+        yield f"The file is too small for {method} to learn from, so fills are by linear interpolation."
+    elif card.held_out:
+        error = card.held_out
+        yield (
+            f"Learnt a {method} model. Error on {count(error.cells, 'held-out cell')}: "
+            f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
+            "(RMSE, in standard deviations)."
+        )
+    else:
+        yield f"Learnt a {method} model. The file is too small to spare held-out cells to test it on."
+    limits = dict(zip(card.columns, card.limits, strict=True))
+    if angles := [name for name in limits if limits[name].circular]:
+        yield f"  angles: {_listed(angles)}"
+
+
+def what_was_filled(tally: Tally) -> Iterator[str]:
+    if tally.filled:
+        yield f"Filled {count(tally.filled.total(), 'cell')}: {_by_column(tally.filled)}."
+    else:
+        yield "Filled 0 cells." if tally.empty or tally.unmodelled else "Filled 0 cells: no gaps."
+    if tally.long_gaps:
+        gaps, cells = count(tally.long_gaps, "gap"), count(tally.long_cells, "cell")
+        yield f"Left {gaps} longer than --max-gap empty ({cells})."
+    if tally.edge_cells:
+        yield f"Left {count(tally.edge_cells, 'cell')} empty before a first reading or after a last."
+    if tally.unmodelled:
+        yield f"Left empty, having no reading to learn from: {', '.join(tally.unmodelled)}."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _by_column(cells: Counter[str]) -> str:
+    return _listed([f"{name} {number:,}" for name, number in cells.most_common()])
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = len(items) - LISTED_COLUMNS
+    return ", ".join(items[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
