@@ -1,5 +1,7 @@
 """Trainable imputers. Importing this package lets Keras load them from `.keras` files."""
 
 from kerasimpute.models.base import ImputationModel
+from kerasimpute.models.cda import CDA
+from kerasimpute.models.ratai import RATAI
 
-__all__ = ["ImputationModel"]
+__all__ = ["CDA", "RATAI", "ImputationModel"]
