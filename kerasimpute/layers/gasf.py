@@ -74,7 +74,7 @@ class GASF(keras.layers.Layer):
         Args:
             images: `[batch, time, time, columns]`.
             reference: Needed on `(-1, 1)` to tell `x` from `−x`: the series as far as it is
-                known, with NaN elsewhere. One reading off the middle of each column's range will do.
+                known, with NaN elsewhere. One reading a column will do, unless it is mid-range.
         """
         if reference is None and self.value_range[0] < 0:
             raise ValueError(

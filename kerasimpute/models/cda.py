@@ -49,7 +49,6 @@ class CDA(ImputationModel):
     method = "cda"
     batch_size, steps_per_epoch, epochs, patience = 16, 150, 20, 6
     validation_cells, calibration_cells = 10_000, 30_000
-    uses_xla = False
 
     def __init__(
         self,
@@ -93,7 +92,7 @@ class CDA(ImputationModel):
 
     def adapt_network(self, values: np.ndarray, known: np.ndarray) -> None:
         # Centred on the mean, a gap has the same grey in every column, which the shared filters
-        # can learn. The headroom is for later readings, and the cap keeps spikes from flattening it.
+        # can learn. The headroom is for later readings, and the cap is for spikes.
         reach = np.clip(HEADROOM * np.abs(values).max(axis=0), LEAST_REACH, MOST_REACH)
         self.gasf.adapt([-reach, reach])
 

@@ -29,7 +29,7 @@ class RATAI(ImputationModel):
         window: How many rows a fill is made from, its own included.
         units: The width of the LSTMs. By default it grows with the number of columns.
         imputation_unit: If False, the paper's ablation: the encoder reads column means in gaps.
-        attention: If False, the paper's ablation: one dense summary of the window serves every step.
+        attention: If False, the paper's ablation: every step gets one summary of the window.
         two_way: For archives, and not in the paper. A second network reads the following rows
             backwards, and a gate weighs the two fills by where the column's readings lie.
         **kwargs: As for `ImputationModel`.
@@ -43,6 +43,7 @@ class RATAI(ImputationModel):
 
     steps_per_epoch, epochs, patience = 250, 32, 8
     calibration_cells = 100_000
+    uses_xla = False  # on a CPU, XLA halves the speed of these unrolled steps
 
     def __init__(
         self,
@@ -56,9 +57,7 @@ class RATAI(ImputationModel):
     ) -> None:
         super().__init__(**kwargs)
         if window < 2 or (units is not None and units < 1):
-            raise DataError(
-                f"RATAI needs a window of 2 rows or more and 1 unit or more, not {window=}, {units=}."
-            )
+            raise DataError(f"RATAI needs 2 or more rows and 1 or more units: {window=}, {units=}.")
         self.window, self.units, self.two_way = window, units, two_way
         self.imputation_unit, self.attention = imputation_unit, attention
         self.method = "ratai-two-way" if two_way else "ratai"
