@@ -1,1 +1,27 @@
-"""Files and DataFrames, read onto a time grid and given back filled."""
+"""Files and DataFrames, read onto a time grid and given back filled.
+
+A source (`text`, `workbook`, `parquet`, `frames`) offers its rows in chunks. `reading` finds their
+time, readings and codes, and lays them on a `grid` as a `Panel`. `table` turns the panel's fills
+into patches, which the source writes into its own rows.
+"""
+
+from kerasimpute.tables.description import Description
+from kerasimpute.tables.files import FileTable, read_table
+from kerasimpute.tables.frames import FrameTable, frame_table
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.panel import Fills, Panel
+from kerasimpute.tables.rows import new_rows
+from kerasimpute.tables.table import Table
+
+__all__ = [
+    "Description",
+    "FileTable",
+    "Fills",
+    "FrameTable",
+    "Panel",
+    "ReadOptions",
+    "Table",
+    "frame_table",
+    "new_rows",
+    "read_table",
+]

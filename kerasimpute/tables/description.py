@@ -59,7 +59,9 @@ class Description:
             "absent rows": self.added_rows and f"{self.added_rows:,}",
             "readings": f"{len(self.readings):,}",
             "ignored": ", ".join(f"{name} ({why})" for name, why in self.ignored.items()),
-            "missing codes": ", ".join(f"{code} ({count:,} cells)" for code, count in codes.items()),
+            "missing codes": ", ".join(
+                f"{code} ({count:,} cells)" for code, count in codes.items()
+            ),
             "no reading": ", ".join(self.empty),
             "absent columns": ", ".join(self.absent),
         }

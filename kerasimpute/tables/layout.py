@@ -1,0 +1,145 @@
+"""What the top of a text file shows: its encoding, dialect, header and decimal mark."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.blocks import STAMP_SPACE, Dialect
+from kerasimpute.tables.header import Header, find_header
+from kerasimpute.tables.numbers import find_decimal_mark
+from kerasimpute.tables.options import ReadOptions
+
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030"]
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A text file's form. `top` has the lines above the data, and `cells` their cell counts."""
+
+    dialect: Dialect
+    header: Header
+    decimal: str | None
+    top: list[str]
+    cells: list[int]
+
+    def __str__(self) -> str:
+        between = _DELIMITERS.get(self.dialect.delimiter, repr(self.dialect.delimiter))
+        return f"text with {between}" + " and decimal commas" * (self.decimal == ",")
+
+
+def find_encoding(head: bytes, stated: str | None) -> str:
+    """A codec that keeps a byte order mark as text, so that it is written back as it was."""
+    if stated is None:
+        from charset_normalizer import from_bytes
+
+        whole_lines = head[: (head.rfind(b"\n") + 1) // 2 * 2] or head
+        best = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=0.5).best()
+        if best is None:
+            raise DataError(
+                "the file is no text, workbook or Parquet file; if text, say --encoding"
+            )
+        stated = best.encoding
+    try:
+        "".encode(stated)
+    except LookupError:
+        raise DataError(f"--encoding: there is no encoding {stated!r}") from None
+    name = codecs.lookup(stated).name.removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        return name + ("-le" if head.startswith(codecs.BOM_LE) else "-be")
+    return name
+
+
+def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
+    """Read a file's first lines, given with their line ends."""
+    bare = [line.rstrip("\r\n") for line in lines]
+    bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
+    if not any(line.strip() for line in bare):
+        raise DataError("the file is empty")
+    delimiter = _delimiter(bare, options.delimiter)
+    rows = [_split(line, delimiter) for line in bare]
+    joins_stamps = False
+    if delimiter == " ":
+        joined = [_split(line, delimiter, joins_stamps=True) for line in bare]
+        words = {
+            len(row) - (row[:1] == ["#"])
+            for row, same in zip(rows, joined, strict=True)
+            if row == same
+        }
+        if joins_stamps := len(rows[-1]) not in words and len(joined[-1]) in words:
+            rows = joined
+    header = find_header(rows, options.header_row, "line", aligned=delimiter == " ")
+    width, start = len(header.names), header.start
+    if width == 1 and header.row is not None:
+        start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
+    above = bare[header.row : start] if header.row is not None else []
+    ending = lines[max(start - 1, 0)]
+    dialect = Dialect(
+        delimiter,
+        width,
+        line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
+        repeated=tuple(line.encode() for line in above),
+        joins_stamps=joins_stamps,
+    )
+    if dialect.aligned:
+        whole = [
+            line for line, row in zip(bare[start:], rows[start:], strict=True) if len(row) == width
+        ]
+        dialect = replace(dialect, ruler=_ruler([*whole[:1], *above[:1]], dialect))
+    cells = [(at + 1, cell) for at in range(start, len(rows)) for cell in rows[at][:200]]
+    decimal = options.decimal or find_decimal_mark(
+        cells[:: 1 + len(cells) // 1499], delimiter == ";"
+    )
+    return Layout(dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]])
+
+
+def _delimiter(lines: Sequence[str], stated: str | None) -> str:
+    if stated is not None:
+        delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
+        if len(delimiter.encode()) != 1:
+            raise DataError(f"--delimiter takes one character, `tab` or `space`, not {stated!r}")
+        return delimiter
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    # Only the shape of a line matters, so numbers are cut short and few lines are shown.
+    lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
+    sample = re.sub(" +", " ", "\n".join(line.strip(" ") for line in lines))
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
+    if not present:
+        return ","
+    from clevercsv import Detector
+
+    found = Detector().detect(sample, delimiters=present)
+    if found is None:
+        raise DataError("it is not clear what stands between the cells; say --delimiter")
+    return found.delimiter or next((d for d in _DELIMITERS if d not in present), ",")
+
+
+def _split(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    if joins_stamps:
+        line = re.sub(STAMP_SPACE.decode(), "T", line)
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise DataError(f"the file is not a table: {error}") from None
+    return [cell.strip() for cell in cells]
+
+
+def _ruler(lines: Sequence[str], dialect: Dialect) -> np.ndarray:
+    for line in lines:
+        cells = re.finditer(
+            rb'"[^"]*"|\S+(?:(?:%s)\S+)?' % (STAMP_SPACE if dialect.joins_stamps else b"(?!)"),
+            line.encode(),
+        )
+        if len(spans := [cell.span() for cell in cells]) == dialect.width:
+            return np.array(spans).T
+    return np.zeros((2, dialect.width), int)

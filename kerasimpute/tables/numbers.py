@@ -1,0 +1,160 @@
+"""Numbers as text: parsing a whole chunk at once, and writing fills with a column's precision."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.source import by_distinct
+
+MISSING_WORDS = frozenset(
+    """na n/a n.a. n.a nan -nan +nan <na> nat null none nil missing m mm ? . - -- --- ---- – — * **
+    *** **** ***** / // /// //// \\n inf +inf -inf infinity +infinity -infinity #n/a #na #value!
+    #div/0! #num! #null! #ref! #name?""".split()  # noqa: SIM905
+) | {"", "no data", "nodata"}
+_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s]\d{3})+(?:\.\d*)?"
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_MOST_DIGITS = 15  # all that a float64 is sure to hold
+
+
+@dataclass(frozen=True)
+class Words:
+    """The cells that hold neither a number nor nothing: cell `cells[i]` has `texts[which[i]]`."""
+
+    cells: np.ndarray
+    which: np.ndarray
+    texts: list[str]
+
+
+def parse_number(text: str, decimal: str | None = None) -> float:
+    """One cell's number, or NaN. Digits may be grouped once the decimal mark is known."""
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    if decimal == ",":
+        text = text.translate(str.maketrans(",.", ".,"))
+    if re.fullmatch(_GROUPED % (" '," if decimal else " '"), text):
+        text = re.sub("[ ',]", "", text)
+    return float(text) if re.fullmatch(_PLAIN, text) else math.nan
+
+
+def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, Words]:
+    """The numbers in an array of text, NaN where there is none, and the words found instead."""
+    offsets, text = _bytes_of(cells)
+    if decimal == ",":
+        text = np.frombuffer(text.tobytes().translate(_SWAP_MARKS), np.uint8)
+    filled = offsets[1:] > offsets[:-1]
+    plain = filled.copy()
+    if len(text):
+        plain &= text[offsets[1:] - 1] - np.uint8(ord("0")) < 10
+    try:
+        values = _cast(offsets, text, plain)
+    except pa.ArrowInvalid:
+        matches = pc.match_substring_regex(_strings(offsets, text, plain), f"^{_PLAIN}$")
+        plain = matches.fill_null(False).to_numpy(zero_copy_only=False)
+        values = _cast(offsets, text, plain)
+    odd = np.flatnonzero(filled & ~plain)
+    distinct, which = by_distinct(cells.take(odd))
+    texts = [word.strip() for word in distinct.to_pylist()]
+    values[odd] = np.array([parse_number(word, decimal) for word in texts])[which]
+    worded = np.isnan(values[odd])
+    return values, Words(odd[worded], which[worded], texts)
+
+
+def decimals_of(cells: pa.Array, decimal: str | None) -> np.ndarray:
+    """How many decimal places each of these numbers is written to."""
+    point = pc.find_substring(cells, decimal or ".").to_numpy()
+    places = np.where(point < 0, 0, pc.binary_length(cells).to_numpy() - point - 1)
+    if (_bytes_of(cells)[1] | 32 == ord("e")).any():
+        parts = pc.extract_regex(cells, r"(?:[.,](?P<digits>\d*))?[eE]\+?(?P<power>-?\d{1,3})$")
+        powered = parts.is_valid().to_numpy(zero_copy_only=False)
+        parts = parts.drop_null()
+        digits = pc.binary_length(parts.field("digits")).to_numpy()
+        places[powered] = digits - parts.field("power").cast(pa.int32()).to_numpy()
+    return places.clip(0, 300)
+
+
+def useful_decimals(decimals: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`decimals`, less those that are only float noise in numbers of about this size."""
+    whole_digits = np.floor(np.log10(np.where(size > 0, size, 1.0))) + 1
+    return np.minimum(decimals, (_MOST_DIGITS - whole_digits).clip(0, 300)).astype(int)
+
+
+def format_numbers(
+    values: np.ndarray, most: np.ndarray | int, least: np.ndarray | int, decimal: str | None
+) -> pa.Array:
+    """Each value to `most` decimals, with zeros at the end dropped down to `least`."""
+    places = np.broadcast_to(most, values.shape).astype(np.int64)
+    scaled = np.abs(values) * 10.0 ** places.clip(0, 18)
+    unwieldy = (places > 17) | ~(scaled < 1e18)
+    digits = np.where(unwieldy, 0, np.rint(scaled)).astype(np.int64)
+    places[unwieldy] = 0
+    floor = np.broadcast_to(least, values.shape)
+    trimming = np.flatnonzero(places > floor)
+    while len(trimming := trimming[digits[trimming] % 10 == 0]):
+        digits[trimming] //= 10
+        places[trimming] -= 1
+        trimming = trimming[places[trimming] > floor[trimming]]
+    unit = 10**places
+    whole, fraction = np.divmod(digits, unit)
+    # A leading 1 keeps the fraction's zeros, and then gives its place to the decimal mark.
+    tail = pc.binary_replace_slice(
+        pa.array(unit + fraction).cast(pa.string()), 0, 1, decimal or "."
+    )
+    sign = pa.array(["", "-"]).take(((values < 0) & (digits > 0)).view(np.int8))
+    text = pc.binary_join_element_wise(
+        sign, pa.array(whole).cast(pa.string()), pc.if_else(places > 0, tail, ""), ""
+    )
+    if unwieldy.any():
+        spelt = [f"{value:.15g}".replace(".", decimal or ".") for value in values[unwieldy]]
+        text = pc.replace_with_mask(text, unwieldy, pa.array(spelt))
+    return text
+
+
+def find_decimal_mark(cells: Iterable[tuple[int, str]], prefer_comma: bool = False) -> str | None:
+    """The decimal mark that these cells show. Each comes with its line number."""
+    votes = {".": 0, ",": 0}
+    unsure: dict[str, tuple[int, str]] = {}
+    for line, cell in cells:
+        for mark in votes:
+            if mark in cell and not math.isnan(parse_number(cell, mark)):
+                if math.isnan(parse_number(cell, "," if mark == "." else ".")):
+                    votes[mark] += 1
+                else:
+                    unsure.setdefault(mark, (line, cell))
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    if "," not in unsure:
+        return "." if unsure else None
+    if prefer_comma:
+        return ","
+    line, cell = unsure[","]
+    raise DataError(
+        f"line {line}: the comma in {cell!r} may mark decimals or thousands; "
+        "say --decimal , for decimals or --decimal . for thousands"
+    )
+
+
+def _bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    _, offsets, text = cells.buffers()
+    return (
+        np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset),
+        np.frombuffer(text or b"", np.uint8),
+    )
+
+
+def _strings(offsets: np.ndarray, text: np.ndarray, valid: np.ndarray) -> pa.Array:
+    buffers = np.packbits(valid, bitorder="little"), offsets, text
+    return pa.Array.from_buffers(pa.string(), len(valid), [pa.py_buffer(b) for b in buffers])
+
+
+def _cast(offsets: np.ndarray, text: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    numbers = _strings(offsets, text, valid).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True)

@@ -1,0 +1,218 @@
+"""From any source's cells to a panel: the one place where a table is given its meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.census import KEPT, UNROUNDED, Census
+from kerasimpute.tables.codes import CodeJudge, Declared, listed, spell_code
+from kerasimpute.tables.description import Description
+from kerasimpute.tables.grid import POSITION, Grid
+from kerasimpute.tables.keys import INSTANT, NO_SERIES, OFFSET, PLACE, ROW, SERIES, KeyReader
+from kerasimpute.tables.options import ReadOptions, find_columns
+from kerasimpute.tables.panel import Panel, Rows
+from kerasimpute.tables.roles import candidates, why_carried
+from kerasimpute.tables.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
+from kerasimpute.tables.source import Chunk, Source
+from kerasimpute.tables.steps import SECOND
+from kerasimpute.tables.time_columns import find_times
+
+
+class Reading:
+    """A source, read. `columns` has each panel column's place in it, or -1 if it is absent."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        model_columns: Sequence[str] = (),
+        model_step: str | None = None,
+    ) -> None:
+        self.source, self._for_model = source, bool(model_columns)
+        chunks = source.chunks()
+        sample = next(chunks, None)
+        if sample is None:
+            raise DataError("the table has no rows")
+        self.sample = sample
+        wanted = [*model_columns] or [
+            source.names[column]
+            for column in find_columns(options.columns, source.names, "--columns")
+        ]
+        self.times = find_times(source, sample, options, wanted)
+        self.reader = KeyReader(source, sample, self.times[0] if self.times else None, options)
+        possible, self.ignored = candidates(
+            source, sample, self.reader.roles(self.times), wanted, self._for_model
+        )
+        self.census = Census(source, possible, Declared(options, source.names))
+        self._keys, self._raw = SpooledRows(ROW, np.int64), SpooledRows(len(possible))
+        for chunk in chain([sample], chunks):
+            self._read(chunk)
+
+        if not self.census.rows:
+            raise DataError("the table has no rows with a time")
+        self._slots = self._choose_readings(sample, wanted)
+        found = {source.names[possible[slot]]: possible[slot] for slot in self._slots}
+        names = tuple(model_columns or found)
+        self.columns = np.array([found.get(name, -1) for name in names])
+        self._notes = [*source.notes, *(self.times[0].notes if self.times else ())]
+        self._codes = self._judge_codes()
+        self.grid = Grid(self._keys, self.reader, options.step, model_step, self._is_blank)
+        self.panel = self._lay_out(names, options)
+        self.description = self._describe()
+        del self._raw
+
+    def precision(self) -> tuple[np.ndarray, np.ndarray]:
+        """The most and the fewest decimals of each panel column."""
+        slots = np.searchsorted(self.census.columns, self.columns)
+        most, least = (decimals[slots] for decimals in self.census.precision())
+        most[[self.source.holds_integers(column) for column in self.columns]] = 0
+        return np.where(self.columns < 0, UNROUNDED, most), np.where(self.columns < 0, 0, least)
+
+    def number_codes(self) -> dict[int, list[float]]:
+        return {self.census.columns[slot]: codes for slot, codes in self._codes.items()}
+
+    def gap_marks(self) -> dict[int, str]:
+        """For each reading's column, the table's own commonest way to mark a gap in it."""
+        marks = {}
+        for slot in self._slots:
+            counts = self._gap_counts(slot)
+            blanks = self.census.rows - self.census.numbers[slot]
+            counts[""] = blanks - self.census.gap_words[slot].counts.total()
+            if any(counts.values()):
+                marks[self.census.columns[slot]] = max(counts, key=counts.__getitem__)
+        return marks
+
+    def _read(self, chunk: Chunk) -> None:
+        keys = self.reader.read(chunk)
+        self._keys.append(keys)
+        self._raw.append(self.census.read(chunk, keys[:, SERIES] != NO_SERIES))
+        self.reader.refuse_timeless(chunk, keys, self.census.columns)
+
+    def _choose_readings(self, sample: Chunk, wanted: Sequence[str]) -> list[int]:
+        census, reasons = self.census, {}
+        if not wanted:
+            keys = self._keys[: len(sample.places)]
+            rows = np.flatnonzero(keys[:, SERIES] != NO_SERIES)[:5000]
+            rows = rows[np.argsort(keys[rows, SERIES], kind="stable")]
+            for slot, values in enumerate(self._raw[rows].T):
+                if why := why_carried(census, slot, sample, values, keys[rows][:, [SERIES, PLACE]]):
+                    reasons[slot] = why
+        slots = [slot for slot in range(len(census.columns)) if slot not in reasons]
+        if not census.numbers[slots].any():  # then a column that counts up is a reading after all
+            slots += [slot for slot, why in reasons.items() if why == "a counter"]
+        self.ignored |= {census.columns[at]: why for at, why in reasons.items() if at not in slots}
+        for slot in slots:
+            census.refuse_strays(slot)
+        return sorted(slots)
+
+    def _judge_codes(self) -> dict[int, list[float]]:
+        census, raw = self.census, self._raw
+        judge = CodeJudge(census.declared, self.source.names, self.source.place)
+        suspect = [slot for slot in self._slots if census.suspects[slot].counts]
+        codes = {}
+        if suspect:
+            spans = list(slices(len(raw), len(census.columns)))
+            share = max(1, 4 * CHUNK_CELLS // (len(spans) * len(census.columns)))
+            sample = np.concatenate([raw[s.start : min(s.stop, s.start + share)] for s in spans])
+            sample[sample == KEPT] = np.nan
+            for slot in suspect:
+                marks = census.suspects[slot]
+                codes[slot] = judge.gaps(
+                    census.columns[slot], marks.counts, marks.firsts, sample[:, slot]
+                )
+        self._notes += judge.conclude()
+        return {slot: found for slot, found in codes.items() if found}
+
+    def _readings(self, rows: slice | np.ndarray) -> np.ndarray:
+        values = self._raw[rows]
+        for slot, codes in self._codes.items():
+            values[np.isin(values[:, slot], codes), slot] = np.nan
+        return values if len(self._slots) == values.shape[1] else values[:, self._slots]
+
+    def _is_blank(self, rows: np.ndarray) -> np.ndarray:
+        return np.isnan(self._readings(rows)).all(axis=1)
+
+    def _lay_out(self, names: tuple[str, ...], options: ReadOptions) -> Panel:
+        grid, time = self.grid, self.reader.time
+        values = new_rows(int(grid.edges[-1]), len(names))
+        clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
+        order = np.searchsorted([self.census.columns[slot] for slot in self._slots], self.columns)
+        for span in slices(len(self._raw), len(names)):
+            positions, keys, readings = grid.positions(span), self._keys[span], self._readings(span)
+            if self.census.has_kept:
+                readings = _stand_in(readings, keys[:, SERIES])
+            if not np.array_equal(order, np.arange(readings.shape[1])) or self.columns.min() < 0:
+                readings = np.where(self.columns < 0, np.nan, readings[:, order])
+            used = positions >= 0 if positions.min() < 0 else slice(None)
+            put(values, positions[used], readings[used])
+            if clock is not None:
+                put(clock, positions[used], (keys[:, INSTANT] + keys[:, OFFSET])[used] / SECOND)
+        if clock is not None:
+            put(clock, grid.added[POSITION], (grid.added[INSTANT] + grid.added[OFFSET]) / SECOND)
+        chosen = find_columns(options.columns, names, "--columns") or range(len(names))
+        context = tuple(names[at] for at in sorted(set(range(len(names))) - set(chosen)))
+        step = grid.cadence.step.iso() if grid.cadence else None
+        return Panel(names, values, grid.edges, list(self.reader.ids), clock, step, context)
+
+    def _gap_counts(self, slot: int) -> dict[str, int]:
+        counts = self.census.suspects[slot].counts
+        codes = {spell_code(code): counts[code] for code in self._codes.get(slot, [])}
+        return codes | self.census.gap_words[slot].counts
+
+    def _describe(self) -> Description:
+        census, reader, names = self.census, self.reader, self.source.names
+        empty = [
+            names[census.columns[slot]]
+            for slot in self._slots
+            if census.numbers[slot]
+            == sum(census.suspects[slot].counts[code] for code in self._codes.get(slot, []))
+        ]
+        ignored = {names[column]: why for column, why in sorted(self.ignored.items())}
+        if len(empty) == len(self._slots) and not self._for_model:
+            others = [f"{name} ({why})" for name, why in ignored.items()]
+            raise DataError(
+                "the table has no readings to fill from"
+                + (f": there is no number in {listed(empty)}" if empty else "")
+                + (f"; it has {listed(others)}, and --columns chooses among them" if others else "")
+            )
+        notes = self._notes + self.grid.notes
+        if reader.footer:
+            place, text = reader.footer[0]
+            notes.append(
+                f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
+            )
+        time, survey = reader.time, self.grid.survey
+        return Description(
+            format=self.source.format,
+            rows=census.rows,
+            readings=self.panel.columns,
+            time=tuple(names[column] for column in time.parts) if time else (),
+            start=time.spell(survey.first) if time else None,
+            end=time.spell(survey.last) if time else None,
+            step=self.panel.step,
+            series=",".join(names[column] for column in reader.series_columns) or None,
+            series_count=len(reader.ids),
+            added_rows=self.grid.added.shape[1],
+            ignored=ignored,
+            codes={
+                names[census.columns[slot]]: counts
+                for slot in self._slots
+                if (counts := self._gap_counts(slot))
+            },
+            empty=tuple(empty),
+            absent=tuple(np.array(self.panel.columns)[self.columns < 0].tolist()),
+            notes=tuple(notes),
+        )
+
+
+def _stand_in(readings: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Show the model a kept word as the nearest reading of its series, so that it is no gap."""
+    kept = readings == KEPT
+    known = pd.DataFrame(np.where(kept, np.nan, readings))
+    nearest = known.groupby(series).ffill().groupby(series).bfill().fillna(0.0)
+    return np.where(kept, nearest.to_numpy(), readings)

@@ -1,0 +1,124 @@
+"""What every kind of table offers to the reader: names, and its rows a chunk at a time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import BinaryIO, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kerasimpute.errors import DataError
+
+MAX_COLUMNS = 20_000
+UNNAMED = "column {}"
+Opener = Callable[[], BinaryIO]
+
+
+class Chunk(Protocol):
+    """Some rows of a table. `places` are their line or row numbers, as the user counts them."""
+
+    places: np.ndarray
+
+    def column(self, index: int) -> pa.Array:
+        """One column, in its own type."""
+        ...
+
+    def cells(self, columns: Sequence[int]) -> pa.Array:
+        """These columns' text, row after row. The columns are given from left to right."""
+        ...
+
+
+@dataclass
+class ArrowChunk:
+    columns: Sequence[pa.Array]
+    places: np.ndarray
+
+    def column(self, index: int) -> pa.Array:
+        return self.columns[index]
+
+    def cells(self, columns: Sequence[int]) -> pa.Array:
+        return interleave([as_text(self.columns[index]) for index in columns])
+
+
+@dataclass
+class Source:
+    """A table's columns and rows, before anything is known of their meaning.
+
+    Attributes:
+        format: The kind of table, in words.
+        names: The columns' names, all different.
+        types: Each column's type, where it has one other than text.
+        place: What to call a row in a message.
+        decimal: The decimal mark of numbers in text, if any number shows it.
+        labels: The columns that may be keys but never readings: a DataFrame's index.
+    """
+
+    format: str
+    names: list[str]
+    types: dict[int, pa.DataType] = field(default_factory=dict)
+    place: str = "row"
+    decimal: str | None = None
+    notes: list[str] = field(default_factory=list)
+    labels: set[int] = field(default_factory=set)
+
+    def chunks(self) -> Iterator[Chunk]:
+        raise NotImplementedError
+
+    def holds_numbers(self, column: int) -> bool:
+        kind = self.types.get(column, pa.string())
+        return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+    def holds_integers(self, column: int) -> bool:
+        return pa.types.is_integer(self.types.get(column, pa.string()))
+
+
+def own_types(types: Sequence[pa.DataType]) -> dict[int, pa.DataType]:
+    """`Source.types` for columns of these types."""
+    text = (pa.string(), pa.large_string(), pa.null())
+    return {column: kind for column, kind in enumerate(types) if kind not in text}
+
+
+def distinct_names(names: Sequence[object]) -> list[str]:
+    """Names for the columns: `column 3` where there is none, and `T.1` for a second `T`."""
+    if len(names) > MAX_COLUMNS:
+        raise DataError(
+            f"the table has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}; "
+            "if time runs across the page, transpose it, and otherwise split it"
+        )
+    seen: Counter[str] = Counter()
+    distinct = []
+    for place, given in enumerate(names, 1):
+        name = stem = str(given).strip() or UNNAMED.format(place)
+        while seen[name]:
+            name = f"{stem}.{seen[stem]}"
+            seen[stem] += 1
+        seen[name] += 1
+        distinct.append(name)
+    return distinct
+
+
+def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column in one piece, with categories spelt out."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    return pc.fill_null(column.cast(pa.string()), "")
+
+
+def interleave(columns: Sequence[pa.Array]) -> pa.Array:
+    """Equally long columns as one array, row after row."""
+    order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T
+    return pa.concat_arrays(columns).take(order.ravel())
+
+
+def by_distinct(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells and which one each cell is, so that slow work is done once for each."""
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    return encoded.dictionary, encoded.indices.to_numpy()

@@ -1,0 +1,127 @@
+"""A table that has been read, and what to change in it so that it comes back filled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.grid import POSITION
+from kerasimpute.tables.keys import INSTANT, OFFSET, ROW, SERIES
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.panel import Fills, Rows
+from kerasimpute.tables.patches import Patch, Patcher
+from kerasimpute.tables.reading import Reading
+from kerasimpute.tables.rows import take
+from kerasimpute.tables.source import Source
+
+
+class Table:
+    """Readings on their time grid (`panel`), and how they were read (`description`)."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        model_columns: Sequence[str] = (),
+        model_step: str | None = None,
+    ) -> None:
+        self._source = source
+        self._reading = Reading(source, options, model_columns, model_step)
+        self.panel = self._reading.panel
+        self.description = self._reading.description
+
+    def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
+        reading = self._reading
+        patcher = Patcher(
+            reading.source.names,
+            self.panel.columns,
+            self.panel.context,
+            flags,
+            fills.lower is not None,
+        )
+        patcher.most, patcher.least = reading.precision()
+        added = reading.grid.added if added_rows else reading.grid.added[:, :0]
+        constants = _constants(reading) if added.size else {}
+        return Edits(reading, fills, patcher, added, constants)
+
+
+@dataclass
+class Edits:
+    """Hands out the patches for a table's rows, from the first to the last."""
+
+    reading: Reading
+    fills: Fills
+    patcher: Patcher
+    added: np.ndarray
+    constants: dict[int, pa.Array]
+    start: int = 0
+
+    def next(self, length: int) -> Patch:
+        """The patch for the next `length` rows."""
+        rows = slice(self.start, self.start + length)
+        self.start += length
+        if self.start > len(self.reading.grid.keys):
+            self.finish()
+        added = self.added[:, slice(*np.searchsorted(self.added[ROW], [rows.start, rows.stop]))]
+        positions = np.concatenate([self.reading.grid.positions(rows), added[POSITION]])
+        used = positions >= 0
+
+        def gather(source: Rows | None) -> np.ndarray | None:
+            if source is None or used.all():
+                return None if source is None else take(source, positions)
+            values = np.full((len(positions), len(self.reading.columns)), np.nan)
+            values[used] = take(source, positions[used])
+            return values
+
+        arrays = self.reading.panel.values, self.fills.values, self.fills.lower, self.fills.upper
+        patch = self.patcher.patch(*map(gather, arrays), limits=self.fills.limits)
+        if added.size:
+            patch.after = added[ROW] - rows.start
+            patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}
+            for time, shift in _clocks(self.reading):
+                patch.keys |= time.write(added[INSTANT] + added[OFFSET] + shift, added[OFFSET])
+        return patch
+
+    def finish(self) -> None:
+        if self.start != len(self.reading.grid.keys):
+            raise DataError("the file changed while it was being filled; fill a copy of it")
+
+
+def _clocks(reading: Reading) -> Iterator[tuple]:
+    """The time, and each other time that keeps a fixed distance from it, with that distance."""
+    main, *others = reading.times
+    times = main.read(reading.sample)
+    for other in others:
+        theirs = other.read(reading.sample)
+        shifts = np.unique((theirs.micros - times.micros)[times.valid])
+        if len(shifts) == 1 and theirs.valid[times.valid].all():
+            yield other, shifts[0]
+    yield main, 0
+
+
+def _constants(reading: Reading) -> dict[int, pa.Array]:
+    """The carried columns that never change within a series, with each series' cell."""
+    carried = [*reading.ignored, *reading.reader.series_columns]
+    types = reading.source.types
+    firsts: dict[int, pa.Array | None] = dict.fromkeys(
+        column for column in carried if column not in types or not pa.types.is_nested(types[column])
+    )
+    start = known = 0
+    for chunk in reading.source.chunks() if firsts else ():
+        series = reading.grid.keys[start : start + len(chunk.places)][:, SERIES]
+        start += len(series)
+        rows = np.flatnonzero(series >= 0)
+        numbers, leads = np.unique(series[rows], return_index=True)
+        new = rows[leads[numbers >= known]]
+        known += len(new)
+        for column, cells in list(firsts.items()):
+            here = chunk.column(column)
+            cells = here.take(new) if cells is None else pa.concat_arrays([cells, here.take(new)])
+            firsts[column] = cells
+            if not here.take(rows).equals(cells.take(series[rows])):
+                del firsts[column]
+    return firsts
