@@ -103,7 +103,7 @@ def require_tensorflow() -> None:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        with _native_stderr_silenced():
+        with native_stderr_silenced():
             # Looking for a GPU is the other thing that prints.
             importlib.import_module("tensorflow").config.list_physical_devices()
             importlib.import_module("keras")
@@ -115,7 +115,7 @@ def require_tensorflow() -> None:
 
 
 @contextmanager
-def _native_stderr_silenced() -> Iterator[None]:
+def native_stderr_silenced() -> Iterator[None]:
     """C++ code writes to the descriptor itself, past `sys.stderr` and every log level."""
     saved = os.dup(2)
     try:

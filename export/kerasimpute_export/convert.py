@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import onnx
 import tensorflow as tf
@@ -14,6 +10,7 @@ from tf2onnx import optimizer, tf_loader, tfonnx
 from tf2onnx.graph import Graph, Node
 
 from kerasimpute.errors import ModelError
+from kerasimpute.loading import native_stderr_silenced
 from kerasimpute.runtime import checksum
 from kerasimpute_export.trace import Traced
 
@@ -45,7 +42,7 @@ def _translate(traced: Traced) -> onnx.ModelProto:
     outputs = [tensor.name for tensor in function.outputs]
     names = [spec.name for spec in traced.inputs] + traced.outputs
     try:
-        with _logs_muted("tf2onnx", "tensorflow"), tf.device("/cpu:0"):
+        with native_stderr_silenced(), tf.device("/cpu:0"):
             frozen = tf_loader.from_function(function, inputs, outputs)
             with tf.Graph().as_default() as tf_graph:
                 tf.import_graph_def(frozen, name="")
@@ -109,15 +106,3 @@ def _rename_input(graph: onnx.GraphProto, old: str, new: str) -> None:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _rename_input(attribute.g, old, new)
-
-
-@contextmanager
-def _logs_muted(*names: str) -> Iterator[None]:
-    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)

@@ -37,7 +37,8 @@ def trace(model: keras.Model) -> Traced:
         raise ModelError("the model's inputs are unknown; build it on keras.Input")
 
     def call(*tensors: tf.Tensor) -> Any:
-        return model(keras.tree.pack_sequence_as(model.input, tensors), training=False)
+        structure = getattr(model, "input", model.inputs[0])  # a Sequential has only `inputs`
+        return model(keras.tree.pack_sequence_as(structure, tensors), training=False)
 
     inputs = [tf.TensorSpec([None, *x.shape[1:]], x.dtype, x.name) for x in model.inputs]
     count = len(model.outputs)
