@@ -1,8 +1,8 @@
 """PyPOTS' imputers on whole series: the scaling, windows and validation that it leaves to users.
 
-    peer = Peer("SAITS")
-    training = peer.fit([train])   # a list of [time, column] arrays, NaN in gaps
-    [filled] = peer.fill([test])
+peer = Peer("SAITS")
+training = peer.fit([train])   # a list of [time, column] arrays, NaN in gaps
+[filled] = peer.fill([test])
 """
 
 from __future__ import annotations
@@ -64,18 +64,14 @@ class Peer:
         start = time.perf_counter()
         set_random_seed(self.seed)
         rng = np.random.default_rng(self.seed)
-        rows = np.concatenate(series)
-        self.mean = np.nan_to_num(np.nanmean(rows, axis=0))
-        deviation = np.nanstd(rows, axis=0)
-        self.scale = np.where(deviation > 0, deviation, 1.0)
+        optimizer = _TimedAdam(start + seconds)
+        self.prepare(series, optimizer=optimizer)
         training, validation = _split([self._standardise(one) for one in series], self.window)
         windows = self._sample(training, TRAINING_WINDOWS, rng)
         truth = self._sample(validation, VALIDATION_WINDOWS, rng)
         gappy = np.where(rng.random(truth.shape) < VALIDATION_HIDDEN, np.nan, truth)
 
-        batches = math.ceil(len(windows) / BATCH)
-        optimizer = _TimedAdam(start + seconds, at_least=batches)
-        self.model = self.build(rows.shape[1], optimizer=optimizer)
+        optimizer.at_least = batches = math.ceil(len(windows) / self.model.batch_size)
         self.model.fit({"X": windows}, {"X": gappy, "X_ori": truth})
         if not optimizer.timed_out and self.model.patience:
             raise RuntimeError("PyPOTS stopped on an error, which is in its log")
@@ -86,17 +82,15 @@ class Peer:
             "time" if optimizer.timed_out else "patience",
         )
 
-    def build(self, columns: int, **arguments: Any) -> Any:
-        """The untrained PyPOTS model."""
-        return getattr(imputation, self.name)(
-            n_steps=self.window,
-            n_features=columns,
-            batch_size=BATCH,
-            epochs=10**6,
-            patience=PATIENCE,
-            device=self.device,
-            **self.settings,
-            **arguments,
+    def prepare(self, series: list[np.ndarray], **arguments: Any) -> None:
+        """Learn the scaling, and make the untrained PyPOTS model with any further `arguments`."""
+        rows = np.concatenate(series)
+        self.mean = np.nan_to_num(np.nanmean(rows, axis=0))
+        deviation = np.nanstd(rows, axis=0)
+        self.scale = np.where(deviation > 0, deviation, 1.0)
+        usual = {"batch_size": BATCH, "epochs": 10**6, "patience": PATIENCE, "device": self.device}
+        self.model = getattr(imputation, self.name)(
+            self.window, rows.shape[1], **usual | self.settings | arguments
         )
 
     def fill(self, series: list[np.ndarray], stride: int | None = None) -> list[np.ndarray]:
@@ -141,9 +135,9 @@ class Peer:
 class _TimedAdam(Adam):
     """PyPOTS has no time limit, but on an interrupt it stops and keeps its best epoch."""
 
-    def __init__(self, deadline: float, at_least: int) -> None:
+    def __init__(self, deadline: float) -> None:
         super().__init__(lr=1e-3)
-        self.deadline, self.at_least = deadline, at_least
+        self.deadline, self.at_least = deadline, 0
         self.steps, self.timed_out = 0, False
 
     def step(self, closure: Any = None) -> None:
