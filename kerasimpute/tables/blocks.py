@@ -74,6 +74,11 @@ class Block:
         self._arrange(starts, ends, firsts[rows], counts[rows])
         self._trim()
 
+    def rows(self, first: int, stop: int) -> Block:
+        """These rows, with the other lines after each, and for row 0 those before it too."""
+        edges = [0, *self.line_starts[1:], len(self.data)]
+        return Block(self.data[edges[first] : edges[stop]], self.dialect, 0)
+
     def column(self, index: int) -> pa.Array:
         return self.cells([index])
 

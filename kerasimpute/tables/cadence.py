@@ -62,9 +62,7 @@ class Cadence:
         return ~self.closed[wall % WEEK // MINUTE]
 
 
-def infer_step(
-    jumps: np.ndarray, walls: np.ndarray, per_unit: float | None, hint: Step | None
-) -> Step | None:
+def infer_step(jumps: np.ndarray, per_unit: float | None, hint: Step | None) -> Step | None:
     """The usual time between rows, if there is one. A `hint` wins if many rows follow it."""
     if not len(jumps):
         return None
@@ -72,7 +70,7 @@ def infer_step(
         slack = 0.1 if hint.unit == "months" else 0.02
         if np.mean(np.abs(jumps / ticks_in(hint, per_unit) - 1) <= slack) >= 0.25:
             return hint
-    if not per_unit and (months := _months(jumps, walls)):
+    if not per_unit and (months := _months(jumps)):
         return Step(months, "months")
     lengths, counts = np.unique(jumps, return_counts=True)
     usual = lengths[counts.argmax()]
@@ -105,11 +103,12 @@ def ticks_in(step: Step, per_unit: float | None) -> float:
     return max(round(ticks, 3), 1)
 
 
-def cadence_of(step: Step, per_unit: float | None, times: np.ndarray) -> Cadence:
-    """The grid of this step that these times lie on, or scatter around."""
+def cadence_of(step: Step, per_unit: float | None, keys: np.ndarray) -> Cadence:
+    """The grid of this step that these instants and offsets lie on, or scatter around."""
     length = ticks_in(step, per_unit)
     if step.unit == "months":
         return Cadence(step, length, months=round(step.size))
+    times = keys.sum(axis=0) if Cadence(step, length).follows_wall else keys[0]
     phases, counts = np.unique(times % length, return_counts=True)
     share = counts.max() / len(times)
     return Cadence(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
@@ -148,12 +147,12 @@ def _rounded(jumps: np.ndarray) -> float:
     return round(mean)
 
 
-def _months(jumps: np.ndarray, walls: np.ndarray) -> int:
-    """The step in months, if rows keep to one day of the month, its middle or its end."""
+def _months(jumps: np.ndarray) -> int:
+    """The step in months, if the jumps vary as months do."""
     months = np.rint(jumps / MEAN_MONTH).astype(int)
     whole = (months > 0) & (np.abs(jumps - months * MEAN_MONTH) <= 4 * DAY)
-    four_weekly = len(walls) > 2 and np.mean(jumps % (28 * DAY) == 0) > 0.8
-    if whole.mean() < 0.8 or four_weekly or (len(walls) > 2 and np.all(jumps == 30 * DAY)):
+    four_weekly = len(jumps) > 1 and np.mean(jumps % (28 * DAY) == 0) > 0.8
+    if whole.mean() < 0.8 or four_weekly or (len(jumps) > 1 and np.all(jumps == 30 * DAY)):
         return 0
     return int(np.bincount(months[whole]).argmax())
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.codes import SUSPECTS, Declared
+from kerasimpute.tables.codes import SUSPECTS, CodeJudge, Declared
 from kerasimpute.tables.numbers import Words, decimals_of, parse_numbers, useful_decimals
 from kerasimpute.tables.source import Chunk, Source
 
@@ -65,10 +66,30 @@ class Census:
         self._count_suspects(values, chunk.places)
         return values
 
-    def precision(self) -> tuple[np.ndarray, np.ndarray]:
-        """The most and the fewest decimals that each column's readings are written with."""
-        most = useful_decimals(self._most, self._size)
-        return most, np.where(most == UNROUNDED, 0, np.minimum(self._least, most))
+    def arrange(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`[row, slot]` as these of the source's columns; column -1 is absent, and has only gaps."""
+        if np.array_equal(columns, self.columns):
+            return values
+        return np.where(columns < 0, np.nan, values[:, np.searchsorted(self.columns, columns)])
+
+    def precision(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The most and the fewest decimals that these columns' readings are written with."""
+        slots = np.searchsorted(self.columns, columns)
+        most = np.where(columns < 0, UNROUNDED, useful_decimals(self._most, self._size)[slots])
+        most[[self.source.holds_integers(column) for column in columns]] = 0
+        return most, np.minimum(self._least[slots], most).clip(0)
+
+    def judge_codes(
+        self, slots: Sequence[int], sample: np.ndarray
+    ) -> tuple[dict[int, list[float]], list[str]]:
+        """The numbers that are gaps in each slot, and remarks on odd ones that are not."""
+        judge = CodeJudge(self.declared, self.source.names, self.source.place)
+        codes = {}
+        for slot in slots:
+            if (marks := self.suspects[slot]).counts:
+                seen = sample[sample[:, slot] != KEPT, slot]
+                codes[slot] = judge.gaps(self.columns[slot], marks.counts, marks.firsts, seen)
+        return {slot: found for slot, found in codes.items() if found}, judge.conclude()
 
     def refuse_strays(self, slot: int) -> None:
         """Stop at a column's first unknown word."""
@@ -88,7 +109,7 @@ class Census:
         flat, words = parse_numbers(cells, self.source.decimal)
         values = flat.reshape(len(counted), len(self._text))
         # A column's precision shows early, so later chunks are only sampled.
-        seen = values[: len(values) // 16 + 1 if self.rows else None]
+        seen = values[: max(len(values) // 16, 20_000 // values.shape[1], 1) if self.rows else None]
         real = ~np.isnan(seen) & ~np.isin(seen, self._codes) & counted[: len(seen), None]
         places = decimals_of(cells[: seen.size], self.source.decimal).reshape(seen.shape)
         most, least = np.where(real, places, UNROUNDED).max(0), np.where(real, places, 300).min(0)
@@ -135,3 +156,11 @@ class Census:
         for pair, first, count in zip(distinct, firsts, counts, strict=True):
             slot, code = divmod(pair, len(self._codes))
             self.suspects[slot].add(float(self._codes[code]), count, places[rows[first]])
+
+
+def stand_in(readings: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Show the model a kept word as the nearest reading of its series, so that it is no gap."""
+    kept = readings == KEPT
+    known = pd.DataFrame(np.where(kept, np.nan, readings))
+    nearest = known.groupby(series).ffill().groupby(series).bfill().fillna(0.0)
+    return np.where(kept, nearest.to_numpy(), readings)

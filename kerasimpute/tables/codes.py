@@ -31,9 +31,9 @@ POSSIBLE = _nines(2, 3) | _negated(_nines(2) | {200, 777, 888}) | {6999, 7999, 3
 
 def spellings(codes: set[float]) -> np.ndarray:
     """The codes, sorted, and what they become in a column stored as float32."""
-    exact = np.array(list(codes), float)
     with np.errstate(over="ignore"):
-        return np.union1d(exact, exact.astype(np.float32))
+        narrow = [float(np.float32(code)) for code in codes if float(str(np.float32(code))) == code]
+    return np.union1d(list(codes), narrow)
 
 
 SUSPECTS = spellings(ALWAYS | LIKELY | POSSIBLE)
@@ -83,9 +83,12 @@ class CodeJudge:
             gap = self._declared.is_gap(column, code)
             if gap is None and code in SUSPECTS:
                 near = others[np.abs(others - code) <= 0.05 * abs(code)]
-                apart = not len(near) and (code in _LIKELY or _stands_apart(code, others))
+                apart = not len(near) and (
+                    code in _LIKELY and code < 0 or _stands_apart(code, others)
+                )
                 piled = count >= 5 and np.sum(sample == code) > 5 * _commonest(near)
-                gap = code in _LIKELY and (apart or (piled and code < 0))
+                beyond = apart and code > others.max(initial=0)
+                gap = code in _LIKELY and (beyond if code > 0 else apart or piled)
                 if not gap and apart and count > 1:
                     self._doubts.setdefault(code, {})[column] = count, firsts[code]
                     continue

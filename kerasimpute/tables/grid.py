@@ -33,7 +33,7 @@ def absent_rows(
     due, pair = cadence.due(earlier, later)
     added = before[:, pair]
     added[INSTANT] = due - added[OFFSET] if cadence.follows_wall else due
-    if reader.zone and (reader.has_offsets or not reader.time.is_epoch):  # type: ignore[union-attr]
+    if reader.zone:
         changes = (before[OFFSET] != rows[OFFSET])[pair]
         offsets = to_wall(added[INSTANT], reader.zone) - added[INSTANT]
         added[OFFSET] = np.where(changes, offsets, added[OFFSET])
@@ -86,16 +86,13 @@ class Grid:
         time, survey = self.reader.time, self.survey
         if not time or stated == "none":
             return None
-        instants, offsets = survey.times
-        step = stated_step(stated) or infer_step(survey.jumps, instants, time.per_unit, learnt)
+        step = stated_step(stated) or infer_step(survey.jumps, time.per_unit, learnt)
         check_step(step, learnt)
         if not step:
             if len(survey.jumps):
                 self.notes.append("the times have no regular step, so no rows are added")
             return None
-        cadence = cadence_of(step, time.per_unit, instants)
-        if cadence.follows_wall:
-            cadence = cadence_of(step, time.per_unit, instants + offsets)
+        cadence = cadence_of(step, time.per_unit, survey.times)
         closed = find_closures(cadence, survey.minutes, survey.last - survey.first, survey.total)
         return replace(cadence, closed=closed)
 

@@ -17,6 +17,10 @@ _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
 _COLUMNS_SEEN = 300
 
 
+class NoData(DataError):
+    """There is no row of data, or none yet."""
+
+
 @dataclass(frozen=True)
 class Header:
     """The columns' `names`, the `row` that has them, if any, and the `start` of the data."""
@@ -36,11 +40,11 @@ def find_header(
 ) -> Header:
     """Read a table's first rows. `stated` is the names' row counted from 1, or 0 for none."""
     if stated is not None and not 0 <= stated <= len(rows):
-        raise DataError(f"--header-row: there is no {place} {stated} at the top of the table")
+        raise NoData(f"--header-row: there is no {place} {stated} at the top of the table")
     body = _Body(rows[stated or 0 :])
     first = next((at for at in range(stated or 0, len(rows)) if body.starts_at(rows[at:])), None)
     if first is None:
-        raise DataError("the table has no rows of numbers")
+        raise NoData("the table has no rows of numbers")
     if aligned:  # a comment mark that stands alone is no name
         rows = [
             row[1:] if row[:1] in (["#"], ["%"]) and len(row) > body.width else row for row in rows

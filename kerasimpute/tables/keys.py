@@ -142,11 +142,15 @@ def walk(keys: SpooledRows, series: int, direction: int) -> Iterator[tuple[np.nd
             rows = rows[:, np.lexsort((rows[INSTANT], rows[SERIES]))]
         elif series > 1:
             rows = rows[:, np.argsort(rows[SERIES], kind="stable")]
-        if not rows.size:
-            continue
-        before = np.roll(rows, 1, axis=1)
-        firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
-        before[:, firsts] = last[:, rows[SERIES, firsts]]
-        lasts = np.roll(firsts, -1) - 1
-        last[:, rows[SERIES, lasts]] = rows[:, lasts]
-        yield rows, before
+        if rows.size:
+            yield rows, pair_up(rows, last)
+
+
+def pair_up(rows: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The row before each of `rows`, which are grouped by series. Updates each series' `last`."""
+    before = np.roll(rows, 1, axis=1)
+    firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
+    before[:, firsts] = last[:, rows[SERIES, firsts]]
+    lasts = np.roll(firsts, -1) - 1
+    last[:, rows[SERIES, lasts]] = rows[:, lasts]
+    return before

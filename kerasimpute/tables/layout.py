@@ -16,7 +16,7 @@ from kerasimpute.tables.header import Header, find_header
 from kerasimpute.tables.numbers import find_decimal_mark
 from kerasimpute.tables.options import ReadOptions
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030"]
 _BOM = "\ufeff"
 
@@ -32,7 +32,7 @@ class Layout:
     cells: list[int]
 
     def __str__(self) -> str:
-        between = _DELIMITERS.get(self.dialect.delimiter, repr(self.dialect.delimiter))
+        between = DELIMITERS.get(self.dialect.delimiter, repr(self.dialect.delimiter))
         return f"text with {between}" + " and decimal commas" * (self.decimal == ",")
 
 
@@ -65,10 +65,10 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     if not any(line.strip() for line in bare):
         raise DataError("the file is empty")
     delimiter = _delimiter(bare, options.delimiter)
-    rows = [_split(line, delimiter) for line in bare]
+    rows = [split_line(line, delimiter) for line in bare]
     joins_stamps = False
     if delimiter == " ":
-        joined = [_split(line, delimiter, joins_stamps=True) for line in bare]
+        joined = [split_line(line, delimiter, joins_stamps=True) for line in bare]
         words = {
             len(row) - (row[:1] == ["#"])
             for row, same in zip(rows, joined, strict=True)
@@ -111,7 +111,7 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
     # Only the shape of a line matters, so numbers are cut short and few lines are shown.
     lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
     sample = re.sub(" +", " ", "\n".join(line.strip(" ") for line in lines))
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
+    present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
     if not present:
         return ","
     from clevercsv import Detector
@@ -119,10 +119,10 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
     found = Detector().detect(sample, delimiters=present)
     if found is None:
         raise DataError("it is not clear what stands between the cells; say --delimiter")
-    return found.delimiter or next((d for d in _DELIMITERS if d not in present), ",")
+    return found.delimiter or next((d for d in DELIMITERS if d not in present), ",")
 
 
-def _split(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:
+def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
     if joins_stamps:

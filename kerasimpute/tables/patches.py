@@ -11,6 +11,7 @@ import pyarrow as pa
 from kerasimpute.errors import DataError
 from kerasimpute.limits import Limits
 from kerasimpute.tables.census import UNROUNDED
+from kerasimpute.tables.options import ReadOptions, find_columns
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
 _ESTIMATE, _FLAG, _LOWER, _UPPER = "", "_filled", "_lower", "_upper"
@@ -102,6 +103,12 @@ class Patcher:
         for kind, cells in kinds.items():
             patch[:, self._kinds == kind] = cells[:, self._readings[self._kinds == kind]]
         return Patch(patch)
+
+
+def context_of(options: ReadOptions, readings: Sequence[str]) -> tuple[str, ...]:
+    """The readings that `--columns` leaves out."""
+    chosen = set(find_columns(options.columns, readings, "--columns"))
+    return tuple(name for at, name in enumerate(readings) if chosen and at not in chosen)
 
 
 def _round(values: np.ndarray, places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-import pandas as pd
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.census import KEPT, UNROUNDED, Census
-from kerasimpute.tables.codes import CodeJudge, Declared, listed, spell_code
+from kerasimpute.tables.census import Census, stand_in
+from kerasimpute.tables.codes import Declared, listed, spell_code
 from kerasimpute.tables.description import Description
 from kerasimpute.tables.grid import POSITION, Grid
 from kerasimpute.tables.keys import INSTANT, NO_SERIES, OFFSET, PLACE, ROW, SERIES, KeyReader
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.panel import Panel, Rows
+from kerasimpute.tables.patches import context_of
 from kerasimpute.tables.roles import candidates, why_carried
 from kerasimpute.tables.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
 from kerasimpute.tables.source import Chunk, Source
@@ -66,13 +66,6 @@ class Reading:
         self.description = self._describe()
         del self._raw
 
-    def precision(self) -> tuple[np.ndarray, np.ndarray]:
-        """The most and the fewest decimals of each panel column."""
-        slots = np.searchsorted(self.census.columns, self.columns)
-        most, least = (decimals[slots] for decimals in self.census.precision())
-        most[[self.source.holds_integers(column) for column in self.columns]] = 0
-        return np.where(self.columns < 0, UNROUNDED, most), np.where(self.columns < 0, 0, least)
-
     def number_codes(self) -> dict[int, list[float]]:
         return {self.census.columns[slot]: codes for slot, codes in self._codes.items()}
 
@@ -111,51 +104,39 @@ class Reading:
         return sorted(slots)
 
     def _judge_codes(self) -> dict[int, list[float]]:
-        census, raw = self.census, self._raw
-        judge = CodeJudge(census.declared, self.source.names, self.source.place)
-        suspect = [slot for slot in self._slots if census.suspects[slot].counts]
-        codes = {}
-        if suspect:
-            spans = list(slices(len(raw), len(census.columns)))
-            share = max(1, 4 * CHUNK_CELLS // (len(spans) * len(census.columns)))
-            sample = np.concatenate([raw[s.start : min(s.stop, s.start + share)] for s in spans])
-            sample[sample == KEPT] = np.nan
-            for slot in suspect:
-                marks = census.suspects[slot]
-                codes[slot] = judge.gaps(
-                    census.columns[slot], marks.counts, marks.firsts, sample[:, slot]
-                )
-        self._notes += judge.conclude()
-        return {slot: found for slot, found in codes.items() if found}
+        raw, width = self._raw, len(self.census.columns)
+        spans = list(slices(len(raw), width))
+        share = max(1, 4 * CHUNK_CELLS // (len(spans) * width))
+        sample = np.concatenate([raw[at.start : min(at.stop, at.start + share)] for at in spans])
+        codes, notes = self.census.judge_codes(self._slots, sample)
+        self._notes += notes
+        return codes
 
     def _readings(self, rows: slice | np.ndarray) -> np.ndarray:
         values = self._raw[rows]
         for slot, codes in self._codes.items():
             values[np.isin(values[:, slot], codes), slot] = np.nan
-        return values if len(self._slots) == values.shape[1] else values[:, self._slots]
+        return values
 
     def _is_blank(self, rows: np.ndarray) -> np.ndarray:
-        return np.isnan(self._readings(rows)).all(axis=1)
+        return np.isnan(self._readings(rows)[:, self._slots]).all(axis=1)
 
     def _lay_out(self, names: tuple[str, ...], options: ReadOptions) -> Panel:
         grid, time = self.grid, self.reader.time
         values = new_rows(int(grid.edges[-1]), len(names))
         clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
-        order = np.searchsorted([self.census.columns[slot] for slot in self._slots], self.columns)
-        for span in slices(len(self._raw), len(names)):
+        for span in slices(len(self._raw), max(len(names), len(self.census.columns))):
             positions, keys, readings = grid.positions(span), self._keys[span], self._readings(span)
             if self.census.has_kept:
-                readings = _stand_in(readings, keys[:, SERIES])
-            if not np.array_equal(order, np.arange(readings.shape[1])) or self.columns.min() < 0:
-                readings = np.where(self.columns < 0, np.nan, readings[:, order])
+                readings = stand_in(readings, keys[:, SERIES])
+            readings = self.census.arrange(readings, self.columns)
             used = positions >= 0 if positions.min() < 0 else slice(None)
             put(values, positions[used], readings[used])
             if clock is not None:
                 put(clock, positions[used], (keys[:, INSTANT] + keys[:, OFFSET])[used] / SECOND)
         if clock is not None:
             put(clock, grid.added[POSITION], (grid.added[INSTANT] + grid.added[OFFSET]) / SECOND)
-        chosen = find_columns(options.columns, names, "--columns") or range(len(names))
-        context = tuple(names[at] for at in sorted(set(range(len(names))) - set(chosen)))
+        context = context_of(options, names)
         step = grid.cadence.step.iso() if grid.cadence else None
         return Panel(names, values, grid.edges, list(self.reader.ids), clock, step, context)
 
@@ -208,11 +189,3 @@ class Reading:
             absent=tuple(np.array(self.panel.columns)[self.columns < 0].tolist()),
             notes=tuple(notes),
         )
-
-
-def _stand_in(readings: np.ndarray, series: np.ndarray) -> np.ndarray:
-    """Show the model a kept word as the nearest reading of its series, so that it is no gap."""
-    kept = readings == KEPT
-    known = pd.DataFrame(np.where(kept, np.nan, readings))
-    nearest = known.groupby(series).ffill().groupby(series).bfill().fillna(0.0)
-    return np.where(kept, nearest.to_numpy(), readings)

@@ -65,20 +65,21 @@ class Splicer:
             at = block.line_ends[patch.after]
             order = np.argsort(np.concatenate([starts, at]), kind="stable")
             starts, ends = np.concatenate([starts, at])[order], np.concatenate([ends, at])[order]
-            texts = pa.concat_arrays([texts, self.added_lines(block, patch)]).take(order)
+            texts = pa.concat_arrays(
+                [texts, self.added_lines(block, patch.values[own:], patch.keys)]
+            ).take(order)
         if not len(starts):
             return block.data
         kept = pieces(block.data, np.append(0, ends), np.append(starts, len(block.data)))
         joined = pc.binary_join_element_wise(kept, pa.concat_arrays([texts, pa.array([""])]), "")
         return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
-    def added_lines(self, block: Block, patch: Patch) -> pa.Array:
+    def added_lines(self, block: Block, values: np.ndarray, keys: dict[int, pa.Array]) -> pa.Array:
         """The added rows, each after a line end, and quoted like the block's first row."""
-        values = patch.values[len(patch.values) - len(patch.after) :]
         quoted = block.is_quoted(0, slice(None))
         cells = [pa.repeat(mark, len(values)) for mark in self._marks]
-        for column, keys in patch.keys.items():
-            cells[column] = self._quote(as_text(keys), quoted[column])
+        for column, texts in keys.items():
+            cells[column] = self._quote(as_text(texts), quoted[column])
             if self._dialect.aligned:
                 cells[column] = pc.if_else(pc.equal(cells[column], ""), self._blank, cells[column])
         rows, outputs = np.nonzero(~np.isnan(values))

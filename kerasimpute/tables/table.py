@@ -43,7 +43,7 @@ class Table:
             flags,
             fills.lower is not None,
         )
-        patcher.most, patcher.least = reading.precision()
+        patcher.most, patcher.least = reading.census.precision(reading.columns)
         added = reading.grid.added if added_rows else reading.grid.added[:, :0]
         constants = _constants(reading) if added.size else {}
         return Edits(reading, fills, patcher, added, constants)

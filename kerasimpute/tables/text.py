@@ -20,7 +20,7 @@ from kerasimpute.tables.table import Edits
 
 BLOCK_CHARACTERS = 1 << 21
 _HEAD_BYTES = 1 << 20
-_HEAD_LINES = 1000
+HEAD_LINES = 1000
 
 
 class TextSource(Source):
@@ -31,7 +31,7 @@ class TextSource(Source):
         with self._bytes() as file:
             self._encoding = find_encoding(file.read(_HEAD_BYTES), options.encoding)
         with self._text() as text:
-            self.layout = find_layout(text.readlines(_HEAD_BYTES)[:_HEAD_LINES], options)
+            self.layout = find_layout(text.readlines(_HEAD_BYTES)[:HEAD_LINES], options)
         header = self.layout.header
         super().__init__(
             f"{self.layout}, in {self._encoding}",
@@ -111,7 +111,7 @@ def finish_row(data: str, text: TextIO) -> str:
     more = [data]
     quotes = data.count('"') if '"' in data else 0
     blank = data.endswith(("\n\n", "\r\r", "\n\r\n"))
-    while (blank or (quotes % 2 and len(more) < _HEAD_LINES)) and (line := text.readline()):
+    while (blank or (quotes % 2 and len(more) < HEAD_LINES)) and (line := text.readline()):
         more.append(line)
         quotes, blank = quotes + line.count('"'), not line.strip("\r\n")
     return "".join(more)

@@ -178,7 +178,10 @@ class _Finder:
                 return TimeColumns({column: Count(micros, self.source.decimal, least)})
         room = 14 - len(str(int(np.abs(values).max())))
         per_unit = 10.0 ** max(0, min(max(most + 3, 6), room))
-        return TimeColumns({column: Count(per_unit, self.source.decimal, least, most)}, per_unit)
+        return TimeColumns(
+            {column: Count(per_unit, self.source.decimal, least, round(np.log10(per_unit)))},
+            per_unit,
+        )
 
     def _date_in(self, column: int, named: bool) -> TimeColumns | None:
         kind = self.source.types.get(column, pa.string())
@@ -205,7 +208,7 @@ class _Finder:
         days = time.read(self.sample)
         if ((days.micros[days.valid] % DAY) != 0).any():
             return time
-        repeats = named or self.distinct(time) < days.valid.sum()
+        repeats = named or self.distinct(time) < max(days.valid.sum(), 2)
         parts: dict[int, Part] = {}
         for column in columns:
             called = is_time_name(self.source.names[column]) or column == fields.get("hour")
