@@ -1,0 +1,31 @@
+"""`kerasimpute describe`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from kerasimpute_cli import options
+from kerasimpute_cli.files import read_data
+
+if TYPE_CHECKING:
+    from kerasimpute.tables import ReadOptions
+
+
+@click.command()
+@options.data_argument
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+@options.reading_options
+def describe(data: Path, as_json: bool, reading: ReadOptions) -> None:
+    """Show how DATA is read, and count its gaps.
+
+    It names the time, the step, the series, the readings and the ignored columns, then counts each
+    column's gaps by length. Absent rows count as gaps.
+    """
+    from kerasimpute.evaluation.description import Overview
+
+    overview = Overview.of(read_data(data, reading))
+    click.echo(json.dumps(overview.to_dict(), indent=2, allow_nan=False) if as_json else overview)

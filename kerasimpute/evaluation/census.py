@@ -1,0 +1,67 @@
+"""Count a panel's gaps, a chunk at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.tables.panel import Panel
+from kerasimpute.tables.rows import slices
+
+LENGTH_CLASSES = {"1": 1, "2-3": 3, "4-12": 12, "13-48": 48, "49-200": 200, "201+": np.inf}
+
+
+def length_class(lengths: np.ndarray) -> np.ndarray:
+    """The position in `LENGTH_CLASSES` of each gap length."""
+    return np.searchsorted(list(LENGTH_CLASSES.values()), lengths)
+
+
+def find_gaps(panel: Panel) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The column, first row and length of the gaps that end in each chunk, series kept apart."""
+    open_since = np.zeros(len(panel.columns), int)
+    for chunk in slices(len(panel.values), len(panel.columns)):
+        rows = np.arange(chunk.start, chunk.stop)
+        series = np.searchsorted(panel.edges, rows, side="right") - 1
+        missing = np.isnan(panel.values[chunk.start : chunk.stop + 1])
+        goes_on = np.zeros((len(rows), len(panel.columns)), bool)
+        goes_on[: len(missing) - 1] = missing[1:]
+        goes_on[rows + 1 == panel.edges[series + 1]] = False
+        missing = missing[: len(rows)]
+
+        since = np.where(missing, panel.edges[series, None], rows[:, None] + 1)
+        since[0] = np.maximum(since[0], open_since)
+        since = np.maximum.accumulate(since, axis=0)
+        open_since = since[-1]
+        last, columns = np.nonzero(missing & ~goes_on)
+        yield columns, since[last, columns], rows[last] + 1 - since[last, columns]
+
+
+def count_gaps(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For each column: its totals, and its number of gaps in each class of length."""
+    width = len(panel.columns)
+    by_length = np.zeros((width, len(LENGTH_CLASSES)), int)
+    missing, longest = np.zeros(width, int), np.zeros(width, int)
+    for columns, _, lengths in find_gaps(panel):
+        np.add.at(by_length, (columns, length_class(lengths)), 1)
+        np.add.at(missing, columns, lengths)
+        np.maximum.at(longest, columns, lengths)
+    index = pd.Index(panel.columns, name="column")
+    totals = {
+        "readings": len(panel.values) - missing,
+        "missing": missing,
+        "missing_share": missing / max(1, len(panel.values)),
+        "gaps": by_length.sum(axis=1),
+        "longest": longest,
+    }
+    return pd.DataFrame(totals, index), pd.DataFrame(by_length, index, list(LENGTH_CLASSES))
+
+
+def length_at_each_cell(panel: Panel) -> np.ndarray:
+    """The length of the gap that each cell lies in; 0 at a reading."""
+    changes = np.zeros((len(panel.values) + 1, len(panel.columns)), np.int32)
+    for columns, starts, lengths in find_gaps(panel):
+        changes[starts, columns] += lengths
+        changes[starts + lengths, columns] -= lengths
+    return changes[:-1].cumsum(axis=0, dtype=np.int32)

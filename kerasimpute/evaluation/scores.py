@@ -1,0 +1,131 @@
+"""Errors on hidden cells, summed up by method, by column and by gap length."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.card import Predictor
+from kerasimpute.errors import DataError
+from kerasimpute.evaluation.wording import score_table
+from kerasimpute.limits import FULL_TURN, wrap
+
+REFERENCE = "linear"
+
+
+def angles(predictor: Predictor) -> list[str]:
+    """The columns that it takes for angles."""
+    card = predictor.card
+    return [name for name, its in zip(card.columns, card.limits, strict=True) if its.circular]
+
+
+def errors_of(fills: np.ndarray, truth: np.ndarray, circular: np.ndarray) -> np.ndarray:
+    """`fills - truth`, the short way round where the column is an angle."""
+    return np.where(circular, wrap(fills - truth), fills - truth)
+
+
+def covers(
+    lower: np.ndarray, upper: np.ndarray, truth: np.ndarray, circular: np.ndarray
+) -> np.ndarray:
+    """Whether each interval holds the truth. An angle's runs clockwise from `lower` to `upper`."""
+    arc = np.where(upper >= lower, upper - lower, upper - lower + FULL_TURN)
+    on_arc = wrap(truth - lower, 0) <= arc
+    return np.where(circular, on_arc, (lower <= truth) & (truth <= upper))
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows as strict JSON values: null stands for NaN and infinity."""
+    return json.loads(table.reset_index().to_json(orient="records", double_precision=15))
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """How well each method filled readings that were hidden from it. It prints as the command does.
+
+    `rmse` and `mae` are in a column's own units. Where columns are pooled, each error is first
+    divided by its column's standard deviation, which gives `rmse_sd` and `mae_sd`. `vs_linear` is
+    the RMSE over linear interpolation's, and `coverage` the share of intervals that held the truth.
+
+    Attributes:
+        cells: A row for each method and hidden cell: `method`, `column`, `gap_length` (a class),
+            `error`, `error_sd` and `covered`.
+        predictors: Each method's model or baseline, as trained without the hidden cells.
+        pattern: How the cells were hidden, in words.
+        interval: The coverage that the intervals aim at.
+        notes: What a reader must know before trusting the figures.
+    """
+
+    cells: pd.DataFrame
+    predictors: dict[str, Predictor]
+    pattern: str
+    interval: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def hidden_cells(self) -> int:
+        return len(self.cells) // len(self.predictors)
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        return self._scores([], "_sd")
+
+    @property
+    def by_column(self) -> pd.DataFrame:
+        return self._scores(["column"], "")
+
+    @property
+    def by_gap_length(self) -> pd.DataFrame:
+        return self._scores(["gap_length"], "_sd")
+
+    @property
+    def by_column_and_gap_length(self) -> pd.DataFrame:
+        return self._scores(["column", "gap_length"], "")
+
+    def require_cells(self) -> Evaluation:
+        if not self.hidden_cells:
+            raise DataError(
+                "no reading could be hidden and filled; give a longer table, or a higher --rate "
+                "or --max-gap"
+            )
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `kerasimpute evaluate --json` prints."""
+        facts = ("hidden_cells", "pattern", "interval", "notes")
+        tables = ("overall", "by_column", "by_gap_length", "by_column_and_gap_length")
+        return {name: getattr(self, name) for name in facts} | {
+            name: records(getattr(self, name)) for name in tables
+        }
+
+    def __repr__(self) -> str:
+        parts = [
+            f"{self.hidden_cells:,} readings were hidden {self.pattern}.\n"
+            f"Coverage is that of the {self.interval * 100:g}% interval; "
+            "sd is each column's standard deviation.",
+            f"By column, in its own units:\n{score_table(self.by_column)}",
+            f"By gap length, in rows:\n{score_table(self.by_gap_length)}",
+            f"All columns:\n{score_table(self.overall)}",
+        ]
+        return "\n\n".join([*parts, *self.notes])
+
+    def _scores(self, keys: list[str], unit: str) -> pd.DataFrame:
+        errors = self.cells[f"error{unit}"]
+        cells = self.cells.assign(squared=errors**2, absolute=errors.abs())
+        groups = cells.groupby([*keys, "method"], observed=True)
+        means = groups[["squared", "absolute", "covered"]].mean()
+        rmse = means["squared"] ** 0.5
+        reference = rmse.where(rmse.index.get_level_values("method") == REFERENCE)
+        reference = reference.groupby(keys or (lambda _: 0), observed=True).transform("max")
+        return pd.DataFrame(
+            {
+                "cells": groups.size(),
+                f"rmse{unit}": rmse,
+                f"mae{unit}": means["absolute"],
+                "vs_linear": (rmse / reference).replace(np.inf, np.nan),
+                "coverage": means["covered"],
+            }
+        )

@@ -1,0 +1,148 @@
+"""Hide known cells, learn without them, fill them, and compare the fills with the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.baselines import BASELINES, Baseline
+from kerasimpute.card import Predictor
+from kerasimpute.errors import DataError
+from kerasimpute.evaluation.census import LENGTH_CLASSES, length_at_each_cell, length_class
+from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
+from kerasimpute.evaluation.scores import Evaluation, angles, covers, errors_of
+from kerasimpute.filling import Progress, fill_panel
+from kerasimpute.learning import learn
+from kerasimpute.rules import Rules
+from kerasimpute.sampling import sample_panel
+from kerasimpute.tables.panel import Panel
+
+DEFAULT_INTERVAL = 0.9
+GIVEN_MODEL = "model"
+FEW_CELLS = 100
+
+
+def evaluate_panel(
+    panel: Panel,
+    rules: Rules,
+    *,
+    methods: Sequence[str] = (),
+    model: Predictor | None = None,
+    rate: float | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Score `model`, `methods` and the baselines, in that order, on the same hidden cells.
+
+    A panel with no reading to spare gives an evaluation of no cells.
+    """
+    if rate is not None and not 0 < rate < 1:
+        raise DataError(f"--rate is the share of readings to hide, such as 0.2, not {rate}")
+    interval = rules.interval or DEFAULT_INTERVAL
+    circular = (*rules.circular, *(angles(model) if model else ()))
+    rules = replace(rules, interval=interval, circular=circular)
+    sample = replace(sample_panel(panel), context=panel.context)
+    yardstick = cast(Baseline, learn(sample, "mean", rules, seed, effort))
+    holdout = _hide(sample, yardstick, rules, rate, np.random.default_rng(seed))
+    tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))
+
+    predictors = {GIVEN_MODEL: model} if model else {}
+    methods = list(dict.fromkeys(methods))
+    for done, name in enumerate(methods):
+        part = _part_of(progress, done, len(methods)) if progress else None
+        predictors[name] = learn(tested, name, rules, seed, effort, part)
+    predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in methods}
+
+    cells = _compare(sample, tested, holdout.scored, predictors, rules, yardstick)
+    notes = _notes(predictors, cells, len(sample.values), len(panel.values))
+    return Evaluation(cells, predictors, holdout.pattern, interval, notes)
+
+
+def _part_of(progress: Progress, done: int, parts: int) -> Progress:
+    return lambda share: progress((done + share) / parts)
+
+
+def _by_column(panel: Panel, yardstick: Baseline, measures: np.ndarray) -> np.ndarray:
+    """A measure of the yardstick's columns, for the panel's, which may include empty ones."""
+    return pd.Series(measures, yardstick.card.columns).reindex(panel.columns).to_numpy()
+
+
+def _hide(
+    panel: Panel, yardstick: Baseline, rules: Rules, rate: float | None, rng: np.random.Generator
+) -> Holdout:
+    if rate is None:
+        holdout = hide_like_own_gaps(panel, rules.longest_gap(panel.step), rng)
+    else:
+        holdout = hide_at_random(panel, rate, rng)
+    # A wild reading is no truth, and one error of 1e9 would drown all the others.
+    low, high = (_by_column(panel, yardstick, end) for end in yardstick.believed)
+    values = panel.values[:]
+    asked = (values > low) & (values < high) & ~np.isin(panel.columns, panel.context)
+    return Holdout(holdout.hidden & asked, holdout.scored & asked, holdout.pattern)
+
+
+def _compare(
+    panel: Panel,
+    tested: Panel,
+    scored: np.ndarray,
+    predictors: dict[str, Predictor],
+    rules: Rules,
+    yardstick: Baseline,
+) -> pd.DataFrame:
+    """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
+    estimates = []
+    for predictor in predictors.values():
+        fills, _ = fill_panel(tested, predictor, rules)
+        parts = (fills.values, fills.lower, fills.upper)
+        estimates.append([part[:][scored] for part in parts if part is not None])
+    kept = ~np.isnan([fills for fills, _, _ in estimates]).any(axis=0)
+    rows, columns = (index[kept] for index in np.nonzero(scored))
+    truth = panel.values[:][rows, columns]
+    lengths = length_class(length_at_each_cell(tested)[rows, columns])
+    circular = np.isin(panel.columns, angles(yardstick))[columns]
+    deviation = _by_column(panel, yardstick, yardstick.deviation)[columns]
+
+    def compared(method: int) -> pd.DataFrame:
+        fills, lower, upper = (part[kept] for part in estimates[method])
+        errors = errors_of(fills, truth, circular)
+        return pd.DataFrame(
+            {
+                "method": _categories(np.full(len(truth), method), list(predictors)),
+                "column": _categories(columns, panel.columns),
+                "gap_length": _categories(lengths, list(LENGTH_CLASSES)),
+                "error": errors,
+                # A constant column has no deviation to measure by, and stays out of pooled errors.
+                "error_sd": errors / np.where(deviation > 1e-12 * np.abs(truth), deviation, np.nan),
+                "covered": covers(lower, upper, truth, circular),
+            }
+        )
+
+    return pd.concat(map(compared, range(len(predictors))), ignore_index=True)
+
+
+def _categories(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, pd.Index(names))
+
+
+def _notes(
+    predictors: dict[str, Predictor], cells: pd.DataFrame, used_rows: int, rows: int
+) -> tuple[str, ...]:
+    notes = []
+    for name, predictor in predictors.items():
+        if name == GIVEN_MODEL:
+            notes.append(
+                f"The {predictor.card.method} model was trained beforehand. If it saw this data, "
+                "it saw the hidden readings too, and its errors here are too low."
+            )
+        elif predictor.card.method != name:
+            notes.append(f"There are too few rows to train {name}, so it interpolates linearly.")
+    if used_rows < rows:
+        notes.append(f"Errors were measured on {used_rows:,} of {rows:,} rows, in even blocks.")
+    if 0 < len(cells) < FEW_CELLS * len(predictors):
+        notes.append("Few readings could be hidden, so the figures are rough.")
+    return tuple(notes)

@@ -1,0 +1,48 @@
+import base64
+import zlib
+
+import numpy as np
+import pytest
+
+from kerasimpute.evaluation import timeline
+from kerasimpute.tables.panel import Fills
+
+
+def chart(panel):
+    filled = np.nan_to_num(panel.values, nan=-7)
+    page = timeline.timeline(panel, Fills(filled, filled - 1, filled + 1))
+    fields = {
+        name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f4").astype(float)
+        for name, text in page["fields"].items()
+    }
+    return page, fields
+
+
+def test_a_small_table_keeps_every_row_and_its_detail(panel_of):
+    values = [101325.123, np.nan, 101325.131]
+    page, fields = chart(panel_of(values))
+    np.testing.assert_allclose(fields["readingLow"] + page["levels"], values, rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(fields["fillLow"] + page["levels"], [np.nan, -7, np.nan])
+
+
+def test_pooling_keeps_a_spike_and_a_lone_gap_and_parts_the_series(panel_of, monkeypatch):
+    monkeypatch.setattr(timeline, "MOST_CELLS", 200)
+    values = np.zeros(1000)
+    values[[333, 777]] = 50, np.nan
+    page, fields = chart(panel_of(values, starts=(0, 335)))
+    assert (page["pool"], page["edges"]) == (10, [0, 34, 101])
+    assert np.flatnonzero(fields["readingHigh"] == 50).tolist() == [33]
+    assert np.flatnonzero(fields["bandHigh"] == -6).tolist() == [78]
+    assert fields["missing"].sum() == pytest.approx(0.1)
+
+
+def test_of_too_many_series_the_gappiest_are_charted(panel_of, monkeypatch):
+    monkeypatch.setattr(timeline, "MOST_SERIES", 2)
+    page, fields = chart(panel_of([1, np.nan, 1, 1, np.nan, np.nan], starts=(0, 2, 4)))
+    assert page["series"] == ["0", "2"]
+    assert fields["bySeries"].tolist() == [0.5, 1]
+
+
+def test_a_band_across_north_stays_around_its_fill():
+    lower, upper = timeline.unrolled_band(*np.array([[5, 355], [345, 335], [25, 15]]))
+    assert (lower.tolist(), upper.tolist()) == ([-15, 335], [25, 375])
