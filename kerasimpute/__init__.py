@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyError, ModelError
 
 if TYPE_CHECKING:
-    from kerasimpute.evaluation.description import describe
-    from kerasimpute.evaluation.trial import evaluate
+    from kerasimpute.evaluation.frames import describe, evaluate
     from kerasimpute.imputer import Imputer, impute, load
 
 __all__ = [
@@ -32,8 +31,8 @@ _HOMES = {
     "Imputer": "imputer",
     "impute": "imputer",
     "load": "imputer",
-    "describe": "evaluation.description",
-    "evaluate": "evaluation.trial",
+    "describe": "evaluation.frames",
+    "evaluate": "evaluation.frames",
 }
 
 

@@ -61,6 +61,7 @@ class Filler:
         place = {name: index for index, name in enumerate(columns)}
         places = [place[name] for name in self.card.columns]
         self.places = slice(None) if places == list(range(len(columns))) else places
+        self.outputs = 3 if rules.interval else 1
         self.longest_gap = rules.longest_gap(step)
         self.fillable = np.isin(columns, self.card.columns) & ~np.isin(columns, context)
         self._writes = self.fillable[self.places]
@@ -99,7 +100,7 @@ class Filler:
         core = readings[:, window.kept]
         gaps = np.isnan(core) if self._writes.all() else np.isnan(core) & self._writes
         wanted, tally = self._choose(window, gaps)
-        outputs = [core] * (3 if self.rules.interval else 1)
+        outputs = [core] * self.outputs
         if wanted.any():
             if len(readings) == 1:
                 readings = window.seeded(readings[0], self._circular, self.card.rows_after > 0)[

@@ -14,7 +14,7 @@ from kerasimpute.filler import Filler, Tally
 from kerasimpute.rules import Rules
 from kerasimpute.tables.panel import Fills, Panel, Rows
 from kerasimpute.tables.rows import new_rows
-from kerasimpute.windows import Stretch, Window, plan_windows, window_rows
+from kerasimpute.windows import Window, plan_windows, stretches, window_rows
 
 Progress = Callable[[float], None]
 # One window of some series of equal length, with the panel row at which each series starts.
@@ -27,22 +27,13 @@ def fill_panel(
 ) -> tuple[Fills, Tally]:
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
-    length, done = len(panel.values), 0
-    outputs = [new_rows(length, len(panel.columns)) for _ in range(3 if rules.interval else 1)]
-    tally = Tally(unmodelled=filler.unmodelled)
-    for (window, starts), (parts, counts) in _fill_all(panel, filler, _batches(panel, filler)):
-        for output, part in zip(outputs, parts, strict=True):
-            for start, rows in zip(starts, part, strict=True):
-                output[start + window.core.start : start + window.core.stop] = rows
-        tally.add(counts)
-        done += len(starts) * len(window.core)
-        if progress:
-            progress(done / length)
+    threads = min(available_cores(), MAX_THREADS)
+    outputs, tally = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
     return filler.as_fills(outputs), tally
 
 
-def _batches(panel: Panel, filler: Filler) -> Iterator[Batch]:
-    """Short series go whole, with others of their length, so that none is ever padded."""
+def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:
+    """Every window of the panel. Short series go with others of their length, and never padded."""
     size, lengths = window_rows(filler.card), np.diff(panel.edges)
     for length in np.unique(lengths[lengths > 0]).tolist():
         starts = panel.edges[:-1][lengths == length].tolist()
@@ -52,18 +43,41 @@ def _batches(panel: Panel, filler: Filler) -> Iterator[Batch]:
                 yield window, starts[first : first + together]
             continue
         for start in starts:
-            series = []
-            for row in range(0, length, size):
-                values = panel.values[start + row : start + min(row + size, length)]
-                series.append(Stretch.of(values[:, filler.places], row))
-            yield from ((window, [start]) for window in plan_windows(series, filler.card))
+            series = stretches(panel.values, range(start, start + length), size, 0, filler.places)
+            yield from ((window, [start]) for window in plan_windows(list(series), filler.card))
 
 
-def _fill_all(
-    panel: Panel, filler: Filler, batches: Iterable[Batch]
+def fill_batches(
+    panel: Panel,
+    filler: Filler,
+    batches: Iterable[Batch],
+    threads: int,
+    progress: Progress | None = None,
+) -> tuple[list[Rows], Tally]:
+    """What `Filler.fill` makes of these windows, each in its place among the panel's rows."""
+    length, done = len(panel.values), 0
+    outputs = [new_rows(length, len(panel.columns)) for _ in range(filler.outputs)]
+    tally = Tally(unmodelled=filler.unmodelled)
+    for (window, starts), (parts, counts) in _in_parallel(panel, filler, batches, threads):
+        for output, part in zip(outputs, parts, strict=True):
+            for start, rows in zip(starts, part, strict=True):
+                output[start + window.core.start : start + window.core.stop] = rows
+        tally.add(counts)
+        done += len(starts) * len(window.core)
+        if progress:
+            progress(done / length)
+    return outputs, tally
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which can be fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_parallel(
+    panel: Panel, filler: Filler, batches: Iterable[Batch], threads: int
 ) -> Iterator[tuple[Batch, tuple[list[np.ndarray], Tally]]]:
-    """Fill on every core, with only a few windows in memory. Only this thread touches the panel."""
-    threads = min(available_cores(), MAX_THREADS)
+    """Only a few windows are in memory at once."""
     running: deque[tuple[Batch, Future]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
@@ -82,7 +96,3 @@ def _fill_all(
 def _gather(rows: Rows, batch: Batch) -> np.ndarray:
     window, starts = batch
     return np.stack([rows[at + window.seen.start : at + window.seen.stop] for at in starts])
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -16,6 +16,7 @@ from kerasimpute.methods import METHODS
 from kerasimpute.rules import Rules
 from kerasimpute.sampling import sample_panel
 from kerasimpute.tables.panel import Panel
+from kerasimpute.tables.rows import slices
 
 MIN_LEARNING_ROWS = 32
 
@@ -29,11 +30,13 @@ def learn(
     progress: Progress | None = None,
     *,
     always_train: bool = False,
+    only_for_gaps: bool = False,
 ) -> Predictor:
     """A model or baseline for the panel's columns, less those with no reading.
 
     With fewer than `MIN_LEARNING_ROWS` rows of readings it is linear interpolation, whatever the
-    `method`, unless `always_train`. The predictor's `card.method` tells.
+    `method`, unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
+    the mean, at no cost. The predictor's `card.method` tells.
     """
     _check_settings(method, seed, effort)
     rules.check(panel.columns, panel.step)
@@ -47,9 +50,11 @@ def learn(
     values = values[:, present]
     limits = [_limits(name, column, rules) for name, column in zip(columns, values.T, strict=True)]
     series = np.split(values, sample.edges[1:-1])
-    too_small = known.any(axis=1).sum() < MIN_LEARNING_ROWS and not always_train
-    if method in BASELINES or too_small:
-        method = method if method in BASELINES else "linear"
+    if only_for_gaps and not _has_gaps(panel, present):
+        method = "mean"
+    elif method in METHODS and not always_train and known.any(axis=1).sum() < MIN_LEARNING_ROWS:
+        method = "linear"
+    if method in BASELINES:
         return fit_baseline(method, series, columns, limits, panel.step)
 
     from kerasimpute.loading import require_tensorflow
@@ -79,6 +84,11 @@ def _check_settings(method: str, seed: int, effort: float) -> None:
         raise DataError(f"--effort must be a number above 0, not {effort}")
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
         raise DataError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {seed}")
+
+
+def _has_gaps(panel: Panel, columns: np.ndarray) -> bool:
+    spans = slices(len(panel.values), len(columns))
+    return any(np.isnan(panel.values[rows][:, columns]).any() for rows in spans)
 
 
 def _limits(name: str, column: np.ndarray, rules: Rules) -> Limits:

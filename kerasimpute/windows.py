@@ -14,6 +14,7 @@ import numpy as np
 
 from kerasimpute.card import ModelCard
 from kerasimpute.limits import wrap
+from kerasimpute.tables.panel import Rows
 
 WINDOW_CELLS = 50_000
 WINDOW_MARGINS = 4
@@ -113,28 +114,26 @@ def window_rows(card: ModelCard) -> int:
     return max(WINDOW_CELLS // len(card.columns), WINDOW_MARGINS * margins)
 
 
-def stretches(values: np.ndarray, start: int, size: int) -> Iterator[Stretch]:
-    """Rows that begin at the series' row `start`, split where windows meet."""
-    stop = start + len(values)
-    for cut in range(start - start % size, stop if len(values) else 0, size):
-        first = max(cut, start)
-        yield Stretch.of(values[first - start : cut + size - start], first)
+def stretches(
+    values: Rows, rows: range, size: int, first: int = 0, columns: slice | list[int] = slice(None)
+) -> Iterator[Stretch]:
+    """One for each window's core among these `rows`, which begin at their series' row `first`."""
+    for at in range(0, len(rows), size):
+        core = rows[at : at + size]
+        yield Stretch.of(values[core.start : core.stop][:, columns], first + at)
 
 
 def plan_windows(series: Sequence[Stretch], card: ModelCard) -> Iterator[Window]:
     """The windows of one series, from all its stretches in order."""
     size, length, width = window_rows(card), series[-1].rows.stop, len(card.columns)
-    earlier = _running((part.last for part in series), Nearest.none(width, -np.inf))
-    later = _running((part.first for part in reversed(series)), Nearest.none(width, np.inf))
-    befores = dict(zip((part.rows.start for part in series), earlier, strict=False))
-    afters = dict(zip((part.rows.stop for part in reversed(series)), later, strict=False))
-    for start in range(0, length, size):
-        stop = min(start + size, length)
-        before, after = befores[start], afters[stop]
+    befores = _running((part.last for part in series[:-1]), Nearest.none(width, -np.inf))
+    afters = _running((part.first for part in series[:0:-1]), Nearest.none(width, np.inf))
+    for part, before, after in zip(series, befores, reversed(list(afters)), strict=True):
+        start, stop = part.rows.start, part.rows.stop
         back = _margin(start - before.rows, card.rows_before, size)
         ahead = _margin(after.rows - stop + 1, card.rows_after, size) if card.rows_after else 0
         seen = range(max(start - back, 0), min(stop + ahead, length))
-        yield Window(seen, range(start, stop), length, before, after)
+        yield Window(seen, part.rows, length, before, after)
 
 
 def _running(readings: Iterable[Nearest], none: Nearest) -> Iterator[Nearest]:

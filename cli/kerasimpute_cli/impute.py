@@ -99,7 +99,7 @@ def impute(
     table.check_output(output_name(output))
     say(*what_was_read(table.description))
     training = Training(method, seed, effort)
-    predictor = predictor or training.run(table, rules)
+    predictor = predictor or training.run(table, rules, only_for_gaps=True)
     fill_file(table, predictor, rules, output)
     if report:
         title = "stdin" if data == STANDARD else data.name

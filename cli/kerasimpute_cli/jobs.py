@@ -21,7 +21,7 @@ class Training:
     seed: int
     effort: float
 
-    def run(self, table: FileTable, rules: Rules, *, always_train: bool = False) -> Predictor:
+    def run(self, table: FileTable, rules: Rules, **when: bool) -> Predictor:
         with progress_bar("Learning") as progress:
             predictor = learn(
                 table.panel,
@@ -30,9 +30,9 @@ class Training:
                 self.seed,
                 self.effort,
                 progress,
-                always_train=always_train,
+                **when,
             )
-        say(*what_was_learnt(predictor.card, self.method))
+        say(*what_was_learnt(predictor.card))
         return predictor
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 import numpy as np
-from kerasimpute.tables.live import LiveRow, LiveTable
 
 from kerasimpute.card import Predictor
 from kerasimpute.filler import Filler
 from kerasimpute.rules import Rules
 from kerasimpute.streaming import Stream
 from kerasimpute.tables import ReadOptions
+from kerasimpute.tables.live import LiveRow, LiveTable
+from kerasimpute.tables.patches import context_of
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD
 from kerasimpute_cli.summary import count, what_was_filled
@@ -30,7 +31,10 @@ def fill_live(
     if output != STANDARD and output.is_file() and output.stat().st_size:
         raise click.ClickException(f"--stream will not write over {output}; choose another name")
     card = predictor.card
-    stream: Stream[LiveRow] = Stream(Filler(predictor, rules, card.columns, card.step), delay)
+    context = context_of(reading, card.columns)
+    stream: Stream[LiveRow] = Stream(
+        Filler(predictor, rules, card.columns, card.step, context), delay
+    )
     wait = f"a delay of at most {count(stream.delay, 'row')}" if stream.delay else "no delay"
     say(f"Filling rows as they arrive, with {wait}.")
     with click.open_file(data, "rb") as source, click.open_file(output, "wb") as out:
@@ -47,4 +51,4 @@ def fill_live(
                 write(stream.push(row, row.values, row.clock, row.series))
         finally:  # after Ctrl-C or a bad row too, so that no row that came in is lost
             write(stream.close())
-            say(*what_was_filled(stream.tally))
+            say(*(f"  note: {note}" for note in table.notes), *what_was_filled(stream.tally))

@@ -24,18 +24,20 @@ def what_was_read(description: Description) -> Iterator[str]:
             yield f"  {label}: {text}"
 
 
-def what_was_learnt(card: ModelCard, method: str) -> Iterator[str]:
+def what_was_learnt(card: ModelCard) -> Iterator[str]:
+    if card.method == "mean":  # there was nothing to fill, so nothing was learnt
+        return
     if card.method == "linear":
-        yield f"The file is too small for {method} to learn from, so fills are by linear interpolation."
+        yield "The file is too small to learn from, so it is filled by linear interpolation."
     elif card.held_out:
         error = card.held_out
         yield (
-            f"Learnt a {method} model. Error on {count(error.cells, 'held-out cell')}: "
+            f"Learnt a {card.method} model. Error on {count(error.cells, 'held-out cell')}: "
             f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
             "(RMSE, in standard deviations)."
         )
     else:
-        yield f"Learnt a {method} model. The file is too small to spare held-out cells to test it on."
+        yield f"Learnt a {card.method} model. The file is too small to measure its held-out error."
     limits = dict(zip(card.columns, card.limits, strict=True))
     if angles := [name for name in limits if limits[name].circular]:
         yield f"  angles: {_listed(angles)}"
@@ -50,7 +52,7 @@ def what_was_filled(tally: Tally) -> Iterator[str]:
         gaps, cells = count(tally.long_gaps, "gap"), count(tally.long_cells, "cell")
         yield f"Left {gaps} longer than --max-gap empty ({cells})."
     if tally.edge_cells:
-        yield f"Left {count(tally.edge_cells, 'cell')} empty before a first reading or after a last."
+        yield f"Left {count(tally.edge_cells, 'cell')} at the edges empty, for --no-edges."
     if tally.unmodelled:
         yield f"Left empty, having no reading to learn from: {', '.join(tally.unmodelled)}."
 

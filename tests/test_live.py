@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kerasimpute import DataError, Imputer
+
+_ = np.nan
+
+
+@pytest.fixture
+def frame():
+    times = pd.date_range("2024-03-01", periods=8, freq="h").delete(4)
+    return pd.DataFrame(
+        {"time": times, "a": [_, 2, 3, _, 6, 7.25, _], "b": [1 / 3, _, 1, 2, 4, _, 6]}
+    )
+
+
+@pytest.mark.parametrize("settings", [{}, {"flags": True, "interval": 0.8}, {"columns": "b"}])
+def test_rows_come_back_as_from_transform(frame, settings):
+    imputer = Imputer(**settings).fit(frame)
+    live = pd.DataFrame(imputer.stream(frame.to_dict("records")))
+    pd.testing.assert_frame_equal(live, imputer.transform(frame))
+
+
+def test_the_time_may_be_the_index(frame):
+    frame = frame.set_index("time").rename_axis(None)
+    imputer = Imputer().fit(frame)
+    pd.testing.assert_frame_equal(pd.DataFrame(imputer.stream(frame)), imputer.transform(frame))
+
+
+def test_each_row_comes_back_before_the_next_is_asked_for(frame):
+    live = Imputer("last").fit(frame).stream()
+    assert live.delay == 0
+    assert live.push({"a": 5, "site": "x, y"})[0]["a"] == 5
+    assert live.push({"a": -9999, "b": 2, "site": None}) == [{"a": 5, "b": 2, "site": None}]
+    assert live.push({"a": None, "b": None}) == [{"a": 5, "b": 2}]
+    assert live.close() == []
+    assert live.tally.filled == {"a": 2, "b": 2}
+
+
+def test_bare_numbers_wait_for_the_delay():
+    live = Imputer().fit([[1.0], [2.0]]).stream(delay=1)
+    row = np.empty(1)
+    ready = []
+    for row[0] in (1, _, 4):
+        ready.append(np.ravel(live.push(row)).tolist())
+    assert ready == [[1], [], [2.5, 4]]
+    with pytest.raises(DataError, match="one number for each"):
+        live.push([1, 2])
+
+
+def test_a_row_from_the_past_is_refused(frame):
+    with pytest.raises(DataError, match="oldest first"):
+        list(Imputer().fit(frame).stream(frame[::-1]))
