@@ -67,7 +67,7 @@ class Transformer(TransformerMixin, BaseEstimator):
     def _remember_columns(self, data: pd.DataFrame | np.ndarray) -> None:
         self.n_features_in_ = data.shape[-1]
         self._labels = [str(label) for label in getattr(data, "columns", range(data.shape[-1]))]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(data, pd.DataFrame) and all(isinstance(name, str) for name in data.columns):
             self.feature_names_in_ = data.columns.to_numpy(object)
 

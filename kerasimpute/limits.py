@@ -100,4 +100,4 @@ def _wraps(readings: np.ndarray, angle: Limits) -> bool:
         return False
     # Light winds turn about at random, but only an angle stays common right up to 360.
     stops_short = np.count_nonzero(degrees >= 340) >= max(0.01 * len(degrees), 10)
-    return across_north > half_turns / (20 if stops_short else 2)
+    return bool(across_north > half_turns / (20 if stops_short else 2))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from kerasimpute.card import INTERVAL_LEVELS
 from kerasimpute.errors import DataError
@@ -47,7 +45,7 @@ class Rules:
         except DataError as error:
             raise DataError(f"--max-gap: {error}") from None
         for column, pair in self.bounds.items():
-            if np.shape(pair) != (2,):
+            if not isinstance(pair, Sized) or len(pair) != 2:
                 raise DataError(f"the bounds for {column!r} must be (low, high), not {pair!r}")
             low, high = self.stated_bounds(column)
             if not low <= high or low == math.inf or high == -math.inf:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -37,14 +39,17 @@ def fill_live(
     )
     wait = f"a delay of at most {count(stream.delay, 'row')}" if stream.delay else "no delay"
     say(f"Filling rows as they arrive, with {wait}.")
-    with click.open_file(data, "rb") as source, click.open_file(output, "wb") as out:
+    with ExitStack() as files:
+        source = sys.stdin.buffer if data == STANDARD else files.enter_context(data.open("rb"))
+        out = sys.stdout.buffer if output == STANDARD else files.enter_context(output.open("wb"))
         table = LiveTable(
             source, out, reading, card.columns, card.step, rules.flags, bool(rules.interval)
         )
 
         def write(rows: list[tuple[LiveRow, list[np.ndarray]]]) -> None:
-            for row, outputs in rows:
-                table.write(row, *outputs, limits=stream.filler.limits)
+            for row, (values, *ends) in rows:
+                lower, upper = ends or (None, None)
+                table.write(row, values, lower, upper, stream.filler.limits)
 
         try:
             for row in table:

@@ -136,7 +136,10 @@ def _group(name: str, settings: Callable[[], type], options: tuple[Decorator, ..
             }
             return command(**values, **{name: kind(**own)})
 
-        return functools.reduce(lambda so_far, add: add(so_far), reversed(options), gathered)
+        decorated: Command = gathered
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 

@@ -1,0 +1,132 @@
+"""What the workers do. Each method is a pure function, so a lost task can simply be run again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.card import Predictor
+from kerasimpute.distributed.shares import Share, divide, touched
+from kerasimpute.filler import Filler, Tally
+from kerasimpute.filling import fill_batches, whole_series
+from kerasimpute.rules import Rules
+from kerasimpute.tables import FrameTable, Panel, ReadOptions, frame_table
+from kerasimpute.windows import Stretch, Window, plan_windows, stretches, window_rows
+
+NO_TIME = ("none",)
+_MARKER = "kerasimpute marker"
+# Where some rows go, and their values.
+Piece = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each partition's `positions` in the panel, and for each the shares that it `touches`."""
+
+    positions: list[np.ndarray]
+    clock: np.ndarray | None
+    shares: list[Share]
+    touches: list[list[int]]
+
+    def clock_of(self, rows: range) -> np.ndarray | None:
+        return None if self.clock is None else self.clock[rows.start : rows.stop].copy()
+
+
+class Job:
+    """A model and its settings. `sample` is the first rows, which show the time's columns."""
+
+    def __init__(
+        self, sample: pd.DataFrame, predictor: Predictor, rules: Rules, reading: ReadOptions
+    ) -> None:
+        self.card = predictor.card
+        table = frame_table(sample, replace(reading, step="none"), self.card.columns)
+        self.description = table.description
+        self.reading = replace(reading, time=self.description.time or NO_TIME)
+        self.filler = Filler(
+            predictor, rules, self.card.columns, self.card.step, table.panel.context
+        )
+        self.window = window_rows(self.card)
+        self.meta = self.write(sample).iloc[:0]
+
+    def keys(self, part: pd.DataFrame) -> pd.DataFrame:
+        """Only the time, the series, and whether each row has any reading."""
+        names = {*self.reading.time, self.reading.series, *(self.reading.series or "").split(",")}
+        marker = np.where(np.isnan(self.readings(part)).all(axis=1), np.nan, 1.0)
+        return part.loc[:, part.columns.astype(str).isin(names)].assign(**{_MARKER: marker})
+
+    def lay_out(self, *keys: pd.DataFrame) -> Layout:
+        """The time grid is worked out on all rows at once, as the step and closures need."""
+        options = replace(self.reading, columns=(), missing=(), real=())
+        table = frame_table(pd.concat(keys), options, [_MARKER], self.card.step)
+        positions = np.split(
+            table._reading.grid.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]
+        )
+        shares = list(divide(table.panel.edges, self.window, len(keys)))
+        clock = None if table.panel.clock is None else table.panel.clock[:]
+        return Layout(positions, clock, shares, [touched(part, shares) for part in positions])
+
+    def readings(self, part: pd.DataFrame) -> np.ndarray:
+        if not len(part):
+            return np.empty((0, len(self.card.columns)))
+        return self._table(part).panel.values[:]
+
+    def send(self, readings: np.ndarray, positions: np.ndarray, share: Share) -> Piece:
+        rows = _among(positions, share.needs)
+        return positions[rows] - share.needs.start, readings[rows]
+
+    def gather(self, share: Share, *pieces: Piece) -> np.ndarray:
+        return _assemble((len(share.needs), len(self.card.columns)), pieces)
+
+    def survey(self, share: Share, values: np.ndarray) -> list[Stretch]:
+        own = values[share.rows.start - share.needs.start :][: len(share.rows)]
+        return list(
+            stretches(own, range(len(own)), self.window, share.rows.start - int(share.edges[0]))
+        )
+
+    def plan(self, *surveys: list[Stretch]) -> list[Window]:
+        return list(plan_windows([stretch for survey in surveys for stretch in survey], self.card))
+
+    def fill(
+        self, share: Share, values: np.ndarray, clock: np.ndarray | None, windows: list[Window]
+    ) -> tuple[np.ndarray, Tally]:
+        """`[row, output, column]` for the rows that the share needs; only its own are set."""
+        edges = share.edges - share.needs.start
+        panel = Panel(self.card.columns, values, edges, range(len(edges) - 1), clock)
+        own = (
+            (one, [edges[0]]) for one in windows if share.edges[0] + one.core.start in share.rows
+        )
+        batches = own if share.splits else whole_series(panel, self.filler)
+        outputs, tally = fill_batches(panel, self.filler, batches, threads=1)
+        return np.stack([output[:] for output in outputs], axis=1), tally
+
+    def send_back(self, filled: np.ndarray, positions: np.ndarray, share: Share) -> Piece:
+        rows = _among(positions, share.rows)
+        return rows, filled[positions[rows] - share.needs.start]
+
+    def write(self, part: pd.DataFrame, *pieces: Piece) -> pd.DataFrame:
+        if not len(part):
+            return self.meta
+        outputs = _assemble((len(part), self.filler.outputs, len(self.card.columns)), pieces)
+        fills = self.filler.as_fills(list(outputs.swapaxes(0, 1)))
+        return pd.DataFrame(self._table(part).to_frame(fills, self.filler.rules.flags))
+
+    def _table(self, part: pd.DataFrame) -> FrameTable:
+        """A partition's rows as they come, since their places are in the layout."""
+        options = replace(
+            self.reading, time=NO_TIME, series=None, step=None, timezone=None, time_format=None
+        )
+        return frame_table(part, options, self.card.columns)
+
+
+def _among(positions: np.ndarray, rows: range) -> np.ndarray:
+    return np.flatnonzero((positions >= rows.start) & (positions < rows.stop))
+
+
+def _assemble(shape: tuple[int, ...], pieces: Sequence[Piece]) -> np.ndarray:
+    whole = np.full(shape, np.nan)
+    for rows, values in pieces:
+        whole[rows] = values
+    return whole
