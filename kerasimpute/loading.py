@@ -99,7 +99,7 @@ def load_keras_model(path: str | os.PathLike[str], *, needs_card: bool = False) 
 
 def require_tensorflow() -> None:
     """Import TensorFlow without its start-up chatter, or say how to install it."""
-    if "tensorflow" in sys.modules and "keras" in sys.modules:
+    if sys.modules.get("tensorflow") and sys.modules.get("keras"):
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:

@@ -1,0 +1,63 @@
+"""Runs each page's `python` blocks, and the `kerasimpute` commands in its `sh` blocks, in order."""
+
+import gzip
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from kerasimpute import datasets
+from kerasimpute.models import ImputationModel
+from kerasimpute_cli.main import main
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+HAS_ITS_OWN_TEST = ROOT / "docs/onnx.md"
+HAS_EXAMPLE = re.compile(r"```python|```sh\n(?:[^`]*\n)?kerasimpute ")
+PAGES_WITH_EXAMPLES = [
+    page
+    for page in PAGES
+    if page != HAS_ITS_OWN_TEST and HAS_EXAMPLE.search(page.read_text("utf-8"))
+]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working folder: it holds `weather.csv`, cut to one month as the embedded file then is."""
+    header, *rows = gzip.decompress(datasets.weather_path().read_bytes()).splitlines(keepends=True)
+    weather = tmp_path / "weather.csv"
+    weather.write_bytes(b"".join([header, *(row for row in rows if b",2013,2," in row)]))
+    monkeypatch.setattr(datasets, "weather_path", lambda: weather)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    fit = ImputationModel.fit
+
+    def brief_fit(model, *arguments, **options):
+        model.uses_xla = False
+        return fit(model, *arguments, **options | {"epochs": 1, "steps_per_epoch": 2})
+
+    monkeypatch.setattr(ImputationModel, "fit", brief_fit)
+
+
+@pytest.mark.usefixtures("folder", "brief_training")
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, code_blocks):
+    names = {"__name__": "example"}
+    for language, code in code_blocks(page):
+        if language == "python":
+            exec(compile(code, f"an example in {page.name}", "exec"), names)
+        elif language == "sh":
+            for command in re.findall(r"^kerasimpute (.*)", code.replace("\\\n", " "), re.M):
+                result = CliRunner().invoke(main, shlex.split(command, comments=True))
+                assert result.exit_code == 0, f"kerasimpute {command}\n{result.output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
