@@ -88,7 +88,7 @@ class Imputer(Transformer):
         if _is_dask(X):
             raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
         data, rules = self._checked(X), self.rules()
-        panel = _read(data, self.read_options()).panel
+        panel = read_frame(data, self.read_options()).panel
         self.model_ = learn(panel, self.method, rules, self.seed, self.effort)
         self._readings = panel.columns
         self._remember_columns(data)
@@ -158,7 +158,7 @@ class Imputer(Transformer):
 
     def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
         rules = self.rules()
-        table = _read(data, self.read_options(), readings, self.model_.card.step)
+        table = read_frame(data, self.read_options(), readings, self.model_.card.step)
         return table.to_frame(
             fill_panel(table.panel, self.model_, rules)[0], rules.flags, self.add_rows
         )
@@ -182,7 +182,7 @@ def impute(data: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Any:
     if _is_dask(data):
         raise DataError("fill a Dask DataFrame with a trained model: load(path).transform(frame)")
     imputer = Imputer(method, **settings)
-    rules, table = imputer.rules(), _read(data, imputer.read_options())
+    rules, table = imputer.rules(), read_frame(data, imputer.read_options())
     model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
     return table.to_frame(fill_panel(table.panel, model, rules)[0], rules.flags, imputer.add_rows)
 
@@ -196,9 +196,10 @@ def load(path: PathName, **settings: Any) -> Imputer:
     return imputer
 
 
-def _read(
+def read_frame(
     data: Any, options: ReadOptions, readings: Sequence[str] = (), step: str | None = None
 ) -> FrameTable:
+    """`frame_table`, with a warning for what the command line would say in its summary."""
     if isinstance(data, str | os.PathLike):
         raise DataError(
             f"give a DataFrame or an array; for a file, run `kerasimpute impute {data}`"

@@ -59,6 +59,8 @@ def learn(
 
     from kerasimpute.loading import require_tensorflow
 
+    if progress:
+        progress(0.0)
     require_tensorflow()
     from kerasimpute.training import train
 

@@ -22,6 +22,17 @@ def say(*lines: str) -> None:
 
 
 @contextmanager
+def status(label: str) -> Iterator[None]:
+    """On a terminal, name a step whose length is not known, until it is over."""
+    shown = f"{label}..." if sys.stderr.isatty() else ""
+    click.echo(shown, err=True, nl=False)
+    try:
+        yield
+    finally:
+        click.echo(shown and f"\r{' ' * len(shown)}\r", err=True, nl=False)
+
+
+@contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done. The bar shows only on a terminal."""
     with ExitStack() as stack:

@@ -34,10 +34,10 @@ def demo(output: Path, seed: int, effort: float) -> None:
     fills the file's real gaps with it, and writes a report.
     """
     from kerasimpute.datasets import weather_path
-    from kerasimpute.loading import load_predictor, require_tensorflow, save_predictor
+    from kerasimpute.loading import load_predictor, require_tensorflow
     from kerasimpute.rules import Rules
     from kerasimpute.tables import ReadOptions
-    from kerasimpute_cli.jobs import Training, fill_file, report_on
+    from kerasimpute_cli.jobs import Training, fill_file, report_on, save_model
 
     data, model, filled, report = paths = [output / name for name in FILES]
     weather = gzip.decompress(weather_path().read_bytes())
@@ -56,8 +56,7 @@ def demo(output: Path, seed: int, effort: float) -> None:
     table = read_data(data, ReadOptions(time=("time_hour",), series="origin"))
     say(f"Wrote {data}", *what_was_read(table.description))
     training, rules = Training(DEFAULT_METHOD, seed, effort), Rules()
-    save_predictor(training.run(table, rules), model)
-    say(f"Wrote {model}")
+    save_model(training.run(table, rules), model)
     predictor = load_predictor(model)
     fill_file(table, predictor, rules, filled)
     report_on(table, predictor, rules, training, report, data.name)

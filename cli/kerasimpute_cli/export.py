@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from kerasimpute_cli import options
-from kerasimpute_cli.console import say
+from kerasimpute_cli.console import say, status
 from kerasimpute_cli.files import check_outputs
 
 
@@ -21,11 +21,11 @@ def export(model: Path, output: Path) -> None:
     from kerasimpute's layers.
     """
     import kerasimpute_export
-
     from kerasimpute.loading import load_keras_model
 
     if model.suffix != ".keras" or output.suffix != ".onnx":
         raise click.UsageError("export turns a .keras file into an .onnx file; name them so")
     check_outputs([output], [model])
-    kerasimpute_export.export(load_keras_model(model), output)
+    with status("Exporting"):
+        kerasimpute_export.export(load_keras_model(model), output)
     say(f"Wrote {output}, which agrees with {model}.")

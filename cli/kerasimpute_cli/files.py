@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from kerasimpute.atomic import replacing
+from kerasimpute_cli.console import status
 
 if TYPE_CHECKING:
     from kerasimpute.card import Predictor
@@ -29,9 +30,10 @@ def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = No
     from kerasimpute.tables import read_table
 
     source = sys.stdin.buffer if data == STANDARD else data
-    if predictor is None:
-        return read_table(source, reading)
-    return read_table(source, reading, predictor.card.columns, predictor.card.step)
+    with status("Reading"):
+        if predictor is None:
+            return read_table(source, reading)
+        return read_table(source, reading, predictor.card.columns, predictor.card.step)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from kerasimpute.card import Predictor
 from kerasimpute.filling import fill_panel
 from kerasimpute.learning import learn
+from kerasimpute.loading import save_predictor
 from kerasimpute.rules import Rules
 from kerasimpute.tables import FileTable
-from kerasimpute_cli.console import progress_bar, say
+from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
 from kerasimpute_cli.summary import what_was_filled, what_was_learnt
 
@@ -36,6 +38,12 @@ class Training:
         return predictor
 
 
+def save_model(predictor: Predictor, path: Path) -> None:
+    with status("Saving"):
+        save_predictor(predictor, path)
+    say(f"Wrote {path}")
+
+
 def output_name(out: Path) -> str | None:
     return None if out == STANDARD else out.name
 
@@ -43,7 +51,7 @@ def output_name(out: Path) -> str | None:
 def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
     with progress_bar("Filling") as progress:
         fills, tally = fill_panel(table.panel, predictor, rules, progress)
-    with writing(out) as file:
+    with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
         table.write(fills, file, rules.flags, output_name(out))
     say(*what_was_filled(tally))
     if out != STANDARD:

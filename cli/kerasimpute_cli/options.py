@@ -30,17 +30,19 @@ method_option = click.option(
 )
 seed_option = click.option(
     "--seed",
-    type=click.IntRange(0, 2**31 - 1),
+    type=click.IntRange(0),
     default=0,
     metavar="N",
-    help="The same seed gives the same result.  [default: 0]",
+    show_default=True,
+    help="The same seed gives the same result.",
 )
 effort_option = click.option(
     "--effort",
-    type=click.FloatRange(0, 1000, min_open=True),
+    type=click.FloatRange(0, min_open=True),
     default=1.0,
     metavar="TIMES",
-    help="Train this many times as long: more is more accurate.  [default: 1]",
+    show_default=True,
+    help="Train this many times as long: more is more accurate.",
 )
 
 

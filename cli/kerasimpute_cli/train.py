@@ -44,12 +44,11 @@ def train(
 
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.
     """
-    from kerasimpute.loading import model_format, save_predictor
-    from kerasimpute_cli.jobs import Training
+    from kerasimpute.loading import model_format
+    from kerasimpute_cli.jobs import Training, save_model
 
     model_format(output)
     check_outputs([output], [data])
     table = read_data(data, reading)
     say(*what_was_read(table.description))
-    save_predictor(Training(method, seed, effort).run(table, rules, always_train=True), output)
-    say(f"Wrote {output}")
+    save_model(Training(method, seed, effort).run(table, rules, always_train=True), output)

@@ -1,0 +1,181 @@
+import signal
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from kerasimpute import Imputer
+from kerasimpute_cli.main import main
+
+GAPPY = "level,note\n4,a\n,b\n,c\n7,d\n,e\n,f\n,g\n11,h\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data.csv").write_text(GAPPY)
+    (tmp_path / "m.onnx").write_text("not a model")
+    return tmp_path
+
+
+@pytest.fixture
+def last_value_model(monkeypatch):
+    model = Imputer("last").fit(pd.DataFrame({"a": [1.0, 3.0], "b": [2.0, 5.0]})).model_
+    monkeypatch.setattr("kerasimpute.loading.load_predictor", lambda path: model)
+
+
+def run(line, text=None):
+    return CliRunner().invoke(main, ["impute", *line.split()], text)
+
+
+def column(text, options=""):
+    """One column, `_` for an empty cell, through stdin and stdout."""
+    rows = "".join(f"{at},{cell.strip('_')}\n" for at, cell in enumerate(text.split(",")))
+    result = run(f"- -o - --time t {options}", "t,a\n" + rows)
+    assert result.exit_code == 0, result.stderr
+    return ",".join(line.split(",")[1] or "_" for line in result.stdout.splitlines()[1:])
+
+
+def test_a_small_file_is_filled_and_the_summary_says_how(folder):
+    result = run("data.csv -o out.csv")
+    assert (
+        folder / "out.csv"
+    ).read_text() == "level,note\n4,a\n5,b\n6,c\n7,d\n8,e\n9,f\n10,g\n11,h\n"
+    assert result.stdout == ""
+    for said in ("too small", "linear interpolation", "Filled 5 cells: level 5", "note (text)"):
+        assert said in result.stderr
+    assert "\r" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "expected"),
+    [
+        ("4,_,_,7,_,_,_,11", "--max-gap 2", "4,5,6,7,_,_,_,11"),
+        ("_,1,_,3,_", "--no-edges", "_,1,2,3,_"),
+        ("_,1,_,3,_", "", "1,1,2,3,3"),
+        ("6,0,8", "--missing 0", "6,7,8"),
+        ("6,0,8", "", "6,0,8"),
+        ("3,inf,5,-9999,7", "", "3,4,5,6,7"),
+        ("2,2,_,2", "", "2,2,2,2"),
+        ("350,_,10", "", "350,0,10"),
+        ("300,_,80", "--circular a", "300,10,80"),
+        ("2,_,10", "--bounds a=:4.5", "2,4,10"),
+        ("101325.123456,_,101327.5", "", "101325.123456,101326.311728,101327.5"),
+    ],
+)
+def test_small_cases(given, options, expected):
+    assert column(given, options) == expected
+
+
+def test_gaps_left_empty_are_counted_and_an_empty_column_is_named():
+    result = run("- -o - --max-gap 1", "a,dead\n4,\n,\n,\n7,\n")
+    assert result.stdout == "a,dead\n4,\n,\n,\n7,\n"
+    assert "Left 1 gap longer than --max-gap empty (2 cells)" in result.stderr
+    assert "no reading to learn from: dead" in result.stderr
+
+
+def test_flags_and_an_interval_for_rain():
+    lines = run(
+        "- -o - --flags --interval 0.9", "rain,x\n5,\n1,\n0,\n,\n,\n0,\n"
+    ).stdout.splitlines()
+    row = dict(zip(lines[0].split(","), lines[4].split(","), strict=True))
+    assert [float(row[f"rain{end}"]) for end in ("", "_lower", "_filled")] == [0, 0, 1]
+    assert float(row["rain_upper"]) > 0
+
+
+def test_a_file_with_no_gaps_comes_back_at_once(monkeypatch):
+    monkeypatch.setattr("kerasimpute.loading.require_tensorflow", pytest.fail)
+    text = "a;b\r\n" + "".join(f"{at % 7},50;{at % 5}\r\n" for at in range(200))
+    assert run("- -o -", text).stdout_bytes == text.encode()
+
+
+@pytest.mark.parametrize("text", ["", "a,b\n", "a,b\n,\n,\n"])
+def test_nothing_to_fill_from_is_a_plain_message(text):
+    result = run("- -o -", text)
+    assert result.exit_code == 1
+    assert result.stderr.startswith("Error: ")
+    assert "fault in kerasimpute" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("data.csv", "-o OUT"),
+        ("absent.csv -o out.csv", "absent.csv"),
+        ("data.csv -o data.csv", "overwritten"),
+        ("data.csv -o out.csv --report out.csv", "overwritten"),
+        ("data.csv -o nowhere/out.csv", "cannot write nowhere/out.csv"),
+        ("data.csv -o .", "folder"),
+        ("data.csv -o out.xlsx", "format"),
+        ("data.csv -o out.csv --interval 90", "such as 0.9"),
+        ("data.csv -o out.csv --max-gap soon", "--max-gap"),
+        ("data.csv -o out.csv --bounds level=1", "humidity=0:100"),
+        ("data.csv -o out.csv --model m.onnx", "cannot load m.onnx"),
+        ("data.csv -o out.csv --model m.onnx --method cda", "--method does not go with --model"),
+        ("data.csv -o out.csv --delay 3", "--delay needs --stream"),
+        ("--stream", "--stream needs --model"),
+        (". -o out", "needs --model"),
+    ],
+)
+def test_mistakes_are_refused_before_learning(folder, monkeypatch, line, message):
+    monkeypatch.setattr("kerasimpute_cli.jobs.learn", pytest.fail)
+    result = run(line)
+    assert result.exit_code in (1, 2)
+    assert message in result.stderr
+    assert sorted(path.name for path in folder.iterdir()) == ["data.csv", "m.onnx"]
+    assert (folder / "data.csv").read_text() == GAPPY
+
+
+def disk_full():
+    raise OSError(28, "No space left on device")
+
+
+@pytest.mark.parametrize(
+    ("mishap", "code", "message"),
+    [
+        (lambda: signal.raise_signal(signal.SIGINT), 130, "Interrupted"),
+        (lambda: signal.raise_signal(signal.SIGTERM), 130, "Interrupted"),
+        (disk_full, 1, "No space left"),
+        (lambda: 1 / 0, 1, "KERASIMPUTE_TRACEBACK=1"),
+    ],
+)
+def test_a_mishap_while_writing_leaves_the_earlier_output(
+    folder, monkeypatch, mishap, code, message
+):
+    def write(table, fills, out, *rest):
+        out.write(b"half a file")
+        mishap()
+
+    monkeypatch.setattr("kerasimpute.tables.FileTable.write", write)
+    (folder / "out.csv").write_text("earlier")
+    result = run("data.csv -o out.csv")
+    assert (result.exit_code, (folder / "out.csv").read_text()) == (code, "earlier")
+    assert message in result.stderr
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_a_model_says_which_columns_are_absent(last_value_model):
+    result = run("- -o - --model m.onnx", "x,a\nu,1\nv,\n")
+    assert result.stdout.splitlines()[2].startswith("v,1")
+    assert "absent columns: b" in result.stderr
+
+
+def test_a_stream_states_its_delay_and_overwrites_nothing(last_value_model):
+    result = run("--stream --model m.onnx --delay 5", "a,b\n1,2\n,3\n")
+    assert result.stdout == "a,b\n1,2\n1,3\n"
+    assert "at most 5 rows" in result.stderr
+    assert "will not write over" in run("--stream --model m.onnx -o data.csv", "a,b\n1,2\n").stderr
+
+
+def test_a_folder_of_parquet_files(folder, last_value_model):
+    (folder / "in").mkdir()
+    pd.DataFrame({"a": [1.0, 8.0], "b": 2.0}).to_parquet("in/2.parquet")
+    pd.DataFrame({"a": [None, 3.0], "b": 2.0}).to_parquet("in/10.parquet")
+    assert "Filled 1 cell: a 1" in run("in -o out --model m.onnx").stderr
+    assert pd.read_parquet("out/10.parquet")["a"].tolist() == [8, 3]
+
+
+def test_a_report_is_written_beside_the_output(folder):
+    result = run("data.csv -o out.csv --report report.html")
+    assert result.exit_code == 0, result.stderr
+    assert "data.csv" in (folder / "report.html").read_text(encoding="utf-8")
