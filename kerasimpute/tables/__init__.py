@@ -1,7 +1,7 @@
 """Files and DataFrames, read onto a time grid and given back filled.
 
 A source (`text`, `workbook`, `parquet`, `frames`) offers its rows in chunks. `reading` finds their
-time, readings and codes, and lays them on a `grid` as a `Panel`. `table` turns the panel's fills
+time, readings and codes, and lays them on a grid as a `Panel`. `table` turns the panel's fills
 into patches, which the source writes into its own rows.
 """
 

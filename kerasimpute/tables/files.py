@@ -8,16 +8,18 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+import numpy as np
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.panel import Fills
+from kerasimpute.tables.rows import slices
 from kerasimpute.tables.table import Table
-from kerasimpute.tables.text import TextSource
+from kerasimpute.tables.text.file import GZIP_MAGIC, TextSource
 
 if TYPE_CHECKING:
     from kerasimpute.tables.parquet import ParquetSource
@@ -30,11 +32,20 @@ _OTHER_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
 class FileTable(Table):
     """A table in a file. The file is read again when the filled one is written."""
 
-    _source: TextSource | WorkbookSource | ParquetSource
+    def __init__(
+        self,
+        file: _File,
+        options: ReadOptions,
+        model_columns: Sequence[str],
+        model_step: str | None,
+    ) -> None:
+        self._file = file
+        self._format = _source_in(file, options)
+        super().__init__(self._format, options, model_columns, model_step)
 
     def check_output(self, name: str | PathLike[str] | None) -> None:
         """Refuse a name that promises another format than the table's own."""
-        suffix, own = Path(name or "").suffix.lower(), self._source.suffixes
+        suffix, own = Path(name or "").suffix.lower(), self._format.suffixes
         if suffix not in own and suffix in _OTHER_SUFFIXES + (_TEXT_SUFFIXES if own else ()):
             raise DataError(
                 f"the output has the format of the input ({self.description.format}), so its "
@@ -52,8 +63,18 @@ class FileTable(Table):
         self.check_output(name)
         edits = self._edits(fills, flags)
         zipped = str(name).lower().endswith(".gz")
+        values = self.panel.values
+        gaps = (
+            np.isnan(values[rows]).any() for rows in slices(len(values), len(self.panel.columns))
+        )
+        if zipped == self._file.magic.startswith(GZIP_MAGIC) and not (
+            edits.patcher.new_names or any(gaps)
+        ):
+            with self._file.open() as original:  # byte for byte, in packed formats too
+                shutil.copyfileobj(original, out)
+            return
         with gzip.GzipFile("", "wb", 6, out, mtime=0) if zipped else nullcontext(out) as target:
-            self._source.write(edits, target)  # type: ignore[arg-type]
+            self._format.write(edits, cast(BinaryIO, target))
         edits.finish()
 
 
@@ -67,37 +88,47 @@ def read_table(
 
     With a model's columns and step, the panel has just those columns, and another step is refused.
     """
-    options = options or ReadOptions()
-    try:
-        file = _File(source)
-        with file.open() as opened:
-            magic = opened.read(4)
-    except OSError as error:
-        raise DataError(f"cannot read {source}: {error.strerror}") from None
-    kind: type[TextSource | WorkbookSource | ParquetSource] = TextSource
-    if magic == b"PAR1":
-        from kerasimpute.tables.parquet import ParquetSource as kind  # noqa: N813
-    elif magic == b"PK\x03\x04":
-        from kerasimpute.tables.workbook import WorkbookSource as kind  # noqa: N813
-    elif magic == b"\xd0\xcf\x11\xe0":
+    return FileTable(_File(source), options or ReadOptions(), model_columns, model_step)
+
+
+def _source_in(file: _File, options: ReadOptions) -> TextSource | WorkbookSource | ParquetSource:
+    if file.magic == b"PAR1":
+        from kerasimpute.tables import parquet
+
+        return parquet.ParquetSource(file.open, options)
+    if file.magic == b"PK\x03\x04":
+        from kerasimpute.tables import workbook
+
+        return workbook.WorkbookSource(file.open, options)
+    if file.magic == b"\xd0\xcf\x11\xe0":
         raise DataError("this is an old .xls workbook, or has a password; save it as plain .xlsx")
-    return FileTable(kind(file.open, options), options, model_columns, model_step)
+    return TextSource(file.open, options)
 
 
 class _File:
     """A file that can be opened again and again; a pipe is first copied into a temporary one."""
 
     def __init__(self, source: str | PathLike[str] | BinaryIO) -> None:
-        named = isinstance(source, str | PathLike)
-        if named and Path(source).is_file():  # type: ignore[arg-type]
-            self._path = Path(source).absolute()  # type: ignore[arg-type]
-            return
-        folder = tempfile.mkdtemp(prefix="kerasimpute-")
-        weakref.finalize(self, partial(shutil.rmtree, folder, ignore_errors=True))
-        self._path = Path(folder, "input")
-        with Path(source).open("rb") if named else nullcontext(source) as pipe:  # type: ignore[arg-type]
-            with self._path.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)  # type: ignore[misc]
+        try:
+            if not isinstance(source, str | PathLike):
+                self._copy(source)
+            elif Path(source).is_file():
+                self._path = Path(source).absolute()
+            else:
+                with Path(source).open("rb") as pipe:
+                    self._copy(pipe)
+            with self.open() as file:
+                self.magic = file.read(4)
+        except OSError as error:
+            raise DataError(
+                f"cannot read {error.filename or 'the input'}: {error.strerror}"
+            ) from None
 
     def open(self) -> BinaryIO:
         return self._path.open("rb")
+
+    def _copy(self, pipe: BinaryIO) -> None:
+        self._path = Path(tempfile.mkdtemp(prefix="kerasimpute-"), "input")
+        weakref.finalize(self, shutil.rmtree, self._path.parent, ignore_errors=True)
+        with self._path.open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)

@@ -15,8 +15,8 @@ from kerasimpute.tables.panel import Fills
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.rows import CHUNK_CELLS
 from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types, plain
-from kerasimpute.tables.splicing import spell_patch
 from kerasimpute.tables.table import Edits, Table
+from kerasimpute.tables.text.splicing import spell_patch
 
 _SERIES_AXIS = "series"
 
@@ -33,7 +33,7 @@ class FrameSource(Source):
         self.levels: dict[int, int] = {}
         for level, name in enumerate(index.names):
             values = index.get_level_values(level)
-            dated = isinstance(values, pd.DatetimeIndex | pd.PeriodIndex)
+            dated = isinstance(values, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
             if dated or (name is not None and name not in labels):
                 self.levels[len(labels)] = level
                 labels.append("index" if name is None else name)
@@ -53,8 +53,6 @@ class FrameSource(Source):
 class FrameTable(Table):
     """A table in memory."""
 
-    _source: FrameSource
-
     def __init__(
         self,
         data: pd.DataFrame | np.ndarray,
@@ -64,14 +62,13 @@ class FrameTable(Table):
     ) -> None:
         self._array = None
         if not isinstance(data, pd.DataFrame):
-            self._array = data = (
-                np.ma.filled(np.ma.asarray(data, float), np.nan)
-                if np.ma.isMaskedArray(data)
-                else np.asarray(data)
-            )
-            data, options = _array_as_frame(data, options, model_columns)
+            if isinstance(data, np.ma.MaskedArray):
+                data = data.astype(float).filled(np.nan)
+            self._array = np.asarray(data)
+            data, options = _array_as_frame(self._array, options, model_columns)
         self._frame = data
-        super().__init__(FrameSource(data, options), options, model_columns, model_step)
+        self._source = FrameSource(data, options)
+        super().__init__(self._source, options, model_columns, model_step)
 
     def to_frame(
         self, fills: Fills, flags: bool = False, added_rows: bool = False
@@ -135,7 +132,7 @@ class FrameTable(Table):
         return pd.Series(filled, dtype=cells.dtype)
 
     def _with_added_rows(self, patch: Patch) -> pd.DataFrame:
-        """The frame, followed by the added rows. Labels that are no keys are those of a neighbour."""
+        """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
         frame, levels = self._frame, self._source.levels
         index = frame.index.to_frame(index=False)
         rows = np.concatenate([np.arange(len(frame)), patch.after])
@@ -170,7 +167,7 @@ def frame_table(
     model_columns: Sequence[str] = (),
     model_step: str | None = None,
 ) -> FrameTable:
-    """Read a DataFrame, or an array shaped `[time]`, `[time, column]` or `[series, time, column]`."""
+    """Read a DataFrame, or an array: `[time]`, `[time, column]` or `[series, time, column]`."""
     return FrameTable(frame, options or ReadOptions(), model_columns, model_step)
 
 
@@ -179,7 +176,8 @@ def _array_as_frame(
 ) -> tuple[pd.DataFrame, ReadOptions]:
     if not 1 <= array.ndim <= 3 or not array.size:
         raise DataError(
-            f"an array of shape {array.shape} is no table; give [time, column] or [series, time, column]"
+            f"an array of shape {array.shape} is no table; "
+            "give [time, column] or [series, time, column]"
         )
     try:
         values = array.astype(float, copy=False).reshape(

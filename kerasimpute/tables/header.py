@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.dates import looks_like_date
-from kerasimpute.tables.numbers import MISSING_WORDS
+from kerasimpute.tables.cells.numbers import means_missing
 from kerasimpute.tables.source import distinct_names
-from kerasimpute.tables.time_columns import is_time_name
+from kerasimpute.tables.time.dates import looks_like_date
+from kerasimpute.tables.time.finding import is_time_name
 
 Row = Sequence[str]
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
@@ -32,7 +32,7 @@ class Header:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].startswith("#") and row[0].lower() not in MISSING_WORDS
+    return bool(row) and row[0].startswith("#") and not means_missing(row[0])
 
 
 def find_header(
@@ -42,7 +42,7 @@ def find_header(
     if stated is not None and not 0 <= stated <= len(rows):
         raise NoData(f"--header-row: there is no {place} {stated} at the top of the table")
     body = _Body(rows[stated or 0 :])
-    first = next((at for at in range(stated or 0, len(rows)) if body.starts_at(rows[at:])), None)
+    first = next((at for at in range(stated or 0, len(rows)) if body.starts_at(rows, at)), None)
     if first is None:
         raise NoData("the table has no rows of numbers")
     if aligned:  # a comment mark that stands alone is no name
@@ -59,7 +59,13 @@ def find_header(
         while first and body.is_gaps(rows[first - 1]):
             first -= 1
         return Header(distinct_names([""] * body.length), None, first, [note] * (stated is None))
-    units = [at for at in range(row + 1, first) if body.is_units(rows[at])]
+    dashes_are_gaps = any("-" in later for later in rows[first:])
+    units = [
+        at
+        for at in range(row + 1, first)
+        if body.is_units(rows[at])
+        or (re.fullmatch("-{2,}", "".join(rows[at])) and not dashes_are_gaps)
+    ]
     names = list(rows[row])
     if is_comment(names):
         names[0] = names[0].lstrip("# ") or "#"
@@ -72,7 +78,7 @@ def find_header(
 
 
 def _kind(cell: str) -> str:
-    if cell.lower() in MISSING_WORDS:
+    if means_missing(cell):
         return "gap"
     if not re.search(r"\d", cell):
         return "word"
@@ -93,6 +99,7 @@ class _Body:
                 body.append(row)
                 if len(body) == 40:
                     break
+        self.longest = max(map(len, body), default=0)
         body = body[: len(body) // 2 + 1 if len(body) > 2 else 1]
         widths, lengths = sorted(map(_used, body)), sorted(map(len, body))
         self.width = widths[len(widths) // 2] if body else 0
@@ -109,8 +116,8 @@ class _Body:
         kinds = [_kind(row[column]) for column in self.values if column < len(row)]
         return kinds.count("number") + kinds.count("date"), kinds.count("word")
 
-    def starts_at(self, rows: Sequence[Row]) -> bool:
-        row = rows[0]
+    def starts_at(self, rows: Sequence[Row], at: int) -> bool:
+        row, below = rows[at], rows[at + 1 : at + 9]
         if is_comment(row) or not row or is_time_name(row[0]):
             return False
         if self.dates:
@@ -118,13 +125,14 @@ class _Body:
         values, words = self._counts(row)
         cells = list(row[not row[0] :])
         numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
-        if numbered and (not row[0] or any("." in cell for later in rows[1:9] for cell in later)):
+        if numbered and (not row[0] or any("." in cell for later in below for cell in later)):
             return False  # pandas' names for columns that have none
         named_below = self.width > 1 and any(
             self._counts(later)[0] == 0
             and len(set(later)) >= self.width
             and self._counts(later)[1] > 1
-            for later in rows[1:3]
+            for later in below[:2]
+            if later not in rows[:at]
         )
         return values > words and not named_below
 
@@ -146,7 +154,7 @@ class _Body:
         numbers, words = self._counts(row)
         return (
             bool(words),
-            _used(row) <= self.length,
+            _used(row) <= self.longest,
             len(names),
             any(map(is_time_name, row[:_COLUMNS_SEEN])),
             -numbers,

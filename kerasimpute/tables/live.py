@@ -15,16 +15,22 @@ import numpy as np
 
 from kerasimpute.errors import DataError
 from kerasimpute.limits import Limits
-from kerasimpute.tables.blocks import Block
-from kerasimpute.tables.codes import listed
+from kerasimpute.tables.cells.codes import listed
 from kerasimpute.tables.header import NoData
-from kerasimpute.tables.keys import INSTANT, OFFSET, ROW
-from kerasimpute.tables.layout import DELIMITERS, Layout, find_encoding, find_layout, split_line
-from kerasimpute.tables.live_reading import Arrival, LiveReading
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch, Patcher, context_of
-from kerasimpute.tables.splicing import Splicer
-from kerasimpute.tables.text import HEAD_LINES, decoding, top_lines
+from kerasimpute.tables.text.arrivals import Arrival, LiveReading
+from kerasimpute.tables.text.blocks import Block
+from kerasimpute.tables.text.file import HEAD_LINES, decoding, top_lines
+from kerasimpute.tables.text.layout import (
+    DELIMITERS,
+    Layout,
+    find_encoding,
+    find_layout,
+    split_line,
+)
+from kerasimpute.tables.text.splicing import Splicer
+from kerasimpute.tables.time.keys import INSTANT, OFFSET, ROW
 
 _READ_BYTES = 1 << 16
 
@@ -198,7 +204,7 @@ class LiveTable:
                 )
                 with suppress(NoData):
                     layout = find_layout(lines, found)
-                    return layout, "".join(lines[len(layout.top) :])
+                    return layout, "".join(lines)[len("".join(layout.top)) :]
             if len(lines) > HEAD_LINES:
                 break
         raise DataError(

@@ -15,8 +15,8 @@ from kerasimpute.errors import DataError
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.rows import CHUNK_CELLS
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types, plain
-from kerasimpute.tables.splicing import spell_patch
 from kerasimpute.tables.table import Edits
+from kerasimpute.tables.text.splicing import spell_patch
 
 
 class ParquetSource(Source):
@@ -31,6 +31,8 @@ class ParquetSource(Source):
         super().__init__(
             "Parquet", distinct_names(self._schema.names), types, decimal=options.decimal
         )
+        index = (self._schema.pandas_metadata or {}).get("index_columns", [])
+        self.labels = {at for at, name in enumerate(self._schema.names) if name in index}
 
     def chunks(self) -> Iterator[ArrowChunk]:
         first = 1

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from kerasimpute.errors import DataError
 from kerasimpute.limits import Limits
-from kerasimpute.tables.census import UNROUNDED
+from kerasimpute.tables.cells.census import UNROUNDED
 from kerasimpute.tables.options import ReadOptions, find_columns
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards

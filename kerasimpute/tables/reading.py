@@ -8,19 +8,19 @@ from itertools import chain
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.census import Census, stand_in
-from kerasimpute.tables.codes import Declared, listed, spell_code
+from kerasimpute.tables.cells.census import Census, stand_in
+from kerasimpute.tables.cells.codes import Declared, listed, spell_code
+from kerasimpute.tables.cells.roles import candidates, why_carried
 from kerasimpute.tables.description import Description
-from kerasimpute.tables.grid import POSITION, Grid
-from kerasimpute.tables.keys import INSTANT, NO_SERIES, OFFSET, PLACE, ROW, SERIES, KeyReader
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.panel import Panel, Rows
 from kerasimpute.tables.patches import context_of
-from kerasimpute.tables.roles import candidates, why_carried
 from kerasimpute.tables.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
 from kerasimpute.tables.source import Chunk, Source
 from kerasimpute.tables.steps import SECOND
-from kerasimpute.tables.time_columns import find_times
+from kerasimpute.tables.time.finding import find_times, is_time_name
+from kerasimpute.tables.time.grid import POSITION, Grid
+from kerasimpute.tables.time.keys import INSTANT, NO_SERIES, OFFSET, PLACE, ROW, SERIES, KeyReader
 
 
 class Reading:
@@ -74,7 +74,7 @@ class Reading:
         marks = {}
         for slot in self._slots:
             counts = self._gap_counts(slot)
-            blanks = self.census.rows - self.census.numbers[slot]
+            blanks = self.census.rows - self.census.numbers[slot] - self.census.kept[slot]
             counts[""] = blanks - self.census.gap_words[slot].counts.total()
             if any(counts.values()):
                 marks[self.census.columns[slot]] = max(counts, key=counts.__getitem__)
@@ -127,7 +127,7 @@ class Reading:
         clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
         for span in slices(len(self._raw), max(len(names), len(self.census.columns))):
             positions, keys, readings = grid.positions(span), self._keys[span], self._readings(span)
-            if self.census.has_kept:
+            if self.census.kept.any():
                 readings = stand_in(readings, keys[:, SERIES])
             readings = self.census.arrange(readings, self.columns)
             used = positions >= 0 if positions.min() < 0 else slice(None)
@@ -168,6 +168,11 @@ class Reading:
                 f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
             )
         time, survey = reader.time, self.grid.survey
+        notes += [
+            f"{name} is not read as the time; --time and --time-format would say how"
+            for name, why in ignored.items()
+            if not time and why == "text" and is_time_name(name)
+        ]
         return Description(
             format=self.source.format,
             rows=census.rows,

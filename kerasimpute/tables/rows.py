@@ -7,7 +7,6 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import IO
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,7 +26,7 @@ class SpooledRows:
         self._row_bytes = math.prod(self._shape) * self._dtype.itemsize
         self._length = 0
         self._lock = threading.Lock()
-        self._file: IO[bytes] = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:
@@ -50,7 +49,7 @@ class SpooledRows:
         values = np.empty((max(stop - start, 0), *self._shape), self._dtype)
         with self._lock:
             self._file.seek(start * self._row_bytes)
-            self._file.readinto(values.reshape(-1).view(np.uint8))  # type: ignore[attr-defined]
+            self._file.readinto(values.reshape(-1).data)
         return values
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
@@ -58,7 +57,7 @@ class SpooledRows:
         whole = np.broadcast_to(values, (max(stop - start, 0), *self._shape))
         with self._lock:
             self._file.seek(start * self._row_bytes)
-            self._file.write(np.ascontiguousarray(whole, self._dtype).reshape(-1).view(np.uint8))
+            self._file.write(np.ascontiguousarray(whole, self._dtype).reshape(-1).data)
 
 
 def new_rows(length: int, width: int | None) -> Rows:

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.grid import POSITION
-from kerasimpute.tables.keys import INSTANT, OFFSET, ROW, SERIES
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.panel import Fills, Rows
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.reading import Reading
 from kerasimpute.tables.rows import take
 from kerasimpute.tables.source import Source
+from kerasimpute.tables.time.grid import POSITION
+from kerasimpute.tables.time.keys import INSTANT, OFFSET, ROW, SERIES
 
 
 class Table:
@@ -29,10 +29,13 @@ class Table:
         model_columns: Sequence[str] = (),
         model_step: str | None = None,
     ) -> None:
-        self._source = source
         self._reading = Reading(source, options, model_columns, model_step)
         self.panel = self._reading.panel
         self.description = self._reading.description
+
+    def positions(self, rows: slice) -> np.ndarray:
+        """Where these rows of the table lie in the panel; -1 for those that are left out."""
+        return self._reading.grid.positions(rows)
 
     def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         reading = self._reading
@@ -79,6 +82,7 @@ class Edits:
 
         arrays = self.reading.panel.values, self.fills.values, self.fills.lower, self.fills.upper
         patch = self.patcher.patch(*map(gather, arrays), limits=self.fills.limits)
+        patch.values[~used] = np.nan
         if added.size:
             patch.after = added[ROW] - rows.start
             patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}

@@ -14,12 +14,13 @@ import openpyxl
 import pyarrow as pa
 from openpyxl.cell import Cell
 from openpyxl.utils.exceptions import InvalidFileException
+from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.worksheet import Worksheet
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.codes import listed
+from kerasimpute.tables.cells.codes import FORMULA, listed
+from kerasimpute.tables.cells.numbers import find_decimal_mark, means_missing
 from kerasimpute.tables.header import Header, find_header
-from kerasimpute.tables.numbers import find_decimal_mark
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Opener, Source
@@ -41,6 +42,7 @@ class WorkbookSource(Source):
         self._title, self._header, self._rows = _largest_table(
             [sheets[options.sheet]] if options.sheet else book.worksheets, options
         )
+        self._mark_formulas()
         header, notes = self._header, list(self._header.notes)
         if len(sheets) > 1 and not options.sheet:
             notes.append(
@@ -81,6 +83,15 @@ class WorkbookSource(Source):
             sheet.cell(places[row], columns[output]).value = float(patch.values[row, output])
         book.save(out)
 
+    def _mark_formulas(self) -> None:
+        """A formula with no result would look like a gap, and be written over."""
+        sheet = self._load(read_only=True)[self._title]
+        sheet.reset_dimensions()
+        for values, cells in zip(self._rows, sheet.iter_rows(), strict=False):
+            for at, cell in enumerate(cells):
+                if cell.data_type == "f" and means_missing(_text(values[at], None)):
+                    values[at] = FORMULA
+
     def _add_rows(self, sheet: Worksheet, patch: Patch, places: np.ndarray) -> None:
         top, own = self._header.start + 1, len(places) - len(patch.after)
         formulas = (cell for other in sheet.parent for row in other.iter_rows() for cell in row)
@@ -94,7 +105,7 @@ class WorkbookSource(Source):
         for row in reversed(range(own)):
             if shift := int(places[row] - top - row):
                 sheet.move_range(
-                    openpyxl.worksheet.cell_range.CellRange(None, 1, top + row, last, top + row),
+                    CellRange(None, 1, top + row, last, top + row),
                     shift,
                 )
         keys = {column: cells.to_pylist() for column, cells in patch.keys.items()}
@@ -102,7 +113,7 @@ class WorkbookSource(Source):
             for column in range(len(self.names)):
                 cell, above = (sheet.cell(row, column + 1) for row in (place, places[after]))
                 cell._style = copy(above._style)
-                if text := column in keys and keys[column][at]:
+                if text := keys[column][at] if column in keys else None:
                     _set_like(cell, text, above.value)
 
     def _load(self, **how: bool) -> openpyxl.Workbook:
@@ -112,11 +123,11 @@ class WorkbookSource(Source):
             raise DataError(f"the file is no .xlsx workbook, or is damaged ({error})") from None
 
 
-def _largest_table(sheets: list[Any], options: ReadOptions) -> tuple[str, Header, list[tuple]]:
+def _largest_table(sheets: list[Any], options: ReadOptions) -> tuple[str, Header, list[list]]:
     tables, errors = [], []
     for sheet in sheets:
         sheet.reset_dimensions()
-        rows = list(sheet.iter_rows(values_only=True))
+        rows = [list(row) for row in sheet.iter_rows(values_only=True)]
         while rows and all(cell is None for cell in rows[-1]):
             rows.pop()
         width = max(map(len, rows), default=0)

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.tables.blocks import Block, Dialect, pieces
-from kerasimpute.tables.census import UNROUNDED
-from kerasimpute.tables.numbers import format_numbers
+from kerasimpute.tables.cells.census import UNROUNDED
+from kerasimpute.tables.cells.numbers import format_numbers
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.source import as_text, interleave
+from kerasimpute.tables.text.blocks import Block, Dialect, pieces
 
 _UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
 _ALIGNED_GAP = "NaN"
@@ -42,7 +42,7 @@ class Splicer:
             mark = marks.get(column, usual).replace(".", decimal or ".")
             self._marks[column] = mark or self._blank
         self._rights = np.zeros(self._width, int)
-        if dialect.ruler is not None and (np.diff(dialect.ruler.T.ravel())[1::2] > 1).any():
+        if dialect.ruler is not None and dialect.padded:
             new = np.cumsum([len(name) + 1 for name in patcher.new_names], dtype=int)
             self._rights = np.concatenate([dialect.ruler[1], dialect.ruler[1, -1] + new])
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.source import Chunk, Source, as_text
-from kerasimpute.tables.time_parts import (
+from kerasimpute.tables.time.parts import (
     COMPACT_STAMP,
     STAMP,
     Date,
@@ -26,7 +26,8 @@ from kerasimpute.tables.time_parts import (
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
-    r"\d{1,4}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}年\d+月\d+日"
+    r"\d{1,4}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
+    r"|\d{4}年\d+月\d+日"
     rf"|(?:\d{{1,4}}\W{{0,2}})?{_MONTH}\W{{0,2}}\d{{1,4}}(?:\W{{1,2}}\d{{2,4}})?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -63,9 +64,10 @@ def date_part(
     )
     forms = _best(forms, along) or forms
     readings = [read_alone(part, along) for _, part in forms]
-    if all(np.array_equal(readings[0].micros, other.micros) for other in readings[1:]):
-        if len(forms) == 1 or len(np.unique(readings[0].micros)) > 1:
-            return forms[0][1], ()
+    if all(np.array_equal(readings[0].micros, other.micros) for other in readings[1:]) and (
+        len(forms) == 1 or len(np.unique(readings[0].micros)) > 1
+    ):
+        return forms[0][1], ()
     roughness = np.array([_roughness(times) for times in readings])
     best, second = np.argsort(roughness)[:2]
     name = source.names[column]

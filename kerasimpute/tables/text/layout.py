@@ -11,13 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.blocks import STAMP_SPACE, Dialect
+from kerasimpute.tables.cells.numbers import find_decimal_mark
 from kerasimpute.tables.header import Header, find_header
-from kerasimpute.tables.numbers import find_decimal_mark
 from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.text.blocks import STAMP_SPACE, Dialect
 
-DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030"]
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# Tables have too few words to tell more code pages apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+_QUOTED = r'(?<![^,;|\s\ufeff])"(?:[^"]++|"")*+"(?![^,;|\s])'
 _BOM = "\ufeff"
 
 
@@ -38,16 +40,16 @@ class Layout:
 
 def find_encoding(head: bytes, stated: str | None) -> str:
     """A codec that keeps a byte order mark as text, so that it is written back as it was."""
+    if stated is None and head.isascii() and b"\0" not in head:
+        return "utf-8"  # loading the detector would take longer than filling a small file
     if stated is None:
-        from charset_normalizer import from_bytes
+        import chardet
 
-        whole_lines = head[: (head.rfind(b"\n") + 1) // 2 * 2] or head
-        best = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=0.5).best()
-        if best is None:
+        stated = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
+        if stated is None:
             raise DataError(
                 "the file is no text, workbook or Parquet file; if text, say --encoding"
             )
-        stated = best.encoding
     try:
         "".encode(stated)
     except LookupError:
@@ -60,6 +62,7 @@ def find_encoding(head: bytes, stated: str | None) -> str:
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     """Read a file's first lines, given with their line ends."""
+    lines = _join_quoted(lines)
     bare = [line.rstrip("\r\n") for line in lines]
     bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
     if not any(line.strip() for line in bare):
@@ -78,6 +81,12 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
             rows = joined
     header = find_header(rows, options.header_row, "line", aligned=delimiter == " ")
     width, start = len(header.names), header.start
+    titled = header.row is None and start and options.header_row is None
+    if titled and delimiter == "," and re.fullmatch(r"-?\d+,\d+", bare[start]):
+        raise DataError(
+            f"line {start + 1}: {bare[start]!r} may be one number or two; say --delimiter ';' "
+            "for one column with decimal commas, or --header-row 0 for two columns"
+        )
     if width == 1 and header.row is not None:
         start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
     above = bare[header.row : start] if header.row is not None else []
@@ -93,12 +102,23 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         whole = [
             line for line, row in zip(bare[start:], rows[start:], strict=True) if len(row) == width
         ]
-        dialect = replace(dialect, ruler=_ruler([*whole[:1], *above[:1]], dialect))
+        dialect = replace(
+            dialect,
+            ruler=_ruler([*whole[:1], *above[:1]], dialect),
+            padded=any("  " in f" {line}" for line in above + whole),
+        )
     cells = [(at + 1, cell) for at in range(start, len(rows)) for cell in rows[at][:200]]
     decimal = options.decimal or find_decimal_mark(
         cells[:: 1 + len(cells) // 1499], delimiter == ";"
     )
     return Layout(dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]])
+
+
+def _join_quoted(lines: Sequence[str]) -> list[str]:
+    """The lines, but for those that end inside a quoted cell, which run on."""
+    return re.findall(
+        rf'(?=.)(?:[^"\r\n]++|{_QUOTED}|")*+(?:\r\n?|\n|$)', "".join(lines), re.DOTALL
+    )
 
 
 def _delimiter(lines: Sequence[str], stated: str | None) -> str:
@@ -108,18 +128,19 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
             raise DataError(f"--delimiter takes one character, `tab` or `space`, not {stated!r}")
         return delimiter
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
-    # Only the shape of a line matters, so numbers are cut short and few lines are shown.
     lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
-    sample = re.sub(" +", " ", "\n".join(line.strip(" ") for line in lines))
+    sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines)
+    sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(_QUOTED, "text", sample))
     present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
-    if not present:
-        return ","
-    from clevercsv import Detector
+    if len(present) < 2:
+        return present[0] if present else ","
+    # CleverCSV's own list of dialects takes longer to make than a small file takes to fill.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    found = Detector().detect(sample, delimiters=present)
-    if found is None:
-        raise DataError("it is not clear what stands between the cells; say --delimiter")
-    return found.delimiter or next((d for d in DELIMITERS if d not in present), ",")
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in present]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    return present[np.argmax([scores[dialect].Q or 0 for dialect in dialects])]
 
 
 def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:

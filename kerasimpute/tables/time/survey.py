@@ -5,18 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.cadence import WEEK_MINUTES
-from kerasimpute.tables.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, walk
 from kerasimpute.tables.rows import SpooledRows
 from kerasimpute.tables.source import as_text
-from kerasimpute.tables.steps import DAY, HOUR, MINUTE, WEEK
+from kerasimpute.tables.steps import DAY, HOUR, MINUTE
+from kerasimpute.tables.time.cadence import WEEK_MINUTES
+from kerasimpute.tables.time.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, walk
 
 _SAMPLE = 20_000
 _SMALL_HOURS = 4 * HOUR
 
 
 class Survey:
-    """The rows' `direction` (see `walk`), a sample of their `times` and `jumps`, and their reach."""
+    """The rows' `direction` (see `walk`), their span, and a sample of `times` and `jumps`."""
 
     def __init__(self, keys: SpooledRows, reader: KeyReader) -> None:
         self._keys, self._reader = keys, reader
@@ -32,7 +32,8 @@ class Survey:
         self.minutes = np.zeros(WEEK_MINUTES, np.int64)
         self.first, self.last, self.total = np.iinfo(np.int64).max, np.iinfo(np.int64).min, 0.0
         rises = falls = 0
-        jumps, times = [], []
+        jumps: list[np.ndarray] = []
+        times = []
         for rows, before in walk(self._keys, series, direction):
             paired = before[ROW] >= 0
             jump = (rows[INSTANT] - before[INSTANT])[paired]
@@ -43,7 +44,7 @@ class Survey:
             rises, falls = rises + np.sum(jump > 0), falls + np.sum(jump < 0)
             wall = rows[INSTANT] + rows[OFFSET]
             self.counts += np.bincount(rows[SERIES], minlength=series)
-            self.minutes += np.bincount(wall // MINUTE % (WEEK // MINUTE), minlength=WEEK_MINUTES)
+            self.minutes += np.bincount(wall // MINUTE % WEEK_MINUTES, minlength=WEEK_MINUTES)
             self.first, self.last = min(self.first, wall.min()), max(self.last, wall.max())
             self.total += np.abs(jump).sum(dtype=float)
             size = _SAMPLE // 20 if jumps else None
@@ -80,7 +81,7 @@ class Survey:
         elif self._may_be_clock_change(one, other) and other[INSTANT] % DAY:
             cure += ", or name the zone if the clocks changed, like --timezone Europe/Berlin"
         else:
-            cure += ", or name the right columns with --time and --series"
+            cure += ", or name the right columns with --series and --time (`none` for no time)"
         return DataError(
             f"{source.place}s {first} and {second} have the same time, {self._spell(one)}; {cure}"
         )

@@ -11,9 +11,9 @@ from kerasimpute.errors import DataError
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.rows import SpooledRows, slices
 from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
-from kerasimpute.tables.time_columns import TimeColumns
-from kerasimpute.tables.time_parts import numbers_in
-from kerasimpute.tables.zones import Localizer
+from kerasimpute.tables.time.columns import TimeColumns
+from kerasimpute.tables.time.parts import numbers_in
+from kerasimpute.tables.time.zones import Localizer
 
 INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
 NO_SERIES = -1  # of a row that is no part of the data, such as a footer

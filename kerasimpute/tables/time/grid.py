@@ -8,12 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.cadence import Cadence, cadence_of, check_step, find_closures, infer_step
-from kerasimpute.tables.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, walk
 from kerasimpute.tables.rows import SpooledRows, put, slices
 from kerasimpute.tables.steps import Step
-from kerasimpute.tables.survey import Survey
-from kerasimpute.tables.zones import to_wall
+from kerasimpute.tables.time.cadence import (
+    Cadence,
+    cadence_of,
+    check_step,
+    find_closures,
+    infer_step,
+)
+from kerasimpute.tables.time.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, walk
+from kerasimpute.tables.time.survey import Survey
+from kerasimpute.tables.time.zones import to_wall
 
 MAX_ADDED_ROWS = 5_000_000
 MAX_HOLE_ROWS = 100_000  # in one place, unless the table itself has a tenth as many

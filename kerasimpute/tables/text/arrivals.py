@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.blocks import Block
-from kerasimpute.tables.cadence import Cadence, cadence_of, check_step, infer_step
-from kerasimpute.tables.census import KEPT, Census, stand_in
-from kerasimpute.tables.codes import Declared
-from kerasimpute.tables.grid import MAX_HOLE_ROWS, absent_rows, stated_step
-from kerasimpute.tables.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, pair_up
-from kerasimpute.tables.layout import Layout
-from kerasimpute.tables.numbers import find_decimal_mark
+from kerasimpute.tables.cells.census import KEPT, Census, stand_in
+from kerasimpute.tables.cells.codes import Declared
+from kerasimpute.tables.cells.numbers import find_decimal_mark
+from kerasimpute.tables.cells.roles import candidates
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.roles import candidates
 from kerasimpute.tables.source import Source
-from kerasimpute.tables.time_columns import find_times
+from kerasimpute.tables.text.blocks import Block
+from kerasimpute.tables.text.layout import Layout
+from kerasimpute.tables.time.cadence import Cadence, cadence_of, check_step, infer_step
+from kerasimpute.tables.time.finding import find_times
+from kerasimpute.tables.time.grid import MAX_HOLE_ROWS, absent_rows, stated_step
+from kerasimpute.tables.time.keys import INSTANT, OFFSET, PLACE, ROW, SERIES, KeyReader, pair_up
 
 _RECENT_ROWS = 500
 _JUMPS_FOR_A_STEP = 5

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.tables.numbers import format_numbers, parse_numbers
+from kerasimpute.tables.cells.numbers import format_numbers, parse_numbers
 from kerasimpute.tables.source import as_text, by_distinct
 from kerasimpute.tables.steps import DAY, HOUR, MINUTE, SECOND
-from kerasimpute.tables.zones import OFFSET, offset_of, spell_offset, to_wall
+from kerasimpute.tables.time.zones import OFFSET, offset_of, spell_offset, to_wall
 
 CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
@@ -60,12 +60,16 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Typed:
-    """Timestamps or dates that a DataFrame or a Parquet file holds as such."""
+    """Timestamps, dates or elapsed times that a DataFrame or a Parquet file holds as such."""
 
     type: pa.DataType
 
+    @property
+    def _numpy_type(self) -> str:
+        return "m8[us]" if pa.types.is_duration(self.type) else "M8[us]"
+
     def read(self, cells: pa.Array, times: Times) -> None:
-        stamps = cells.to_numpy(zero_copy_only=False).astype("M8[us]")
+        stamps = cells.to_numpy(zero_copy_only=False).astype(self._numpy_type).view("M8[us]")
         times.add_stamps(stamps)
         if zone := getattr(self.type, "tz", None):
             instants = np.where(times.valid, stamps.view(np.int64), 0)
@@ -74,7 +78,7 @@ class Typed:
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         stamps = day + since - (offset if getattr(self.type, "tz", None) else 0)
-        return pa.array(stamps.view("M8[us]")).cast(self.type, safe=False)
+        return pa.array(stamps.view(self._numpy_type)).cast(self.type, safe=False)
 
 
 @dataclass(frozen=True)
@@ -197,20 +201,24 @@ class Stamp:
 
 @dataclass(frozen=True)
 class Count:
-    """A number that is the whole time: a step number, or seconds or the like since 1970."""
+    """A number that is the whole time: a step number, or a count of days or less since `origin`."""
 
     micros: float
     decimal: str | None
     least: int = 0
     most: int = 6
+    origin: int = 0
 
     def read(self, cells: pa.Array, times: Times) -> None:
-        times.add(numbers_in(cells, self.decimal) * self.micros)
+        micros = numbers_in(cells, self.decimal) * self.micros + self.origin
+        times.add(np.round(micros, -6) if self.micros == DAY else micros)
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         if self.micros < 1:
             return as_text(pa.array((day + since) * round(1 / self.micros)))
-        return format_numbers((day + since) / self.micros, self.most, self.least, self.decimal)
+        return format_numbers(
+            (day + since - self.origin) / self.micros, self.most, self.least, self.decimal
+        )
 
 
 @dataclass(frozen=True)
@@ -247,7 +255,7 @@ class Field:
             "year": date.year % (100 if self.digits <= 2 else 10_000),
             "month": date.month,
             "day": date.day + since % DAY / DAY,
-            "doy": date.dayofyear + since % DAY / DAY,
+            "doy": date.day_of_year + since % DAY / DAY,
             "hour": since / HOUR,
             "hhmm": since // HOUR * 100 + since % HOUR // MINUTE,
             "minute": since % HOUR / MINUTE,

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.codes import SUSPECTS, CodeJudge, Declared
-from kerasimpute.tables.numbers import Words, decimals_of, parse_numbers, useful_decimals
+from kerasimpute.tables.cells.codes import SUSPECTS, CodeJudge, Declared
+from kerasimpute.tables.cells.numbers import Words, decimals_of, parse_numbers, useful_decimals
 from kerasimpute.tables.source import Chunk, Source
 
 KEPT = np.finfo(float).max  # stands in for a word that `--real` says is no gap
@@ -33,11 +33,12 @@ class Marks:
 
 
 class Census:
-    """Reads the numbers of `columns`, and keeps count of what it meets. Slot `i` is `columns[i]`."""
+    """Reads the numbers of `columns`, and counts what it meets. Slot `i` is `columns[i]`."""
 
     def __init__(self, source: Source, columns: Sequence[int], declared: Declared) -> None:
         self.source, self.columns, self.declared = source, list(columns), declared
-        self.rows, self.has_kept = 0, False
+        self.rows = 0
+        self.kept = np.zeros(len(columns), int)
         self.numbers = np.zeros(len(columns), int)
         self.words = np.zeros(len(columns), int)
         self.suspects = [Marks() for _ in columns]
@@ -67,7 +68,7 @@ class Census:
         return values
 
     def arrange(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """`[row, slot]` as these of the source's columns; column -1 is absent, and has only gaps."""
+        """`[row, slot]` as these of the source's columns; column -1 is absent, so all gaps."""
         if np.array_equal(columns, self.columns):
             return values
         return np.where(columns < 0, np.nan, values[:, np.searchsorted(self.columns, columns)])
@@ -138,7 +139,7 @@ class Census:
             elif not gap:
                 flat[cells[pairs == distinct[at]]] = KEPT
                 self.numbers[slot] -= counts[at]
-                self.has_kept = True
+                self.kept[slot] += counts[at]
                 continue
             marks = (self.gap_words if gap else self.strays)[slot]
             if word and (word in marks.counts or len(marks.counts) < _MOST_WORDS):

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from kerasimpute.errors import DataError
 from kerasimpute.tables.source import by_distinct
 
-MISSING_WORDS = frozenset(
-    """na n/a n.a. n.a nan -nan +nan <na> nat null none nil missing m mm ? . - -- --- ---- – — * **
+_MISSING_WORDS = frozenset(
+    """na n/a n.a. n.a nan -nan +nan <na> nat null none nil missing ? . - -- --- ---- – — * **
     *** **** ***** / // /// //// \\n inf +inf -inf infinity +infinity -infinity #n/a #na #value!
     #div/0! #num! #null! #ref! #name?""".split()  # noqa: SIM905
 ) | {"", "no data", "nodata"}
@@ -33,6 +33,10 @@ class Words:
     cells: np.ndarray
     which: np.ndarray
     texts: list[str]
+
+
+def means_missing(word: str) -> bool:
+    return word.lower() in _MISSING_WORDS or word in ("M", "MM")  # but m and mm are units
 
 
 def parse_number(text: str, decimal: str | None = None) -> float:

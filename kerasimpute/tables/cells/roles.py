@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.census import Census
-from kerasimpute.tables.codes import listed
-from kerasimpute.tables.numbers import parse_numbers
+from kerasimpute.tables.cells.census import Census
+from kerasimpute.tables.cells.codes import listed
+from kerasimpute.tables.cells.numbers import parse_numbers
 from kerasimpute.tables.source import UNNAMED, Chunk, Source
 
 _ID = r"(.* )?(id|uid|uuid)|(serial|station|site|device|logger|sensor) (no|nr|number|code)"
@@ -45,10 +45,13 @@ def candidates(
         carried = {column: why for column, why in carried.items() if column not in chosen}
     possible = [column for column in free if column not in carried]
     if not possible:
-        lack = "the table has no column of numbers"
-        if wanted:
-            lack = f"the table has none of the readings that {'the model' if model else '--columns'} names ({listed(wanted)})"
-        raise DataError(f"{lack}; its columns are {listed(source.names)}")
+        who = "the model" if model else "--columns"
+        lack = (
+            f"none of the readings that {who} names ({listed(wanted)})"
+            if wanted
+            else "no column of numbers"
+        )
+        raise DataError(f"the table has {lack}; its columns are {listed(source.names)}")
     return possible, carried
 
 
@@ -76,7 +79,7 @@ def why_carried(
     """Why a column is no reading, given the first rows' `values`, series and places."""
     column = census.columns[slot]
     name = census.source.names[column]
-    numbers, words = census.numbers[slot], census.words[slot]
+    numbers, words = census.numbers[slot], census.words[slot] + census.kept[slot]
     if words > numbers and (not numbers or len(census.strays[slot].counts) > 3):
         return "text"
     unnamed = name == UNNAMED.format(column + 1)

@@ -29,6 +29,7 @@ class Dialect:
         repeated: Lines of the header, which some loggers write again after a restart.
         joins_stamps: In aligned text, whether a date and its time of day are one cell.
         ruler: In aligned text, where each cell starts and ends in a whole row, `[2, column]`.
+        padded: In aligned text, whether cells are padded with spaces to line up.
     """
 
     delimiter: str
@@ -37,6 +38,7 @@ class Dialect:
     repeated: tuple[bytes, ...] = ()
     joins_stamps: bool = False
     ruler: np.ndarray | None = None
+    padded: bool = False
 
     @property
     def aligned(self) -> bool:
@@ -151,7 +153,7 @@ class Block:
             )
             if self.dialect.aligned:
                 for row in np.flatnonzero((counts < width) & (counts > 0)):
-                    self._line_up(row)
+                    self._line_up(int(row))
         self.tails = self.ends[:, -1].copy()
 
     def _refuse_extra_cells(

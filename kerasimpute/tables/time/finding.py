@@ -4,37 +4,38 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.dates import AmbiguousDates, date_part, looks_like_date, read_alone
-from kerasimpute.tables.numbers import decimals_of
+from kerasimpute.tables.cells.numbers import decimals_of
+from kerasimpute.tables.cells.roles import words_of
 from kerasimpute.tables.options import ReadOptions, find_columns
-from kerasimpute.tables.roles import words_of
 from kerasimpute.tables.source import Chunk, Source, as_text
 from kerasimpute.tables.steps import DAY, SECOND
-from kerasimpute.tables.time_parts import (
+from kerasimpute.tables.time.columns import TimeColumns
+from kerasimpute.tables.time.dates import AmbiguousDates, date_part, looks_like_date, read_alone
+from kerasimpute.tables.time.parts import (
     CLOCK,
     Count,
     Field,
     Part,
     TimeOfDay,
-    Times,
     Typed,
     Zone,
     numbers_in,
 )
-from kerasimpute.tables.zones import offset_of
+from kerasimpute.tables.time.zones import offset_of
 
 _DATED_NAME = r"(.* )?(date|time|datetime|timestamp|epoch|datum|zeit|fecha|yyyymmdd\w*)( .*)?|ts"
 _COUNT_NAME = (
     r"(elapsed |unix )?(date|time|datetime|timestamp|timestep|epoch|step|ts|t|seconds)"
     r"( (step|stamp|s|sec|seconds|ms|us|ns|min|h|utc|unix))?"
 )
+_SPREADSHEET_EPOCH = -25_569 * DAY  # 30 December 1899
 _FIELD_NAMES = {
     "year": r"year|yr|yy|yyyy|jahr",
     "month": r"month|mon|mo|mm|monat",
@@ -44,45 +45,6 @@ _FIELD_NAMES = {
     "minute": r"minute|min|mi|mn|mm",
     "second": r"second|sec|ss",
 }
-
-
-@dataclass(frozen=True)
-class TimeColumns:
-    """The columns that together give each row's time.
-
-    Attributes:
-        parts: What each column holds, by its place in the table.
-        per_unit: For plain numbers, how many ticks make 1. None for dates, in microseconds.
-        ends_day: Whether midnight is written as hour 24 of the day before.
-        notes: What was decided on the way.
-    """
-
-    parts: dict[int, Part]
-    per_unit: float | None = None
-    ends_day: bool = False
-    notes: tuple[str, ...] = ()
-
-    @property
-    def is_epoch(self) -> bool:
-        return not self.per_unit and any(isinstance(part, Count) for part in self.parts.values())
-
-    def read(self, chunk: Chunk) -> Times:
-        times = Times.zeros(len(chunk.places))
-        for column, part in self.parts.items():
-            part.read(chunk.column(column), times)
-        if times.months.any():
-            times.micros += times.months.view("M8[M]").astype("M8[us]").view(np.int64)
-        return times
-
-    def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
-        day = (wall - self.ends_day) // DAY * DAY
-        return {column: part.write(day, wall - day, offset) for column, part in self.parts.items()}
-
-    def spell(self, wall: int) -> str:
-        if self.per_unit:
-            return f"{wall / self.per_unit:.15g}"
-        text = str(np.datetime64(int(wall), "us")).replace("T", " ")
-        return text.removesuffix("000").removesuffix(".000").removesuffix(":00")
 
 
 def is_time_name(name: str) -> bool:
@@ -176,6 +138,11 @@ class _Finder:
         for micros in (SECOND, 1e3, 1, 1e-3):
             if 3e8 < values.min() * micros / SECOND <= values.max() * micros / SECOND < 4.2e9:
                 return TimeColumns({column: Count(micros, self.source.decimal, least)})
+        name = words_of(self.source.names[column])
+        days = "date" in name or ("time" in name and most > 4)
+        if days and 25_000 < values.min() <= values.max() < 60_000:
+            count = Count(DAY, self.source.decimal, least, max(most, 6), _SPREADSHEET_EPOCH)
+            return TimeColumns({column: count})
         room = 14 - len(str(int(np.abs(values).max())))
         per_unit = 10.0 ** max(0, min(max(most + 3, 6), room))
         return TimeColumns(
@@ -187,6 +154,11 @@ class _Finder:
         kind = self.source.types.get(column, pa.string())
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return TimeColumns({column: Typed(kind)})
+        if pa.types.is_duration(kind):
+            called_so = (
+                named or column in self.source.labels or is_time_name(self.source.names[column])
+            )
+            return TimeColumns({column: Typed(kind)}) if called_so else None
         example = self._example(column)
         called = named or re.fullmatch(_DATED_NAME, words_of(self.source.names[column]))
         compact = re.fullmatch(r"\d{6}|\d{8}([ T_-]?(\d\d){1,3}Z?)?", example)
@@ -239,11 +211,9 @@ class _Finder:
             called = re.search(
                 r"\b(tz|zone|timezone|offset)\b", words_of(self.source.names[column])
             )
-            if (called or column == max(time.parts) + 1) and re.fullmatch(
-                r"[A-Z]{3}.*|.*:.*", label
-            ):
-                if not np.isnan(offset_of(label)):
-                    return replace(time, parts=time.parts | {column: Zone({})})
+            is_zone = re.fullmatch(r"[A-Z]{3}.*|.*:.*", label) and not np.isnan(offset_of(label))
+            if is_zone and (called or column == max(time.parts) + 1):
+                return replace(time, parts=time.parts | {column: Zone({})})
         return time
 
     def _fields(self, columns: list[int]) -> dict[str, int]:
@@ -279,7 +249,7 @@ class _Finder:
         if not len(lengths):
             return None
         padded = pc.any(pc.match_substring_regex(self._text(column), r"^0\d")).as_py()
-        digits = int(lengths.min()) if padded or name == "year" else 1
+        digits = int(lengths.min()) if padded or name in ("year", "minute", "second") else 1
         field = Field(name, self.source.decimal, digits, self._decimals(column)[0])
         return field if read_alone(field, self.sample.column(column)).valid.mean() > 0.6 else None
 

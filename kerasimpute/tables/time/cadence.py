@@ -81,8 +81,13 @@ def infer_step(jumps: np.ndarray, per_unit: float | None, hint: Step | None) -> 
     near = jumps[np.abs(jumps / usual - 1) <= 0.35]
     if np.mean(near == usual) < 0.7:
         usual = _rounded(near)
-    fits = (np.abs(jumps / usual - np.rint(jumps / usual)) <= 0.2) & (jumps > usual / 2)
-    if fits.mean() < 0.55 and np.mean(jumps == usual) < 0.3:
+    steps = jumps / usual
+    whole = (np.abs(steps - np.rint(steps)) <= 0.1) & (steps > 0.5)
+    if (
+        whole.mean() < 0.8
+        and np.mean(np.abs(steps - 1) <= 0.25) < 0.5
+        and np.mean(steps == 1) < 0.3
+    ):
         return None
     return Step(usual / per_unit, "number") if per_unit else Step(usual / SECOND, "seconds")
 
@@ -140,7 +145,7 @@ def find_closures(cadence: Cadence, seen: np.ndarray, span: int, total: float) -
 def _rounded(jumps: np.ndarray) -> float:
     """The round step that these jittered jumps scatter around."""
     mean = jumps.mean()
-    slack = max(0.002 * mean, min(2 * jumps.std() / np.sqrt(len(jumps)), 0.08 * mean))
+    slack = max(1e-5 * mean, min(2 * jumps.std() / np.sqrt(len(jumps)), 0.08 * mean))
     for unit in _ROUND_STEPS:
         if abs((step := round(mean / unit) * unit) - mean) <= slack:
             return step

@@ -7,17 +7,17 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import BinaryIO, TextIO
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.blocks import Block
-from kerasimpute.tables.layout import Layout, find_encoding, find_layout
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import Opener, Source
-from kerasimpute.tables.splicing import Splicer
 from kerasimpute.tables.table import Edits
+from kerasimpute.tables.text.blocks import Block
+from kerasimpute.tables.text.layout import Layout, find_encoding, find_layout
+from kerasimpute.tables.text.splicing import Splicer
 
+GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_CHARACTERS = 1 << 21
 _HEAD_BYTES = 1 << 20
 HEAD_LINES = 1000
@@ -31,7 +31,9 @@ class TextSource(Source):
         with self._bytes() as file:
             self._encoding = find_encoding(file.read(_HEAD_BYTES), options.encoding)
         with self._text() as text:
-            self.layout = find_layout(text.readlines(_HEAD_BYTES)[:HEAD_LINES], options)
+            lines = text.readlines(_HEAD_BYTES)[:HEAD_LINES]
+        self.layout = find_layout(lines, options)
+        self._top = "".join(self.layout.top) or "\ufeff" * lines[0].startswith("\ufeff")
         header = self.layout.header
         super().__init__(
             f"{self.layout}, in {self._encoding}",
@@ -48,9 +50,7 @@ class TextSource(Source):
         splicer = Splicer(
             self.layout.dialect, self.decimal, edits.patcher, edits.reading.gap_marks()
         )
-        with self._text() as text:
-            mark = "\ufeff" * (not self.layout.top and text.read(1) == "\ufeff")
-        out.write((mark + top_lines(self.layout, splicer)).encode(self._encoding))
+        out.write((top_lines(self.layout, splicer) or self._top).encode(self._encoding))
         for block in self._blocks():
             data = splicer.splice(block, edits.next(len(block.places)))
             out.write(
@@ -60,9 +60,7 @@ class TextSource(Source):
     def _blocks(self) -> Iterator[Block]:
         line = len(self.layout.top) + 1
         with self._text() as text:
-            if not self.layout.top and text.read(1) != "\ufeff":
-                text.seek(0)
-            list(islice(iter(text.readline, ""), line - 1))
+            text.read(len(self._top))
             while data := text.read(BLOCK_CHARACTERS):
                 block = Block(
                     finish_row(data + text.readline(), text).encode(), self.layout.dialect, line
@@ -73,7 +71,7 @@ class TextSource(Source):
     @contextmanager
     def _bytes(self) -> Iterator[BinaryIO]:
         with self._opened() as file:
-            zipped = file.read(2) == b"\x1f\x8b"
+            zipped = file.read(2) == GZIP_MAGIC
             file.seek(0)
             try:
                 yield gzip.GzipFile(fileobj=file) if zipped else file  # type: ignore[misc]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.numbers import MISSING_WORDS, parse_number
+from kerasimpute.tables.cells.numbers import means_missing, parse_number
 from kerasimpute.tables.options import ReadOptions, find_columns
 
 
@@ -22,6 +22,7 @@ def _negated(codes: set[float]) -> set[float]:
     return {-code for code in codes}
 
 
+FORMULA = "=formula"  # a workbook's cell whose formula gives no number; it is never written over
 _HUGE = {1e20, 1e30, 1e35, 1e36, 1e38, 9.9e37, 9.91e37, 9.96921e36, 3.4028235e38}
 ALWAYS = _negated(_nines(4, 5, 6, 7, 8)) | {math.inf, -math.inf}
 LIKELY = _negated(_nines(3) | _HUGE | {6999, 7777, 7999, 8888, 32767, 32768})
@@ -44,7 +45,7 @@ class Declared:
     """What `--missing` and `--real` say. A word about one column outranks one about all."""
 
     def __init__(self, options: ReadOptions, names: Sequence[str]) -> None:
-        self._gap: dict[tuple[int | None, str | float], bool] = {}
+        self._gap: dict[tuple[int | None, str | float], bool] = {(None, FORMULA): False}
         for option, entries in (("--missing", options.missing), ("--real", options.real)):
             for entry in map(str, entries):
                 name, _, code = entry.rpartition("=")
@@ -61,7 +62,8 @@ class Declared:
         """Whether this marks a gap in the column, or None if that is not known."""
         key = code.lower() if isinstance(code, str) else code
         said = self._gap.get((column, key), self._gap.get((None, key)))
-        return True if said is None and (key in MISSING_WORDS or key in _ALWAYS) else said
+        usual = means_missing(code) if isinstance(code, str) else code in _ALWAYS
+        return True if said is None and usual else said
 
 
 class CodeJudge:
@@ -83,16 +85,15 @@ class CodeJudge:
             gap = self._declared.is_gap(column, code)
             if gap is None and code in SUSPECTS:
                 near = others[np.abs(others - code) <= 0.05 * abs(code)]
-                apart = not len(near) and (
-                    code in _LIKELY and code < 0 or _stands_apart(code, others)
-                )
+                usual = code in _LIKELY and code < 0
+                apart = not len(near) and (usual or _stands_apart(code, others))
                 piled = count >= 5 and np.sum(sample == code) > 5 * _commonest(near)
                 beyond = apart and code > others.max(initial=0)
-                gap = code in _LIKELY and (beyond if code > 0 else apart or piled)
+                gap = (apart or piled) if usual else beyond and code in _LIKELY
                 if not gap and apart and count > 1:
                     self._doubts.setdefault(code, {})[column] = count, firsts[code]
                     continue
-                if not gap and (apart or piled or (code in _LIKELY and code < 0)):
+                if not gap and (apart or piled or usual):
                     self._remarked.setdefault(code, []).append(self._names[column])
             if gap:
                 gaps.append(code)

@@ -1,0 +1,1 @@
+"""Numbers, missing codes, and which columns are readings."""

@@ -1,0 +1,1 @@
+"""Finding a table's time, and laying its rows on a grid."""

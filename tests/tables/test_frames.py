@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables import ReadOptions, frame_table
+
+HOURS = pd.date_range("2024-10-27", periods=5, freq="h", tz="Europe/Berlin", name="when")
+
+
+@pytest.fixture
+def filled(linear):
+    def filled(data, flags=False, added_rows=False, **options):
+        table = frame_table(data, ReadOptions(**options))
+        return table.to_frame(linear(table), flags, added_rows)
+
+    return filled
+
+
+def test_everything_but_the_gaps_comes_back_as_given(filled):
+    def frame(middle):
+        return pd.DataFrame(
+            {
+                "single": np.array([1, middle, 3], "float32"),
+                7: pd.array([1, middle, 3], "Int64"),
+                "coded": np.array([1, middle or -9999, 3], "int16"),
+                "mixed": [1.0, middle or "NA", 3.0],
+                "text": ["1", str(middle or ""), "3"],
+                "kind": pd.Categorical(["x", None, "y"]),
+                "flag": [True, False, True],
+                "lists": [[1], [], [2]],
+            },
+            index=["c", "c", "a"],
+        ).astype({"mixed": object})
+
+    given = frame(None)
+    assert_frame_equal(filled(given), frame(2))
+    assert_frame_equal(given, frame(None))
+
+
+def test_floats_are_not_rounded(filled):
+    assert filled(pd.DataFrame({"a": [0, np.nan, np.nan, 1]})).a[1] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        HOURS,
+        pd.timedelta_range(0, periods=5, freq="10ms"),
+        pd.period_range("2024-01", periods=5, freq="M"),
+        pd.Index(range(5), name="step"),
+        pd.MultiIndex.from_product([["A"], HOURS], names=["site", "when"]),
+    ],
+)
+def test_absent_rows_count_as_time_and_are_shown_on_request(filled, index):
+    whole = pd.DataFrame({"a": [0.5, 1.5, 2.5, 3.5, 4.5], "name": "x"}, index)
+    given = whole.iloc[[0, 1, 2, 4]].copy()
+    given.iloc[2, 0] = np.nan
+    assert_frame_equal(filled(given), whole.iloc[[0, 1, 2, 4]])
+    assert_frame_equal(filled(given, added_rows=True), whole, check_freq=False)
+
+
+def test_time_and_series_may_be_columns(filled):
+    whole = pd.DataFrame({"when": HOURS.repeat(2), "site": [1, 2] * 5, "a": np.arange(10) / 2})
+    result = filled(whole.drop(5), flags=True, added_rows=True, series="site")
+    assert_frame_equal(result, whole.assign(a_filled=whole.index == 5))
+
+
+@pytest.mark.parametrize("shape", [(6,), (6, 1), (2, 3, 1)])
+def test_an_array_comes_back_in_its_shape(filled, shape):
+    result = filled(np.array([1, 2, np.nan, 4, 5, 6], "float32").reshape(shape))
+    assert (result.shape, result.dtype) == (shape, "float32")
+    assert result.flat[2] == (2 if len(shape) == 3 else 3)
+
+
+def test_an_arrays_columns_are_a_models_by_position():
+    assert frame_table(np.ones((3, 2)), model_columns=("b", "a")).panel.columns == ("b", "a")
+    with pytest.raises(DataError, match="2 columns, but the model has 1"):
+        frame_table(np.ones((3, 2)), model_columns=("a",))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.DataFrame(),
+        pd.DataFrame({"a": ["x"]}),
+        np.empty((0, 2)),
+        np.array([["x"]]),
+        np.ones([1] * 4),
+    ],
+)
+def test_what_is_no_table_is_refused(data):
+    with pytest.raises(DataError):
+        frame_table(data)
