@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "methods",
     type=click.Choice([*METHODS, "linear"]),
     multiple=True,
-    help="A model to learn and score; repeat it to compare. 'linear' scores only the simple fills.  "
+    help="A model to learn; repeat it to compare. 'linear' scores only the simple fills.  "
     f"[default: {DEFAULT_METHOD}, unless there is a --model]",
 )
 @click.option(

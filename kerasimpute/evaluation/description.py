@@ -48,4 +48,5 @@ class Overview:
         headings = ["column", "readings", "missing", "share", "gaps", "longest"]
         headings += [f"{name} row{'s' * (name != '1')}" for name in lengths]
         facts = wording.aligned(self.table.facts(), text_columns=2)
-        return f"{facts}\n\nGaps, and how many there are of each length:\n{wording.aligned([headings, *rows], 1)}"
+        gaps = wording.aligned([headings, *rows], text_columns=1)
+        return f"{facts}\n\nGaps, and how many there are of each length:\n{gaps}"

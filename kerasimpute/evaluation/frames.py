@@ -1,11 +1,11 @@
-"""`describe` and `evaluate` for Python: DataFrames and arrays in, DataFrames out."""
+"""`describe` and `evaluate` for Python: any table in, DataFrames out."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,13 @@ from kerasimpute.errors import ModelError
 from kerasimpute.evaluation.description import Overview
 from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.evaluation.trial import evaluate_panel
-from kerasimpute.imputer import Imputer
+from kerasimpute.imputer import Imputer, read_frame
 from kerasimpute.loading import load_predictor
 from kerasimpute.methods import DEFAULT_METHOD
-from kerasimpute.tables import Table, frame_table
+from kerasimpute.tables import Table, read_table
 
-Data = pd.DataFrame | np.ndarray
-Model = Imputer | Predictor | str | os.PathLike[str]
+Data: TypeAlias = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+Model: TypeAlias = Imputer | Predictor | str | os.PathLike[str]
 
 
 def describe(data: Data, **settings: Any) -> Overview:
@@ -41,7 +41,7 @@ def evaluate(
     """Hide readings in gaps shaped like `data`'s own, learn without them, and score the fills.
 
     Args:
-        data: A DataFrame, or an array shaped `[time, column]` or `[series, time, column]`.
+        data: A file, a DataFrame, or an array shaped `[time, column]` or `[series, time, column]`.
         methods: The methods to learn; the default one unless there is a `model`. Linear
             interpolation, the last value and the mean are always scored.
         model: A fitted `Imputer`, a trained model, or a model's file.
@@ -66,7 +66,7 @@ def evaluate(
         from kerasimpute.evaluation.report import write_report
 
         first = next(iter(evaluation.predictors.values()))
-        used = {"Seed": imputer.seed, "Effort": imputer.effort}
+        used = {"Method": first.card.method, "Seed": imputer.seed, "Effort": imputer.effort}
         title = Path(report).stem
         write_report(report, table, first, imputer.rules(), evaluation, title=title, settings=used)
     return evaluation
@@ -85,6 +85,7 @@ def open_model(model: Model) -> Predictor:
 def open_table(data: Data, settings: dict[str, Any], model: Predictor | None = None) -> Table:
     """`data` on its time grid, with `model`'s columns if there is a model."""
     options = Imputer(**settings).read_options()
-    if model is None:
-        return frame_table(data, options)
-    return frame_table(data, options, model.card.columns, model.card.step)
+    columns, step = (model.card.columns, model.card.step) if model else ((), None)
+    if isinstance(data, str | os.PathLike):
+        return read_table(Path(data), options, columns, step)
+    return read_frame(data, options, columns, step)

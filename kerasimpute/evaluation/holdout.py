@@ -12,7 +12,7 @@ from kerasimpute.tables.panel import Panel
 
 SCORED_SHARE = 0.1
 MOST_HIDDEN_SHARE = 0.4
-MOST_GAPS = 20_000
+MOST_GAPS = 50_000
 STATED_LENGTHS = (1,) * 12 + (2, 2, 3, 3, 6, 6, 12, 24)
 ALIKE = 1.5  # Gaps that overlap, and whose lengths are within this ratio, are one outage.
 CANDIDATE_PLACES = 8

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 
 import jinja2
 from plotly.offline import get_plotlyjs
@@ -22,7 +22,7 @@ from kerasimpute.tables import Table
 
 
 def write_report(
-    path: Path | str,
+    path: str | os.PathLike[str],
     table: Table,
     predictor: Predictor,
     rules: Rules,
@@ -35,7 +35,6 @@ def write_report(
     panel, card = table.panel, predictor.card
     fills, tally = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
     totals, _ = count_gaps(panel)
-    filled = [0 if name in panel.context else tally.filled[name] for name in panel.columns]
     chart = timeline(panel, fills) | {
         "angles": totals.index.isin(angles(predictor)).tolist(),
         "errors": records(evaluation.by_gap_length) + records(evaluation.by_column_and_gap_length),
@@ -43,7 +42,7 @@ def write_report(
     page = _template().render(
         title=title,
         method=card.method,
-        totals=totals.assign(filled=filled),
+        totals=totals.assign(filled=[tally.filled[name] for name in panel.columns]),
         evaluation=evaluation,
         errors=_errors_by_column(evaluation),
         interval=f"{evaluation.interval * 100:g}%",
@@ -53,7 +52,7 @@ def write_report(
         chart=chart,
         plotly=get_plotlyjs(),
     )
-    with replacing(Path(path)) as draft:
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -12,8 +12,8 @@ from kerasimpute.limits import FULL_TURN
 from kerasimpute.tables.panel import Fills, Panel
 from kerasimpute.tables.rows import CHUNK_CELLS, slices
 
-MOST_CELLS = 2_000_000
-MOST_SERIES = 1_000
+MOST_CELLS = 1_000_000
+FEWEST_SERIES, MOST_SERIES = 100, 5_000
 
 
 def timeline(panel: Panel, fills: Fills) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def timeline(panel: Panel, fills: Fills) -> dict[str, Any]:
     """
     missing = _missing_by_series(panel)
     lengths = np.diff(panel.edges)
-    shown = np.sort(np.argsort(-missing.sum(axis=1) / lengths, kind="stable")[:MOST_SERIES])
+    shown = _choose_series(missing, lengths)
     cells = int(lengths[shown].sum()) * len(panel.columns)
     # A pooled point takes twice the room of a row.
     pool = 1 if cells <= MOST_CELLS else -(-2 * cells // MOST_CELLS)
@@ -71,15 +71,21 @@ def _missing_by_series(panel: Panel) -> np.ndarray:
     return missing
 
 
+def _choose_series(missing: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The gappiest series. Short ones in full detail tell more than twice as many pooled."""
+    gappiest = np.argsort(-missing.sum(axis=1) / lengths, kind="stable")
+    fitting = np.count_nonzero(lengths[gappiest].cumsum() * missing.shape[1] <= MOST_CELLS)
+    return np.sort(gappiest[: min(max(fitting, FEWEST_SERIES), MOST_SERIES)])
+
+
 def _points(
     panel: Panel, fills: Fills, rows: slice, first: int, pool: int
 ) -> dict[str, np.ndarray]:
     readings = panel.values[rows]
     missing = np.isnan(readings)
     starts = np.arange(0, len(readings), pool)
-    written = missing & ~np.isin(panel.columns, panel.context)
     filled, lower, upper = (
-        np.where(written, np.nan if part is None else part[rows], np.nan)
+        np.where(missing, np.nan if part is None else part[rows], np.nan)
         for part in (fills.values, fills.lower, fills.upper)
     )
     lower, upper = unrolled_band(filled, lower, upper)

@@ -46,7 +46,7 @@ def evaluate_panel(
     interval = rules.interval or DEFAULT_INTERVAL
     circular = (*rules.circular, *(angles(model) if model else ()))
     rules = replace(rules, interval=interval, circular=circular)
-    sample = replace(sample_panel(panel), context=panel.context)
+    sample = sample_panel(panel)
     yardstick = cast(Baseline, learn(sample, "mean", rules, seed, effort))
     holdout = _hide(sample, yardstick, rules, rate, np.random.default_rng(seed))
     tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))

@@ -89,6 +89,7 @@ function drawErrors() {
       y: own.map((row) => row.rmse ?? row.rmse_sd),
       customdata: own.map((row) => row.cells),
       mode: "lines+markers",
+      visible: method === "mean" ? "legendonly" : true, // its errors would flatten the others
       line: { color: METHOD_COLOURS[method] ?? MODEL_COLOURS[index] },
       hovertemplate: "%{y:.3g} on %{customdata:,} cells",
     };

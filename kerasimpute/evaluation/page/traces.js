@@ -8,7 +8,8 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 
 async function unpack(text, Numbers) {
   const binary = atob(text);
-  const bytes = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Numbers(await new Response(stream).arrayBuffer());
 }
@@ -56,7 +57,9 @@ function columnTraces(column, span) {
     exact ? { x, y: low } : { x: x.flatMap((at) => [at, at]), y: low.flatMap((value, i) => [value, high[i]]) };
   const joined = !page.angles[column];
   const size = x.length < 250 ? 6 : 3;
-  const dots = exact || !joined || readings[0].includes(null);
+  const dots = exact || readings[0].includes(null);
+  // Where most groups hold a fill, fills drawn on top would hide every reading.
+  const crowded = !exact && fills[0].filter((value) => value !== null).length > x.length / 2;
   return [
     {
       name: "interval",
@@ -69,6 +72,7 @@ function columnTraces(column, span) {
     {
       name: "reading",
       ...points(readings),
+      zorder: crowded ? 1 : 0,
       mode: joined ? (dots ? "lines+markers" : "lines") : "markers",
       line: { color: colour("reading"), width: 1 },
       marker: { color: colour("reading"), size: exact || !joined ? size - 1 : 1 },
@@ -78,7 +82,7 @@ function columnTraces(column, span) {
       name: "fill",
       ...points(fills),
       mode: "markers",
-      marker: { color: colour("fill"), size: size + 1 },
+      marker: { color: colour("fill"), size: crowded ? size - 1 : size + 1 },
       customdata: exact ? x.map((_, i) => [band[0][i], band[1][i]]) : undefined,
       hovertemplate: `%{x}<br>%{y:.12~g}${exact ? "<br>%{customdata[0]:.12~g} to %{customdata[1]:.12~g}" : ""}`,
     },
