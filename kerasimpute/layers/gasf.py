@@ -76,14 +76,10 @@ class GASF(keras.layers.Layer):
             reference: Needed on `(-1, 1)` to tell `x` from `−x`: the series as far as it is
                 known, with NaN elsewhere. One reading a column will do, unless it is mid-range.
         """
-        if reference is None and self.value_range[0] < 0:
-            raise ValueError(
-                "On (-1, 1) a series and its negative have the same image. Pass the known "
-                "readings as `reference`, or use value_range=(0, 1)."
-            )
         return self(images, reference=reference, invert=True)
 
     def call(self, inputs: Tensor, reference: Tensor | None = None, invert: bool = False) -> Tensor:
+        self._check(inputs, reference, invert)
         if invert:
             return self._series(inputs, reference)
         cosines = self._scale(inputs)
@@ -92,6 +88,7 @@ class GASF(keras.layers.Layer):
     def compute_output_spec(
         self, inputs: Tensor, reference: Tensor | None = None, invert: bool = False
     ) -> keras.KerasTensor:
+        self._check(inputs, reference, invert)
         shape = self.compute_output_shape(inputs.shape)
         return keras.KerasTensor(shape[:1] + shape[2:] if invert else shape, self.compute_dtype)
 
@@ -100,6 +97,16 @@ class GASF(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"value_range": list(self.value_range)}
+
+    def _check(self, inputs: Tensor, reference: Tensor | None, invert: bool) -> None:
+        if len(inputs.shape) != 3 + invert:
+            axes = "[batch, time, time, columns]" if invert else "[batch, time, columns]"
+            raise ValueError(f"GASF needs {axes}. Received: inputs.shape={inputs.shape}")
+        if invert and reference is None and self.value_range[0] < 0:
+            raise ValueError(
+                "On (-1, 1) a series and its negative have the same image. Pass the known "
+                "readings as `reference`, or use value_range=(0, 1)."
+            )
 
     def _scale(self, series: Tensor) -> Tensor:
         # The floor sends a constant column to the middle of the range.

@@ -105,7 +105,7 @@ class CDA(ImputationModel):
         return slide(network, values, known, before=before, after=after, block=block)
 
     def batches(
-        self, corpus: Corpus, batch_size: int | None, rng: np.random.Generator
+        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
     ) -> Iterator[dict[str, np.ndarray]]:
         return (self._corrupt(batch, rng) for batch in super().batches(corpus, batch_size, rng))
 
