@@ -63,7 +63,7 @@ class FrameTable(Table):
         self._array = None
         if not isinstance(data, pd.DataFrame):
             if isinstance(data, np.ma.MaskedArray):
-                data = data.astype(float).filled(np.nan)
+                data = np.ma.filled(data.astype(float), np.nan)
             self._array = np.asarray(data)
             data, options = _array_as_frame(self._array, options, model_columns)
         self._frame = data

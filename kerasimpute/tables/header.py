@@ -41,7 +41,7 @@ def find_header(
     """Read a table's first rows. `stated` is the names' row counted from 1, or 0 for none."""
     if stated is not None and not 0 <= stated <= len(rows):
         raise NoData(f"--header-row: there is no {place} {stated} at the top of the table")
-    body = _Body(rows[stated or 0 :])
+    body = _Body(rows, stated or 0)
     first = next((at for at in range(stated or 0, len(rows)) if body.starts_at(rows, at)), None)
     if first is None:
         raise NoData("the table has no rows of numbers")
@@ -92,15 +92,16 @@ def _used(row: Row) -> int:
 class _Body:
     """What the data look like, judging by the last of the rows that have a value."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        body: list[Row] = []
-        for row in reversed(rows):
+    def __init__(self, rows: Sequence[Row], skipped: int) -> None:
+        found: list[int] = []
+        for at, row in reversed(list(enumerate(rows))[skipped:]):
             if not is_comment(row) and {"number", "date"} & set(map(_kind, row[:_COLUMNS_SEEN])):
-                body.append(row)
-                if len(body) == 40:
+                found.append(at)
+                if len(found) == 40:
                     break
-        self.longest = max(map(len, body), default=0)
-        body = body[: len(body) // 2 + 1 if len(body) > 2 else 1]
+        self.longest = max((len(rows[at]) for at in found), default=0)
+        found = found[: len(found) // 2 + 1 if len(found) > 2 else 1]
+        body, self.start = [rows[at] for at in found], min(found, default=0)
         widths, lengths = sorted(map(_used, body)), sorted(map(len, body))
         self.width = widths[len(widths) // 2] if body else 0
         self.length = lengths[len(lengths) // 2] if body else 0
@@ -127,14 +128,21 @@ class _Body:
         numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
         if numbered and (not row[0] or any("." in cell for later in below for cell in later)):
             return False  # pandas' names for columns that have none
-        named_below = self.width > 1 and any(
-            self._counts(later)[0] == 0
-            and len(set(later)) >= self.width
-            and self._counts(later)[1] > 1
-            for later in below[:2]
-            if later not in rows[:at]
+        names_below = any(
+            self._is_names(later) and later not in rows[:at]
+            for later in rows[at + 1 : min(at + 9, self.start)]
         )
-        return values > words and not named_below
+        labelled = at == 0 and 0 in self.values and _kind(row[0]) == "word"
+        return values > words and not (names_below or labelled)
+
+    def _is_names(self, row: Row) -> bool:
+        values, words = self._counts(row)
+        telling = words > 2 or (words == 2 and any(map(is_time_name, row)))
+        return telling and not values and len(set(row)) >= self.width
+
+    def has_values(self, row: Row) -> bool:
+        values, words = self._counts(row)
+        return values > max(words, 1) and not is_comment(row)
 
     def is_units(self, row: Row) -> bool:
         values, words = self._counts(row)
@@ -154,6 +162,7 @@ class _Body:
         numbers, words = self._counts(row)
         return (
             bool(words),
+            not any(map(self.has_values, below)),
             _used(row) <= self.longest,
             len(names),
             any(map(is_time_name, row[:_COLUMNS_SEEN])),

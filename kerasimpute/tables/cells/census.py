@@ -12,7 +12,13 @@ import pandas as pd
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.cells.codes import SUSPECTS, CodeJudge, Declared
-from kerasimpute.tables.cells.numbers import Words, decimals_of, parse_numbers, useful_decimals
+from kerasimpute.tables.cells.numbers import (
+    Words,
+    decimals_of,
+    is_misread_number,
+    parse_numbers,
+    useful_decimals,
+)
 from kerasimpute.tables.source import Chunk, Source
 
 KEPT = np.finfo(float).max  # stands in for a word that `--real` says is no gap
@@ -97,7 +103,7 @@ class Census:
         for word, place in self.strays[slot].firsts.items():
             name, count = self.source.names[self.columns[slot]], self.strays[slot].counts[word]
             code = shlex.quote(f"{name}={word}")
-            number = word[-1].isdigit() and set(word) & set(",.")
+            number = is_misread_number(word)
             raise DataError(
                 f"{self.source.place} {place}: {word!r} among the numbers of {name}"
                 f"{f' ({count:,} times)' if count > 1 else ''} is no number. "

@@ -90,7 +90,7 @@ class CodeJudge:
                 piled = count >= 5 and np.sum(sample == code) > 5 * _commonest(near)
                 beyond = apart and code > others.max(initial=0)
                 gap = (apart or piled) if usual else beyond and code in _LIKELY
-                if not gap and apart and count > 1:
+                if not gap and apart and (count > 1 or code < 0 <= others.min(initial=0)):
                     self._doubts.setdefault(code, {})[column] = count, firsts[code]
                     continue
                 if not gap and (apart or piled or usual):
@@ -116,8 +116,9 @@ class CodeJudge:
         for code, columns in self._doubts.items():
             names = [self._names[column] for column in columns]
             counts, firsts = zip(*columns.values(), strict=True)
+            times = f"{sum(counts):,} times" if sum(counts) > 1 else "once"
             findings.append(
-                f"{spell_code(code)} stands {sum(counts):,} times in {listed(names)} "
+                f"{spell_code(code)} stands {times} in {listed(names)} "
                 f"(first at {self._place} {min(firsts)})"
             )
             scopes = [f"{name}=" for name in names] if code in self._readings else [""]

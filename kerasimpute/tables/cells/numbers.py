@@ -49,6 +49,11 @@ def parse_number(text: str, decimal: str | None = None) -> float:
     return float(text) if re.fullmatch(_PLAIN, text) else math.nan
 
 
+def is_misread_number(word: str) -> bool:
+    """Whether a word would be a number with one decimal mark or the other."""
+    return not all(math.isnan(parse_number(word, mark)) for mark in ".,")
+
+
 def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, Words]:
     """The numbers in an array of text, NaN where there is none, and the words found instead."""
     offsets, text = _bytes_of(cells)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from kerasimpute.errors import DataError
 from kerasimpute.tables.cells.census import Census
 from kerasimpute.tables.cells.codes import listed
-from kerasimpute.tables.cells.numbers import parse_numbers
+from kerasimpute.tables.cells.numbers import is_misread_number, parse_numbers
 from kerasimpute.tables.source import UNNAMED, Chunk, Source
 
 _ID = r"(.* )?(id|uid|uuid)|(serial|station|site|device|logger|sensor) (no|nr|number|code)"
@@ -69,7 +69,9 @@ def _plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> d
         numbers = np.isfinite(values).reshape(-1, len(text)).sum(0)
         pairs = np.unique(words.cells % len(text) + words.which.astype(int) * len(text))
         varied = np.bincount(pairs % len(text), minlength=len(text)) > np.maximum(numbers, 10)
-        carried |= {text[at]: "text" for at in np.flatnonzero(varied)}
+        for at in np.flatnonzero(varied):
+            if not is_misread_number(words.texts[pairs[pairs % len(text) == at][0] // len(text)]):
+                carried[text[at]] = "text"
     return carried
 
 
@@ -80,7 +82,9 @@ def why_carried(
     column = census.columns[slot]
     name = census.source.names[column]
     numbers, words = census.numbers[slot], census.words[slot] + census.kept[slot]
-    if words > numbers and (not numbers or len(census.strays[slot].counts) > 3):
+    strays = census.strays[slot].counts
+    misread = strays and all(map(is_misread_number, strays))
+    if words > numbers and (not numbers or len(strays) > 3) and not misread:
         return "text"
     unnamed = name == UNNAMED.format(column + 1)
     if not numbers:

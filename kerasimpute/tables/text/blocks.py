@@ -124,7 +124,9 @@ class Block:
         for at in np.flatnonzero(odd):
             line = self.data[starts[at] : ends[at]]
             comment = line.startswith(b"#") and (counts[at] != width or line.startswith(b"# "))
-            is_row[at] = line.strip(b" \x1a") and not comment and line not in self.dialect.repeated
+            is_row[at] = (
+                line.strip(b" \0\x1a") and not comment and line not in self.dialect.repeated
+            )
         if width == 1 and is_row.any():  # with one column, a blank line among the rows is a gap
             last = np.flatnonzero(is_row)[-1]
             is_row[:last] |= (ends == starts)[:last]

@@ -40,7 +40,7 @@ class Layout:
 
 def find_encoding(head: bytes, stated: str | None) -> str:
     """A codec that keeps a byte order mark as text, so that it is written back as it was."""
-    if stated is None and head.isascii() and b"\0" not in head:
+    if stated is None and head.isascii() and b"\0" not in head.rstrip(b"\0"):
         return "utf-8"  # loading the detector would take longer than filling a small file
     if stated is None:
         import chardet
@@ -127,7 +127,7 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
         if len(delimiter.encode()) != 1:
             raise DataError(f"--delimiter takes one character, `tab` or `space`, not {stated!r}")
         return delimiter
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    lines = [line for line in lines if line.strip(" \0") and not line.startswith("#")]
     lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
     sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines)
     sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(_QUOTED, "text", sample))

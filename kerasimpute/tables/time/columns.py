@@ -12,6 +12,7 @@ from kerasimpute.tables.steps import DAY
 from kerasimpute.tables.time.parts import (
     Count,
     Part,
+    TimeOfDay,
     Times,
 )
 
@@ -36,6 +37,10 @@ class TimeColumns:
     def is_epoch(self) -> bool:
         return not self.per_unit and any(isinstance(part, Count) for part in self.parts.values())
 
+    @property
+    def is_dateless(self) -> bool:
+        return all(isinstance(part, TimeOfDay) for part in self.parts.values())
+
     def read(self, chunk: Chunk) -> Times:
         times = Times.zeros(len(chunk.places))
         for column, part in self.parts.items():
@@ -52,4 +57,5 @@ class TimeColumns:
         if self.per_unit:
             return f"{wall / self.per_unit:.15g}"
         text = str(np.datetime64(int(wall), "us")).replace("T", " ")
+        text = text.partition(" ")[2] if self.is_dateless else text
         return text.removesuffix("000").removesuffix(".000").removesuffix(":00")

@@ -69,7 +69,9 @@ def find_times(
     else:
         times = sorted(finder.dated(free, strict=True), key=finder.distinct, reverse=True)
         if not times or finder.distinct(times[0]) == 1:
-            times = sorted([*times, *finder.counted(free)], key=finder.distinct, reverse=True)
+            times = sorted([*times, *finder.undated(free)], key=finder.distinct, reverse=True)
+    if options.time_format and not times:
+        raise DataError(f"--time-format: no column has dates like {options.time_format!r}")
     return times
 
 
@@ -87,10 +89,8 @@ class _Finder:
         if len(columns) > 1:
             in_order = [name for name in _FIELD_NAMES if name != "doy"]
             found += self._from_fields(dict(zip(in_order, columns, strict=False)), [])
-        elif self._looks_like(columns[0], CLOCK) and ":" in self._example(columns[0]):
-            found.append(TimeColumns({columns[0]: TimeOfDay(self._example(columns[0]))}))
         else:
-            found += self.counted(columns, named=True)
+            found += self.undated(columns, named=True)
         for time in found:
             if set(time.parts) == set(columns):
                 return self._with_zone(time, free)
@@ -118,11 +118,16 @@ class _Finder:
             if not alone or self.distinct(time) > len(self.sample.places) / 2:
                 yield self._with_zone(time, columns)
 
-    def counted(self, columns: list[int], named: bool = False) -> Iterator[TimeColumns]:
-        """Each of these columns that gives the time as one number."""
+    def undated(self, columns: list[int], named: bool = False) -> Iterator[TimeColumns]:
+        """Each of these columns that gives the time as one number, or as a time of day."""
         for column in columns:
             name = self.source.names[column]
             if not (named or (is_time_name(name) and re.fullmatch(_COUNT_NAME, words_of(name)))):
+                continue
+            if self._looks_like(column, CLOCK) and ":" in self._example(column):
+                clock = TimeOfDay(self._example(column))
+                if read_alone(clock, self.sample.column(column)).valid.mean() > 0.7:
+                    yield TimeColumns({column: clock})
                 continue
             values = self._numbers(column)
             known = values[np.isfinite(values)]

@@ -11,6 +11,7 @@ from kerasimpute.errors import DataError
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.rows import SpooledRows, slices
 from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
+from kerasimpute.tables.steps import DAY
 from kerasimpute.tables.time.columns import TimeColumns
 from kerasimpute.tables.time.parts import numbers_in
 from kerasimpute.tables.time.zones import Localizer
@@ -35,12 +36,18 @@ class KeyReader:
         self.footer: list[tuple[int, str]] = []
         self._rows = 0
         self._localizer = None
+        self._latest = np.empty(0, np.int64)
         if time and not time.per_unit:
             times = time.read(sample)
             self.has_offsets = times.offset is not None
+            rises = np.diff(times.micros[times.valid])
+            self._newest_first = np.sum(rises < 0) > np.sum(rises > 0)
+            if options.timezone and time.is_dateless:
+                raise DataError(
+                    "--timezone needs dates beside the times of day; add them, or say --time none"
+                )
             if options.timezone:
-                rises = np.diff(times.micros[times.valid])
-                localizer = Localizer(options.timezone, np.sum(rises < 0) > np.sum(rises > 0))
+                localizer = Localizer(options.timezone, self._newest_first)
                 self.zone = options.timezone
                 self._localizer = None if self.has_offsets or time.is_epoch else localizer
 
@@ -52,6 +59,8 @@ class KeyReader:
             times = self.time.read(chunk)
             valid, keys[:, INSTANT] = times.valid, times.micros
             self._check_footer(chunk, valid)
+            if self.time.is_dateless and valid.any():
+                keys[valid, INSTANT] = self._count_days(times.micros[valid])
             if times.offset is not None:
                 keys[:, OFFSET] = times.offset
         else:
@@ -92,6 +101,15 @@ class KeyReader:
                     f"{self.source.place} {chunk.places[rows[numbers][0]]} has readings but no "
                     "time; give it one, or say --time none to take the rows as they come"
                 )
+
+    def _count_days(self, clocks: np.ndarray) -> np.ndarray:
+        """Times of day as times that run on past midnight."""
+        latest = self._latest if len(self._latest) else clocks[:1]
+        sign = -1 if self._newest_first else 1
+        midnights = sign * np.diff(clocks, prepend=latest % DAY) < -DAY / 2
+        times = clocks + (latest // DAY + sign * np.cumsum(midnights)) * DAY
+        self._latest = times[-1:]
+        return times
 
     def _series_of(self, chunk: Chunk, valid: np.ndarray) -> np.ndarray:
         ids: list[tuple] = [()]

@@ -40,6 +40,7 @@ TEMPLATES = {
     "aligned blanks": "a    b    c\n1  2.0  3.0\n2  [   >3.0]  4.0\n3[>  4.0  5.0]\n4  5.0  6.0\n",
     "aligned stamps": "time a\n2024-01-01 00:00 1\n2024-01-01 01:00 [NA>2]\n2024-01-01 02:00 3\n",
     "line end in a name": '"T\n°C",b\n1,2\n[>2],3\n3,4\n',
+    "cut off by a power failure": "a,b\n1,2\n[>2],3\n3,4\n\0\0",
     "bars": "a|b\n1|2\n[>2]|3\n3|4\n",
     "footer": "date,a\n2024-01-01,1\n2024-01-02,[>2]\n2024-01-03,3\n,\nTotal,4\n",
     "fine readings": "p\n101325.123456\n[NaN>101326.311728]\n101327.5\n",
@@ -95,6 +96,13 @@ def test_the_names_are_found(read, top, names):
     assert table.description.rows == 3
 
 
+def test_a_small_table_of_metadata_above_the_names_is_passed_over(read):
+    rows = "".join(f"2020,1,{day},{day % 3}.5\n" for day in range(1, 6))
+    assert read("Id,Lat,Lon,Height\n1,33.1,8.2,5\nYear,Month,Day,a\n" + rows).panel.columns == (
+        "a",
+    )
+
+
 def test_flags_and_intervals_are_added_at_the_right(fill):
     assert fill("a,note\nm,\n1,x\n,y\n3\n", flags=True, spread=0.333) == (
         "a,note,a_filled,a_lower,a_upper\nm,,,,\n1,x,0,0.66,1.34\n2,y,1,1.66,2.34\n3,,0,2.66,3.34\n"
@@ -128,6 +136,7 @@ def test_gzip_is_read_and_written_by_name(read, linear):
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "line 3 has 3 cells"),
         ("a b c\n10 20 30\n1 2\n10 20 30\n", "line 3 has only 2 of 3"),
         ("a\tb\n1,234\t5\n2,345\t6\n", "line 2.*--decimal"),
+        ("a;b\n1.5;2,5\n;3,5\n2.5;4,5\n", "line 2.*--decimal"),
         ("level\n1,5\n2,5\n", "line 2.*--delimiter"),
         (gzip.compress(b"a\n1\n2\n")[:-6], "damaged"),
         (b"\xd0\xcf\x11\xe0rest", "save it as"),

@@ -5,6 +5,7 @@ from kerasimpute.errors import DataError
 # A header, and five times in a row, of which the file lacks the fourth.
 FORMS = {
     "iso": ("time", "2024-03-13T08:%s:00", "00 10 20 30 40"),
+    "times of day": ("time", "%s", "23:30 23:45 00:00 00:15 00:30"),
     "utc": ("time", "2024-03-13T08:%s:00Z", "00 10 20 30 40"),
     "offset": ("time", "2024-03-13 08:%s+05:30", "00 10 20 30 40"),
     "milliseconds": ("time", "2024-03-13 08:00:00.%s", "000 100 200 300 400"),
