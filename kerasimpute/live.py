@@ -20,12 +20,12 @@ from kerasimpute.filler import Filler
 from kerasimpute.rules import Rules
 from kerasimpute.streaming import Stream
 from kerasimpute.tables import ReadOptions
-from kerasimpute.tables.blocks import Block
-from kerasimpute.tables.keys import INSTANT, OFFSET
-from kerasimpute.tables.layout import find_layout
-from kerasimpute.tables.live_reading import Arrival, LiveReading
 from kerasimpute.tables.patches import Patcher, context_of
 from kerasimpute.tables.steps import SECOND
+from kerasimpute.tables.text.arrivals import Arrival, LiveReading
+from kerasimpute.tables.text.blocks import Block
+from kerasimpute.tables.text.layout import find_layout
+from kerasimpute.tables.time.keys import INSTANT, OFFSET
 
 # A row as it was given, with its readings. None stands for a row that never came.
 Pending = tuple[Any, np.ndarray] | None

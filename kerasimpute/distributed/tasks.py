@@ -62,7 +62,7 @@ class Job:
         options = replace(self.reading, columns=(), missing=(), real=())
         table = frame_table(pd.concat(keys), options, [_MARKER], self.card.step)
         positions = np.split(
-            table._reading.grid.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]
+            table.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]
         )
         shares = list(divide(table.panel.edges, self.window, len(keys)))
         clock = None if table.panel.clock is None else table.panel.clock[:]
