@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from kerasimpute.baselines import BASELINES, Baseline
+from kerasimpute.baselines import BASELINES, CONTEXT_ROWS, Baseline
 from kerasimpute.card import Predictor
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation.census import LENGTH_CLASSES, length_at_each_cell, length_class
@@ -83,6 +83,12 @@ def _hide(
     low, high = (_by_column(panel, yardstick, end) for end in yardstick.believed)
     values = panel.values[:]
     asked = (values > low) & (values < high) & ~np.isin(panel.columns, panel.context)
+    # A sample's block starts in mid-series, where a real gap would have readings before it.
+    for start, earlier, series in zip(
+        panel.edges[1:], panel.series, panel.series[1:], strict=False
+    ):
+        if series == earlier:
+            asked[start : start + CONTEXT_ROWS] = False
     return Holdout(holdout.hidden & asked, holdout.scored & asked, holdout.pattern)
 
 

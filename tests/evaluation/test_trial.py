@@ -94,3 +94,9 @@ def test_says_when_a_method_was_not_trained_or_rows_were_sampled(panel_of, monke
 def test_a_rate_is_a_share(panel_of, rate):
     with pytest.raises(DataError, match="--rate"):
         evaluate_panel(panel_of(walk()), Rules(), rate=rate)
+
+
+def test_the_cuts_in_a_sample_do_not_count_against_a_method(panel_of, monkeypatch):
+    monkeypatch.setattr(trial, "sample_panel", lambda panel: sample_panel(panel, 10_240))
+    cells = evaluate_panel(panel_of(np.arange(100_000)), Rules(), rate=0.3).cells
+    assert (cells.query("method == 'last'")["error"].abs() < 20).all()

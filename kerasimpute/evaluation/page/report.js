@@ -6,10 +6,14 @@ const METHOD_COLOURS = { linear: "#2166ac", last: "#8c959f", mean: "#c2c8cf" };
 const MODEL_COLOURS = ["#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#a6761d"];
 const labels = page.columns.map(plain);
 const byId = (id) => document.getElementById(id);
-const short = (text) => plain(text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text);
+const short = (text) =>
+  plain(text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text);
 
 // The same on every chart, so that their time axes line up.
-const labelRoom = Math.max(70, 8 * Math.min(LONGEST_LABEL, Math.max(...page.columns.map((name) => name.length))));
+const labelRoom = Math.max(
+  70,
+  8 * Math.min(LONGEST_LABEL, Math.max(...page.columns.map((name) => name.length))),
+);
 
 const view = { series: 0, range: null };
 const drawers = new Map();
@@ -24,7 +28,12 @@ function plot(element, traces, layout, buttons = []) {
     hovermode: "closest",
   };
   const config = { responsive: true, displaylogo: false, doubleClick: false, showTips: false };
-  return Plotly.react(element, traces, { ...common, ...layout }, { ...config, modeBarButtons: [[...buttons, "toImage"]] });
+  return Plotly.react(
+    element,
+    traces,
+    { ...common, ...layout },
+    { ...config, modeBarButtons: [[...buttons, "toImage"]] },
+  );
 }
 
 /** The points of the chosen series that are in view, with one more on each side. */
@@ -32,7 +41,10 @@ function span() {
   const [first, end] = page.edges.slice(view.series, view.series + 2);
   if (!view.range) return [first, end];
   const times = time.subarray(first, end);
-  const start = Math.max(times.findLastIndex((at) => at < view.range[0]), 0);
+  const start = Math.max(
+    times.findLastIndex((at) => at < view.range[0]),
+    0,
+  );
   const after = times.findIndex((at) => at > view.range[1]);
   return [first + start, after < 0 ? end : first + Math.max(after, start) + 1];
 }
@@ -40,7 +52,9 @@ function span() {
 function timeAxis() {
   const [first, end] = span();
   const range = view.range ?? [time[first], time[end - 1]];
-  const kind = page.dated ? { type: "date" } : { type: "linear", tickprefix: "row ", tickformat: ",~f" };
+  const kind = page.dated
+    ? { type: "date" }
+    : { type: "linear", tickprefix: "row ", tickformat: ",~f" };
   return { ...kind, range: range.map(toAxis), showgrid: false, zeroline: false };
 }
 
@@ -48,8 +62,19 @@ function mapLayout(xaxis) {
   const every = Math.ceil(labels.length / MAP_LABELS);
   const tickvals = [...labels.keys()].filter((column) => column % every === 0);
   const ticktext = tickvals.map((column) => short(page.columns[column]));
-  const yaxis = { tickvals, ticktext, autorange: "reversed", automargin: true, fixedrange: true, ticks: "" };
-  return { height: 50 + Math.max(70, 16 * tickvals.length), xaxis, yaxis: { ...yaxis, zeroline: false, showgrid: false } };
+  const yaxis = {
+    tickvals,
+    ticktext,
+    autorange: "reversed",
+    automargin: true,
+    fixedrange: true,
+    ticks: "",
+  };
+  return {
+    height: 50 + Math.max(70, 16 * tickvals.length),
+    xaxis,
+    yaxis: { ...yaxis, zeroline: false, showgrid: false },
+  };
 }
 
 function drawGapMap(element) {
@@ -62,8 +87,17 @@ function drawGapMap(element) {
 }
 
 function drawColumn(element, column) {
-  const yaxis = { fixedrange: true, zeroline: false, automargin: true, gridcolor: "#eef2f6", exponentformat: "power" };
-  return plot(element, columnTraces(column, span()), { xaxis: timeAxis(), yaxis }, ["zoom2d", "pan2d"]);
+  const yaxis = {
+    fixedrange: true,
+    zeroline: false,
+    automargin: true,
+    gridcolor: "#eef2f6",
+    exponentformat: "power",
+  };
+  return plot(element, columnTraces(column, span()), { xaxis: timeAxis(), yaxis }, [
+    "zoom2d",
+    "pan2d",
+  ]);
 }
 
 async function drawSeriesMap(element) {
@@ -74,13 +108,27 @@ async function drawSeriesMap(element) {
   const ticktext = tickvals.map((series) => short(page.series[series]));
   const map = shareMap(x, shares, (column, series) => `${names[series]}<br>${labels[column]}`);
   map.xgap = x.length > 100 ? 0 : 2;
-  await plot(element, [map], mapLayout({ tickvals, ticktext, ticks: "", automargin: true, showgrid: false, zeroline: false, fixedrange: true }));
+  await plot(
+    element,
+    [map],
+    mapLayout({
+      tickvals,
+      ticktext,
+      ticks: "",
+      automargin: true,
+      showgrid: false,
+      zeroline: false,
+      fixedrange: true,
+    }),
+  );
   element.on("plotly_click", ({ points }) => show({ series: points[0].x, range: null }));
 }
 
 function drawErrors() {
   const chosen = byId("error-column").value;
-  const rows = page.errors.filter((row) => row.column === (chosen ? page.columns[chosen] : undefined));
+  const rows = page.errors.filter(
+    (row) => row.column === (chosen ? page.columns[chosen] : undefined),
+  );
   const traces = [...new Set(rows.map((row) => row.method))].map((method, index) => {
     const own = rows.filter((row) => row.method === method);
     return {
@@ -99,8 +147,18 @@ function drawErrors() {
     margin: { l: 50, r: 0, t: 6, b: 38 },
     showlegend: true,
     hovermode: "x",
-    xaxis: { type: "category", title: { text: "gap length in rows" }, showgrid: false, fixedrange: true },
-    yaxis: { title: { text: chosen ? "RMSE" : "RMSE (sd)" }, rangemode: "tozero", gridcolor: "#eef2f6", fixedrange: true },
+    xaxis: {
+      type: "category",
+      title: { text: "gap length in rows" },
+      showgrid: false,
+      fixedrange: true,
+    },
+    yaxis: {
+      title: { text: chosen ? "RMSE" : "RMSE (sd)" },
+      rangemode: "tozero",
+      gridcolor: "#eef2f6",
+      fixedrange: true,
+    },
   });
 }
 
@@ -112,7 +170,8 @@ async function refresh(element) {
   if (!first) return;
   element.on("plotly_doubleclick", () => show({ range: null }));
   element.on("plotly_relayout", (change) => {
-    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) show({ range: element.layout.xaxis.range.map(fromAxis) });
+    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
+      show({ range: element.layout.xaxis.range.map(fromAxis) });
   });
 }
 
@@ -134,7 +193,12 @@ function showLongestGap(column) {
   }
   if (!longest.size) return show({ range: null });
   const margin = Math.max(30, longest.stop - longest.start);
-  show({ range: [time[Math.max(first, longest.start - margin)], time[Math.min(end - 1, longest.stop + margin)]] });
+  show({
+    range: [
+      time[Math.max(first, longest.start - margin)],
+      time[Math.min(end - 1, longest.stop + margin)],
+    ],
+  });
 }
 
 const figures = [...document.querySelectorAll("figure")];
@@ -145,7 +209,8 @@ figures.forEach((figure, column) => {
 });
 const watcher = new IntersectionObserver(
   (changes) => {
-    for (const { target, isIntersecting } of changes) onScreen[isIntersecting ? "add" : "delete"](target);
+    for (const { target, isIntersecting } of changes)
+      onScreen[isIntersecting ? "add" : "delete"](target);
     onScreen.forEach(refresh);
   },
   { rootMargin: "400px" },

@@ -4,7 +4,8 @@ const MOST_DRAWN = 1000;
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 // Plotly reads a subset of HTML in every label.
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const plain = (text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 async function unpack(text, Numbers) {
   const binary = atob(text);
@@ -17,7 +18,8 @@ async function unpack(text, Numbers) {
 const page = JSON.parse(document.getElementById("data").textContent);
 const time = await unpack(page.time, Float64Array);
 const fields = {};
-for (const [name, text] of Object.entries(page.fields)) fields[name] = await unpack(text, Float32Array);
+for (const [name, text] of Object.entries(page.fields))
+  fields[name] = await unpack(text, Float32Array);
 fields.readingHigh ??= fields.readingLow;
 fields.fillHigh ??= fields.fillLow;
 
@@ -37,7 +39,10 @@ function fromAxis(value) {
 /** Cuts points `start` to `stop` into at most MOST_DRAWN groups. */
 function groups([start, stop]) {
   const size = Math.ceil((stop - start) / MOST_DRAWN);
-  const starts = Array.from({ length: Math.ceil((stop - start) / size) }, (_, i) => start + i * size);
+  const starts = Array.from(
+    { length: Math.ceil((stop - start) / size) },
+    (_, i) => start + i * size,
+  );
   const of = (values) => starts.map((at) => values.subarray(at, Math.min(at + size, stop)));
   return { x: starts.map((at) => toAxis(time[at])), of, exact: size === 1 && page.pool === 1 };
 }
@@ -46,7 +51,9 @@ function columnTraces(column, span) {
   const { x, of, exact } = groups(span);
   const extremes = (name, pick) =>
     of(field(name, column)).map((group) => {
-      const value = group.reduce((best, next) => (isNaN(best) ? next : isNaN(next) ? best : pick(best, next)));
+      const value = group.reduce((best, next) =>
+        isNaN(best) ? next : isNaN(next) ? best : pick(best, next),
+      );
       return isNaN(value) ? null : page.levels[column] + Number(value.toPrecision(6));
     });
   const [readings, fills, band] = ["reading", "fill", "band"].map((name) => [
@@ -54,7 +61,9 @@ function columnTraces(column, span) {
     extremes(`${name}High`, Math.max),
   ]);
   const points = ([low, high]) =>
-    exact ? { x, y: low } : { x: x.flatMap((at) => [at, at]), y: low.flatMap((value, i) => [value, high[i]]) };
+    exact
+      ? { x, y: low }
+      : { x: x.flatMap((at) => [at, at]), y: low.flatMap((value, i) => [value, high[i]]) };
   const joined = !page.angles[column];
   const size = x.length < 250 ? 6 : 3;
   const dots = exact || readings[0].includes(null);
@@ -91,7 +100,10 @@ function columnTraces(column, span) {
 
 function bandBars(x, [low, high]) {
   const drawn = [...x.keys()].filter((i) => low[i] !== null);
-  return { x: drawn.flatMap((i) => [x[i], x[i], null]), y: drawn.flatMap((i) => [low[i], high[i], null]) };
+  return {
+    x: drawn.flatMap((i) => [x[i], x[i], null]),
+    y: drawn.flatMap((i) => [low[i], high[i], null]),
+  };
 }
 
 /** One closed shape for each gap, pinned to the readings on either side. */
@@ -120,8 +132,20 @@ function shareMap(x, shares, where) {
     zmin: 0,
     zmax: 1,
     ygap: shares.length > 60 ? 0 : 2,
-    colorscale: [[0, "#eef2f6"], [1e-9, "#f6c9a3"], [0.3, colour("fill")], [1, "#7f2704"]],
-    colorbar: { tickvals: [0.02, 0.98], ticktext: ["some", "all missing"], thickness: 10, outlinewidth: 0, x: 1, ypad: 0 },
+    colorscale: [
+      [0, "#eef2f6"],
+      [1e-9, "#f6c9a3"],
+      [0.3, colour("fill")],
+      [1, "#7f2704"],
+    ],
+    colorbar: {
+      tickvals: [0.02, 0.98],
+      ticktext: ["some", "all missing"],
+      thickness: 10,
+      outlinewidth: 0,
+      x: 1,
+      ypad: 0,
+    },
     hovertemplate: "%{text}<br>%{z:.1%} missing<extra></extra>",
   };
 }
