@@ -13,6 +13,7 @@ from kerasimpute.tables.time.dates import looks_like_date
 from kerasimpute.tables.time.finding import is_time_name
 
 Row = Sequence[str]
+_PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
 _COLUMNS_SEEN = 300
 
@@ -82,6 +83,8 @@ def _kind(cell: str) -> str:
         return "gap"
     if not re.search(r"\d", cell):
         return "word"
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return "number"
     return "date" if looks_like_date(cell) else "number" if _NUMBER.fullmatch(cell) else "word"
 
 

@@ -107,9 +107,14 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
             ruler=_ruler([*whole[:1], *above[:1]], dialect),
             padded=any("  " in f" {line}" for line in above + whole),
         )
-    cells = [(at + 1, cell) for at in range(start, len(rows)) for cell in rows[at][:200]]
+    cells = [
+        (at + 1, cell)
+        for at in range(start, len(rows))
+        for cell in rows[at][:200]
+        if "." in cell or "," in cell
+    ]
     decimal = options.decimal or find_decimal_mark(
-        cells[:: 1 + len(cells) // 1499], delimiter == ";"
+        cells[:: 1 + len(cells) // 307], delimiter == ";"
     )
     return Layout(dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]])
 

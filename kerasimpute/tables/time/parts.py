@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -113,6 +114,11 @@ class TimeOfDay:
     optional: bool = False
 
     def read(self, cells: pa.Array, times: Times) -> None:
+        if re.fullmatch(r"\d\d:[\d:.]+", self.example):
+            with suppress(pa.ArrowInvalid):  # as in ISO 8601, and far faster
+                stamps = pc.binary_join_element_wise("1970-01-01", as_text(cells), " ")
+                times.add_stamps(stamps.cast(pa.timestamp("us")).to_numpy())
+                return
         distinct, which = by_distinct(as_text(cells))
         fields = pc.extract_regex(distinct, _CLOCK_FIELDS).flatten()
         hour, minute, second = (
@@ -184,7 +190,7 @@ class Stamp:
         if self.date.format == "%Y-%m-%d" and not self.zone:
             with suppress(pa.ArrowInvalid):  # plain ISO 8601, ten times faster
                 return times.add_stamps(cells.cast(pa.timestamp("us")).to_numpy())
-        date, _, clock, zone = pc.extract_regex(cells, self.pattern).flatten()
+        date, _, clock, zone = self._split(cells)
         self.date.read(date, times)
         self.clock.read(clock, times)
         if self.zone:
@@ -192,6 +198,17 @@ class Stamp:
         else:
             times.valid &= pc.equal(as_text(zone), "").to_numpy(False)
         return None
+
+    def _split(self, cells: pa.Array) -> list[pa.Array]:
+        """The pattern's groups. Cells of one shape are cut by position, which is far faster."""
+        first, lengths = cells[0].as_py(), pc.binary_length(cells).to_numpy()
+        shape = re.match(self.pattern, first)
+        if shape and shape["clock"] and first.isascii() and (lengths == len(first)).all():
+            cuts = [0, shape.start("gap"), *shape.span("clock"), len(first)]
+            groups = [pc.utf8_slice_codeunits(cells, *span) for span in pairwise(cuts)]
+            if pc.all(pc.equal(groups[1], shape["gap"])).as_py():
+                return groups
+        return pc.extract_regex(cells, self.pattern).flatten()
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         date, clock = (part.write(day, since, offset) for part in (self.date, self.clock))
