@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
     },
     "BRITS": {"rnn_hidden_size": 128},
     "HELIX": {"n_layers": 2, "d_model": 64, "n_heads": 4, "d_feature_embed": 8, "dropout": 0.1},
+}
+# Changes for a CPU, which then takes several times as many steps in the same time.
+NARROW: dict[str, dict[str, Any]] = {
+    "SAITS": {"d_model": 64, "d_k": 16, "d_v": 16},
+    "BRITS": {"rnn_hidden_size": 64},
+    "HELIX": {"d_model": 32, "n_heads": 2, "dropout": 0.0},
 }
 BATCH = 32
 FILL_BATCH = 256
@@ -59,12 +66,17 @@ class Peer:
         self.name, self.window, self.device, self.seed = name, window, device, seed
         self.settings = SETTINGS[name] | settings
 
-    def fit(self, series: list[np.ndarray], seconds: float = 300) -> Training:
+    def fit(
+        self,
+        series: list[np.ndarray],
+        seconds: float = 300,
+        timer: Callable[[], float] = time.perf_counter,
+    ) -> Training:
         """Train until the validation error stops falling, or for `seconds` (an epoch at least)."""
-        start = time.perf_counter()
+        start = timer()
         set_random_seed(self.seed)
         rng = np.random.default_rng(self.seed)
-        optimizer = _TimedAdam(start + seconds)
+        optimizer = _TimedAdam(timer, start + seconds)
         self.prepare(series, optimizer=optimizer)
         training, validation = _split([self._standardise(one) for one in series], self.window)
         windows = self._sample(training, TRAINING_WINDOWS, rng)
@@ -76,7 +88,7 @@ class Peer:
         if not optimizer.timed_out and self.model.patience:
             raise RuntimeError("PyPOTS stopped on an error, which is in its log")
         return Training(
-            round(time.perf_counter() - start, 1),
+            round(timer() - start, 1),
             optimizer.steps // batches,
             self.model.best_epoch,
             "time" if optimizer.timed_out else "patience",
@@ -135,13 +147,13 @@ class Peer:
 class _TimedAdam(Adam):
     """PyPOTS has no time limit, but on an interrupt it stops and keeps its best epoch."""
 
-    def __init__(self, deadline: float) -> None:
+    def __init__(self, timer: Callable[[], float], deadline: float) -> None:
         super().__init__(lr=1e-3)
-        self.deadline, self.at_least = deadline, 0
+        self.timer, self.deadline, self.at_least = timer, deadline, 0
         self.steps, self.timed_out = 0, False
 
     def step(self, closure: Any = None) -> None:
-        self.timed_out = self.steps >= self.at_least and time.perf_counter() > self.deadline
+        self.timed_out = self.steps >= self.at_least and self.timer() > self.deadline
         if self.timed_out:
             raise KeyboardInterrupt
         self.steps += 1

@@ -10,6 +10,7 @@ import argparse
 import logging
 import multiprocessing
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import asdict
 from pathlib import Path
@@ -22,8 +23,8 @@ VARIED_CASES = [
     ("etth1", "points"),
     ("etth1", "outages"),
     ("gas_turbine", "points"),
-    ("italy_air", "outages"),
-    ("beijing", "points"),
+    ("standwalkjump", "outages"),
+    ("uwave", "points"),
     ("handwriting", "outages"),
 ]
 
@@ -31,12 +32,12 @@ VARIED_CASES = [
 def score(model: str, table: str, pattern: str, options: argparse.Namespace) -> dict[str, object]:
     import torch
     from pypots.utils.logging import logger
-    from pypots_peer import Peer
+    from pypots_peer import NARROW, Peer
 
     sys.path.append(str(options.scoreboard))
     import cases
 
-    torch.set_num_threads(options.threads)
+    torch.set_num_threads(1)
     torch.set_float32_matmul_precision("high")
     logger.handlers = [
         logging.FileHandler(options.logs / f"{model}-{table}-{pattern}.log", "w")
@@ -51,22 +52,27 @@ def score(model: str, table: str, pattern: str, options: argparse.Namespace) -> 
 
     # BRITS takes one small step a row, which a GPU does no faster.
     device = "cpu" if model == "BRITS" else options.device
-    peer = Peer(model, device=device)
-    training = peer.fit(series(case.train), options.seconds)
+    on_cpu = device == "cpu"
+    peer = Peer(model, device=device, **NARROW[model] if on_cpu else {})
+    # Counting its one core's time, a case loses nothing to a busy machine.
+    timer = time.process_time if options.device == "cpu" else time.perf_counter
+    training = peer.fit(series(case.train), options.seconds, timer)
     rmse, mae = case.errors(np.concatenate(peer.fill(series(case.test))))
-    scores = {"rmse": round(rmse, 4), "mae": round(mae, 4), **asdict(training), "device": device}
+    scores = {"rmse": round(rmse, 4), "mae": round(mae, 4), **asdict(training)}
+    scores["hardware"] = "one CPU core" if on_cpu else torch.cuda.get_device_name()
+    scores["weights"] = peer.model.num_params
     return dict(zip(KEYS, (model, table, pattern), strict=True)) | scores
 
 
 def jobs(options: argparse.Namespace) -> list[tuple[str, str, str]]:
-    """What is still to do, slowest first."""
+    """What is still to do, SAITS and small tables first."""
     board = pd.read_csv(options.scoreboard / "peers.csv")
     every_case = sorted(
         zip(board["table"], board["pattern"], strict=True),
-        key=lambda case: -(options.data / f"{case[0]}.csv.gz").stat().st_size,
+        key=lambda case: (options.data / f"{case[0]}.csv.gz").stat().st_size,
     )
-    wanted = [(model, *case) for model in ("HELIX", "BRITS") for case in VARIED_CASES]
-    wanted += [("SAITS", *case) for case in every_case]
+    wanted = [("SAITS", *case) for case in every_case]
+    wanted += [(model, *case) for case in VARIED_CASES for model in ("BRITS", "HELIX")]
     done = pd.read_csv(options.output)[KEYS].to_numpy().tolist() if options.output.exists() else []
     return [job for job in wanted if list(job) not in done and set(options.only) <= set(job)]
 
@@ -81,7 +87,6 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=300, help="the limit on each training")
     parser.add_argument("--device", default="cpu", help="cpu or cuda")
     parser.add_argument("--processes", type=int, default=1, help="cases side by side")
-    parser.add_argument("--threads", type=int, default=1, help="threads for each case")
     options = parser.parse_args()
     failures = 0
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
