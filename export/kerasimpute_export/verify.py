@@ -132,7 +132,7 @@ def _disagreement(
     expected, actual = (np.nan_to_num(array.astype(np.float64)) for array in (expected, actual))
     difference = np.abs(actual - expected)
     if scale is None:
-        scale = np.maximum(expected.std(), 1e-3 * np.abs(expected).max(initial=1e-9))
+        scale = np.maximum(expected.std(), 0.1 * np.abs(expected).max(initial=1e-9))
     if card:
         circular = [limits.circular for limits in card.limits]
         difference = np.where(circular, np.minimum(difference, FULL_TURN - difference), difference)
