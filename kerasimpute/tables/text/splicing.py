@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from kerasimpute.tables.cells.census import UNROUNDED
 from kerasimpute.tables.cells.numbers import format_numbers
 from kerasimpute.tables.patches import Patch, Patcher
+from kerasimpute.tables.rows import slices
 from kerasimpute.tables.source import as_text, interleave
 from kerasimpute.tables.text.blocks import Block, Dialect, pieces
 
@@ -65,9 +66,15 @@ class Splicer:
             at = block.line_ends[patch.after]
             order = np.argsort(np.concatenate([starts, at]), kind="stable")
             starts, ends = np.concatenate([starts, at])[order], np.concatenate([ends, at])[order]
-            texts = pa.concat_arrays(
-                [texts, self.added_lines(block, patch.values[own:], patch.keys)]
-            ).take(order)
+            added = [
+                self.added_lines(
+                    block,
+                    patch.values[own:][rows],
+                    {at: cells[rows] for at, cells in patch.keys.items()},
+                )
+                for rows in slices(len(patch.after), self._width)
+            ]
+            texts = pa.concat_arrays([texts, *added]).take(order)
         if not len(starts):
             return block.data
         kept = pieces(block.data, np.append(0, ends), np.append(starts, len(block.data)))
