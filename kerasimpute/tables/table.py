@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.panel import Fills, Rows
+from kerasimpute.tables.panel import Fills
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.reading import Reading
-from kerasimpute.tables.rows import take
+from kerasimpute.tables.rows import slices, take
 from kerasimpute.tables.source import Source
 from kerasimpute.tables.time.grid import POSITION
 from kerasimpute.tables.time.keys import INSTANT, OFFSET, ROW, SERIES
@@ -71,18 +71,12 @@ class Edits:
             self.finish()
         added = self.added[:, slice(*np.searchsorted(self.added[ROW], [rows.start, rows.stop]))]
         positions = np.concatenate([self.reading.grid.positions(rows), added[POSITION]])
-        used = positions >= 0
-
-        def gather(source: Rows | None) -> np.ndarray | None:
-            if source is None or used.all():
-                return None if source is None else take(source, positions)
-            values = np.full((len(positions), len(self.reading.columns)), np.nan)
-            values[used] = take(source, positions[used])
-            return values
-
+        patch = Patch(np.full((len(positions), len(self.patcher.columns)), np.nan))
         arrays = self.reading.panel.values, self.fills.values, self.fills.lower, self.fills.upper
-        patch = self.patcher.patch(*map(gather, arrays), limits=self.fills.limits)
-        patch.values[~used] = np.nan
+        for span in slices(len(positions), len(self.reading.columns)):
+            used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
+            parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
+            patch.values[span][used] = self.patcher.patch(*parts, limits=self.fills.limits).values
         if added.size:
             patch.after = added[ROW] - rows.start
             patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}
