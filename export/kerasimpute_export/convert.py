@@ -12,6 +12,7 @@ from tf2onnx.graph import Graph, Node
 from kerasimpute.errors import ModelError
 from kerasimpute.loading import native_stderr_silenced
 from kerasimpute.runtime import checksum
+from kerasimpute_export.gathers import quicken_gathers
 from kerasimpute_export.trace import Traced
 
 OPSET = 17
@@ -49,7 +50,7 @@ def _translate(traced: Traced) -> onnx.ModelProto:
                 graph = tfonnx.process_tf_graph(
                     tf_graph,
                     opset=OPSET,
-                    custom_rewriter=[_keep_where],
+                    custom_rewriter=[_keep_where, quicken_gathers],
                     input_names=inputs,
                     output_names=outputs,
                     tensors_to_rename=dict(zip(inputs + outputs, names, strict=True)),

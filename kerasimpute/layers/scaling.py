@@ -9,12 +9,13 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor, window_sum
+from kerasimpute.layers.time_ops import Tensor, window_sums
 from kerasimpute.limits import FULL_TURN, Limits
 
 WILD_WINDOW = 16
 FAR_RANGES = 10.0
 ABSURD = 1e6
+GIVE = 8.0  # how much further than the readings a limit that they pass moves
 ANGLE_SCALE = FULL_TURN / math.tau
 UNIT_VARIANCE = math.sqrt(2)  # of the sine of an angle that goes all the way round
 
@@ -33,9 +34,9 @@ class Scaling(keras.layers.Layer):
         self.columns = len(limits)
         self.angles = [at for at, limit in enumerate(limits) if limit.circular]
         self.channels = self.columns + len(self.angles)
-        self._circular, self._binary, self._low, self._high = (
+        self._circular, self._binary, self._low, self._high, self._stated = (
             np.array([getattr(limit, name) for limit in limits], float)
-            for name in ("circular", "binary", "low", "high")
+            for name in ("circular", "binary", "low", "high", "stated")
         )
         self.centre, self.scale, self.far = (
             self.add_weight((self.columns,), start, dtype, trainable=False, autocast=False)
@@ -49,7 +50,7 @@ class Scaling(keras.layers.Layer):
         extent = (present.max(0) - present.min(0)).filled(0.0)
         centre = np.where(extent > 0, present.mean(0).filled(0.0), present.max(0).filled(0.0))
         scale = np.where(extent > 0, present.std(0).filled(0.0), np.maximum(np.abs(centre), 1.0))
-        self.centre.assign(np.where(self._circular, 0.0, centre))
+        self.centre.assign(np.where(self._circular, self._low, centre))
         self.scale.assign(np.where(self._circular, ANGLE_SCALE, scale))
         self.far.assign(FAR_RANGES * np.maximum(extent / scale, 1.0))
 
@@ -62,7 +63,7 @@ class Scaling(keras.layers.Layer):
         known = ops.cast(size < ABSURD, "float32")
         far = known * ops.cast(size > self.far, "float32")
         # Far readings are believed where they are the majority: the level has really moved.
-        votes = window_sum(2 * far - known, WILD_WINDOW, WILD_WINDOW * self.look_ahead)
+        votes = window_sums(2 * far - known, (WILD_WINDOW, WILD_WINDOW * self.look_ahead))[0]
         known = known - far * ops.cast(votes < 0.5, "float32")
         if self.angles:
             angles = ops.take(values, self.angles, axis=2)
@@ -89,15 +90,31 @@ class Scaling(keras.layers.Layer):
         both = ops.take(sizes, self.angles, axis=2) + sizes[:, :, self.columns :]
         return self._with_angles(sizes[:, :, : self.columns], both / 2)
 
-    def decode(self, channels: Tensor) -> Tensor:
-        """Estimates in the columns' own units, within their limits."""
+    def decode(self, channels: Tensor, line: Tensor) -> Tensor:
+        """Estimates in the columns' own units, within their limits.
+
+        A limit that was only seen in training gives way where `line`, the straight line between
+        the nearest readings, passes it: a model that learnt in summer can fill a frost.
+        """
         estimates = ops.cast(self.to_columns(channels), "float64") * self.scale + self.centre
+        if not np.isfinite([self._low, self._high]).any():
+            return estimates
+        line = line[:, :, : self.columns]
+        give = self.scale * (GIVE * (1 - self._stated) * (1 - self._circular))
+        low, high = (end.clip(-1e300, 1e300) for end in (self._low, self._high))
+        lowest, highest = (
+            ops.cast(
+                ops.clip(ops.subtract(end, self.centre) / self.scale, -ABSURD, ABSURD), "float32"
+            )
+            for end in (low, high)
+        )
+        under, over = ops.relu(lowest - 1e-4 - line), ops.relu(line - (highest + 1e-4))
         if self._binary.any():
             ones = ops.cast(ops.cast(estimates, "float32") > 0.5, "float64")
-            estimates = estimates * (1 - self._binary) + ones * self._binary
-        if np.isfinite([self._low, self._high]).any():
-            estimates = ops.minimum(ops.maximum(estimates, self._low), self._high)
-        return estimates
+            rounds = ops.cast(under + over <= 0, "float64") * self._binary
+            estimates = estimates * (1 - rounds) + ones * rounds
+        estimates = ops.maximum(estimates, ops.cast(under, "float64") * -give + low)
+        return ops.minimum(estimates, ops.cast(over, "float64") * give + high)
 
     def _with_angles(self, columns: Tensor, angles: Tensor) -> Tensor:
         order = np.arange(self.columns)

@@ -19,11 +19,22 @@ def shift(x: Tensor, rows: int) -> Tensor:
     return ops.pad(x, [[0, 0], [0, -rows], [0, 0]])[:, -rows:]
 
 
-def window_sum(x: Tensor, before: int, after: int) -> Tensor:
-    """The sum of rows `t - before` to `t + after`."""
-    width = before + after + 1
-    totals = ops.cumsum(ops.pad(x, [[0, 0], [before + 1, after], [0, 0]]), axis=1)
-    return totals[:, width:] - totals[:, :-width]
+def pick(x: Tensor, positions: Tensor) -> Tensor:
+    """The cells of `x` at flat `positions`."""
+    return ops.take(ops.reshape(x, [-1]), positions, axis=0)
+
+
+def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
+    """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
+    head, tail = (max(sides) for sides in zip(*windows, strict=True))
+    padded = ops.pad(x, [[0, 0], [head + 1, tail], [0, 0]])
+    # In float32, a long series' running total would swallow the terms.
+    totals = ops.cumsum(ops.cast(padded, "float64"), axis=1)
+
+    def up_to(offset: int) -> Tensor:
+        return totals[:, head + 1 + offset : offset - tail or None]
+
+    return [ops.cast(up_to(after) - up_to(-before - 1), "float32") for before, after in windows]
 
 
 class GapEdges(NamedTuple):
@@ -36,8 +47,7 @@ class GapEdges(NamedTuple):
 
     def interpolate(self, x: Tensor) -> Tensor:
         """`x` carried across each gap in a straight line, and held flat at the ends."""
-        flat = ops.reshape(x, [-1])
-        first, last = ops.take(flat, self.previous, axis=0), ops.take(flat, self.following, axis=0)
+        first, last = pick(x, self.previous), pick(x, self.following)
         span = ops.maximum(self.since + self.until, 1.0)
         return first * (1 - self.since / span) + last * (self.since / span)
 

@@ -18,8 +18,8 @@ from kerasimpute.layers.scaling import WILD_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.limits import Limits, infer_limits
 from kerasimpute.training.calibrate import calibrate
-from kerasimpute.training.compiled import compiled
-from kerasimpute.training.corpus import Corpus, Windows
+from kerasimpute.training.compiled import compiled, dataset
+from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.inputs import join_series
 
 NO_CLOCK = np.full((1, 1), np.nan)
@@ -48,8 +48,9 @@ class ImputationModel(keras.Model):
     training_rows: int  # in one training window
     falls_back = False  # to linear interpolation, where held-out cells favour it
     batch_size, steps_per_epoch, epochs, patience = 64, 100, 40, 5
-    validation_cells, calibration_cells = 40_000, 300_000
-    uses_xla = True
+    validation_cells, calibration_cells = 40_000, 200_000
+    # On a CPU, XLA takes longer to compile these small steps than it saves. JAX has no other way.
+    uses_xla = keras.config.backend() == "jax"
 
     def __init__(
         self,
@@ -98,17 +99,21 @@ class ImputationModel(keras.Model):
         rate = keras.optimizers.schedules.CosineDecay(5e-3, steps, alpha=0.02)
         return keras.optimizers.Adam(rate, global_clipnorm=1.0)
 
-    def prepare(self, corpus: Corpus) -> None:
-        """Build the model for its first training data."""
-        self._build_seeded()
-        self.adapt_network(corpus.values, corpus.known)
+    def feed(
+        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
+    ) -> tuple[Iterator[dict[str, np.ndarray]], dict[str, np.ndarray]]:
+        """Build the network if it is new. Return its training batches and its validation batch."""
+        if not self.built:
+            self._build_seeded()
+            self.adapt_network(corpus.values, corpus.known)
+        return self.batches(corpus, batch_size, rng), self.validation_batch(corpus, rng)
 
     def batches(
-        self, corpus: Corpus, batch_size: int | None, rng: np.random.Generator
+        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
     ) -> Iterator[dict[str, np.ndarray]]:
         """Endless arguments for `training_loss`."""
         while True:
-            yield corpus.sample(batch_size or self.batch_size, self.training_rows, rng)._asdict()
+            yield corpus.sample(batch_size, self.training_rows, rng)._asdict()
 
     def validation_batch(self, corpus: Corpus, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Arguments for `training_loss` from the held-out rows."""
@@ -139,7 +144,7 @@ class ImputationModel(keras.Model):
         values, known = self.scaling.encode(readings)
         clock = ops.cast(ops.convert_to_tensor(NO_CLOCK if clock is None else clock), "float64")
         estimates, sizes, line, edges = self.draft(values, known, clock)
-        fills = self.scaling.decode(self.fallback.blend(estimates, line, edges))
+        fills = self.scaling.decode(self.fallback.blend(estimates, line, edges), line)
         emptiness = 1 - ops.mean(known, axis=2, keepdims=True)
         factor = self.spread.factor(edges.depth()[:, :, :columns], emptiness)
         gaps = ops.isnan(readings)
@@ -216,10 +221,10 @@ class ImputationModel(keras.Model):
             )
         patience = round(self.patience * max(1, self.effort))
         stop = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
-        validation = self.validation_batch(corpus, rng)
+        batches, validation = self.feed(corpus, batch_size or self.batch_size, rng)
         held = corpus.sample_held(self.calibration_cells, CONTEXT_ROWS, rng)
         history = super().fit(
-            ((batch,) for batch in self.batches(corpus, batch_size, rng)),
+            dataset(batches),
             epochs=epochs,
             steps_per_epoch=steps_per_epoch,
             validation_data=(validation,),
@@ -228,11 +233,8 @@ class ImputationModel(keras.Model):
             shuffle=False,
             **kwargs,
         )
-        self.finish(corpus, held)
-        return history
-
-    def finish(self, corpus: Corpus, held: Windows) -> None:
         self._card = calibrate(self, corpus, held)
+        return history
 
     def _corpus(self, readings: np.ndarray, clock: np.ndarray, lengths: list[int]) -> Corpus:
         columns = self.columns = self.columns or tuple(map(str, range(readings.shape[1])))
@@ -246,7 +248,6 @@ class ImputationModel(keras.Model):
         values, known = (np.asarray(part)[0] for part in self.scaling.encode(readings[None]))
         corpus = Corpus(values, known > 0, clock, lengths, self.scaling.angles)
         if untrained:
-            self.prepare(corpus)
             # The spread looks as far as `FAR` for the gap's edges, whatever the network does.
             reach = int(FAR) + WILD_WINDOW
             before, after = (

@@ -32,6 +32,8 @@ def train(
     model = create_model(
         method, columns=columns, step=step, limits=limits, seed=seed, effort=effort
     )
+    if progress:
+        progress(0.0)
     callbacks = [Progress(progress)] if progress else []
     model.fit(series, clock=clocks, callbacks=callbacks, verbose=0)
     # A copy leaves the optimizer behind, whose state would triple the size of a saved file.

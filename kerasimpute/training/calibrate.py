@@ -42,7 +42,7 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
     if scored.sum() < FEWEST_CELLS:
         return model.card
     emptiness = np.broadcast_to(1 - shown.mean(axis=2, keepdims=True), hidden.shape)
-    misses = errors / np.asarray(model.scaling.sizes_to_columns(sizes))
+    misses = errors / np.maximum(model.scaling.sizes_to_columns(sizes), 1e-12)
     # A constant column never misses, and would only narrow the others' intervals.
     hidden &= varies[:columns] | ~varies.any()
     in_spreads = model.spread.adapt(

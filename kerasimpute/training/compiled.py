@@ -1,8 +1,8 @@
-"""Running a function of `[batch, time, ...]` arrays as one graph."""
+"""Feeding NumPy arrays to TensorFlow graphs, where Keras' own way is slow."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -28,3 +28,27 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 
     return run
+
+
+def dataset(batches: Iterator[dict[str, np.ndarray]]) -> Any:
+    """Endless batches of one shape, as `keras.Model.fit` takes them.
+
+    Keras would wrap a generator in `tf.data.Dataset.from_generator`, which makes the whole process
+    hand freed memory back to the system. That slows each training step by more than half.
+    """
+    if keras.backend.backend() != "tensorflow":
+        return ((batch,) for batch in batches)
+    import tensorflow as tf
+
+    first = next(batches)
+
+    def draw(_: Any) -> tuple[dict[str, Any]]:
+        types = [array.dtype for array in first.values()]
+        arrays = tf.numpy_function(lambda: list(next(batches).values()), [], types)
+        pairs = zip(first.items(), arrays, strict=True)
+        return ({name: tf.ensure_shape(array, like.shape) for (name, like), array in pairs},)
+
+    # Drawing ahead would leave the generator in a state that depends on timing.
+    options = tf.data.Options()
+    options.autotune.enabled = options.experimental_optimization.inject_prefetch = False
+    return tf.data.Dataset.from_tensors(0).repeat().map(draw).with_options(options)

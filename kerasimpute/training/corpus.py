@@ -12,7 +12,8 @@ from kerasimpute.training.hiding import hide
 HELD_SHARE = 0.12
 FEWEST_ROWS_TO_SPLIT = 30
 SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
-LONGEST_BLOCK = 512
+LONGEST_BLOCK, LONGEST_TILE = 512, 2048
+FEWEST_ROWS_TO_TILE = 2048
 
 
 class Windows(NamedTuple):
@@ -64,13 +65,37 @@ class Corpus:
         self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
     ) -> Windows:
         """Random windows, by default of the rows to learn from, with fresh cells hidden."""
+        return self.windows(*self.places(count, rows, rng, stretches), rows, rng)
+
+    def places(
+        self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each of `count` random windows, and the end of its stretch."""
         stretches = self.learning if stretches is None else stretches
         sizes = np.diff(stretches)[:, 0]
         first, end = stretches[rng.choice(len(sizes), count, p=sizes / sizes.sum())].T
         # Starts overhang the stretch and are pushed back in, so that its ends are seen as often.
         starts = rng.integers(first - rows // 2, np.maximum(end - rows // 2, first + 1))
-        starts = np.maximum(np.minimum(starts, end - rows), first)
-        return self.windows(starts, end, rows, rng)
+        return np.maximum(np.minimum(starts, end - rows), first), end
+
+    def tiles(self, cells: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The first rows and lengths of windows that cover the rows to learn from once.
+
+        Past `cells` cells, a random share of them.
+        """
+        sizes = np.diff(self.learning)[:, 0]
+        most_rows = max(cells // self.values.shape[1], FEWEST_ROWS_TO_TILE)
+        # One long series among many short ones must not make every window long.
+        rows = int(min(2 * sizes.mean(), LONGEST_TILE, most_rows // 4))
+        tiles = [
+            tile
+            for (first, end), size in zip(self.learning, sizes, strict=True)
+            for tile in np.array_split(np.arange(first, end), -(-size // rows))
+        ]
+        starts, lengths = np.array([(tile[0], len(tile)) for tile in tiles]).T
+        order = rng.permutation(len(tiles))
+        kept = np.sort(order[np.cumsum(lengths[order]) <= most_rows])
+        return starts[kept], lengths[kept]
 
     def sample_held(self, cells: int, margin: int, rng: np.random.Generator) -> Windows:
         """About `cells` cells of held-out blocks and their surroundings. Only the blocks score."""

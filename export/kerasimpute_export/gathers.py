@@ -1,0 +1,44 @@
+"""Give `keras.ops.take` the ONNX form that onnxruntime runs fastest."""
+
+from __future__ import annotations
+
+import numpy as np
+from tf2onnx import utils
+from tf2onnx.graph import Graph, Node
+
+
+def quicken_gathers(graph: Graph, nodes: list[Node]) -> list[Node]:
+    for node in nodes:
+        if node.type == "GatherV2" and not node.get_attr_value("batch_dims"):
+            _skip_wrapping(graph, node)
+            if graph.get_rank(node.input[0]) == 1 and not node.inputs[1].is_const():
+                _gather_elements(graph, node)
+    return graph.get_nodes()
+
+
+def _skip_wrapping(graph: Graph, gather: Node) -> None:
+    """Keras writes `where(i < 0, i + n, i)` before each gather. ONNX does that by itself."""
+    choice = gather.inputs[1]
+    if choice.type != "SelectV2":
+        return
+    test, wrapped, indices = *choice.inputs[:2], choice.input[2]
+    if (test.type, wrapped.type) == ("Less", "AddV2") and test.input[0] == indices:
+        source = wrapped.inputs[1]
+        is_size = source.type == "StridedSlice" and source.inputs[0].type == "Shape"
+        if is_size and wrapped.input[0] == indices:
+            graph.replace_input(gather, gather.input[1], indices, 1)
+
+
+def _gather_elements(graph: Graph, gather: Node) -> None:
+    """`Gather` calls `memcpy` for each number. From a vector, `GatherElements` does the same job."""
+    source, indices = gather.input[:2]
+    flat = graph.make_const(utils.make_name("flat"), np.array([-1], np.int64)).output[0]
+    positions = graph.make_node("Reshape", [indices, flat]).output[0]
+    picked = graph.make_node("GatherElements", [source, positions]).output[0]
+    shaped = graph.make_node(
+        "Reshape",
+        [picked, graph.make_node("Shape", [indices]).output[0]],
+        shapes=gather.output_shapes,
+        dtypes=gather.output_dtypes,
+    )
+    graph.replace_all_inputs(gather.output[0], shaped.output[0])

@@ -1,0 +1,153 @@
+"""Bridge, the default model: an exact linear smoother, and a network that corrects it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from kerasimpute.layers.gaussian_smoother import GaussianSmoother
+from kerasimpute.layers.level import Level
+from kerasimpute.layers.refiner import Refiner
+from kerasimpute.layers.surroundings import Surroundings
+from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
+from kerasimpute.models.base import CONTEXT_ROWS, ImputationModel
+from kerasimpute.training.autoregression import fit_autoregression, fold_of
+from kerasimpute.training.compiled import compiled
+from kerasimpute.training.corpus import Corpus
+from kerasimpute.training.examples import Examples
+from kerasimpute.training.structure import Structure, change_correlations
+
+EXAMPLE_CELLS, MOST_COPIES, EXAMPLE_ROWS = 1_600_000, 60, 512
+CELLS_AT_ONCE = 100_000
+CELLS_A_STEP = 1536
+CORRECTION_KEPT = 0.85  # a network is always a little too sure on rows it has not seen
+OUTLIER = 3.0  # errors beyond this many times their expected size count linearly
+
+
+@keras.saving.register_keras_serializable(package="kerasimpute")
+class Bridge(ImputationModel):
+    """Fills each gap from both of its sides, from related columns, and from the clock.
+
+    A `GaussianSmoother` gives the best linear fill; it is fitted in closed form. A `Refiner` is
+    then trained, on cells hidden from the smoother, to correct it and to say how sure it is.
+    Where held-out cells favour linear interpolation, the model falls back to that.
+
+    Args:
+        groups: Which channels the smoother relates. `fit` chooses them; saved models carry them.
+        lags: Which earlier rows it uses, likewise.
+        **kwargs: See `ImputationModel`.
+
+    Example:
+        >>> model = Bridge(seed=0)
+        >>> model.fit(readings)  # [time, column], with NaN
+        >>> filled = model.predict(readings)
+    """
+
+    method = "bridge"
+    rows_before = rows_after = 256
+    training_rows = 192
+    falls_back = True
+    batch_size, steps_per_epoch, epochs, patience = 6, 100, 8, 4
+    validation_cells = 100_000
+
+    def __init__(
+        self, *, groups: Sequence[Sequence[int]] = (), lags: Sequence[int] = (), **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self._structure = {"groups": groups, "lags": lags}
+
+    def build_network(self, channels: int) -> None:
+        self.level = Level(channels)
+        self.smoother = GaussianSmoother(**self._structure)
+        self.surroundings = Surroundings(channels)
+        self.refiner = Refiner(channels)
+
+    def estimate_with_size(
+        self, values: Tensor, known: Tensor, clock: Tensor, line: Tensor, edges: GapEdges
+    ) -> tuple[Tensor, Tensor]:
+        excess = self.level(line)
+        smooth, surprise = self.smoother(line - excess, known, edges)
+        missing = ops.reshape(1 - known, [-1])
+        # The first cell always goes along, as runtimes differ over empty tensors.
+        cells = ops.nonzero(ops.concatenate([ops.ones(1), missing[1:]]))[0]
+        seen = self.surroundings(smooth, surprise, known, edges, cells)
+        clock = self.surroundings.clock_features(clock) + ops.zeros_like(known[:, :, :1])
+        fills, log_sizes = self.refiner(seen, clock)
+        fills = seen["fill"] + CORRECTION_KEPT * (fills - seen["fill"])
+        fills, sizes = (
+            ops.reshape(ops.scatter(cells[:, None], part, ops.shape(missing)), ops.shape(known))
+            for part in (fills, ops.exp(log_sizes))
+        )
+        return values + (fills + excess) * (1 - known), sizes
+
+    def training_loss(self, **batch: Tensor) -> Tensor:  # type: ignore[override]
+        seen = {name: field[0] for name, field in batch.items()}
+        fills, log_sizes = self.refiner(seen, seen["clock"])
+        errors = fills - seen["truth"]
+        usual = ops.mean(ops.abs(seen["fill"] - seen["truth"])) + 1e-4
+        # Dividing by the expected error stops long gaps and spikes from drowning out the rest.
+        sizes = ops.stop_gradient(ops.exp(log_sizes)) + 0.1 * usual
+        huber = OUTLIER**2 * (ops.sqrt(1 + ops.square(errors / (OUTLIER * sizes))) - 1)
+        misses = ops.stop_gradient(ops.abs(errors)) + 0.02 * usual
+        laplace = log_sizes - ops.log(usual) + misses * ops.exp(-log_sizes)
+        return ops.mean(huber * sizes / usual + 0.3 * laplace)
+
+    def default_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
+        rate = keras.optimizers.schedules.CosineDecay(
+            4e-4, steps - steps // 20, alpha=0.02, warmup_target=8e-3, warmup_steps=steps // 20
+        )
+        return keras.optimizers.AdamW(rate, weight_decay=0.15, beta_2=0.99, global_clipnorm=1.0)
+
+    def feed(
+        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
+    ) -> tuple[Iterator[dict[str, np.ndarray]], dict[str, np.ndarray]]:
+        linear = fit_autoregression(
+            corpus, rng, Structure(**self._structure) if self.built else None
+        )
+        if not self.built:
+            self._structure = linear.structure._asdict()
+            self._build_seeded()
+            self.level.adapt(linear.series)
+            self.surroundings.adapt(linear.series, change_correlations(linear.series), corpus.clock)
+        describe = compiled(self._describe)
+
+        channels = self.scaling.channels
+        cells = min(EXAMPLE_CELLS, MOST_COPIES * corpus.values.size) * min(self.effort, 4)
+        rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, EXAMPLE_ROWS)))
+        starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
+        folds, parts = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus), []
+        for fold, weights in enumerate(linear.without_fold):
+            self.smoother.set_weights(weights)
+            chosen = np.flatnonzero(folds == fold)
+            size = max(1, CELLS_AT_ONCE // (rows * channels))
+            for some in np.split(chosen, range(size, len(chosen), size)) if len(chosen) else ():
+                parts.append(describe(*corpus.windows(starts[some], stops[some], rows, rng)))
+        self.smoother.set_weights(linear.weights)
+        examples = Examples(parts)
+        held = Examples([describe(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))])
+
+        rows = min(rows, self.training_rows)
+        needed = 2 * CELLS_A_STEP / examples.cells_per_row
+        windows = max(2, int(min(batch_size * self.training_rows, needed) // rows))
+        batches = iter(lambda: examples.batch(windows, rows, CELLS_A_STEP, rng), None)
+        return batches, held.everything()
+
+    def _describe(
+        self, values: Tensor, known: Tensor, hidden: Tensor, clock: Tensor
+    ) -> dict[str, Tensor]:
+        shown = known - hidden
+        edges = gap_edges(shown)
+        smooth, surprise = self.smoother(edges.interpolate(values * shown), shown, edges)
+        cells = ops.nonzero(ops.reshape(hidden, [-1]))[0]
+        seen = self.surroundings(smooth, surprise, shown, edges, cells)
+        # Half precision halves the memory that the examples take.
+        seen |= {name: ops.cast(seen[name], "float16") for name in ("rows", "clues", "moves")}
+        truth = pick(values, cells)
+        return seen | {"clock": self.surroundings.clock_features(clock), "truth": truth}
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self._structure
