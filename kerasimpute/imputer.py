@@ -97,11 +97,11 @@ class Imputer(Transformer):
     def transform(self, X: Any) -> Any:
         """A copy of `X` with its gaps filled. A Dask DataFrame gives a Dask DataFrame."""
         if _is_dask(X):
-            from kerasimpute.distributed import fill_dask
+            from kerasimpute.distributed import plan_fill
 
-            lazy = fill_dask(X, *self._for_parts())
+            lazy = plan_fill(X.to_delayed(), *self._for_parts())
             _warn_of_absent(lazy.absent)
-            return lazy.frame
+            return lazy.to_frame(X.divisions)
         self._check_fitted()
         data = self._checked(X)
         if self._finds_by_name(data):

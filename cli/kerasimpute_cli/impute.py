@@ -76,7 +76,7 @@ def impute(
     or a folder of Parquet files. `-` means stdin or stdout.
     """
     from kerasimpute.loading import load_predictor
-    from kerasimpute_cli.jobs import Training, fill_file, output_name, report_on
+    from kerasimpute_cli.jobs import Training, check_fit, fill_file, report_on
 
     if stream:
         data, output = data or STANDARD, output or STANDARD
@@ -96,7 +96,7 @@ def impute(
         return fill_live(data, output, predictor, rules, reading, delay)
 
     table = read_data(data, reading, predictor)
-    table.check_output(output_name(output))
+    check_fit(table, rules, output)
     say(*what_was_read(table.description))
     training = Training(method, seed, effort)
     predictor = predictor or training.run(table, rules, only_for_gaps=True)

@@ -12,6 +12,7 @@ from kerasimpute.learning import learn
 from kerasimpute.loading import save_predictor
 from kerasimpute.rules import Rules
 from kerasimpute.tables import FileTable
+from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
 from kerasimpute_cli.summary import what_was_filled, what_was_learnt
@@ -44,15 +45,19 @@ def save_model(predictor: Predictor, path: Path) -> None:
     say(f"Wrote {path}")
 
 
-def output_name(out: Path) -> str | None:
-    return None if out == STANDARD else out.name
+def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
+    """Refuse now what writing would refuse after the long work."""
+    table.check_output(out)
+    readings = table.panel.columns
+    names = [*readings, *table.description.ignored]
+    Patcher(names, readings, table.panel.context, rules.flags, bool(rules.interval))
 
 
 def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
     with progress_bar("Filling") as progress:
         fills, tally = fill_panel(table.panel, predictor, rules, progress)
     with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
-        table.write(fills, file, rules.flags, output_name(out))
+        table.write(fills, file, rules.flags, out)
     say(*what_was_filled(tally))
     if out != STANDARD:
         say(f"Wrote {out}")

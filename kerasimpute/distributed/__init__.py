@@ -10,6 +10,6 @@ if not find_spec("dask"):
     )
 
 from kerasimpute.distributed.folder import fill_folder
-from kerasimpute.distributed.graph import fill_dask
+from kerasimpute.distributed.graph import plan_fill
 
-__all__ = ["fill_dask", "fill_folder"]
+__all__ = ["fill_folder", "plan_fill"]

@@ -6,12 +6,11 @@ import tempfile
 from pathlib import Path
 
 import dask
-import dask.dataframe as dd
 import pandas as pd
 from dask.utils import natural_sort_key
 
 from kerasimpute.card import Predictor
-from kerasimpute.distributed.graph import fill_dask
+from kerasimpute.distributed.graph import plan_fill
 from kerasimpute.errors import DataError
 from kerasimpute.filler import Tally
 from kerasimpute.rules import Rules
@@ -35,20 +34,14 @@ def fill_folder(
             f"cannot write {target}; name a place in an existing folder outside {source}"
         )
     names = _parquet_files(source)
-    paths = [source / name for name in names]
-    labels = [dict(step.split("=", 1) for step in name.parts[:-1] if "=" in step) for name in names]
-    with dask.config.set({"dataframe.convert-string": False}):
-        frame = dd.from_map(
-            _read, paths, labels, meta=_read(paths[0], labels[0]).iloc[:0], enforce_metadata=False
-        )
-    lazy = fill_dask(frame, predictor, rules, reading)
+    lazy = plan_fill(
+        [dask.delayed(_read)(source, name) for name in names], predictor, rules, reading
+    )
     with tempfile.TemporaryDirectory(prefix=".kerasimpute-", dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         writes = [
-            dask.delayed(_write)(part, draft / name, list(label))
-            for part, name, label in zip(
-                lazy.frame.to_delayed(optimize_graph=False), names, labels, strict=True
-            )
+            lazy.job.write_file(source / name, draft / name, *pieces)
+            for name, pieces in zip(names, lazy.pieces, strict=True)
         ]
         _, tallies = dask.compute(writes, lazy.tallies)
         draft.replace(target)
@@ -71,14 +64,13 @@ def _parquet_files(folder: Path) -> list[Path]:
     return sorted(names, key=lambda name: natural_sort_key(str(name)))
 
 
-def _read(path: Path, labels: dict[str, str]) -> pd.DataFrame:
-    """A folder named like `site=A` stands for a column."""
+def _read(folder: Path, name: Path) -> pd.DataFrame:
+    """A subfolder named like `site=A` stands for a column."""
+    path, labels = (
+        folder / name,
+        dict(step.split("=", 1) for step in name.parts[:-1] if "=" in step),
+    )
     try:
         return pd.read_parquet(path, partitioning=None).assign(**labels)
     except ValueError as error:
         raise DataError(f"cannot read {path} as Parquet ({error}); replace or remove it") from None
-
-
-def _write(part: pd.DataFrame, path: Path, labels: list[str]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part.drop(columns=labels).to_parquet(path)

@@ -21,20 +21,35 @@ SAMPLE_ROWS = 5000
 
 @dataclass(frozen=True)
 class LazyFill:
-    """The filled frame, each share's `Tally`, and the model's columns that the frame lacks."""
+    """A `Job` here and on the workers, each partition's pieces of fills, and each share's tally."""
 
-    frame: dd.DataFrame
+    settings: Job
+    job: Delayed
+    parts: list[Delayed]
+    pieces: list[list[Delayed]]
     tallies: list[Delayed]
-    absent: tuple[str, ...]
+
+    @property
+    def absent(self) -> tuple[str, ...]:
+        """The model's columns that the table lacks."""
+        return self.settings.description.absent
+
+    def to_frame(self, divisions: tuple) -> dd.DataFrame:
+        """The same partitions, filled."""
+        written = [
+            self.job.write(part, *its) for part, its in zip(self.parts, self.pieces, strict=True)
+        ]
+        known = None if divisions[0] is None else divisions
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_delayed(written, self.settings.meta, known, verify_meta=False)
 
 
-def fill_dask(
-    frame: dd.DataFrame, predictor: Predictor, rules: Rules, reading: ReadOptions
+def plan_fill(
+    parts: list[Delayed], predictor: Predictor, rules: Rules, reading: ReadOptions
 ) -> LazyFill:
-    """The same partitions, filled. The rows' times are read now, and the rest when computed."""
-    settings = Job(_first_rows(frame), predictor, rules, reading)
+    """`parts` are DataFrames. Their times are read now, and their fills made when computed."""
+    settings = Job(_first_rows(parts), predictor, rules, reading)
     job = dask.delayed(settings, traverse=False)
-    parts = frame.to_delayed()
     layout = job.lay_out(*map(job.keys, parts)).persist()
     shares, touches = dask.compute(layout.shares, layout.touches)
     positions = [layout.positions[at] for at in range(len(parts))]
@@ -58,18 +73,15 @@ def fill_dask(
     ]
 
     outputs = [result[0] for result in filled]
-    written = [
-        job.write(part, *(job.send_back(outputs[at], places, shares[at]) for at in numbers))
-        for part, places, numbers in zip(parts, positions, touches, strict=True)
+    returned = [
+        [job.send_back(outputs[at], places, shares[at]) for at in numbers]
+        for places, numbers in zip(positions, touches, strict=True)
     ]
-    divisions = frame.divisions if frame.known_divisions else None
-    with dask.config.set({"dataframe.convert-string": False}):
-        result = dd.from_delayed(written, settings.meta, divisions, verify_meta=False)
-    return LazyFill(result, [result[1] for result in filled], settings.description.absent)
+    return LazyFill(settings, job, parts, returned, [result[1] for result in filled])
 
 
-def _first_rows(frame: dd.DataFrame) -> pd.DataFrame:
-    for part in frame.to_delayed():
+def _first_rows(parts: list[Delayed]) -> pd.DataFrame:
+    for part in parts:
         if len(rows := part.head(SAMPLE_ROWS).compute()):
             return rows
     raise DataError("the table has no rows")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from kerasimpute.distributed.shares import Share, divide, touched
 from kerasimpute.filler import Filler, Tally
 from kerasimpute.filling import fill_batches, whole_series
 from kerasimpute.rules import Rules
-from kerasimpute.tables import FrameTable, Panel, ReadOptions, frame_table
+from kerasimpute.tables import Fills, Panel, ReadOptions, Table, frame_table, read_table
 from kerasimpute.windows import Stretch, Window, plan_windows, stretches, window_rows
 
 NO_TIME = ("none",)
@@ -48,6 +50,10 @@ class Job:
         self.filler = Filler(
             predictor, rules, self.card.columns, self.card.step, table.panel.context
         )
+        # A partition's rows need no grid of their own: their places are in the layout.
+        self.as_they_come = ReadOptions(
+            NO_TIME, None, reading.columns, reading.missing, reading.real, decimal=reading.decimal
+        )
         self.window = window_rows(self.card)
         self.meta = self.write(sample).iloc[:0]
 
@@ -71,7 +77,7 @@ class Job:
     def readings(self, part: pd.DataFrame) -> np.ndarray:
         if not len(part):
             return np.empty((0, len(self.card.columns)))
-        return self._table(part).panel.values[:]
+        return frame_table(part, self.as_they_come, self.card.columns).panel.values[:]
 
     def send(self, readings: np.ndarray, positions: np.ndarray, share: Share) -> Piece:
         rows = _among(positions, share.needs)
@@ -109,16 +115,22 @@ class Job:
     def write(self, part: pd.DataFrame, *pieces: Piece) -> pd.DataFrame:
         if not len(part):
             return self.meta
-        outputs = _assemble((len(part), self.filler.outputs, len(self.card.columns)), pieces)
-        fills = self.filler.as_fills(list(outputs.swapaxes(0, 1)))
-        return pd.DataFrame(self._table(part).to_frame(fills, self.filler.rules.flags))
+        table = frame_table(part, self.as_they_come, self.card.columns)
+        return pd.DataFrame(table.to_frame(self._fills(table, pieces), self.filler.rules.flags))
 
-    def _table(self, part: pd.DataFrame) -> FrameTable:
-        """A partition's rows as they come, since their places are in the layout."""
-        options = replace(
-            self.reading, time=NO_TIME, series=None, step=None, timezone=None, time_format=None
-        )
-        return frame_table(part, options, self.card.columns)
+    def write_file(self, source: Path, target: Path, *pieces: Piece) -> None:
+        """Written from the file itself and not from its DataFrame, so that it keeps its types."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not pieces:
+            shutil.copyfile(source, target)
+            return
+        table = read_table(source, self.as_they_come, self.card.columns)
+        with target.open("wb") as out:
+            table.write(self._fills(table, pieces), out, self.filler.rules.flags)
+
+    def _fills(self, table: Table, pieces: Sequence[Piece]) -> Fills:
+        shape = len(table.panel.values), self.filler.outputs, len(self.card.columns)
+        return self.filler.as_fills(list(_assemble(shape, pieces).swapaxes(0, 1)))
 
 
 def _among(positions: np.ndarray, rows: range) -> np.ndarray:

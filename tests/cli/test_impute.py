@@ -126,6 +126,11 @@ def test_mistakes_are_refused_before_learning(folder, monkeypatch, line, message
     assert (folder / "data.csv").read_text() == GAPPY
 
 
+def test_a_clash_of_names_is_refused_before_learning(monkeypatch):
+    monkeypatch.setattr("kerasimpute_cli.jobs.learn", pytest.fail)
+    assert "a_filled" in run("- -o - --flags", "a,a_filled\n1,x\n,y\n").stderr
+
+
 def disk_full():
     raise OSError(28, "No space left on device")
 

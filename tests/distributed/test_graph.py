@@ -4,6 +4,8 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kerasimpute import DataError, Imputer, windows
@@ -108,6 +110,19 @@ def test_a_folder_keeps_its_names_and_is_filled_as_one_table(tmp_path):
         written = pd.read_parquet(tmp_path / "out" / name, partitioning=None)
         pd.testing.assert_frame_equal(written, expected.loc[rows.index])
     assert tally.filled["a"] >= frame["a"].isna().sum()
+
+
+def test_a_folder_keeps_its_types(tmp_path):
+    (tmp_path / "in").mkdir()
+    counts = pa.table(
+        {"a": pa.array([1, None, 3], pa.int16()), "tag": pa.array([2**62 + 1, None, 1])}
+    )
+    pq.write_table(counts, tmp_path / "in/1.parquet")
+    pq.write_table(counts[:0], tmp_path / "in/2.parquet")
+    Imputer().fit(pd.DataFrame({"a": [0.0, 5]})).fill_folder(tmp_path / "in", tmp_path / "out")
+    assert pq.read_table(tmp_path / "out") == counts.set_column(
+        0, "a", pa.array([1, 2, 3], pa.int16())
+    )
 
 
 def test_a_folder_is_never_overwritten_or_left_half_written(tmp_path):
