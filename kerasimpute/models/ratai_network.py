@@ -10,6 +10,9 @@ from keras import ops
 from kerasimpute.layers import ImputationUnit, TemporalAttention
 from kerasimpute.layers.time_ops import Tensor
 
+# The unit's tanh reaches ±1. Standardised values must shrink to fit, or it saturates on any spike.
+SHRINK = 0.2
+
 
 class RataiNetwork(keras.layers.Layer):
     """Rebuilds `[batch, window, channel]` values. A window is short, so its steps are unrolled.
@@ -42,8 +45,9 @@ class RataiNetwork(keras.layers.Layer):
         self.built = True
 
     def call(self, values: Tensor, known: Tensor) -> dict[str, list[Tensor]]:
-        encoded, states, estimates = self._encode(values, known)
+        encoded, states, estimates = self._encode(values * SHRINK, known)
         outputs, weights = self._decode(encoded, states, ops.zeros_like(values[:, 0]))
+        outputs, estimates = ([one / SHRINK for one in part] for part in (outputs, estimates))
         return {"outputs": outputs, "estimates": estimates, "attention": weights}
 
     def _encode(self, values: Tensor, known: Tensor) -> tuple[list[Tensor], Any, list[Tensor]]:
