@@ -9,43 +9,58 @@ from keras import ops
 from kerasimpute.layers.time_ops import GapEdges, Tensor
 
 COVERAGE, NORMAL_FACTOR = 0.9, 1.645
-SHORT, LONG = 0.1, 0.5  # depths: a gap of one row, and the middle of one of about sixty
+SHORT, LONG = 0.1, 0.4  # depths: in a gap of two rows, and in the middle of one of about thirty
+CELLS_THAT_ERR_TOGETHER = (3, 12)  # in short gaps and in long ones
+USUAL_SHARE, PRIOR_EVIDENCE = 0.7, 20.0
 
 
 class Fallback(keras.layers.Layer):
-    """Moves estimates towards linear interpolation in channels where they do not beat it.
+    """Moves estimates back towards simpler ones, in channels where they do not beat them.
 
-    Each channel has one trust, from 0 to 1, for short gaps and one for long ones.
+    Each channel has a trust from 0 to 1 for short gaps, and one for long gaps. It follows the
+    share of the estimates' departure from the simpler ones that proved right on held-out cells:
+    1 if they are the truth's best guess, and under 0.5 if the simpler ones are better.
+
+    Args:
+        channels: How many there are.
+        doubted, trusted: The shares at which trust reaches 0 and 1.
     """
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(name="fallback")
+    def __init__(self, channels: int, doubted: float, trusted: float, name: str) -> None:
+        super().__init__(name=name)
+        self.doubted, self.trusted = doubted, trusted
         self.trust = self.add_weight((2, channels), "ones", trainable=False)
         self.built = True
 
-    def blend(self, estimates: Tensor, line: Tensor, edges: GapEdges) -> Tensor:
+    def blend(self, estimates: Tensor, simpler: Tensor, edges: GapEdges) -> Tensor:
         trust = self.trust[0] + (self.trust[1] - self.trust[0]) * self.longness(edges.depth())
-        return line + (estimates - line) * ops.maximum(trust, edges.stranded())
+        return simpler + (estimates - simpler) * ops.maximum(trust, edges.stranded())
 
     def adapt(
-        self, channel: np.ndarray, depth: np.ndarray, move: np.ndarray, needed: np.ndarray
+        self,
+        channel: np.ndarray,
+        depth: np.ndarray,
+        size: np.ndarray,
+        departure: np.ndarray,
+        needed: np.ndarray,
     ) -> None:
-        """Learn from held-out cells: how far the model left the line, and how far the truth did."""
+        """Learn from held-out cells how far the estimates departed, and how far the truth did."""
         channels = self.trust.shape[1]
-        longness = np.asarray(self.longness(depth))
+        longness = np.asarray(self.longness(depth), float)
         trusts = []
-        for weight in (1 - longness, longness):
-            cells, moved, agreed = (
-                np.bincount(channel, weight * term, channels)
-                for term in (1, move * move, move * needed)
+        for weight, together in zip((1 - longness, longness), CELLS_THAT_ERR_TOGETHER, strict=True):
+            # A mix of squared and relative error, or a few deep cells would decide for all.
+            say = weight * departure / (size + 1e-9)
+            moved, agreed, bunched = (
+                np.bincount(channel, term, channels) + 1e-30
+                for term in (say * departure, say * needed, (say * departure) ** 2)
             )
-            # The best share of the move: 1 if the model is right, under 0.5 if the line is better.
-            share = np.clip(agreed / np.maximum(moved, 1e-20), 0, 1.2)
-            pooled = np.average(share, weights=cells + 1e-9)
-            # A long gap's cells err together, so a channel needs many of them to speak for itself.
-            prior = 30 if weight is not longness else 300
-            share = (share * cells + pooled * prior) / (cells + prior)
-            trusts.append(np.clip((share - 0.35) / 0.45, 0, 1))
+            # Cells in a gap err together, and a few spikes can hold all the evidence.
+            evidence = moved**2 / bunched / together
+            shares = np.clip(agreed / moved, -0.2, 1.2)
+            pooled = np.average([*shares, USUAL_SHARE], weights=[*evidence, PRIOR_EVIDENCE / 2])
+            shares = (shares * evidence + pooled * PRIOR_EVIDENCE) / (evidence + PRIOR_EVIDENCE)
+            trusts.append(np.interp(shares, (self.doubted, self.trusted), (0, 1)))
         self.trust.assign(np.array(trusts))
 
     @staticmethod

@@ -13,7 +13,7 @@ from kerasimpute.layers.time_ops import GapEdges, Tensor, pick
 Operator = Callable[[Tensor], Tensor]
 
 MOST_ITERATIONS = 40
-TOLERANCE = 1e-2  # on the largest squared error left in a cell, in units of its own variance
+TOLERANCE = 0.1  # on the largest squared error left in a cell, in units of its own variance
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 FIRST_ROWS_WEIGHT = 0.1
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import keras
 from keras import layers, ops
 
@@ -11,6 +13,7 @@ from kerasimpute.layers.time_ops import Tensor, shift
 ROW_WIDTH, CELL_WIDTH = 48, 64
 DILATIONS = (1, 3, 9, 2)
 DROPOUT = 0.2
+LARGEST_MOVE = 4.0  # in likely errors
 
 
 class Refiner(keras.layers.Layer):
@@ -25,14 +28,18 @@ class Refiner(keras.layers.Layer):
         super().__init__(name="refiner")
         self.read_rows = _dense(3 * channels + CLOCK_FEATURES, ROW_WIDTH)
         self.blocks = [
-            [_dense(3 * ROW_WIDTH, ROW_WIDTH, "silu"), _dense(ROW_WIDTH, ROW_WIDTH, gain=0.5)]
+            [
+                _dense(3 * ROW_WIDTH, ROW_WIDTH, activation="silu"),
+                _dense(ROW_WIDTH, ROW_WIDTH, gain=0.5),
+            ]
             for _ in DILATIONS
         ]
         self.dropout = layers.SpatialDropout1D(DROPOUT)
         self.columns = self.add_weight((channels, 2 * (ROW_WIDTH + CELL_WIDTH)), "zeros")
-        self.read_clues = _dense(CLUES, CELL_WIDTH, gain=1.3)
+        # Each column brings its own bias.
+        self.read_clues = _dense(CLUES, CELL_WIDTH, gain=1.3, use_bias=False)
         self.read_state = _dense(ROW_WIDTH + CLOCK_FEATURES, CELL_WIDTH, gain=0.3)
-        self.think = _dense(CELL_WIDTH, CELL_WIDTH, "silu")
+        self.think = _dense(CELL_WIDTH, CELL_WIDTH, activation="silu")
         self.decide = _dense(CELL_WIDTH, MOVES + 4, gain=0.0)
         self.built = True
 
@@ -62,14 +69,16 @@ class Refiner(keras.layers.Layer):
             + ops.sum(bridged * bridged_head, axis=1) * (1 + choice[:, 2])
             + 0.6 * choice[:, 3]
         )
-        move = 0.15 * ops.sum(choice[:, 4:] * seen["moves"], axis=1) + 0.5 * seen["reach"] * advice
-        return seen["fill"] + move, ops.clip(choice[:, 0], -7.0, 7.0) + ops.log(seen["reach"] / 2)
+        move = 0.2 * ops.sum(choice[:, 4:] * seen["moves"], axis=1) + 0.7 * seen["reach"] * advice
+        log_size = ops.clip(2 * choice[:, 0], -9.0, 9.0) + ops.log(seen["reach"] / 2)
+        # Corrections keep in scale with the error: where the smoother is all but exact, they are too.
+        size = ops.stop_gradient(ops.exp(log_size))
+        move = LARGEST_MOVE * size * ops.tanh(move / (LARGEST_MOVE * (size + 0.2 * seen["reach"])))
+        return seen["fill"] + move, log_size
 
 
-def _dense(
-    inputs: int, units: int, activation: str | None = None, gain: float = 1.0
-) -> layers.Dense:
+def _dense(inputs: int, units: int, gain: float = 1.0, **options: Any) -> layers.Dense:
     start = keras.initializers.RandomNormal(stddev=gain / inputs**0.5)
-    layer = layers.Dense(units, activation, kernel_initializer=start)
+    layer = layers.Dense(units, kernel_initializer=start, **options)
     layer.build((None, inputs))
     return layer

@@ -144,6 +144,7 @@ class Surroundings(keras.layers.Layer):
             "clues": ops.transpose(ops.concatenate(clues)),
             "moves": ops.transpose(moves),
             "reach": reach / (1 + reach),  # about how wrong a fill this deep in a gap can be
+            "depth": depth,
             "share": share,
             "channel": channel,
             "at": ops.stack([row, row - back, row + ahead], axis=1),

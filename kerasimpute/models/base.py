@@ -120,6 +120,9 @@ class ImputationModel(keras.Model):
         count = np.clip(self.validation_cells // (self.training_rows * corpus.columns), 8, 512)
         return corpus.sample(count, self.training_rows, rng, corpus.held)._asdict()
 
+    def review(self, validation: dict[str, np.ndarray]) -> None:
+        """Take statistics from the validation batch, after the last step."""
+
     # Filling.
 
     @property
@@ -128,7 +131,7 @@ class ImputationModel(keras.Model):
             raise ModelError("This model has not been trained. Call `fit` first.")
         return self._card
 
-    def call(self, readings: Tensor, clock: Tensor | None = None) -> Tensor:
+    def call(self, readings: Tensor, clock: Tensor = None, training: bool | None = None) -> Tensor:
         if isinstance(readings, dict):  # Keras' train step hands a batch to `call`
             return self.training_loss(**readings)
         return self.fill_with_spread(readings, clock)[0]
@@ -233,6 +236,7 @@ class ImputationModel(keras.Model):
             shuffle=False,
             **kwargs,
         )
+        self.review(validation)
         self._card = calibrate(self, corpus, held)
         return history
 
@@ -263,7 +267,7 @@ class ImputationModel(keras.Model):
 
     def _build_scaling(self, limits: Sequence[Limits]) -> None:
         self.scaling = Scaling(limits, look_ahead=self.rows_after > 0)
-        self.fallback = Fallback(self.scaling.channels)
+        self.fallback = Fallback(self.scaling.channels, doubted=0.3, trusted=0.7, name="fallback")
         self.spread = Spread(self.scaling.columns)
 
     def _build_seeded(self) -> None:

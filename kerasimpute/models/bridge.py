@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from kerasimpute.layers.calibration import Fallback
 from kerasimpute.layers.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.level import Level
 from kerasimpute.layers.refiner import Refiner
@@ -24,7 +25,6 @@ from kerasimpute.training.structure import Structure, change_correlations
 EXAMPLE_CELLS, MOST_COPIES, EXAMPLE_ROWS = 1_600_000, 60, 512
 CELLS_AT_ONCE = 100_000
 CELLS_A_STEP = 1536
-CORRECTION_KEPT = 0.85  # a network is always a little too sure on rows it has not seen
 OUTLIER = 3.0  # errors beyond this many times their expected size count linearly
 
 
@@ -52,7 +52,7 @@ class Bridge(ImputationModel):
     training_rows = 192
     falls_back = True
     batch_size, steps_per_epoch, epochs, patience = 6, 100, 8, 4
-    validation_cells = 100_000
+    validation_cells = 150_000
 
     def __init__(
         self, *, groups: Sequence[Sequence[int]] = (), lags: Sequence[int] = (), **kwargs: Any
@@ -65,6 +65,7 @@ class Bridge(ImputationModel):
         self.smoother = GaussianSmoother(**self._structure)
         self.surroundings = Surroundings(channels)
         self.refiner = Refiner(channels)
+        self.caution = Fallback(channels, doubted=0.0, trusted=1.0, name="caution")
 
     def estimate_with_size(
         self, values: Tensor, known: Tensor, clock: Tensor, line: Tensor, edges: GapEdges
@@ -77,24 +78,26 @@ class Bridge(ImputationModel):
         seen = self.surroundings(smooth, surprise, known, edges, cells)
         clock = self.surroundings.clock_features(clock) + ops.zeros_like(known[:, :, :1])
         fills, log_sizes = self.refiner(seen, clock)
-        fills = seen["fill"] + CORRECTION_KEPT * (fills - seen["fill"])
         fills, sizes = (
             ops.reshape(ops.scatter(cells[:, None], part, ops.shape(missing)), ops.shape(known))
             for part in (fills, ops.exp(log_sizes))
         )
-        return values + (fills + excess) * (1 - known), sizes
+        return self.caution.blend(fills, smooth, edges) + excess, sizes
 
     def training_loss(self, **batch: Tensor) -> Tensor:  # type: ignore[override]
         seen = {name: field[0] for name, field in batch.items()}
         fills, log_sizes = self.refiner(seen, seen["clock"])
-        errors = fills - seen["truth"]
-        usual = ops.mean(ops.abs(seen["fill"] - seen["truth"])) + 1e-4
+        errors, first_errors = fills - seen["truth"], seen["fill"] - seen["truth"]
+        usual = ops.mean(ops.abs(first_errors)) + 1e-4
         # Dividing by the expected error stops long gaps and spikes from drowning out the rest.
-        sizes = ops.stop_gradient(ops.exp(log_sizes)) + 0.1 * usual
-        huber = OUTLIER**2 * (ops.sqrt(1 + ops.square(errors / (OUTLIER * sizes))) - 1)
-        misses = ops.stop_gradient(ops.abs(errors)) + 0.02 * usual
-        laplace = log_sizes - ops.log(usual) + misses * ops.exp(-log_sizes)
-        return ops.mean(huber * sizes / usual + 0.3 * laplace)
+        sizes = ops.stop_gradient(ops.exp(log_sizes)) + 0.03 * usual
+        misses = ops.stop_gradient(ops.abs(errors)) + 0.005 * usual
+        laplace = log_sizes + misses * ops.exp(-log_sizes)
+        objective = ops.mean(_huber(errors / sizes) * sizes / usual + 0.3 * laplace)
+        # Those weights move as the network learns. Early stopping needs a fixed yardstick, so the
+        # value returned is the error beside the smoother's, with the objective's gradient.
+        error, first_error = (ops.mean(_huber(e / (2 * usual))) for e in (errors, first_errors))
+        return objective + ops.stop_gradient(error / (first_error + 1e-6) - objective)
 
     def default_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
         rate = keras.optimizers.schedules.CosineDecay(
@@ -136,6 +139,12 @@ class Bridge(ImputationModel):
         batches = iter(lambda: examples.batch(windows, rows, CELLS_A_STEP, rng), None)
         return batches, held.everything()
 
+    def review(self, validation: dict[str, np.ndarray]) -> None:
+        seen = {name: field[0] for name, field in validation.items()}
+        fills, log_sizes = map(ops.convert_to_numpy, self.refiner(seen, seen["clock"]))
+        departures = fills - seen["fill"], seen["truth"] - seen["fill"]
+        self.caution.adapt(seen["channel"], seen["depth"], np.exp(log_sizes), *departures)
+
     def _describe(
         self, values: Tensor, known: Tensor, hidden: Tensor, clock: Tensor
     ) -> dict[str, Tensor]:
@@ -151,3 +160,7 @@ class Bridge(ImputationModel):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self._structure
+
+
+def _huber(errors: Tensor) -> Tensor:
+    return OUTLIER**2 * (ops.sqrt(1 + ops.square(errors / OUTLIER)) - 1)

@@ -30,7 +30,7 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
 
     if model.falls_back:
         moves = (estimates - line)[scored], (held.values - line)[scored]
-        model.fallback.adapt(np.nonzero(scored)[2], depth[scored], *moves)
+        model.fallback.adapt(np.nonzero(scored)[2], depth[scored], sizes[scored], *moves)
     varies = np.ma.array(corpus.values, mask=~corpus.known).std(axis=0).filled(0) > 0
     model.fallback.trust.assign(
         model.fallback.trust * (varies & (corpus.honest or not model.falls_back))

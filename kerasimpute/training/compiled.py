@@ -23,7 +23,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
             import tensorflow as tf
 
             specs = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in arrays]
-            graph = tf.function(function, input_signature=specs, autograph=False)
+            graph = tf.function(function, autograph=False).get_concrete_function(*specs)
         results = graph(*map(keras.ops.convert_to_tensor, arrays))
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 
