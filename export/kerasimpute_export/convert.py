@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import onnx
+import onnxruntime
 import tensorflow as tf
 from onnx import TensorProto, helper, numpy_helper
-from tf2onnx import optimizer, tf_loader, tfonnx
+from tf2onnx import tf_loader, tfonnx
 from tf2onnx.graph import Graph, Node
+from tf2onnx.optimizer import IdentityOptimizer
 
 from kerasimpute.errors import ModelError
 from kerasimpute.loading import native_stderr_silenced
-from kerasimpute.runtime import checksum
+from kerasimpute.runtime import ON_CPU, checksum, session_options
 from kerasimpute_export.gathers import quicken_gathers
 from kerasimpute_export.trace import Traced
 
@@ -22,10 +27,10 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
 def convert(traced: Traced) -> bytes:
-    model = _translate(traced)
+    model = _simplify(_translate(traced))
     model.ir_version = IR_VERSION
     model.producer_name, model.producer_version = "kerasimpute", ""
-    # tf2onnx also declares operator sets that the graph does not use.
+    # Both tools also declare operator sets that the graph does not use.
     del model.opset_import[:]
     model.opset_import.append(helper.make_opsetid("", OPSET))
     if traced.card:
@@ -36,8 +41,7 @@ def convert(traced: Traced) -> bytes:
 
 
 def _translate(traced: Traced) -> onnx.ModelProto:
-    """The steps of `tf2onnx.convert.from_function`, which copies the whole graph before every
-    optimiser's pass and carries on after an operation that it cannot convert."""
+    """The steps of `tf2onnx.convert.from_function`, less its slow optimisers."""
     function = traced.function
     inputs = [tensor.name for tensor in function.inputs[: len(traced.inputs)]]
     outputs = [tensor.name for tensor in function.outputs]
@@ -55,9 +59,25 @@ def _translate(traced: Traced) -> onnx.ModelProto:
                     output_names=outputs,
                     tensors_to_rename=dict(zip(inputs + outputs, names, strict=True)),
                 )
-            return optimizer.optimize_graph(graph, catch_errors=False).make_model("")
+            # This one is needed: a converted RNN has `Identity` nodes with a second input.
+            return IdentityOptimizer().optimize(graph, 0).make_model("")
     except Exception as error:  # tf2onnx passes on whatever one of its handlers raises
         raise ModelError(f"tf2onnx cannot convert it ({error})") from error
+
+
+def _simplify(model: onnx.ModelProto) -> onnx.ModelProto:
+    """onnxruntime's basic optimisations, which keep to standard operators, made in advance."""
+    options = session_options()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = path = str(Path(folder, "simpler.onnx"))
+        try:
+            onnxruntime.InferenceSession(model.SerializeToString(), options, **ON_CPU)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise ModelError(f"onnxruntime rejects the converted model ({error})") from error
+        model = onnx.load(path)
+    del model.graph.value_info[:]
+    return model
 
 
 def _keep_where(graph: Graph, nodes: list[Node]) -> list[Node]:

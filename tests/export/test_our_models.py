@@ -6,6 +6,8 @@ import pytest
 from kerasimpute.errors import ModelError
 from kerasimpute.models import RATAI
 from kerasimpute_export import export
+from kerasimpute_export.trace import trace
+from kerasimpute_export.verify import verify
 
 
 def test_the_file_declares_what_the_docs_say(bridge_onnx):
@@ -33,3 +35,14 @@ def test_an_untrained_model_is_refused(tmp_path):
     with pytest.raises(ModelError, match="not been trained"):
         export(RATAI(), tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("output", "factor"), [("filled", 1 + 1e-9), ("spread", 1.1)])
+def test_a_slightly_wrong_conversion_is_caught(trained, ratai_onnx, output, factor):
+    model = onnx.load(ratai_onnx)
+    [last] = (node for node in model.graph.node if output in node.output)
+    last.output[0] = "right"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(factor), "factor"))
+    model.graph.node.append(onnx.helper.make_node("Mul", ["right", "factor"], [output]))
+    with pytest.raises(ModelError, match=f"disagrees with Keras on `{output}`"):
+        verify(trace(trained("ratai")), model.SerializeToString())
