@@ -65,14 +65,14 @@ def test_fills_of_other_rows_or_of_no_such_series_are_refused(sites):
         plots.plot_fills(sites, sites, series="site", series_id="c")
 
 
-def test_the_attention_map_has_a_row_of_weights_for_each_step(ratai_keras):
-    model = kerasimpute.load(ratai_keras).model_
+def test_the_attention_map_has_a_row_of_weights_for_each_step(trained):
+    model = trained("ratai")
     weights = plots.plot_attention(model, readings_for(model)).axes[0].images[0].get_array()
     np.testing.assert_allclose(weights.sum(axis=1), np.ones(model.window), atol=1e-5)
 
 
-def test_gasf_images_are_those_around_the_first_gap(cda_keras):
-    model = kerasimpute.load(cda_keras).model_
+def test_gasf_images_are_those_around_the_first_gap(trained):
+    model = trained("cda")
     readings, size = readings_for(model), model.segment
     figure = plots.plot_gasf(model, readings)
     before, after = model.images(readings[20 - size // 2 :][:size])
@@ -84,6 +84,6 @@ def test_gasf_images_are_those_around_the_first_gap(cda_keras):
         plots.plot_gasf(model, readings, start=39)
 
 
-def test_only_a_keras_model_of_the_right_method_can_be_looked_into(ratai_onnx, sites):
+def test_only_a_keras_model_of_the_right_method_can_be_looked_into(sites):
     with pytest.raises(ModelError, match=r"\.keras file"):
-        plots.plot_attention(ratai_onnx, sites)
+        plots.plot_attention(kerasimpute.Imputer("linear", series="site").fit(sites), sites)
