@@ -100,7 +100,7 @@ class CDA(ImputationModel):
         def network(values: Tensor, _: Tensor) -> Tensor:
             return self.gasf.inverse(self._clean(self.gasf(values)))[:, self.rows_before]
 
-        block = max(1, CELLS_AT_ONCE // self.scaling.channels)
+        block = max(1, CELLS_AT_ONCE // values.shape[2])
         before, after = self.rows_before, self.rows_after
         return slide(network, values, known, before=before, after=after, block=block)
 

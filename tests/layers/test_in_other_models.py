@@ -55,7 +55,7 @@ def test_reloads_in_a_fresh_process(model, tmp_path):
 
 
 def test_exports_with_free_batch_and_time(model, tmp_path):
-    export(model, tmp_path / "model.onnx", sample=gappy(8, 12, 3))
+    export(model, tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for series in (gappy(1, 4, 3), gappy(5, 21, 3)):
         outputs = session.run(None, {"series": series})
