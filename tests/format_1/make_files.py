@@ -1,0 +1,38 @@
+"""Make this folder's model files, and record what they fill.
+
+They stand for the files that users hold, so a failing test is no reason to run this again: mend
+the loading, or raise FORMAT_VERSION and give the new version a folder of its own.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from kerasimpute.loading import require_tensorflow, save_predictor
+from kerasimpute.training import train
+
+FOLDER = Path(__file__).parent
+METHODS = ("bridge", "ratai", "cda")
+
+
+def main():
+    require_tensorflow()
+    rng, hours = np.random.default_rng(0), np.arange(600)
+    day = np.sin(2 * np.pi * hours / 24)
+    readings = np.column_stack([10 + 5 * day, 101_325 - 20 * day, 30 * day % 360])
+    readings += rng.normal(0, 0.2, readings.shape) * [1, 1, 0]
+    readings[rng.random(readings.shape) < 0.2] = np.nan
+    readings[20:32, 0] = np.nan
+    clock = 1.7e9 + 3600.0 * hours
+    recorded = {"readings": readings[None, :60], "clock": clock[None, :60]}
+    for method in METHODS:
+        columns = ("temperature", "pressure", "direction")
+        model = train([readings], [clock], method=method, columns=columns, step="PT1H", effort=0.05)
+        for suffix in (".keras", ".onnx"):
+            save_predictor(model, FOLDER / f"{method}{suffix}")
+        recorded[method] = np.stack(model.fill(recorded["readings"], recorded["clock"]))
+    np.savez_compressed(FOLDER / "fills.npz", **recorded)
+
+
+if __name__ == "__main__":
+    main()
