@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -98,7 +99,7 @@ def _declare_interface(graph: onnx.GraphProto, columns: int) -> None:
     def tensor(name: str, *shape: str | int | None) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
 
-    def branch(name: str, operation: str, *inputs: str, **attributes: object) -> onnx.GraphProto:
+    def branch(name: str, operation: str, *inputs: str, **attributes: Any) -> onnx.GraphProto:
         node = helper.make_node(operation, inputs, [name], **attributes)
         return helper.make_graph([node], name, [], [tensor(name, None, None)])
 

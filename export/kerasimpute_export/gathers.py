@@ -21,7 +21,7 @@ def _skip_wrapping(graph: Graph, gather: Node) -> None:
     choice = gather.inputs[1]
     if choice.type != "SelectV2":
         return
-    test, wrapped, indices = *choice.inputs[:2], choice.input[2]
+    test, wrapped, indices = choice.inputs[0], choice.inputs[1], choice.input[2]
     if (test.type, wrapped.type) == ("Less", "AddV2") and test.input[0] == indices:
         source = wrapped.inputs[1]
         is_size = source.type == "StridedSlice" and source.inputs[0].type == "Shape"
@@ -30,7 +30,7 @@ def _skip_wrapping(graph: Graph, gather: Node) -> None:
 
 
 def _gather_elements(graph: Graph, gather: Node) -> None:
-    """`Gather` calls `memcpy` for each number. From a vector, `GatherElements` does the same job."""
+    """`Gather` calls `memcpy` for each number. From a vector, `GatherElements` does the same."""
     source, indices = gather.input[:2]
     flat = graph.make_const(utils.make_name("flat"), np.array([-1], np.int64)).output[0]
     positions = graph.make_node("Reshape", [indices, flat]).output[0]
