@@ -141,5 +141,5 @@ def _running(readings: Iterable[Nearest], none: Nearest) -> Iterator[Nearest]:
 
 
 def _margin(distances: np.ndarray, context: int, size: int) -> int:
-    """Enough rows to see the far end of each gap that crosses the core's edge, within reason."""
-    return context + int(distances.max(initial=1, where=distances <= size // 2))
+    """Enough rows to see the far end of each gap that crosses the core's edge, up to a point."""
+    return context + int(min(distances.max(initial=1, where=np.isfinite(distances)), size // 2))
