@@ -11,6 +11,8 @@ from kerasimpute.layers.time_ops import GapEdges, Tensor
 COVERAGE, NORMAL_FACTOR = 0.9, 1.645
 SHORT, LONG = 0.1, 0.4  # depths: in a gap of two rows, and in the middle of one of about thirty
 CELLS_THAT_ERR_TOGETHER = (3, 12)  # in short gaps and in long ones
+# Deep in a gap a fill leans on relations between columns, and those drift after training.
+DRIFT = 0.3
 USUAL_SHARE, PRIOR_EVIDENCE = 0.7, 20.0
 
 
@@ -106,6 +108,7 @@ class Spread(keras.layers.Layer):
             pull = np.array([np.bincount(column, term * outside, columns) for term in own_basis])
             own += rate * (pull - 0.25 * prior * own) / (2 * own_size + prior)
         shared[0] -= shared @ means
+        shared[:2] += DRIFT * np.array([-SHORT, 1])
         own[0] -= own[1] * means[1]
         self.shared.assign(shared)
         self.own.assign(own)

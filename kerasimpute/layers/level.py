@@ -9,28 +9,34 @@ from keras import ops
 from kerasimpute.layers.time_ops import Tensor, window_sums
 
 HALF_WIDTH = 24
+MARGIN = 0.2  # of the range of the training readings
 
 
 class Level(keras.layers.Layer):
     """How far each channel's moving average lies beyond any seen in training; usually zero.
 
     A model that works on the series less this excess follows a trend or a new level, and does
-    not pull its fills back to the old one.
+    not pull its fills back to the old one. A small excess is ignored: a cold spell shows in
+    several channels, and taking it out would spoil what they say about each other.
     """
 
     def __init__(self, channels: int) -> None:
         super().__init__(name="level")
-        self.low, self.high = (self.add_weight((channels,), "zeros", trainable=False) for _ in "lh")
+        self.low, self.high, self.margin = (
+            self.add_weight((channels,), "ones", trainable=False) for _ in range(3)
+        )
         self.built = True
 
     def adapt(self, series: np.ndarray) -> None:
-        averages = np.asarray(self._moving_average(series))
-        self.low.assign(averages.min(axis=(0, 1), initial=0))
-        self.high.assign(averages.max(axis=(0, 1), initial=0))
+        averages = ops.convert_to_numpy(self._moving_average(series))
+        self.low.assign(averages.min(axis=(0, 1)))
+        self.high.assign(averages.max(axis=(0, 1)))
+        self.margin.assign(MARGIN * np.ptp(series, axis=(0, 1)) + 1e-6)
 
     def call(self, line: Tensor) -> Tensor:
         average = self._moving_average(line)
-        return average - ops.minimum(ops.maximum(average, self.low), self.high)
+        excess = average - ops.minimum(ops.maximum(average, self.low), self.high)
+        return excess * ops.clip(ops.abs(excess) / self.margin - 1, 0.0, 1.0)
 
     @staticmethod
     def _moving_average(x: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from kerasimpute.layers.surroundings import CLOCK_FEATURES, CLUES, MOVES
 from kerasimpute.layers.time_ops import Tensor, shift
 
 ROW_WIDTH, CELL_WIDTH = 48, 64
-DILATIONS = (1, 3, 9, 2)
+DILATIONS = (1, 3, 9, 24)
 DROPOUT = 0.2
 LARGEST_MOVE = 4.0  # in likely errors
 

@@ -128,7 +128,7 @@ class Surroundings(keras.layers.Layer):
         signed = [moves / step, ops.stack([fill, line]), sign * their_fill - fill]
         clues = [
             _squash(ops.concatenate([*signed, sign * at(surprise, theirs)])),
-            ops.log(ops.minimum(distances, FAR)) / 2 - 1,
+            ops.log(ops.clip(distances, 1.0, FAR)) / 2 - 1,
             2 / ops.maximum(distances[:2], 1.0) - 1,
             ops.stack([4 * depth - 1, ops.log((row_surprise + 0.5) / (row_known + 0.5))]),
             (row_known * (4 / channels) - 2)[None],

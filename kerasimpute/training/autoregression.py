@@ -21,7 +21,8 @@ from kerasimpute.training.structure import (
 )
 
 FOLDS = 4
-FIRST_ROUNDS, ROUNDS = 2, 4  # before the lags are chosen, and after
+FIRST_ROUNDS = 2  # before the lags are chosen
+ROUNDS, MOST_ROUNDS = 3, 16  # after: the emptier the table, the less one round moves
 MOST_CELLS = 600_000
 
 
@@ -60,7 +61,7 @@ def fit_autoregression(
 
     def improve(
         drawn: np.ndarray, lags: list[int], rounds: int
-    ) -> tuple[np.ndarray, list[LagRegression]]:
+    ) -> tuple[np.ndarray, np.ndarray, list[LagRegression]]:
         regressions = [LagRegression(lags, known_share[group]) for group in groups]
         smoother = GaussianSmoother(groups, lags)
 
@@ -68,18 +69,24 @@ def fit_autoregression(
         def draw(line: Tensor, known: Tensor, noise: Tensor, start: Tensor) -> Tensor:
             return smoother(line, known, gap_edges(known), noise, start)[0]
 
-        for _ in range(rounds):
-            moments = _moments(drawn, folds, groups, lags).sum(axis=0)
-            smoother.set_weights(_fit_groups(regressions, moments, learn_prior=True))
+        by_fold = _moments(drawn, folds, groups, lags)
+        for turn in range(rounds):
+            smoother.set_weights(_fit_groups(regressions, by_fold.sum(axis=0), learn_prior=True))
             noise = rng.standard_normal(line.shape, "float32")
             # An unstable first guess must not run away in a long gap.
             drawn = draw(line, known, noise, drawn).clip(line.min() - 3, line.max() + 3)
-        return drawn, regressions
+            # Averaging the later rounds takes out the luck of any one draw.
+            by_fold += (_moments(drawn, folds, groups, lags) - by_fold) / max(
+                1, turn + 1 - rounds // 2
+            )
+        return drawn, by_fold, regressions
 
-    drawn, _ = improve(line, [1, 2], FIRST_ROUNDS)
+    drawn, *_ = improve(line, [1, 2], FIRST_ROUNDS)
     lags = list(structure.lags) if structure else choose_lags(drawn, lengths, groups.shape[1])
-    drawn, regressions = improve(drawn, lags, ROUNDS)
-    by_fold = _moments(drawn, folds, groups, lags)
+    rounds = min(
+        ROUNDS / (known_share.mean() + 1e-3), MOST_ROUNDS, ROUNDS * MOST_CELLS / line.size + 1
+    )
+    _, by_fold, regressions = improve(drawn, lags, max(ROUNDS, int(rounds)))
     weights, *without_fold = (
         _fit_groups(regressions, by_fold.sum(axis=0) - left_out, learn_prior=False)
         for left_out in (0, *by_fold)

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from kerasimpute.gaps import neighbours
+
 LONGEST_RUN = 128
+BORROWED_SHARE = 0.14
 
 
 def random_runs(
@@ -32,7 +35,11 @@ def hide(borrowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     batch, length, columns = shape = borrowed.shape
     longest = min(LONGEST_RUN, length // 2)
     few_gaps = max(0.0, 1 - borrowed.mean() / 0.15)
-    hidden = borrowed & (rng.random((batch, 1, columns)) < 0.5)
+    # Gaps are kept or dropped whole, and those that start together share one fate. Keeping all
+    # would teach the model on data far emptier than it will meet.
+    starts = neighbours(~borrowed)[0] + 1
+    draws = rng.random((batch, length + 1))[np.arange(batch)[:, None, None], starts]
+    hidden = borrowed & (draws < min(0.5, BORROWED_SHARE / (borrowed.mean() + 1e-9)))
     hidden |= rng.random(shape, np.float32) < rng.random((batch, 1, 1)) * (0.08 + 0.25 * few_gaps)
     hidden |= random_runs(shape, 0.03 + 0.06 * few_gaps, longest, rng)
     hidden |= random_runs((batch, length, 1), 0.005 + 0.015 * few_gaps, longest // 4, rng)

@@ -55,7 +55,7 @@ def choose_groups(correlations: np.ndarray) -> np.ndarray:
 def choose_lags(series: np.ndarray, lengths: np.ndarray, group_size: int) -> list[int]:
     """The first few lags, then one by one the lag that best predicts each channel from itself."""
     most = int(np.clip(MOST_REGRESSORS // group_size, 3, MOST_LAGS))
-    longest = min(LONGEST_LAG, int(lengths.max()) // 3)
+    longest = min(LONGEST_LAG, int(lengths.max() * 0.55))
     if longest <= 2:
         return [1]
     series = series[..., :: -(-series.shape[2] // LARGEST_GROUP)]
