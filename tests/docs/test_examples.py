@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from kerasimpute import datasets
+from kerasimpute import datasets, training
 from kerasimpute.models import ImputationModel
 from kerasimpute_cli.main import main
 
@@ -33,15 +33,27 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def models():
+    return {}
+
+
 @pytest.fixture
-def brief_training(monkeypatch):
-    fit = ImputationModel.fit
+def brief_training(monkeypatch, models):
+    """Two steps of training, and one model for all the examples that would learn the same."""
+    fit, train = ImputationModel.fit, training.train
 
     def brief_fit(model, *arguments, **options):
-        model.uses_xla = False
         return fit(model, *arguments, **options | {"epochs": 1, "steps_per_epoch": 2})
 
+    def train_once(*data, **options):
+        key = repr([options.get(name) for name in ("method", "columns", "step")])
+        if key not in models:
+            models[key] = train(*data, **options)
+        return models[key]
+
     monkeypatch.setattr(ImputationModel, "fit", brief_fit)
+    monkeypatch.setattr(training, "train", train_once)
 
 
 @pytest.mark.usefixtures("folder", "brief_training")
