@@ -14,6 +14,7 @@ Operator = Callable[[Tensor], Tensor]
 
 MOST_ITERATIONS = 40
 TOLERANCE = 0.1  # on the largest squared error left in a cell, in units of its own variance
+LONGEST_BRIDGE = 192
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 FIRST_ROWS_WEIGHT = 0.1
 
@@ -104,6 +105,11 @@ class GaussianSmoother(keras.layers.Layer):
         # A gap at either end is pinned one row outside the series.
         since = ops.minimum(since, rows + 1)
         until = ops.minimum(until, ops.cast(length, "float32") - rows)
+        # One bridge over a very long gap would outweigh all else, so it is cut into spans.
+        into = rows - ops.floor(rows / LONGEST_BRIDGE) * LONGEST_BRIDGE
+        whole = ops.cast(since + until <= LONGEST_BRIDGE + 1, "float32") * LONGEST_BRIDGE
+        since = ops.minimum(since, into + 1 + whole)
+        until = ops.minimum(until, LONGEST_BRIDGE - into + whole)
         share = ops.cast(since, "float64") / ops.cast(ops.maximum(since + until, 1.0), "float64")
         cells = ops.arange(count * batch * (length + 2) * size, dtype="int32")
         cells = ops.reshape(cells, (count, batch, length + 2, size))[:, :, 1:-1]
