@@ -150,7 +150,8 @@ class CDA(ImputationModel):
         """Choose the cells to replace, and a band of channels, so that width costs no time."""
         values, known = batch["values"], batch["known"]
         count, _, channels = values.shape
-        hidden = rng.random(values.shape) < rng.uniform(*self.corruption, (count, 1, 1))
+        least, most = self.corruption
+        hidden = rng.random(values.shape) < rng.uniform(least, most, (count, 1, 1))
         width = min(channels, TRAINING_CHANNELS)
         starts = rng.integers(1 - width, channels, (count, 1)).clip(0, channels - width)
         band = (starts + np.arange(width)).astype("int32")
