@@ -34,7 +34,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 }
 # Changes for a CPU, which then takes several times as many steps in the same time.
 NARROW: dict[str, dict[str, Any]] = {
-    "SAITS": {"d_model": 64, "d_k": 16, "d_v": 16},
+    "SAITS": {"d_model": 64, "d_k": 16, "d_v": 16, "dropout": 0.0},
     "BRITS": {"rnn_hidden_size": 64},
     "HELIX": {"d_model": 32, "n_heads": 2, "dropout": 0.0},
 }

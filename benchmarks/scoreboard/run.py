@@ -20,6 +20,8 @@ import pandas as pd
 
 from kerasimpute.filling import available_cores
 from kerasimpute.gaps import gap_lengths
+from kerasimpute.limits import FULL_TURN, wrap
+from kerasimpute.runtime import OnnxModel
 
 KEYS = ["method", "effort", "table", "pattern"]
 LEVEL, LONG_GAP = 0.9, 4
@@ -53,32 +55,37 @@ def score(case: Any, method: str, effort: float, folder: Path) -> dict[str, floa
     )
     rmse, mae = case.errors(filled)
     cost = {"seconds": seconds, "cores": available_cores(), "kilobytes": model.stat().st_size / 1e3}
-    return {"rmse": rmse, "mae": mae, **intervals(case, filled, lower, upper), **cost}
+    angles = [limits.circular for limits in OnnxModel(model).card.limits]
+    return {"rmse": rmse, "mae": mae, **details(case, filled, lower, upper, angles), **cost}
 
 
-def intervals(
-    case: Any, filled: np.ndarray, lower: np.ndarray, upper: np.ndarray
+def details(
+    case: Any, filled: np.ndarray, lower: np.ndarray, upper: np.ndarray, angles: list[bool]
 ) -> dict[str, float]:
-    """Coverage, and the mean width over that of one width in standard deviations that covers as much."""
-    truth, known = (
-        case.truth[case.columns].to_numpy(float),
-        case.test[case.columns].notna().to_numpy(),
-    )
-    hidden = ~known & ~np.isnan(truth)
+    """The intervals' coverage and width, and the RMSE with angles' errors taken the short way."""
+    truth, known = case.truth[case.columns].to_numpy(float), case.test[case.columns].notna()
+    hidden = ~known.to_numpy() & ~np.isnan(truth)
     series = case.test["series"].nunique() if "series" in case.test else 1
-    long = gap_lengths(known.reshape(series, -1, known.shape[1])).reshape(known.shape) >= LONG_GAP
+    lengths = gap_lengths(known.to_numpy().reshape(series, -1, len(angles))).reshape(known.shape)
     across_north = lower > upper
-    covered = np.where(
-        across_north, (truth >= lower) | (truth <= upper), (truth >= lower) & (truth <= upper)
-    )
+    above, below = truth >= lower, truth <= upper
+    covered = np.where(across_north, above | below, above & below)
     scale = pd.concat([case.train, case.test])[case.columns].std().to_numpy()
-    width = ((upper - lower + 360 * across_north) / scale)[hidden].mean()
-    constant = 2 * np.quantile((np.abs(filled - truth) / scale)[hidden], covered[hidden].mean())
+    errors = np.abs(np.where(angles, wrap(filled - truth), filled - truth)) / scale
+    width = ((upper - lower + FULL_TURN * across_north) / scale)[hidden].mean()
+    coverage = covered[hidden].mean()
+    # Constant widths, chosen with hindsight to cover as much: one for each column, and one for all.
+    by_column = [
+        np.quantile(error[cells], inside[cells].mean()) if cells.any() else 0
+        for error, cells, inside in zip(errors.T, hidden.T, covered.T, strict=True)
+    ]
     return {
-        "coverage": covered[hidden].mean(),
-        "short_coverage": covered[hidden & ~long].mean(),
-        "long_coverage": covered[hidden & long].mean(),
-        "width": width / constant,
+        "rmse_round": np.sqrt(np.mean(errors[hidden] ** 2)),
+        "coverage": coverage,
+        "short_coverage": covered[hidden & (lengths < LONG_GAP)].mean(),
+        "long_coverage": covered[hidden & (lengths >= LONG_GAP)].mean(),
+        "width_by_column": width / 2 / np.average(by_column, weights=hidden.sum(axis=0)),
+        "width_pooled": width / 2 / np.quantile(errors[hidden], coverage),
     }
 
 

@@ -8,21 +8,25 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import GapEdges, Tensor, pick
+from kerasimpute.layers.time_ops import GapEdges, Tensor, pick, window_sums
 
 Operator = Callable[[Tensor], Tensor]
 
 MOST_ITERATIONS = 40
 TOLERANCE = 0.1  # on the largest squared error left in a cell, in units of its own variance
+DRIFT_ROWS, DRIFT_SHARE = 32, 0.95
 LONGEST_BRIDGE = 192
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
-FIRST_ROWS_WEIGHT = 0.1
+FIRST_ROWS_WEIGHT = 0.3
 
 
 class GaussianSmoother(keras.layers.Layer):
     """Chooses the missing cells that minimise the sum over `t` of
 
         | W_0 x_t + Σ_l W_l x_{t−l} − b |²
+
+    The bias `b` may drift: most of the local mean of these errors is forgiven. A relation between
+    columns so takes its level from the readings near a gap, and from training if there are none.
 
     That is a sparse linear system, solved by conjugate gradients from linear interpolation. The
     preconditioner treats each gap as a Brownian bridge, which lets a long gap in a smooth signal
@@ -81,12 +85,15 @@ class GaussianSmoother(keras.layers.Layer):
             return _filter(x, (1, 0), earlier, self.kernel)
 
         def pull(innovations: Tensor) -> Tensor:
+            innovations = innovations * weight
+            if noise is None:
+                innovations = innovations - DRIFT_SHARE * _local_mean(innovations)
             return _filter(innovations * weight, (0, 1), later, adjoint)
 
         first = line[:, :, :1]  # stands in for the rows before the series
         offset = ops.matmul(first, ops.sum(by_lag, axis=1, keepdims=True)) - self.bias
         if noise is not None:
-            offset = offset + self._grouped(noise) / ops.sqrt(weight)
+            offset = offset + self._grouped(noise) / weight
         slope = pull(innovations(x - first) + offset)
         change = _conjugate_gradients(
             lambda direction: pull(innovations(direction)) * missing,
@@ -146,6 +153,12 @@ class GaussianSmoother(keras.layers.Layer):
 
 def _pad(x: Tensor, rows: tuple[int, int]) -> Tensor:
     return ops.pad(x, [(0, 0), (0, 0), rows, (0, 0)])
+
+
+def _local_mean(x: Tensor) -> Tensor:
+    flat = ops.reshape(x, (-1, *ops.shape(x)[2:]))
+    sums = window_sums(flat, (DRIFT_ROWS, DRIFT_ROWS))[0]
+    return ops.reshape(sums, ops.shape(x)) / (2 * DRIFT_ROWS + 1)
 
 
 def _filter(x: Tensor, padding: tuple[int, int], taps: Tensor, kernel: Tensor) -> Tensor:

@@ -55,9 +55,9 @@ class Refiner(keras.layers.Layer):
         bridged = here - first - (last - first) * seen["share"][:, None]
         time = ops.take(ops.reshape(clock, (-1, CLOCK_FEATURES)), seen["at"][:, 0], axis=0)
 
-        own = ops.take(self.columns, seen["channel"], axis=0)
-        bias, gain, here_head, bridged_head = ops.split(
-            own, [CELL_WIDTH, 2 * CELL_WIDTH, 2 * CELL_WIDTH + ROW_WIDTH], axis=1
+        cuts = [CELL_WIDTH, 2 * CELL_WIDTH, 2 * CELL_WIDTH + ROW_WIDTH]
+        bias, gain, here_head, bridged_head = (
+            ops.take(table, seen["channel"], axis=0) for table in ops.split(self.columns, cuts, 1)
         )
         gain = 1 + gain
         context = self.read_state(ops.concatenate([here, time], axis=1))

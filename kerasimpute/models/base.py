@@ -48,6 +48,7 @@ class ImputationModel(keras.Model):
     training_rows: int  # in one training window
     falls_back = False  # to linear interpolation, where held-out cells favour it
     batch_size, steps_per_epoch, epochs, patience = 64, 100, 40, 5
+    settling = 0.0  # the share of the epochs too noisy to stop at
     validation_cells, calibration_cells = 40_000, 200_000
     # On a CPU, XLA takes longer to compile these small steps than it saves. JAX has no other way.
     uses_xla = keras.config.backend() == "jax"
@@ -223,7 +224,11 @@ class ImputationModel(keras.Model):
                 self.default_optimizer(epochs * steps_per_epoch), jit_compile=jit_compile
             )
         patience = round(self.patience * max(1, self.effort))
-        stop = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
+        stop = keras.callbacks.EarlyStopping(
+            patience=patience,
+            restore_best_weights=True,
+            start_from_epoch=int(self.settling * epochs),
+        )
         batches, validation = self.feed(corpus, batch_size or self.batch_size, rng)
         held = corpus.sample_held(self.calibration_cells, CONTEXT_ROWS, rng)
         history = super().fit(

@@ -25,7 +25,7 @@ from kerasimpute.training.structure import Structure, change_correlations
 EXAMPLE_CELLS, MOST_COPIES, EXAMPLE_ROWS = 1_600_000, 60, 512
 CELLS_AT_ONCE = 100_000
 CELLS_A_STEP = 1536
-OUTLIER = 3.0  # errors beyond this many times their expected size count linearly
+OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -51,7 +51,8 @@ class Bridge(ImputationModel):
     rows_before = rows_after = 256
     training_rows = 192
     falls_back = True
-    batch_size, steps_per_epoch, epochs, patience = 6, 100, 8, 4
+    batch_size, steps_per_epoch, epochs, patience = 6, 100, 8, 2
+    settling = 0.5
     validation_cells = 150_000
 
     def __init__(
@@ -96,7 +97,7 @@ class Bridge(ImputationModel):
         objective = ops.mean(_huber(errors / sizes) * sizes / usual + 0.3 * laplace)
         # Those weights move as the network learns. Early stopping needs a fixed yardstick, so the
         # value returned is the error beside the smoother's, with the objective's gradient.
-        error, first_error = (ops.mean(_huber(e / (2 * usual))) for e in (errors, first_errors))
+        error, first_error = (ops.mean(_huber(e / usual)) for e in (errors, first_errors))
         return objective + ops.stop_gradient(error / (first_error + 1e-6) - objective)
 
     def default_optimizer(self, steps: int) -> keras.optimizers.Optimizer:

@@ -8,13 +8,15 @@ import numpy as np
 
 ROW_WORTH = 0.35  # sensor rows are not independent, and they drift; so each counts as part of one
 PRIOR_COUNT = 0.3
-SPARSE_FROM_ROWS = 30  # per channel: with fewer, a full covariance is mostly noise
 
 
 class LagRegression:
     """One group's autoregression, shrunk towards a random walk.
 
-    Each weight's prior variance is a factor for its pair of channels times one for its lag, both
+    Each channel is regressed on the group's past and on the present errors of the channels before
+    it. So a tight relation, such as one column being the sum of two, is learnt as tight.
+
+    A weight's prior variance is a factor for its pair of channels times one for its lag, both
     learnt from the data (MacKay's relevance updates). Unrelated channels so drop out.
     """
 
@@ -22,79 +24,86 @@ class LagRegression:
         self.lags, self.known_share = lags, known_share + 1e-3
         size = self.size = len(known_share)
         self.own = np.eye(size, dtype=bool)[:, None, :].repeat(len(lags), axis=1)
-        self.prior = np.where(self.own, 0.3, 0.03 / size) / np.arange(1, len(lags) + 1)[:, None]
-        self.noise: np.ndarray | None = None
+        self.past_prior = (
+            np.where(self.own, 0.3, 0.03 / size) / np.arange(1, len(lags) + 1)[:, None]
+        )
+        self.present_prior = np.full((size, size), 0.3 / np.sqrt(size))
+        # Each channel's error variance given the past, and given the present too.
+        self.variances: np.ndarray | None = None
 
     def fit(self, moments: np.ndarray, *, learn_prior: bool) -> list[np.ndarray]:
         """A group's slice of `GaussianSmoother`'s weights, from sums over `[x_t, lags, 1]`."""
         size, rows = self.size, moments[-1, -1] + 1
         means = moments[-1, :-1] / rows
         centred = moments[:-1, :-1] - rows * np.outer(means, means)
-        walk = np.eye(size, len(self.lags) * size)
+        past = len(self.lags) * size
+        walk = np.eye(size, past)
+        floor = 1e-7 + rows**-2  # keeps exact sums of columns, and tiny tables, well posed
 
-        def covariance(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            errors = np.hstack([np.eye(size), -weights])
-            # The floor keeps exact sums of columns, and tables of a few rows, well posed.
-            return errors, errors @ centred @ errors.T / rows + np.eye(size) * (1e-7 + rows**-2)
+        def variance(filters: np.ndarray) -> np.ndarray:
+            return np.maximum((filters @ centred * filters).sum(axis=-1), 0) / rows + floor
 
-        if self.noise is None:
-            self.noise = np.diag(covariance(walk)[1])
-        worth = ROW_WORTH * self.known_share
-        penalties = (self.noise / worth)[:, None] / self.prior.reshape(size, -1)
-        weights, used = np.empty_like(walk), np.empty_like(walk)
-        for channel, penalty in enumerate(penalties):
-            system = centred[size:, size:] + np.diag(penalty)
-            target = centred[size:, channel] + penalty * walk[channel]
+        errors = np.hstack([np.eye(size), -walk])  # each row is a filter over `[x_t, lags]`
+        if self.variances is None:
+            self.variances = np.tile(variance(errors), (2, 1))
+        total, unexplained = self.variances
+        products = np.zeros((past + size, past + size))  # of the regressors: lags, then errors
+        products[:past, :past] = centred[size:, size:]
+        targets = np.vstack([centred[size:, :size], np.zeros((size, size))])
+        weights, used = np.zeros((2, size, past + size))
+        for at in range(size):
+            count = past + at
+            prior = np.append(
+                self.past_prior[at] * ROW_WORTH,
+                self.present_prior[at, :at] * total[at] / total[:at],
+            )
+            penalty = unexplained[at] / (prior * self.known_share[at])
+            system = products[:count, :count] + np.diag(penalty)
+            target = targets[:count, at] + penalty * np.append(walk[at], np.zeros(at))
             if learn_prior:
                 inverse = np.linalg.inv(system)
-                weights[channel], used[channel] = inverse @ target, 1 - penalty * np.diag(inverse)
+                weights[at, :count] = inverse @ target
+                used[at, :count] = np.clip(1 - penalty * np.diag(inverse), 0, 1)
             else:
-                weights[channel] = np.linalg.solve(system, target)
-        errors, noise = covariance(weights)
-        if learn_prior:
-            self.noise = np.diag(noise)
-            self._learn_prior(weights - walk, used)
-        kernel = _whitener(noise, rows * self.known_share.mean()) @ errors
-        return [kernel.T, (kernel @ means)[None, None], *_variances(kernel, self.lags)]
+                weights[at, :count] = np.linalg.solve(system, target)
+            errors[at, size:] = -weights[at, :past]
+            with_error = centred @ errors[at]
+            targets[count] = with_error[:size]
+            products[count] = products[:, count] = np.append(with_error[size:], errors @ with_error)
 
-    def _learn_prior(self, weights: np.ndarray, used: np.ndarray) -> None:
-        squares, used = weights.reshape(self.prior.shape) ** 2, used.reshape(self.prior.shape)
+        kernel = (np.eye(size) - weights[:, past:]) @ errors
+        total = variance(errors)
+        # On new rows a relation is looser than on those it was fitted to.
+        unexplained = variance(kernel) + total * 2 * size / rows
+        if learn_prior:
+            self.variances = np.stack([total, unexplained])
+            self._learn_past_prior(weights[:, :past] - walk, used[:, :past])
+            self._learn_present_prior(
+                weights[:, past:] ** 2 * total / total[:, None], used[:, past:]
+            )
+        kernel /= np.sqrt(unexplained)[:, None]
+        return [kernel.T, (kernel @ means)[None, None], *_preconditioner(kernel, self.lags)]
+
+    def _learn_past_prior(self, weights: np.ndarray, used: np.ndarray) -> None:
+        squares, used = weights.reshape(self.own.shape) ** 2, used.reshape(self.own.shape)
 
         def factor(axes: tuple[int, ...], among: np.ndarray | bool) -> np.ndarray:
             found, expected = (
                 (term * among).sum(axes, keepdims=True) + PRIOR_COUNT
-                for term in (squares / self.prior, used.clip(0, 1))
+                for term in (squares / self.past_prior, used)
             )
             return found / expected
 
-        self.prior *= np.where(self.own, factor((0, 2), self.own), factor((0, 2), ~self.own))
-        self.prior = (self.prior * factor((1,), True)).clip(1e-9, 10)
+        self.past_prior *= np.where(self.own, factor((0, 2), self.own), factor((0, 2), ~self.own))
+        self.past_prior = (self.past_prior * factor((1,), True)).clip(1e-9, 10)
+
+    def _learn_present_prior(self, squares: np.ndarray, used: np.ndarray) -> None:
+        earlier = np.maximum(np.arange(self.size), 1)[:, None]
+        usual = np.tril(self.present_prior, -1).sum(axis=1, keepdims=True) / earlier
+        self.present_prior = (squares + PRIOR_COUNT * usual) / (used + PRIOR_COUNT) + 1e-9
 
 
-def _whitener(covariance: np.ndarray, rows: float) -> np.ndarray:
-    """The matrix that makes the innovations independent, with their correlations shrunk."""
-    size = len(covariance)
-    scale = np.sqrt(np.diag(covariance))
-    shrinkage = 2 * size / (rows + 2 * size)
-    correlation = covariance / np.outer(scale, scale) * (1 - shrinkage) + np.eye(size) * shrinkage
-    if rows >= SPARSE_FROM_ROWS * size:
-        return np.linalg.inv(np.linalg.cholesky(correlation)) / scale
-    whitener = np.eye(size)
-    for channel in range(1, size):
-        earlier, shared = correlation[:channel, :channel], correlation[:channel, channel]
-        prior, left = np.full(channel, 0.1), 0.5
-        for _ in range(6):
-            penalty = left / (prior * rows * ROW_WORTH)
-            inverse = np.linalg.inv(earlier + np.diag(penalty))
-            weights = inverse @ shared
-            left = 1 - 2 * weights @ shared + weights @ earlier @ weights
-            prior = (weights**2 + 1e-5) / (1.01 - penalty * np.diag(inverse))
-        whitener[channel, :channel] = -weights
-        whitener[channel] /= np.sqrt(left)
-    return whitener / scale
-
-
-def _variances(kernel: np.ndarray, lags: Sequence[int]) -> list[np.ndarray]:
+def _preconditioner(kernel: np.ndarray, lags: Sequence[int]) -> list[np.ndarray]:
     """The white noise and the random walk whose sum is most like each channel's spectrum."""
     size = len(kernel)
     frequencies = np.geomspace(np.pi / 100, np.pi, 12)
