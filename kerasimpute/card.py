@@ -54,8 +54,8 @@ class ModelCard:
 
     def to_metadata(self) -> dict[str, str]:
         """One strict JSON text for each field. An open limit is null."""
-        fields = asdict(self) | {"format_version": FORMAT_VERSION}
-        fields["interval_levels"] = INTERVAL_LEVELS
+        fields = asdict(self)
+        fields.update(format_version=FORMAT_VERSION, interval_levels=INTERVAL_LEVELS)
         for limits in fields["limits"]:
             limits.update({end: None for end in ("low", "high") if np.isinf(limits[end])})
         return {name: json.dumps(value, allow_nan=False) for name, value in fields.items()}

@@ -91,7 +91,7 @@ class Spread(keras.layers.Layer):
     def adapt(
         self, column: np.ndarray, depth: np.ndarray, emptiness: np.ndarray, misses: np.ndarray
     ) -> np.ndarray:
-        """Quantile regression on `misses`, errors over the model's guess. Returns them in spreads."""
+        """Quantile regression on `misses`, errors over their sizes. Returns them in spreads."""
         columns = self.own.shape[1]
         target = np.log(np.maximum(misses, 1e-6))
         means = np.array([0, depth.mean(), (depth**2).mean(), emptiness.mean()])

@@ -105,7 +105,7 @@ class GaussianSmoother(keras.layers.Layer):
         return self._ungrouped(x + change), self._ungrouped(surprise)
 
     def _preconditioner(self, edges: GapEdges) -> Operator:
-        """White noise plus a Brownian bridge over each gap, whose covariance is two running sums."""
+        """White noise plus a Brownian bridge over each gap, which takes two running sums."""
         since, until = self._grouped(edges.since), self._grouped(edges.until)
         count, batch, length, size = ops.shape(since)
         rows = ops.tile(ops.arange(length, dtype="float32")[:, None], (1, size))

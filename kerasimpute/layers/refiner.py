@@ -71,7 +71,7 @@ class Refiner(keras.layers.Layer):
         )
         move = 0.2 * ops.sum(choice[:, 4:] * seen["moves"], axis=1) + 0.7 * seen["reach"] * advice
         log_size = ops.clip(2 * choice[:, 0], -9.0, 9.0) + ops.log(seen["reach"] / 2)
-        # Corrections keep in scale with the error: where the smoother is all but exact, they are too.
+        # In scale with the error, or it would be noise where the smoother is all but exact.
         size = ops.stop_gradient(ops.exp(log_size))
         move = LARGEST_MOVE * size * ops.tanh(move / (LARGEST_MOVE * (size + 0.2 * seen["reach"])))
         return seen["fill"] + move, log_size

@@ -193,6 +193,8 @@ class ImputationModel(keras.Model):
         self.optimizer.build(self.trainable_variables)
 
     def compute_loss(self, x: Any, y: Any, y_pred: Any, *_: Any, **__: Any) -> Tensor:
+        if not isinstance(x, dict):
+            raise DataError("Fills are scored on hidden readings: use `kerasimpute.evaluate`.")
         return sum(self.losses, y_pred)
 
     def fit(
@@ -213,11 +215,14 @@ class ImputationModel(keras.Model):
             clock: For each row of `x`, local wall time in seconds since 1970.
             batch_size, epochs, steps_per_epoch, callbacks, **kwargs: As in Keras.
         """
+        if given := {"y", "validation_data", "validation_split"} & kwargs.keys():
+            raise DataError(
+                f"`fit` takes its targets and validation from x. Leave out {min(given)}."
+            )
         corpus = self._corpus(*join_series(x, clock))
         rng = np.random.default_rng(self.seed)
-        work = self.epochs * self.effort
         steps_per_epoch = steps_per_epoch or self.steps_per_epoch
-        epochs = epochs or max(1, round(work))
+        epochs = epochs or max(1, round(self.epochs * self.effort))
         if self._own_optimizer:
             jit_compile = self.jit_compile if self.compiled else self.uses_xla
             super().compile(
@@ -259,10 +264,8 @@ class ImputationModel(keras.Model):
         if untrained:
             # The spread looks as far as `FAR` for the gap's edges, whatever the network does.
             reach = int(FAR) + WILD_WINDOW
-            before, after = (
-                max(self.rows_before, reach),
-                self.rows_after and max(self.rows_after, reach),
-            )
+            before = max(self.rows_before, reach)
+            after = max(self.rows_after, reach) if self.rows_after else 0
             self._card = ModelCard(
                 self.method, columns, self.limits or (), self.step, before, after, NORMAL_FACTORS
             )

@@ -16,15 +16,12 @@ from kerasimpute.layers.refiner import Refiner
 from kerasimpute.layers.surroundings import Surroundings
 from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
 from kerasimpute.models.base import CONTEXT_ROWS, ImputationModel
-from kerasimpute.training.autoregression import fit_autoregression, fold_of
+from kerasimpute.training.autoregression import fit_autoregression
 from kerasimpute.training.compiled import compiled
 from kerasimpute.training.corpus import Corpus
-from kerasimpute.training.examples import Examples
+from kerasimpute.training.examples import Examples, out_of_fold_windows
 from kerasimpute.training.structure import Structure, change_correlations
 
-EXAMPLE_CELLS, MOST_COPIES, EXAMPLE_ROWS = 1_600_000, 60, 512
-CELLS_AT_ONCE = 100_000
-CELLS_A_STEP = 1536
 OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
 
 
@@ -59,7 +56,7 @@ class Bridge(ImputationModel):
         self, *, groups: Sequence[Sequence[int]] = (), lags: Sequence[int] = (), **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self._structure = {"groups": groups, "lags": lags}
+        self._structure: dict[str, Any] = {"groups": groups, "lags": lags}
 
     def build_network(self, channels: int) -> None:
         self.level = Level(channels)
@@ -117,28 +114,13 @@ class Bridge(ImputationModel):
             self._build_seeded()
             self.level.adapt(linear.series)
             self.surroundings.adapt(linear.series, change_correlations(linear.series), corpus.clock)
-        describe = compiled(self._describe)
-
-        channels = self.scaling.channels
-        cells = min(EXAMPLE_CELLS, MOST_COPIES * corpus.values.size) * min(self.effort, 4)
-        rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, EXAMPLE_ROWS)))
-        starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
-        folds, parts = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus), []
-        for fold, weights in enumerate(linear.without_fold):
+        describe, parts = compiled(self._describe), []
+        for weights, windows in out_of_fold_windows(corpus, linear, self.effort, rng):
             self.smoother.set_weights(weights)
-            chosen = np.flatnonzero(folds == fold)
-            size = max(1, CELLS_AT_ONCE // (rows * channels))
-            for some in np.split(chosen, range(size, len(chosen), size)) if len(chosen) else ():
-                parts.append(describe(*corpus.windows(starts[some], stops[some], rows, rng)))
+            parts.append(describe(*windows))
         self.smoother.set_weights(linear.weights)
-        examples = Examples(parts)
         held = Examples([describe(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))])
-
-        rows = min(rows, self.training_rows)
-        needed = 2 * CELLS_A_STEP / examples.cells_per_row
-        windows = max(2, int(min(batch_size * self.training_rows, needed) // rows))
-        batches = iter(lambda: examples.batch(windows, rows, CELLS_A_STEP, rng), None)
-        return batches, held.everything()
+        return Examples(parts).batches(batch_size, self.training_rows, rng), held.everything()
 
     def review(self, validation: dict[str, np.ndarray]) -> None:
         seen = {name: field[0] for name, field in validation.items()}

@@ -55,7 +55,9 @@ def fit_autoregression(
     line = np.nan_to_num(interpolate(np.where(known > 0, values, np.nan)))
     groups = np.array(structure.groups) if structure else choose_groups(change_correlations(line))
     rows = np.arange(line.shape[1])
-    usable = (rows >= FIRST_ROWS) & (rows < lengths[:, None]) & known.any(axis=1).any(1)[:, None]
+    usable = (
+        (rows >= FIRST_ROWS) & (rows < lengths[:, None]) & (known.sum(axis=(1, 2)) > 0)[:, None]
+    )
     folds = np.where(usable, fold_of(starts[:, None] + rows, corpus), -1)
     known_share = known.sum(axis=(0, 1)) / lengths.sum()
 
@@ -63,7 +65,7 @@ def fit_autoregression(
         drawn: np.ndarray, lags: list[int], rounds: int
     ) -> tuple[np.ndarray, np.ndarray, list[LagRegression]]:
         regressions = [LagRegression(lags, known_share[group]) for group in groups]
-        smoother = GaussianSmoother(groups, lags)
+        smoother = GaussianSmoother(groups.tolist(), lags)
 
         @compiled
         def draw(line: Tensor, known: Tensor, noise: Tensor, start: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -127,6 +128,8 @@ class Corpus:
         elsewhere = rng.integers(len(self.known), size=(len(starts), 1)) + np.arange(rows)
         borrowed = ~self.known[elsewhere % len(self.known), : self.columns]
         hidden = known & hide(borrowed, rng)[..., self._column_of_channel]
+        if not hidden.any():  # in a tiny table; a loss needs at least one cell
+            hidden.flat[np.argmax(known)] = known.any()
         masks = known.astype("float32"), hidden.astype("float32")
         return Windows(self.values[at] * known, *masks, self.clock[at])
 
@@ -145,7 +148,7 @@ class Corpus:
         return np.array(
             [
                 (start, min(start + longest, end))
-                for first, end in zip(cuts[:-1], cuts[1:], strict=True)
+                for first, end in pairwise(cuts)
                 if chosen[first]
                 for start in range(first, end, longest)
             ]

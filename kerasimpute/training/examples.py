@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from kerasimpute.training.autoregression import Autoregression, fold_of
+from kerasimpute.training.corpus import Corpus, Windows
+
+MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
+CELLS_AT_ONCE, CELLS_A_STEP = 100_000, 1536
 PER_ROW = ("rows", "clock")
 WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without one
+
+
+def out_of_fold_windows(
+    corpus: Corpus, linear: Autoregression, effort: float, rng: np.random.Generator
+) -> Iterator[tuple[list[np.ndarray], Windows]]:
+    """Batches of windows, each with the weights of a smoother that was fitted on other rows."""
+    channels = corpus.values.shape[1]
+    cells = min(MOST_CELLS, MOST_COPIES * corpus.values.size) * min(effort, 4)
+    rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
+    starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
+    folds = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus)
+    size = max(1, CELLS_AT_ONCE // (rows * channels))
+    for fold, weights in enumerate(linear.without_fold):
+        chosen = np.flatnonzero(folds == fold)
+        for first in range(0, len(chosen), size):
+            some = chosen[first : first + size]
+            yield weights, corpus.windows(starts[some], stops[some], rows, rng)
 
 
 class Examples:
@@ -27,7 +49,16 @@ class Examples:
         """All the examples as one item of a batch."""
         return {name: _widen(field)[None] for name, field in self.fields.items()}
 
-    def batch(
+    def batches(
+        self, windows: int, rows: int, rng: np.random.Generator
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """Endless batches of about `windows * rows` rows; fewer if the table is wide."""
+        total = min(windows * rows, 2 * CELLS_A_STEP / self.cells_per_row)
+        rows = min(rows, self.length)
+        while True:
+            yield self._batch(max(2, int(total // rows)), rows, CELLS_A_STEP, rng)
+
+    def _batch(
         self, windows: int, rows: int, cells: int, rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
         """`cells` hidden cells from random stretches of `rows` rows, as one item of a batch."""
@@ -36,7 +67,8 @@ class Examples:
         window, starts = np.divmod(centres, self.length)
         starts = (starts - rng.integers(rows, size=windows)).clip(0, self.length - rows)
         first_rows = window * self.length + starts
-        firsts, ends = np.searchsorted(self.row, np.int32([first_rows, first_rows + rows]))
+        bounds = np.array([first_rows, first_rows + rows], self.row.dtype)
+        firsts, ends = np.searchsorted(self.row, bounds)
         totals = np.cumsum(ends - firsts)
         picks = ((rng.random() + np.arange(cells)) * (totals[-1] / cells)).astype(int)
         owner = np.searchsorted(totals, picks, side="right")

@@ -78,3 +78,19 @@ def test_the_spread_grows_into_a_gap_and_shrinks_beside_a_relative(trained, comp
     helped, unhelped = (trained("bridge").fill(x)[1][..., 0].mean(axis=0) for x in (alone, both))
     assert unhelped[70] > 1.5 * max(unhelped[50], unhelped[89])
     assert helped[70] < unhelped[70] / 2
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        [[[1.0, 2.0]]],
+        [[[2.0, 1.0], [2.0, np.nan], [np.nan, np.nan], [2.0, 4.0]]],
+        [np.where(np.arange(80)[:, None] > [77, 0], 1.0, np.nan)],
+    ],
+    ids=["one row", "four rows", "a column only in the held-out rows"],
+)
+def test_next_to_no_data_still_gives_a_model(series):
+    model = train(np.array(series), effort=0.01)
+    filled, spread = model.fill(np.array([[[2.0, 1.0], [np.nan, np.nan], [2.0, 3.0]]]))
+    np.testing.assert_allclose(filled[0, 1], [2, 2], atol=0.01)
+    assert np.isfinite(spread).all()
