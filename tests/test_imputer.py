@@ -66,8 +66,10 @@ def test_infinity_and_minus_9999_never_reach_the_model():
 
 
 def test_a_value_that_might_be_a_code_does_not_pass_in_silence():
-    with pytest.warns(UserWarning, match="-200"):
+    with pytest.raises(DataError, match="--missing -200"):
         impute(np.array([3, 4, -200, 5, _]))
+    with pytest.warns(UserWarning, match="-200"):
+        impute(np.array([-3, 4, -200, 5, _]))
 
 
 def test_absent_rows_count_as_time_and_come_back_on_request():

@@ -13,6 +13,7 @@ SHORT, LONG = 0.1, 0.4  # depths: in a gap of two rows, and in the middle of one
 CELLS_THAT_ERR_TOGETHER = (3, 12)  # in short gaps and in long ones
 # Deep in a gap a fill leans on relations between columns, and those drift after training.
 DRIFT = 0.3
+HEDGE = 0.25
 USUAL_SHARE, PRIOR_EVIDENCE = 0.7, 20.0
 
 
@@ -64,6 +65,10 @@ class Fallback(keras.layers.Layer):
             shares = (shares * evidence + pooled * PRIOR_EVIDENCE) / (evidence + PRIOR_EVIDENCE)
             trusts.append(np.interp(shares, (self.doubted, self.trusted), (0, 1)))
         self.trust.assign(np.array(trusts))
+
+    def hedge_short_gaps(self, channels: np.ndarray) -> None:
+        """Stay near the simpler estimates in these channels' short gaps, whatever was learnt."""
+        self.trust.assign(self.trust * np.where(channels, [[HEDGE], [1.0]], 1.0))
 
     @staticmethod
     def longness(depth: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kerasimpute.models.base import ImputationModel
 
 FEWEST_CELLS = 10
+CONSTANT_SHARE = 0.85
 
 
 def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCard:
@@ -31,6 +32,7 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
     if model.falls_back:
         moves = (estimates - line)[scored], (held.values - line)[scored]
         model.fallback.adapt(np.nonzero(scored)[2], depth[scored], sizes[scored], *moves)
+        model.fallback.hedge_short_gaps(_mostly_constant(corpus))
     varies = np.ma.array(corpus.values, mask=~corpus.known).std(axis=0).filled(0) > 0
     model.fallback.trust.assign(
         model.fallback.trust * (varies & (corpus.honest or not model.falls_back))
@@ -57,6 +59,15 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
     )
     held_out = HeldOutError(int(scored.sum()), *rmse) if corpus.honest else None
     return replace(model.card, interval_factors=factors, held_out=held_out)
+
+
+def _mostly_constant(corpus: Corpus) -> np.ndarray:
+    """Channels such as rain. Their error lies in a few events, too few to learn or to check."""
+    counts = (
+        np.unique(values[known], return_counts=True)[1]
+        for values, known in zip(corpus.values.T, corpus.known.T, strict=True)
+    )
+    return np.array([count.max(initial=0) > CONSTANT_SHARE * count.sum() for count in counts])
 
 
 def _errors(model: ImputationModel, estimates: np.ndarray, truth: np.ndarray) -> np.ndarray:

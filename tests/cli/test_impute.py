@@ -145,8 +145,12 @@ def disk_full():
     ],
 )
 def test_a_mishap_while_writing_leaves_the_earlier_output(
-    folder, monkeypatch, mishap, code, message
+    folder, monkeypatch, request, mishap, code, message
 ):
+    # A test run that is started in the background inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def write(table, fills, out, *rest):
         out.write(b"half a file")
         mishap()
