@@ -56,13 +56,13 @@ def score(case: Any, method: str, effort: float, folder: Path) -> dict[str, floa
     rmse, mae = case.errors(filled)
     cost = {"seconds": seconds, "cores": available_cores(), "kilobytes": model.stat().st_size / 1e3}
     angles = [limits.circular for limits in OnnxModel(model).card.limits]
-    return {"rmse": rmse, "mae": mae, **details(case, filled, lower, upper, angles), **cost}
+    return {"rmse": rmse, "mae": mae, **intervals(case, filled, lower, upper, angles), **cost}
 
 
-def details(
+def intervals(
     case: Any, filled: np.ndarray, lower: np.ndarray, upper: np.ndarray, angles: list[bool]
 ) -> dict[str, float]:
-    """The intervals' coverage and width, and the RMSE with angles' errors taken the short way."""
+    """The intervals' coverage and width."""
     truth, known = case.truth[case.columns].to_numpy(float), case.test[case.columns].notna()
     hidden = ~known.to_numpy() & ~np.isnan(truth)
     series = case.test["series"].nunique() if "series" in case.test else 1
@@ -80,7 +80,6 @@ def details(
         for error, cells, inside in zip(errors.T, hidden.T, covered.T, strict=True)
     ]
     return {
-        "rmse_round": np.sqrt(np.mean(errors[hidden] ** 2)),
         "coverage": coverage,
         "short_coverage": covered[hidden & (lengths < LONG_GAP)].mean(),
         "long_coverage": covered[hidden & (lengths >= LONG_GAP)].mean(),

@@ -43,8 +43,6 @@ class RATAI(ImputationModel):
 
     steps_per_epoch, epochs, patience = 250, 32, 8
     calibration_cells = 100_000
-    # XLA halves the speed of these unrolled steps on a CPU, but JAX has no other compiler.
-    uses_xla = keras.config.backend() == "jax"
 
     def __init__(
         self,

@@ -22,8 +22,9 @@ from kerasimpute.training.structure import (
 
 FOLDS = 4
 FIRST_ROUNDS = 2  # before the lags are chosen
-ROUNDS, MOST_ROUNDS = 3, 16  # after: the emptier the table, the less one round moves
+ROUNDS, MOST_ROUNDS = 3, 32  # after: the emptier the table, the less one round moves
 MOST_CELLS = 600_000
+SPARSE_WORTH, SPARSE_READINGS = 0.4, 2000
 
 
 class Autoregression(NamedTuple):
@@ -59,12 +60,15 @@ def fit_autoregression(
         (rows >= FIRST_ROWS) & (rows < lengths[:, None]) & (known.sum(axis=(1, 2)) > 0)[:, None]
     )
     folds = np.where(usable, fold_of(starts[:, None] + rows, corpus), -1)
-    known_share = known.sum(axis=(0, 1)) / lengths.sum()
+    readings = known.sum(axis=(0, 1))
+    known_share = readings / lengths.sum()
+    # A sparse channel's own readings are far apart, so each is worth more than its share.
+    worth = np.maximum(known_share, np.minimum(SPARSE_WORTH, readings / SPARSE_READINGS))
 
     def improve(
         drawn: np.ndarray, lags: list[int], rounds: int
     ) -> tuple[np.ndarray, np.ndarray, list[LagRegression]]:
-        regressions = [LagRegression(lags, known_share[group]) for group in groups]
+        regressions = [LagRegression(lags, worth[group]) for group in groups]
         smoother = GaussianSmoother(groups.tolist(), lags)
 
         @compiled

@@ -17,12 +17,13 @@ class LagRegression:
     it. So a tight relation, such as one column being the sum of two, is learnt as tight.
 
     A weight's prior variance is a factor for its pair of channels times one for its lag, both
-    learnt from the data (MacKay's relevance updates). Unrelated channels so drop out.
+    learnt from the data (MacKay's relevance updates). Unrelated channels so drop out. `worth` is how
+    much of a row is evidence for each channel, the rest having been drawn from the model.
     """
 
-    def __init__(self, lags: Sequence[int], known_share: np.ndarray) -> None:
-        self.lags, self.known_share = lags, known_share + 1e-3
-        size = self.size = len(known_share)
+    def __init__(self, lags: Sequence[int], worth: np.ndarray) -> None:
+        self.lags, self.worth = lags, worth + 1e-3
+        size = self.size = len(worth)
         self.own = np.eye(size, dtype=bool)[:, None, :].repeat(len(lags), axis=1)
         self.past_prior = (
             np.where(self.own, 0.3, 0.03 / size) / np.arange(1, len(lags) + 1)[:, None]
@@ -57,7 +58,7 @@ class LagRegression:
                 self.past_prior[at] * ROW_WORTH,
                 self.present_prior[at, :at] * total[at] / total[:at],
             )
-            penalty = unexplained[at] / (prior * self.known_share[at])
+            penalty = unexplained[at] / (prior * self.worth[at])
             system = products[:count, :count] + np.diag(penalty)
             target = targets[:count, at] + penalty * np.append(walk[at], np.zeros(at))
             if learn_prior:
