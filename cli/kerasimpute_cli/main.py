@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -35,3 +37,6 @@ def main() -> None:
 
     Start with `kerasimpute demo`, or `kerasimpute impute DATA -o OUT`.
     """
+    # Imports and tracing make millions of lasting objects, which are not worth searching often.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

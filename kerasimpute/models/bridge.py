@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -114,10 +115,12 @@ class Bridge(ImputationModel):
             self._build_seeded()
             self.level.adapt(linear.series)
             self.surroundings.adapt(linear.series, change_correlations(linear.series), corpus.clock)
-        describe, parts = compiled(self._describe), []
-        for weights, windows in out_of_fold_windows(corpus, linear, self.effort, rng):
-            self.smoother.set_weights(weights)
-            parts.append(describe(*windows))
+        describe = compiled(self._describe)
+        parts: list[dict[str, np.ndarray]] = []
+        with ThreadPoolExecutor(2) as pool:
+            for weights, batches in out_of_fold_windows(corpus, linear, self.effort, rng):
+                self.smoother.set_weights(weights)
+                parts += pool.map(lambda windows: describe(*windows), batches)
         self.smoother.set_weights(linear.weights)
         held = Examples([describe(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))])
         return Examples(parts).batches(batch_size, self.training_rows, rng), held.everything()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
+
+_TRACING = threading.Lock()  # or each filling thread would trace its own graph
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,11 +22,12 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def run(*arrays: np.ndarray) -> Any:
         nonlocal graph
-        if graph is None:
-            import tensorflow as tf
+        with _TRACING:
+            if graph is None:
+                import tensorflow as tf
 
-            specs = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in arrays]
-            graph = tf.function(function, autograph=False).get_concrete_function(*specs)
+                specs = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in arrays]
+                graph = tf.function(function, autograph=False).get_concrete_function(*specs)
         results = graph(*map(keras.ops.convert_to_tensor, arrays))
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 

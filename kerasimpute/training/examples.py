@@ -17,8 +17,8 @@ WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without o
 
 def out_of_fold_windows(
     corpus: Corpus, linear: Autoregression, effort: float, rng: np.random.Generator
-) -> Iterator[tuple[list[np.ndarray], Windows]]:
-    """Batches of windows, each with the weights of a smoother that was fitted on other rows."""
+) -> Iterator[tuple[list[np.ndarray], list[Windows]]]:
+    """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
     channels = corpus.values.shape[1]
     cells = min(MOST_CELLS, MOST_COPIES * corpus.values.size) * min(effort, 4)
     rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
@@ -27,9 +27,8 @@ def out_of_fold_windows(
     size = max(1, CELLS_AT_ONCE // (rows * channels))
     for fold, weights in enumerate(linear.without_fold):
         chosen = np.flatnonzero(folds == fold)
-        for first in range(0, len(chosen), size):
-            some = chosen[first : first + size]
-            yield weights, corpus.windows(starts[some], stops[some], rows, rng)
+        batches = (chosen[first : first + size] for first in range(0, len(chosen), size))
+        yield weights, [corpus.windows(starts[some], stops[some], rows, rng) for some in batches]
 
 
 class Examples:
