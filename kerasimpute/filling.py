@@ -19,7 +19,7 @@ from kerasimpute.windows import Window, plan_windows, stretches, window_rows
 Progress = Callable[[float], None]
 # One window of some series of equal length, with the panel row at which each series starts.
 Batch = tuple[Window, list[int]]
-MAX_THREADS = 8
+MAX_THREADS, CELLS_AT_ONCE = 8, 2_000_000
 
 
 def fill_panel(
@@ -27,7 +27,8 @@ def fill_panel(
 ) -> tuple[Fills, Tally]:
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
-    threads = min(available_cores(), MAX_THREADS)
+    fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.card) * len(filler.card.columns))
+    threads = max(1, min(available_cores(), MAX_THREADS, fit_in_memory))
     outputs, tally = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
     return filler.as_fills(outputs), tally
 

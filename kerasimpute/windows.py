@@ -16,7 +16,7 @@ from kerasimpute.card import ModelCard
 from kerasimpute.limits import wrap
 from kerasimpute.tables.panel import Rows
 
-WINDOW_CELLS = 50_000
+WINDOW_CELLS, WIDE_WINDOW_CELLS = 50_000, 500_000
 WINDOW_MARGINS = 4
 
 
@@ -111,7 +111,9 @@ class Window:
 def window_rows(card: ModelCard) -> int:
     """How many rows a window's core has."""
     margins = card.rows_before + card.rows_after + 1
-    return max(WINDOW_CELLS // len(card.columns), WINDOW_MARGINS * margins)
+    # A very wide table redoes more of its margins, to keep its windows in memory.
+    fewest = min(WINDOW_MARGINS * margins, max(margins, WIDE_WINDOW_CELLS // len(card.columns)))
+    return max(WINDOW_CELLS // len(card.columns), fewest)
 
 
 def stretches(

@@ -32,7 +32,7 @@ def what_was_learnt(card: ModelCard) -> Iterator[str]:
     elif card.held_out:
         error = card.held_out
         yield (
-            f"Learnt a {card.method} model. Error on held-out cells: "
+            f"Learnt a {card.method} model. Error on held-out cells, in short and long gaps: "
             f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
             "(RMSE, in standard deviations)."
         )

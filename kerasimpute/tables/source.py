@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 5_000
 UNNAMED = "column {}"
 Opener = Callable[[], BinaryIO]
 

@@ -17,8 +17,8 @@ class LagRegression:
     it. So a tight relation, such as one column being the sum of two, is learnt as tight.
 
     A weight's prior variance is a factor for its pair of channels times one for its lag, both
-    learnt from the data (MacKay's relevance updates). Unrelated channels so drop out. `worth` is how
-    much of a row is evidence for each channel, the rest having been drawn from the model.
+    learnt from the data (MacKay's relevance updates). Unrelated channels so drop out. `worth` is
+    how much of a row is evidence for each channel; the rest was drawn from the model.
     """
 
     def __init__(self, lags: Sequence[int], worth: np.ndarray) -> None:

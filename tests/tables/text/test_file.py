@@ -142,7 +142,7 @@ def test_gzip_is_read_and_written_by_name(read, linear):
         (b"\xd0\xcf\x11\xe0rest", "save it as"),
         (b"PK\x03\x04rest", "damaged"),
         (b"PAR1rest", "damaged"),
-        (",".join(["1.5"] * 20_001), "limit is 20,000"),
+        (",".join(["1.5"] * 5_001), "limit is 5,000"),
     ],
     ids=lambda value: str(value)[:20],
 )
