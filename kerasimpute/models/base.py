@@ -167,6 +167,8 @@ class ImputationModel(keras.Model):
         self, readings: np.ndarray, clock: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`fill_with_spread` for NumPy arrays, compiled once for every batch and length."""
+        if not np.size(readings):
+            raise DataError(f"There are no readings to fill: their shape is {np.shape(readings)}.")
         clock = NO_CLOCK if clock is None else clock
         return self._run(np.asarray(readings, "float64"), np.asarray(clock, "float64"))
 

@@ -128,3 +128,5 @@ def test_mistakes_get_plain_errors(method, model):
         create_model(method).fit(np.zeros(5))
     with pytest.raises(DataError, match=r"\[batch, time, 4\]"):
         model(np.zeros((1, 5, 3)))
+    with pytest.raises(DataError, match="no readings to fill"):
+        model.predict(np.zeros((0, 4)))
