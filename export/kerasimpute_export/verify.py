@@ -9,12 +9,12 @@ import tensorflow as tf
 
 from kerasimpute.errors import ModelError
 from kerasimpute.limits import wrap
+from kerasimpute.models.base import NO_CLOCK
 from kerasimpute.runtime import open_session
 from kerasimpute_export.trace import Traced
 
 # Differences are in units of the output's scale. A wrong conversion makes them about 1.
 MEDIAN_ERROR, MEAN_ERROR = 1e-3, 2e-2
-NO_CLOCK = np.full((1, 1), np.nan)
 
 Arrays = Sequence[np.ndarray]
 

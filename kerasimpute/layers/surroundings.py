@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import FAR, NO_READING, GapEdges, Tensor, pick, window_sums
+from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, rows_to, window_sums
 
 OFFSETS = (-1, 1, -2, 2, -3, 3, -6, 6, -12, 12)
 NEAR, WIDE = 5, 32  # half-widths of the windows that measure level and volatility
@@ -81,10 +81,7 @@ class Surroundings(keras.layers.Layer):
             return np.array(rows, "int32")[:, None]
 
         since, until = at(edges.since), at(edges.until)
-        back, ahead = (
-            ops.cast(distance * ops.cast(distance < NO_READING / 2, "float32"), "int32")
-            for distance in (since, until)
-        )
+        back, ahead = rows_to(since), rows_to(until)
         ends = later(ops.stack([-back, ahead]))
         share = since / ops.maximum(since + until, 1.0)
         depth = GapEdges(since, until, None, None).depth()

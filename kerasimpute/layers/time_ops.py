@@ -69,12 +69,13 @@ def gap_edges(known: Tensor, *, look_ahead: bool = True) -> GapEdges:
     since = _distance(unseen, rows, -1)
     until = _distance(unseen, rows, 1) if look_ahead else unseen
     cells = ops.reshape(ops.arange(batch * length * channels, dtype="int32"), ops.shape(known))
-
-    def offset(distance: Tensor) -> Tensor:
-        return ops.cast(distance * ops.cast(distance < NO_READING / 2, "float32"), "int32")
-
-    previous, following = cells - offset(since) * channels, cells + offset(until) * channels
+    previous, following = cells - rows_to(since) * channels, cells + rows_to(until) * channels
     return GapEdges(since, until, previous, following)
+
+
+def rows_to(distance: Tensor) -> Tensor:
+    """A distance to a reading as whole rows; 0 where there is no such reading."""
+    return ops.cast(distance * ops.cast(distance < NO_READING / 2, "float32"), "int32")
 
 
 def _distance(unseen: Tensor, rows: Tensor, direction: int) -> Tensor:
