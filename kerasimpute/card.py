@@ -11,7 +11,7 @@ import numpy as np
 from kerasimpute.errors import ModelError
 from kerasimpute.limits import Limits
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 COLUMNS = ("temperature", "pressure", "rain", "direction")
-EFFORTS = {"bridge": 0.25, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
+EFFORTS = {"bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
 
 
 def sensor_table(rows=900, seed=0):

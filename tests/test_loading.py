@@ -89,7 +89,7 @@ def test_a_changed_weight_in_a_keras_file_is_noticed(ratai_keras, tmp_path):
 
 def test_a_newer_keras_file_asks_for_an_upgrade(ratai_keras, tmp_path):
     def change(config):
-        config["config"]["card"]["format_version"] = "2"
+        config["config"]["card"]["format_version"] = "99"
 
     with pytest.raises(ModelError, match="upgrade kerasimpute"):
         load_predictor(rewritten(ratai_keras, tmp_path, change))

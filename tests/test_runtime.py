@@ -51,7 +51,7 @@ def test_a_users_own_metadata_does_no_harm(ratai_onnx):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": "2"}, "upgrade kerasimpute"),
+        ({"format_version": "99"}, "upgrade kerasimpute"),
         ({"format_version": None}, "not a kerasimpute model"),
         ({"columns": "["}, "metadata is damaged"),
         ({"checksum": None}, "damaged or changed"),

@@ -23,11 +23,15 @@ class Surroundings(keras.layers.Layer):
     A cell gets *moves*, differences that its fill might be shifted by, such as the way to the
     straight line or a related column's own swing across the gap. It also gets *clues* to choose
     among them: the moves' sizes, the gap's shape, and how volatile the neighbourhood is.
+
+    Args:
+        channels: How many there are.
+        span: Unless 0, a row's place among the first `span` of its series serves as time of day.
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, span: int) -> None:
         super().__init__(name="surroundings", autocast=False)
-        self.channels = channels
+        self.channels, self.span = channels, span
         self.step = self.add_weight((channels,), "ones", trainable=False)
         self.likeness = self.add_weight((RELATED, channels), "zeros", trainable=False)
         self.related = self.add_weight((RELATED, channels), "zeros", "int32", trainable=False)
@@ -45,11 +49,17 @@ class Surroundings(keras.layers.Layer):
         self.likeness.assign(np.take_along_axis(others, related, 1).T)
         # A season seen less than twice cannot be told from drift.
         days = np.nan_to_num(clock.max() - clock.min()) / DAY
-        self.seasons.assign(np.repeat([days > 2, days > 730, days > 4], [6, 2, 1]))
+        self.seasons.assign(np.repeat([days > 2 or self.span > 0, days > 730, days > 4], [6, 2, 1]))
 
-    def clock_features(self, clock: Tensor) -> Tensor:
-        """Harmonics of the day and the year, and a weekend flag; all zero with no clock."""
+    def clock_features(self, clock: Tensor, known: Tensor) -> Tensor:
+        """For each row of `known`, harmonics of the day and the year, and a weekend flag.
+
+        All are zero with no clock.
+        """
         absent = ops.isnan(clock)
+        if self.span:
+            place = ops.arange(ops.shape(known)[1], dtype="int32")[None]
+            clock, absent = ops.minimum(place, self.span) * DAY // self.span, place >= self.span
         seconds = ops.cast(ops.where(absent, ops.zeros_like(clock), clock), "int64")[..., None]
         periods = np.array([DAY, DAY // 2, DAY // 3, 31_556_952, 7 * DAY])
         phases = ops.cast(seconds % periods, "float32") * (2 * np.pi / periods).astype("float32")
@@ -60,7 +70,8 @@ class Surroundings(keras.layers.Layer):
         # The week's wave peaks at Saturday midnight, three days after the epoch's Thursday.
         weekend = ops.cast(waves[..., -1:] > np.cos(2 * np.pi / 7).item(), "float32")
         present = 1 - ops.cast(absent, "float32")[..., None]
-        return ops.concatenate([waves[..., :-1], weekend], axis=2) * self.seasons * present
+        features = ops.concatenate([waves[..., :-1], weekend], axis=2) * self.seasons * present
+        return ops.broadcast_to(features, (*ops.shape(known)[:2], CLOCK_FEATURES))
 
     def call(
         self, smooth: Tensor, surprise: Tensor, known: Tensor, edges: GapEdges, cells: Tensor
@@ -138,6 +149,7 @@ class Surroundings(keras.layers.Layer):
         reach = step * ops.exp(depth * 2.8)
         return {
             "rows": ops.concatenate([2 * ops.tanh(smooth / 2), _squash(change), known - 0.5], 2),
+            "readings": ops.concatenate([*terms[:2], ops.clip(surprise, -5.0, 5.0) * known], 2),
             "clues": ops.transpose(ops.concatenate(clues)),
             "moves": ops.transpose(moves),
             "reach": reach / (1 + reach),  # about how wrong a fill this deep in a gap can be

@@ -12,13 +12,6 @@ NO_READING = 1e9  # the distance to a reading that does not exist
 FAR = 256.0  # beyond this distance, one gap is much like another
 
 
-def shift(x: Tensor, rows: int) -> Tensor:
-    """Row `t` of the result is row `t - rows` of `x`, or zero outside the series."""
-    if rows > 0:
-        return ops.pad(x, [[0, 0], [rows, 0], [0, 0]])[:, :-rows]
-    return ops.pad(x, [[0, 0], [0, -rows], [0, 0]])[:, -rows:]
-
-
 def pick(x: Tensor, positions: Tensor) -> Tensor:
     """The cells of `x` at flat `positions`."""
     return ops.take(ops.reshape(x, [-1]), positions, axis=0)

@@ -48,7 +48,7 @@ class ImputationModel(keras.Model):
     training_rows: int  # in one training window
     falls_back = False  # to linear interpolation, where held-out cells favour it
     batch_size, steps_per_epoch, epochs, patience = 64, 100, 40, 5
-    settling = 0.0  # the share of the epochs too noisy to stop at
+    settling = 0.0  # the share of the epochs that are too early to stop at
     validation_cells, calibration_cells = 40_000, 200_000
     # On a CPU, XLA takes longer to compile these small steps than it saves. JAX has no other way.
     uses_xla = keras.config.backend() == "jax"
@@ -236,7 +236,12 @@ class ImputationModel(keras.Model):
             restore_best_weights=True,
             start_from_epoch=int(self.settling * epochs),
         )
+        own_callbacks = [stop]
+        if self._own_optimizer and self.optimizer.use_ema:
+            own_callbacks.insert(0, keras.callbacks.SwapEMAWeights(swap_on_epoch=True))
         batches, validation = self.feed(corpus, batch_size or self.batch_size, rng)
+        if not self.optimizer.built:  # or TensorFlow would trace the training step twice
+            self.optimizer.build(self.trainable_variables)
         held = corpus.sample_held(self.calibration_cells, CONTEXT_ROWS, rng)
         history = super().fit(
             dataset(batches),
@@ -244,7 +249,7 @@ class ImputationModel(keras.Model):
             steps_per_epoch=steps_per_epoch,
             validation_data=(validation,),
             validation_batch_size=len(keras.tree.flatten(validation)[0]),
-            callbacks=[stop, *(callbacks or [])],
+            callbacks=[*own_callbacks, *(callbacks or [])],
             shuffle=False,
             **kwargs,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -13,7 +13,7 @@ from keras import ops
 from kerasimpute.layers.calibration import Fallback
 from kerasimpute.layers.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.level import Level
-from kerasimpute.layers.refiner import Refiner
+from kerasimpute.layers.refiner import Refiner, RefinerSize
 from kerasimpute.layers.surroundings import Surroundings
 from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
 from kerasimpute.models.base import CONTEXT_ROWS, ImputationModel
@@ -24,6 +24,9 @@ from kerasimpute.training.examples import Examples, out_of_fold_windows
 from kerasimpute.training.structure import Structure, change_correlations
 
 OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
+# What files of format version 1 were made with, and do not state.
+FORMAT_1_CONFIG = {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
+BULKY = ("rows", "readings", "clues", "moves")
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -37,6 +40,11 @@ class Bridge(ImputationModel):
     Args:
         groups: Which channels the smoother relates. `fit` chooses them; saved models carry them.
         lags: Which earlier rows it uses, likewise.
+        span: The length of many short series that have no clock, or 0; likewise. A row's
+            place in its series then serves as the clock.
+        refiner_size: The refiner's widths and dilations, as a `RefinerSize`.
+        spread_power: The spread follows the refiner's guess at its error to this power. Under 1,
+            intervals are narrower on average, and cover less where the guess is largest.
         **kwargs: See `ImputationModel`.
 
     Example:
@@ -50,36 +58,44 @@ class Bridge(ImputationModel):
     training_rows = 192
     falls_back = True
     batch_size, steps_per_epoch, epochs, patience = 6, 100, 8, 2
-    settling = 0.5
+    settling = 0.5  # the spread is still learning when the fills no longer gain
     validation_cells = 150_000
 
     def __init__(
-        self, *, groups: Sequence[Sequence[int]] = (), lags: Sequence[int] = (), **kwargs: Any
+        self,
+        *,
+        groups: Sequence[Sequence[int]] = (),
+        lags: Sequence[int] = (),
+        span: int = 0,
+        refiner_size: Sequence[Any] = RefinerSize(),
+        spread_power: float = 0.85,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self._structure: dict[str, Any] = {"groups": groups, "lags": lags}
+        self.span, self.refiner_size, self.spread_power = span, tuple(refiner_size), spread_power
 
     def build_network(self, channels: int) -> None:
         self.level = Level(channels)
         self.smoother = GaussianSmoother(**self._structure)
-        self.surroundings = Surroundings(channels)
-        self.refiner = Refiner(channels)
+        self.surroundings = Surroundings(channels, self.span)
+        self.refiner = Refiner(channels, RefinerSize(*self.refiner_size))
         self.caution = Fallback(channels, doubted=0.0, trusted=1.0, name="caution")
 
     def estimate_with_size(
         self, values: Tensor, known: Tensor, clock: Tensor, line: Tensor, edges: GapEdges
     ) -> tuple[Tensor, Tensor]:
         excess = self.level(line)
-        smooth, surprise = self.smoother(line - excess, known, edges)
+        smooth, surprise = self.smoother(line - excess, known)
         missing = ops.reshape(1 - known, [-1])
         # The first cell always goes along, as runtimes differ over empty tensors.
         cells = ops.nonzero(ops.concatenate([ops.ones(1), missing[1:]]))[0]
         seen = self.surroundings(smooth, surprise, known, edges, cells)
-        clock = self.surroundings.clock_features(clock) + ops.zeros_like(known[:, :, :1])
+        clock = self.surroundings.clock_features(clock, known)
         fills, log_sizes = self.refiner(seen, clock)
         fills, sizes = (
             ops.reshape(ops.scatter(cells[:, None], part, ops.shape(missing)), ops.shape(known))
-            for part in (fills, ops.exp(log_sizes))
+            for part in (fills, ops.exp(log_sizes * self.spread_power))
         )
         return self.caution.blend(fills, smooth, edges) + excess, sizes
 
@@ -99,10 +115,11 @@ class Bridge(ImputationModel):
         return objective + ops.stop_gradient(error / (first_error + 1e-6) - objective)
 
     def default_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
-        rate = keras.optimizers.schedules.CosineDecay(
-            4e-4, steps - steps // 20, alpha=0.02, warmup_target=8e-3, warmup_steps=steps // 20
+        # An average of the weights stands in for a decaying rate, so any epoch can be the last.
+        momentum = steps / (steps + 10)
+        return keras.optimizers.AdamW(
+            5e-3, 0.15, beta_2=0.99, global_clipnorm=1.0, use_ema=True, ema_momentum=momentum
         )
-        return keras.optimizers.AdamW(rate, weight_decay=0.15, beta_2=0.99, global_clipnorm=1.0)
 
     def feed(
         self, corpus: Corpus, batch_size: int, rng: np.random.Generator
@@ -112,6 +129,7 @@ class Bridge(ImputationModel):
         )
         if not self.built:
             self._structure = linear.structure._asdict()
+            self.span = corpus.span
             self._build_seeded()
             self.level.adapt(linear.series)
             self.surroundings.adapt(linear.series, change_correlations(linear.series), corpus.clock)
@@ -119,9 +137,9 @@ class Bridge(ImputationModel):
         parts: list[dict[str, np.ndarray]] = []
         with ThreadPoolExecutor(2) as pool:
             for weights, batches in out_of_fold_windows(corpus, linear, self.effort, rng):
-                self.smoother.set_weights(weights)
+                self.smoother.assign(*weights)
                 parts += pool.map(lambda windows: describe(*windows), batches)
-        self.smoother.set_weights(linear.weights)
+        self.smoother.assign(*linear.weights)
         held = Examples([describe(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))])
         return Examples(parts).batches(batch_size, self.training_rows, rng), held.everything()
 
@@ -136,16 +154,21 @@ class Bridge(ImputationModel):
     ) -> dict[str, Tensor]:
         shown = known - hidden
         edges = gap_edges(shown)
-        smooth, surprise = self.smoother(edges.interpolate(values * shown), shown, edges)
+        smooth, surprise = self.smoother(edges.interpolate(values * shown), shown)
         cells = ops.nonzero(ops.reshape(hidden, [-1]))[0]
         seen = self.surroundings(smooth, surprise, shown, edges, cells)
         # Half precision halves the memory that the examples take.
-        seen |= {name: ops.cast(seen[name], "float16") for name in ("rows", "clues", "moves")}
+        seen |= {name: ops.cast(seen[name], "float16") for name in BULKY}
         truth = pick(values, cells)
-        return seen | {"clock": self.surroundings.clock_features(clock), "truth": truth}
+        return seen | {"clock": self.surroundings.clock_features(clock, known), "truth": truth}
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self._structure
+        own = {name: getattr(self, name) for name in ("span", "refiner_size", "spread_power")}
+        return super().get_config() | self._structure | own
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return super().from_config(FORMAT_1_CONFIG | config, custom_objects)
 
 
 def _huber(errors: Tensor) -> Tensor:

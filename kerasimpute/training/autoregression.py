@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasimpute.gaps import interpolate
 from kerasimpute.layers.gaussian_smoother import FIRST_ROWS, GaussianSmoother
-from kerasimpute.layers.time_ops import Tensor, gap_edges
+from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.training.compiled import compiled
 from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.regression import LagRegression
@@ -31,7 +31,7 @@ class Autoregression(NamedTuple):
     """A fitted smoother.
 
     Attributes:
-        weights: For `GaussianSmoother.set_weights`.
+        weights: For `GaussianSmoother.assign`.
         without_fold: The same, fitted without each fold in turn. A network that is to correct
             the smoother must see its errors on rows that it was not fitted to.
         series: The gappy data, interpolated, as `[tile, time, channel]`.
@@ -73,11 +73,11 @@ def fit_autoregression(
 
         @compiled
         def draw(line: Tensor, known: Tensor, noise: Tensor, start: Tensor) -> Tensor:
-            return smoother(line, known, gap_edges(known), noise, start)[0]
+            return smoother(line, known, noise, start)[0]
 
         by_fold = _moments(drawn, folds, groups, lags)
         for turn in range(rounds):
-            smoother.set_weights(_fit_groups(regressions, by_fold.sum(axis=0), learn_prior=True))
+            smoother.assign(*_fit_groups(regressions, by_fold.sum(axis=0), learn_prior=True))
             noise = rng.standard_normal(line.shape, "float32")
             # An unstable first guess must not run away in a long gap.
             drawn = draw(line, known, noise, drawn).clip(line.min() - 3, line.max() + 3)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import keras
 import numpy as np
 
 from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
 from kerasimpute.gaps import interpolate
-from kerasimpute.layers.time_ops import GapEdges
-from kerasimpute.training.compiled import compiled
 from kerasimpute.training.corpus import Corpus, Windows
 
 if TYPE_CHECKING:
@@ -23,9 +22,10 @@ CONSTANT_SHARE = 0.85
 def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCard:
     """Adapt the model's fallback and spread, and return its card with what was measured."""
     shown = held.known - held.hidden
-    run = compiled(model.draft)
-    estimates, sizes, line, edges = run(held.values * shown, shown, held.clock)
-    edges = GapEdges(*edges)
+    # For a single call, tracing a graph would take longer than it saves.
+    inputs = map(keras.ops.convert_to_tensor, (held.values * shown, shown, held.clock))
+    draft = model.draft(*inputs)
+    estimates, sizes, line, edges = keras.tree.map_structure(keras.ops.convert_to_numpy, draft)
     depth = np.asarray(edges.depth())
     scored = (held.hidden > 0) & (np.asarray(edges.stranded()) == 0)
 

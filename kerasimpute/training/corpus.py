@@ -15,6 +15,7 @@ FEWEST_ROWS_TO_SPLIT = 30
 SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
 LONGEST_BLOCK, LONGEST_TILE = 512, 2048
 FEWEST_ROWS_TO_TILE = 2048
+LONGEST_SPAN = 256  # within the margin of a window, so the cut of a long series is not its start
 
 
 class Windows(NamedTuple):
@@ -61,6 +62,13 @@ class Corpus:
     @property
     def longest(self) -> int:
         return int(np.diff(self.learning).max())
+
+    @property
+    def span(self) -> int:
+        """The longest series' length, if there are many short ones and no clock; otherwise 0."""
+        longest = int(np.diff(self.edges).max())
+        fits = longest <= LONGEST_SPAN and self._has_many_series() and np.isnan(self.clock).all()
+        return longest if fits else 0
 
     def sample(
         self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
@@ -138,10 +146,13 @@ class Corpus:
         rows, lengths = len(self.values), np.diff(self.edges)
         if rows < FEWEST_ROWS_TO_SPLIT:
             return np.zeros(rows, bool)
-        if lengths.max() <= rows * HELD_SHARE / 3:
+        if self._has_many_series():
             return np.repeat(np.arange(len(lengths)) * HELD_SHARE % 1 >= 1 - HELD_SHARE, lengths)
         blocks = np.clip(int(rows * HELD_SHARE / SHORTEST_BLOCK), 1, MOST_BLOCKS)
         return np.arange(rows) * blocks % rows >= rows * (1 - HELD_SHARE)
+
+    def _has_many_series(self) -> bool:
+        return np.diff(self.edges).max() <= len(self.values) * HELD_SHARE / 3
 
     def _stretches(self, chosen: np.ndarray, longest: int) -> np.ndarray:
         cuts = np.union1d(self.edges, np.flatnonzero(np.diff(chosen)) + 1)

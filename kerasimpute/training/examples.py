@@ -10,8 +10,9 @@ from kerasimpute.training.autoregression import Autoregression, fold_of
 from kerasimpute.training.corpus import Corpus, Windows
 
 MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
+USUALLY_KNOWN = 0.5
 CELLS_AT_ONCE, CELLS_A_STEP = 100_000, 1536
-PER_ROW = ("rows", "clock")
+PER_ROW = ("rows", "readings", "clock")
 WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without one
 
 
@@ -20,8 +21,11 @@ def out_of_fold_windows(
 ) -> Iterator[tuple[list[np.ndarray], list[Windows]]]:
     """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
     channels = corpus.values.shape[1]
-    cells = min(MOST_CELLS, MOST_COPIES * corpus.values.size) * min(effort, 4)
+    # Only readings can be hidden, so a sparse table needs more cells to give as many examples.
+    sparsity = np.clip(USUALLY_KNOWN / (corpus.known.mean() + 1e-9), 1, 2)
+    cells = min(MOST_CELLS * sparsity, MOST_COPIES * corpus.values.size) * min(effort, 4)
     rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
+    rows = corpus.span or rows
     starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
     folds = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus)
     size = max(1, CELLS_AT_ONCE // (rows * channels))
@@ -46,7 +50,7 @@ class Examples:
 
     def everything(self) -> dict[str, np.ndarray]:
         """All the examples as one item of a batch."""
-        return {name: _widen(field)[None] for name, field in self.fields.items()}
+        return {name: field[None] for name, field in self.fields.items()}
 
     def batches(
         self, windows: int, rows: int, rng: np.random.Generator
@@ -74,14 +78,10 @@ class Examples:
         chosen = ends[owner] - (totals[owner] - picks)
         spans = window[:, None], starts[:, None] + np.arange(rows)
         batch = {
-            name: _widen(field[spans] if name in PER_ROW else field[chosen])
+            name: field[spans] if name in PER_ROW else field.take(chosen, axis=0)
             for name, field in self.fields.items()
         }
         within = (batch["at"] - first_rows[owner, None]).clip(0, rows - 1)
         batch["at"] = (within + owner[:, None] * rows).astype("int32")
         batch["clock"] *= rng.random((windows, 1, 1)) > WITHOUT_CLOCK
         return {name: field[None] for name, field in batch.items()}
-
-
-def _widen(field: np.ndarray) -> np.ndarray:
-    return field.astype("float32") if field.dtype == "float16" else field

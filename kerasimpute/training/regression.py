@@ -33,7 +33,7 @@ class LagRegression:
         self.variances: np.ndarray | None = None
 
     def fit(self, moments: np.ndarray, *, learn_prior: bool) -> list[np.ndarray]:
-        """A group's slice of `GaussianSmoother`'s weights, from sums over `[x_t, lags, 1]`."""
+        """A group's kernel and bias, from sums over `[x_t, lags, 1]`."""
         size, rows = self.size, moments[-1, -1] + 1
         means = moments[-1, :-1] / rows
         centred = moments[:-1, :-1] - rows * np.outer(means, means)
@@ -83,7 +83,7 @@ class LagRegression:
                 weights[:, past:] ** 2 * total / total[:, None], used[:, past:]
             )
         kernel /= np.sqrt(unexplained)[:, None]
-        return [kernel.T, (kernel @ means)[None, None], *_preconditioner(kernel, self.lags)]
+        return [kernel.T, (kernel @ means)[None, None]]
 
     def _learn_past_prior(self, weights: np.ndarray, used: np.ndarray) -> None:
         squares, used = weights.reshape(self.own.shape) ** 2, used.reshape(self.own.shape)
@@ -102,24 +102,3 @@ class LagRegression:
         earlier = np.maximum(np.arange(self.size), 1)[:, None]
         usual = np.tril(self.present_prior, -1).sum(axis=1, keepdims=True) / earlier
         self.present_prior = (squares + PRIOR_COUNT * usual) / (used + PRIOR_COUNT) + 1e-9
-
-
-def _preconditioner(kernel: np.ndarray, lags: Sequence[int]) -> list[np.ndarray]:
-    """The white noise and the random walk whose sum is most like each channel's spectrum."""
-    size = len(kernel)
-    frequencies = np.geomspace(np.pi / 100, np.pi, 12)
-    phases = np.exp(-1j * np.outer(frequencies, [0, *lags]))
-    response = np.tensordot(phases, kernel.reshape(size, -1, size), (1, 1))
-    precision = response.conj().transpose(0, 2, 1) @ response
-    alone = 1 / np.einsum("fii->fi", precision).real
-    together = np.einsum("fii->fi", np.linalg.inv(precision + 1e-6 * np.eye(size))).real
-    # Mostly a gap is in one channel alone; sometimes it is in all of them.
-    spectrum = alone**0.8 * np.abs(together) ** 0.2
-    spectrum *= (alone / spectrum)[-3:].mean(axis=0)
-    shapes = np.stack([np.ones_like(frequencies), 1 / (2 - 2 * np.cos(frequencies))])[..., None]
-    variances = spectrum[[-1, 5], None] / shapes[[0, 1], [-1, 5], None]
-    for _ in range(30):
-        parts = variances * shapes
-        shares, misfit = parts / parts.sum(0), np.log(spectrum / parts.sum(0))
-        variances *= np.exp((shares * misfit).sum(1, keepdims=True) / shares.sum(1, keepdims=True))
-    return list(variances[:, None])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kerasimpute.layers import gaussian_smoother
+from kerasimpute.layers import conjugate_gradients, gaussian_smoother
 from kerasimpute.layers.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.time_ops import gap_edges
 
@@ -13,12 +13,10 @@ def no_drift(monkeypatch):
 
 def smooth(values, kernels, lags, groups=((0,),)):
     layer = GaussianSmoother(groups, lags)
-    ones = np.ones(layer.bias.shape)
-    layer.set_weights([np.reshape(kernels, layer.kernel.shape), 0 * ones, ones, ones])
+    layer.assign(np.reshape(kernels, layer.kernel.shape), np.zeros(layer.bias.shape))
     known = np.isfinite(values).astype("float32")[None]
-    edges = gap_edges(known)
-    line = edges.interpolate(np.nan_to_num(values).astype("float32")[None])
-    return np.asarray(layer(line, known, edges)[0])[0]
+    line = gap_edges(known).interpolate(np.nan_to_num(values).astype("float32")[None])
+    return np.asarray(layer(line, known)[0])[0]
 
 
 def test_one_gap_in_a_first_order_process(no_drift):
@@ -29,7 +27,7 @@ def test_one_gap_in_a_first_order_process(no_drift):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_solves_the_least_squares_problem_of_each_group(seed, monkeypatch, no_drift):
-    monkeypatch.setattr(gaussian_smoother, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(conjugate_gradients, "TOLERANCE", 1e-9)
     rng, lags, groups, rows = np.random.default_rng(seed), [1, 3], [[2, 0], [1, 3]], 24
     values = rng.normal(size=(rows, 4))
     values[5:][rng.random((rows - 5, 4)) < 0.3] = np.nan
@@ -54,3 +52,16 @@ def test_a_relation_takes_its_level_from_the_readings_nearby():
     gappy[100:104, 1] = np.nan
     kernels = [[10, 0], [-10, 0], [0, 0], [0, 0]]
     np.testing.assert_allclose(smooth(gappy, kernels, [1], [[0, 1]]), values, atol=0.4)
+
+
+def test_a_long_gap_in_two_close_columns_takes_few_iterations(monkeypatch):
+    # A random walk, and a copy of it that errs by a hundredth of a step.
+    values = np.sin(np.arange(300.0) / 15)[:, None] * [30, 30]
+    values[100:160] = np.nan
+    kernels = [[1, -100], [0, 100], [-0.95, 0], [0, 0]]
+    monkeypatch.setattr(conjugate_gradients, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(conjugate_gradients, "MOST_ITERATIONS", 200)
+    solved = smooth(values, kernels, [1], [[0, 1]])
+    monkeypatch.setattr(conjugate_gradients, "MOST_ITERATIONS", 12)
+    np.testing.assert_allclose(smooth(values, kernels, [1], [[0, 1]]), solved, atol=0.2)
+    assert abs(solved[130, 0] - (values[99, 0] + values[160, 0]) / 2) > 1

@@ -2,19 +2,13 @@ import numpy as np
 import pytest
 
 from kerasimpute.gaps import interpolate
-from kerasimpute.layers.time_ops import gap_edges, shift, window_sums
+from kerasimpute.layers.time_ops import gap_edges, window_sums
 
 SERIES = np.arange(1, 6, dtype="float32")[None, :, None]
 
 
 def flat(x):
     return np.ravel(x).tolist()
-
-
-def test_shifts_bring_in_zeros():
-    assert flat(shift(SERIES, 2)) == [0, 0, 1, 2, 3]
-    assert flat(shift(SERIES, -1)) == [2, 3, 4, 5, 0]
-    assert flat(shift(SERIES, 9)) == [0] * 5
 
 
 def test_window_sums():

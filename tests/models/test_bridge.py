@@ -94,3 +94,14 @@ def test_next_to_no_data_still_gives_a_model(series):
     filled, spread = model.fill(np.array([[[2.0, 1.0], [np.nan, np.nan], [2.0, 3.0]]]))
     np.testing.assert_allclose(filled[0, 1], [2, 2], atol=0.01)
     assert np.isfinite(spread).all()
+
+
+def test_short_series_teach_it_what_happens_at_each_place_in_them():
+    rng = np.random.default_rng(0)
+    bump = 3.0 * (np.abs(np.arange(24) - 15) < 3)
+    truth = (bump + rng.normal(0, 0.2, (340, 24)))[..., None]
+    model = train(list(truth[:300]), effort=0.25)
+    gappy = truth[300:].copy()
+    gappy[:, 2:22] = np.nan
+    assert model.get_config()["span"] == 24
+    assert error_ratios(model, gappy, truth[300:]) < 0.3

@@ -1,21 +1,23 @@
-"""Make this folder's model files, and record what they fill.
+"""Make the model files of a new format version, and record what they fill.
 
-They stand for the files that users hold, so a failing test is no reason to run this again: mend
-the loading, or raise FORMAT_VERSION and give the new version a folder of its own.
+They stand for the files that users hold, so a failing test is no reason to make them again: mend
+the loading.
 """
 
 from pathlib import Path
 
 import numpy as np
 
+from kerasimpute.card import FORMAT_VERSION
 from kerasimpute.loading import require_tensorflow, save_predictor
 from kerasimpute.training import train
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).parent / str(FORMAT_VERSION)
 METHODS = ("bridge", "ratai", "cda")
 
 
 def main():
+    FOLDER.mkdir()
     require_tensorflow()
     rng, hours = np.random.default_rng(0), np.arange(600)
     day = np.sin(2 * np.pi * hours / 24)

@@ -1,0 +1,52 @@
+"""A linear solver that exports to ONNX, which has none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from keras import ops
+
+from kerasimpute.layers.time_ops import Tensor
+
+Operator = Callable[[Tensor], Tensor]
+
+MOST_ITERATIONS = 48
+TOLERANCE = 0.2  # on the largest squared error left in a cell, in units of its own variance
+
+
+def conjugate_gradients(
+    operator: Operator, precondition: Operator, target: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The `x` for which `operator(x) = target`, and what is left of the target.
+
+    Tensors are `[group, batch, time, member]`. Each series and group stops by itself, unmoved by
+    the rest. Where `precondition` gives 0, `x` stays 0 and the target is not met.
+    """
+
+    def measure(residual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        guess = precondition(residual)
+        errors = residual * guess
+        unsolved = ops.cast(ops.max(errors, (2, 3), keepdims=True) > TOLERANCE, "float32")
+        return guess, ops.sum(errors, (2, 3), keepdims=True), unsolved
+
+    def iterate(
+        count: Tensor,
+        x: Tensor,
+        residual: Tensor,
+        direction: Tensor,
+        size: Tensor,
+        unsolved: Tensor,
+    ) -> tuple[Tensor, ...]:
+        response = operator(direction)
+        step = unsolved * size / (ops.sum(direction * response, (2, 3), keepdims=True) + 1e-20)
+        x, residual = x + step * direction, residual - step * response
+        guess, new_size, unsolved = measure(residual)
+        direction = guess + direction * (unsolved * new_size / (size + 1e-20))
+        return count + 1, x, residual, direction, new_size, unsolved
+
+    def goes_on(count: Tensor, *state: Tensor) -> Tensor:
+        return ops.logical_and(count < MOST_ITERATIONS, ops.max(state[-1]) > 0)
+
+    start = (ops.convert_to_tensor(0), ops.zeros_like(target), target, *measure(target))
+    _, x, residual, *_ = ops.while_loop(goes_on, iterate, start)
+    return x, residual
