@@ -32,11 +32,13 @@ def fill_file(data: str, out: str, model: str) -> None:
     table.to_csv(out)
 
 
-def fill(data: str) -> dict[str, float]:
+def fill(data: str) -> dict[str, object]:
     """Windows that do not overlap, which is its fastest. Weights do not affect its speed."""
     readings, peer = read(data, FILL_CELLS).to_numpy(), Peer("SAITS", **NARROW["SAITS"])
     peer.prepare([readings])
-    return rate(lambda: peer.fill([readings], stride=peer.window), readings.size)
+    blended = rate(lambda: peer.fill([readings]), readings.size, runs=1)
+    note = f"{blended['cells_per_s']:.0f} cells/s in the blended windows of the scoreboard"
+    return {**rate(lambda: peer.fill([readings], stride=peer.window), readings.size), "note": note}
 
 
 def paper(data: str, name: str) -> dict[str, object]:
