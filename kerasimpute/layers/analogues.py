@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor, pick
+from kerasimpute.layers.time_ops import Tensor, off_the_line, pick
 
 RADIUS = 64
 DECAY = 0.3  # a row's weight starts as its distance to this power, inversely
@@ -45,8 +45,8 @@ class Analogues(keras.layers.Layer):
         total = weight + LEAST_WEIGHT
         own = pick(seen["readings"], places[1:] + channels)
         own = ops.concatenate([seen["fill"][None], own])
-        here, first, last = ops.unstack((pick(sums, places + channels) - own * weight) / total, 3)
-        bridged = here - first - (last - first) * seen["share"]
+        ways = (pick(sums, places + channels) - own * weight) / total
+        here, bridged = ways[0], off_the_line(ways, seen["share"])
         surprise = pick(sums, places[0] + 2 * channels) / total[0]
         clues = [2 * ops.tanh(move / (2 * seen["reach"])) for move in (here, bridged)]
         clues = ops.stack([*clues, surprise, ops.log(2 * total[0]) / 2])

@@ -13,7 +13,7 @@ BLOCK_CELLS, MOST_BLOCK_ROWS = 32, 4
 
 
 def block_rows(channels: int) -> int:
-    """Narrow rows are fetched and multiplied several at a time, which is over twice as fast."""
+    """Narrow rows are fetched and multiplied several at a time, which takes fewer copies."""
     return int(np.clip(BLOCK_CELLS // channels, 1, MOST_BLOCK_ROWS))
 
 

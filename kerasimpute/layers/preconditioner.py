@@ -58,9 +58,9 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> Operator:
     places = (series * length + time) * count + mode
     slots = ops.scatter(places[:, None], _count(places) + 1, [groups * batch * length * count])
     bridge = _bridge(time)
+    group_mode = series // batch * count + mode
     white, rough, smooth = (
-        ops.cast(pick(variances[:, part], series // batch * count + mode), "float64")
-        for part in range(PARTS)
+        ops.cast(pick(variances[:, part], group_mode), "float64") for part in range(PARTS)
     )
     back = ops.transpose(modes, (0, 2, 1))
 

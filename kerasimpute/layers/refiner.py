@@ -11,7 +11,7 @@ from keras import layers, ops
 
 from kerasimpute.layers.analogues import Analogues
 from kerasimpute.layers.surroundings import CLOCK_FEATURES, CLUES, MOVES
-from kerasimpute.layers.time_ops import Tensor, pick
+from kerasimpute.layers.time_ops import Tensor, off_the_line, pick
 
 DROPOUT = 0.2
 LARGEST_MOVE = 4.0  # in likely errors
@@ -103,8 +103,7 @@ class Refiner(keras.layers.Layer):
         """What the rows say of each cell; and that less what they say at its gap's edges."""
         said = ops.matmul(states, ops.transpose(ops.reshape(heads, (-1, self.row_width))))
         places = ops.transpose(seen["at"]) * said.shape[1] + 2 * seen["channel"]
-        here, first, last = ops.unstack(pick(said, places + 1), 3)
-        return pick(said, places[0]), here - first - (last - first) * seen["share"]
+        return pick(said, places[0]), off_the_line(pick(said, places + 1), seen["share"])
 
 
 def _flat(x: Tensor) -> Tensor:

@@ -17,6 +17,12 @@ def pick(x: Tensor, positions: Tensor) -> Tensor:
     return ops.take(ops.reshape(x, [-1]), positions, axis=0)
 
 
+def off_the_line(here_and_edges: Tensor, share: Tensor) -> Tensor:
+    """Each cell's value, less the line between its gap's edges, from `[3, cell]` values."""
+    here, first, last = ops.unstack(here_and_edges, 3)
+    return here - first - (last - first) * share
+
+
 def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
     """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
     head, tail = (max(sides) for sides in zip(*windows, strict=True))
