@@ -18,7 +18,9 @@ from tf2onnx.optimizer import IdentityOptimizer
 from kerasimpute.errors import ModelError
 from kerasimpute.loading import native_stderr_silenced
 from kerasimpute.runtime import ON_CPU, checksum, session_options
+from kerasimpute_export.broadcasts import expand_short_constants
 from kerasimpute_export.gathers import quicken_gathers
+from kerasimpute_export.loops import hoist_invariants
 from kerasimpute_export.trace import Traced
 
 OPSET = 17
@@ -28,7 +30,10 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
 def convert(traced: Traced) -> bytes:
-    model = _simplify(_translate(traced))
+    model = _translate(traced)
+    hoist_invariants(model.graph)
+    model = _simplify(model)
+    expand_short_constants(model.graph)
     model.ir_version = IR_VERSION
     model.producer_name, model.producer_version = "kerasimpute", ""
     # Both tools also declare operator sets that the graph does not use.
