@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from kerasimpute.card import Predictor
 from kerasimpute.filler import Filler, Tally
+from kerasimpute.parallel import in_parallel
 from kerasimpute.rules import Rules
 from kerasimpute.tables.panel import Fills, Panel, Rows
 from kerasimpute.tables.rows import new_rows
@@ -28,7 +26,7 @@ def fill_panel(
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.card) * len(filler.card.columns))
-    threads = max(1, min(available_cores(), MAX_THREADS, fit_in_memory))
+    threads = min(MAX_THREADS, fit_in_memory)
     outputs, tally = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
     return filler.as_fills(outputs), tally
 
@@ -56,10 +54,15 @@ def fill_batches(
     progress: Progress | None = None,
 ) -> tuple[list[Rows], Tally]:
     """What `Filler.fill` makes of these windows, each in its place among the panel's rows."""
+
+    def fill(batch: Batch) -> tuple[Batch, tuple[list[np.ndarray], Tally]]:
+        clock = None if panel.clock is None else _gather(panel.clock, batch)
+        return batch, filler.fill(batch[0], _gather(panel.values, batch), clock)
+
     length, done = len(panel.values), 0
     outputs = [new_rows(length, len(panel.columns)) for _ in range(filler.outputs)]
     tally = Tally(unmodelled=filler.unmodelled)
-    for (window, starts), (parts, counts) in _in_parallel(panel, filler, batches, threads):
+    for (window, starts), (parts, counts) in in_parallel(fill, batches, threads):
         for output, part in zip(outputs, parts, strict=True):
             for start, rows in zip(starts, part, strict=True):
                 output[start + window.core.start : start + window.core.stop] = rows
@@ -68,30 +71,6 @@ def fill_batches(
         if progress:
             progress(done / length)
     return outputs, tally
-
-
-def available_cores() -> int:
-    """The cores that this process may use, which can be fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _in_parallel(
-    panel: Panel, filler: Filler, batches: Iterable[Batch], threads: int
-) -> Iterator[tuple[Batch, tuple[list[np.ndarray], Tally]]]:
-    """Only a few windows are in memory at once."""
-    running: deque[tuple[Batch, Future]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for batch in batches:
-            clock = None if panel.clock is None else _gather(panel.clock, batch)
-            job = pool.submit(filler.fill, batch[0], _gather(panel.values, batch), clock)
-            running.append((batch, job))
-            if len(running) > 2 * threads:
-                batch, job = running.popleft()
-                yield batch, job.result()
-        yield from ((batch, job.result()) for batch, job in running)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _gather(rows: Rows, batch: Batch) -> np.ndarray:

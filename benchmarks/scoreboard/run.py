@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerasimpute.filling import available_cores
 from kerasimpute.gaps import gap_lengths
 from kerasimpute.limits import FULL_TURN, wrap
+from kerasimpute.parallel import available_cores
 from kerasimpute.runtime import OnnxModel
 
 KEYS = ["method", "effort", "table", "pattern"]

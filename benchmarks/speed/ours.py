@@ -35,7 +35,7 @@ def fill_bare(data: str, model: str) -> dict[str, float]:
 
     import onnxruntime
 
-    from kerasimpute.filling import available_cores
+    from kerasimpute.parallel import available_cores
 
     readings = read(data, FILL_CELLS).to_numpy()
     pieces = np.array_split(readings, max(available_cores(), len(readings) // BARE_BATCH_ROWS))

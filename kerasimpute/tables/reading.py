@@ -8,7 +8,8 @@ from itertools import chain
 import numpy as np
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.cells.census import Census, stand_in
+from kerasimpute.parallel import in_parallel
+from kerasimpute.tables.cells.census import Census, Parsed, stand_in
 from kerasimpute.tables.cells.codes import Declared, listed, spell_code
 from kerasimpute.tables.cells.roles import candidates, why_carried
 from kerasimpute.tables.description import Description
@@ -50,8 +51,9 @@ class Reading:
         )
         self.census = Census(source, possible, Declared(options, source.names))
         self._keys, self._raw = SpooledRows(ROW, np.int64), SpooledRows(len(possible))
-        for chunk in chain([sample], chunks):
-            self._read(chunk)
+        every = chain([sample], chunks)
+        for chunk, parsed in in_parallel(lambda one: (one, self.census.parse(one)), every):
+            self._read(chunk, parsed)
 
         if not self.census.rows:
             raise DataError("the table has no rows with a time")
@@ -80,10 +82,10 @@ class Reading:
                 marks[self.census.columns[slot]] = max(counts, key=counts.__getitem__)
         return marks
 
-    def _read(self, chunk: Chunk) -> None:
+    def _read(self, chunk: Chunk, parsed: Parsed | None) -> None:
         keys = self.reader.read(chunk)
         self._keys.append(keys)
-        self._raw.append(self.census.read(chunk, keys[:, SERIES] != NO_SERIES))
+        self._raw.append(self.census.read(chunk, parsed, keys[:, SERIES] != NO_SERIES))
         self.reader.refuse_timeless(chunk, keys, self.census.columns)
 
     def _choose_readings(self, sample: Chunk, wanted: Sequence[str]) -> list[int]:

@@ -18,13 +18,16 @@ CHUNK_CELLS = 1 << 19
 
 
 class SpooledRows:
-    """Rows that can be appended to, and read or written by slice or by row numbers."""
+    """Rows that can be appended to, and read or written by slice or by row numbers.
 
-    def __init__(self, width: int | None, dtype: DTypeLike = np.float64) -> None:
+    It begins with `length` rows of NaN, which take no room until later ones are written.
+    """
+
+    def __init__(self, width: int | None, dtype: DTypeLike = np.float64, length: int = 0) -> None:
         self._shape = () if width is None else (width,)
         self._dtype = np.dtype(dtype)
         self._row_bytes = math.prod(self._shape) * self._dtype.itemsize
-        self._length = 0
+        self._length, self._stored = length, 0
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -36,12 +39,6 @@ class SpooledRows:
         self._length += len(values)
         self[self._length - len(values) :] = values
 
-    def grow(self, length: int) -> SpooledRows:
-        """Lengthen with NaN, really written, so that a full disk is an ordinary error."""
-        for rows in slices(length - self._length, math.prod(self._shape)):
-            self.append(np.full((rows.stop - rows.start, *self._shape), np.nan, self._dtype))
-        return self
-
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         if not isinstance(rows, slice):
             return take(self, rows)
@@ -50,21 +47,29 @@ class SpooledRows:
         with self._lock:
             self._file.seek(start * self._row_bytes)
             self._file.readinto(values.reshape(-1).data)
+            if stop > self._stored:
+                values[max(self._stored - start, 0) :] = np.nan
         return values
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
         start, stop, _ = rows.indices(self._length)
-        whole = np.broadcast_to(values, (max(stop - start, 0), *self._shape))
         with self._lock:
-            self._file.seek(start * self._row_bytes)
-            self._file.write(np.ascontiguousarray(whole, self._dtype).reshape(-1).data)
+            for skipped in slices(start - self._stored, math.prod(self._shape)):
+                self._write(self._stored, skipped.stop - skipped.start, np.array(np.nan))
+            self._write(start, max(stop - start, 0), values)
+
+    def _write(self, start: int, count: int, values: np.ndarray) -> None:
+        whole = np.broadcast_to(values, (count, *self._shape))
+        self._file.seek(start * self._row_bytes)
+        self._file.write(np.ascontiguousarray(whole, self._dtype).reshape(-1).data)
+        self._stored = max(self._stored, start + count)
 
 
 def new_rows(length: int, width: int | None) -> Rows:
     """float64 `[length, width]` of NaN, or `[length]` for no width: on disk when large."""
     if length * (width or 1) * 8 <= MEMORY_BYTES:
         return np.full(length if width is None else (length, width), np.nan)
-    return SpooledRows(width).grow(length)
+    return SpooledRows(width, length=length)
 
 
 def slices(length: int, width: int = 1) -> Iterator[slice]:

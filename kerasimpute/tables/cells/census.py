@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.cells.codes import SUSPECTS, CodeJudge, Declared
@@ -24,6 +25,8 @@ from kerasimpute.tables.source import Chunk, Source
 KEPT = np.finfo(float).max  # stands in for a word that `--real` says is no gap
 UNROUNDED = -1
 _MOST_WORDS = 50
+# A chunk's text cells, their numbers, and the words among them.
+Parsed = tuple[pa.Array, np.ndarray, Words]
 
 
 @dataclass
@@ -57,14 +60,21 @@ class Census:
         typed = np.array([source.holds_numbers(column) for column in columns], bool)
         self._typed, self._text = np.flatnonzero(typed), np.flatnonzero(~typed)
 
-    def read(self, chunk: Chunk, counted: np.ndarray) -> np.ndarray:
+    def parse(self, chunk: Chunk) -> Parsed | None:
+        """The slow part of reading a chunk's text. It counts nothing, so any thread may do it."""
+        if not len(self._text):
+            return None
+        cells = chunk.cells([self.columns[slot] for slot in self._text])
+        return cells, *parse_numbers(cells, self.source.decimal)
+
+    def read(self, chunk: Chunk, parsed: Parsed | None, counted: np.ndarray) -> np.ndarray:
         """The chunk's numbers, `[row, slot]`. Rows that are not `counted` give none."""
         values = np.empty((len(counted), len(self.columns)))
         for slot in self._typed:
             values[:, slot] = chunk.column(self.columns[slot]).to_numpy(zero_copy_only=False)
-        if len(self._text):
+        if parsed:
             slots = self._text if len(self._typed) else slice(None)
-            values[:, slots] = self._read_text(chunk, counted)
+            values[:, slots] = self._read_text(chunk, parsed, counted)
         values[~counted] = np.nan
         self.rows += int(counted.sum())
         self.numbers += len(values) - np.bincount(
@@ -111,9 +121,8 @@ class Census:
                 f"{'; if it is a number, set --decimal' if number else ''}"
             )
 
-    def _read_text(self, chunk: Chunk, counted: np.ndarray) -> np.ndarray:
-        cells = chunk.cells([self.columns[slot] for slot in self._text])
-        flat, words = parse_numbers(cells, self.source.decimal)
+    def _read_text(self, chunk: Chunk, parsed: Parsed, counted: np.ndarray) -> np.ndarray:
+        cells, flat, words = parsed
         values = flat.reshape(len(counted), len(self._text))
         # A column's precision shows early, so later chunks are only sampled.
         seen = values[: max(len(values) // 16, 20_000 // values.shape[1], 1) if self.rows else None]

@@ -109,7 +109,7 @@ class LiveReading:
                 zip(lines, cells, strict=True), block.dialect.delimiter == ";"
             )
         self.reader.refuse_timeless(block, keys, census.columns)
-        values = census.read(block, keys[:, SERIES] >= 0)
+        values = census.read(block, census.parse(block), keys[:, SERIES] >= 0)
         slots = range(len(census.columns))
         for slot in slots:
             census.refuse_strays(slot)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import BinaryIO, TextIO
 
 from kerasimpute.errors import DataError
+from kerasimpute.parallel import in_parallel
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import Opener, Source
 from kerasimpute.tables.table import Edits
@@ -51,8 +52,8 @@ class TextSource(Source):
             self.layout.dialect, self.decimal, edits.patcher, edits.reading.gap_marks()
         )
         out.write((top_lines(self.layout, splicer) or self._top).encode(self._encoding))
-        for block in self._blocks():
-            data = splicer.splice(block, edits.next(len(block.places)))
+        patches = ((block, edits.next(len(block.places))) for block in self._blocks())
+        for data in in_parallel(lambda pair: splicer.splice(*pair), patches):
             out.write(
                 data if self._encoding == "utf-8" else str(data, "utf-8").encode(self._encoding)
             )

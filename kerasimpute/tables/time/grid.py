@@ -73,7 +73,7 @@ class Grid:
         self.notes: list[str] = []
         self.survey = Survey(keys, reader)
         self.cadence = self._find_cadence(step, stated_step(learnt))
-        self._ranks = SpooledRows(None).grow(len(keys))
+        self._ranks = SpooledRows(None, length=len(keys))
         self._lengths = np.zeros(len(reader.ids), np.int64)
         self._added_count = self._closed_count = self._event_count = 0
         walked = walk(keys, len(reader.ids), self.survey.direction)
