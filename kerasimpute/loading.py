@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import json
@@ -103,7 +104,7 @@ def require_tensorflow() -> None:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        with native_stderr_silenced():
+        with native_stderr_silenced(), collector_paused():
             # Looking for a GPU is the other thing that prints.
             importlib.import_module("tensorflow").config.list_physical_devices()
             importlib.import_module("keras")
@@ -125,6 +126,18 @@ def native_stderr_silenced() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing TensorFlow and converting a graph make a million objects, and little garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _checked_config(content: bytes) -> Any:

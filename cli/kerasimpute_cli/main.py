@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 from importlib import import_module
 from typing import Any
 
 import click
 
 from kerasimpute_cli.console import plain_errors
+from kerasimpute_cli.process import tuned
 
 COMMANDS = ("demo", "impute", "train", "export", "describe", "evaluate")
 
@@ -37,6 +36,4 @@ def main() -> None:
 
     Start with `kerasimpute demo`, or `kerasimpute impute DATA -o OUT`.
     """
-    # Imports and tracing make millions of lasting objects, which are not worth searching often.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    click.get_current_context().with_resource(tuned())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kerasimpute.atomic import replacing
 from kerasimpute.errors import ModelError
-from kerasimpute.loading import require_tensorflow
+from kerasimpute.loading import collector_paused, require_tensorflow
 
 if TYPE_CHECKING:
     import keras
@@ -40,7 +40,7 @@ def export(
     from kerasimpute_export.trace import trace
     from kerasimpute_export.verify import verify
 
-    with replacing(path) as draft:
+    with replacing(path) as draft, collector_paused():
         try:
             traced = trace(model)
             content = convert(traced)

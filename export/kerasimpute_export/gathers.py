@@ -1,4 +1,4 @@
-"""Give `keras.ops.take` the ONNX form that onnxruntime runs fastest."""
+"""Give gathers the ONNX form that onnxruntime runs fastest."""
 
 from __future__ import annotations
 
@@ -9,24 +9,10 @@ from tf2onnx.graph import Graph, Node
 
 def quicken_gathers(graph: Graph, nodes: list[Node]) -> list[Node]:
     for node in nodes:
-        if node.type == "GatherV2" and not node.get_attr_value("batch_dims"):
-            _skip_wrapping(graph, node)
-            if graph.get_rank(node.input[0]) == 1 and not node.inputs[1].is_const():
-                _gather_elements(graph, node)
+        is_gather = node.type == "GatherV2" and not node.get_attr_value("batch_dims")
+        if is_gather and graph.get_rank(node.input[0]) == 1 and not node.inputs[1].is_const():
+            _gather_elements(graph, node)
     return graph.get_nodes()
-
-
-def _skip_wrapping(graph: Graph, gather: Node) -> None:
-    """Keras writes `where(i < 0, i + n, i)` before each gather. ONNX does that by itself."""
-    choice = gather.inputs[1]
-    if choice.type != "SelectV2":
-        return
-    test, wrapped, indices = choice.inputs[0], choice.inputs[1], choice.input[2]
-    if (test.type, wrapped.type) == ("Less", "AddV2") and test.input[0] == indices:
-        source = wrapped.inputs[1]
-        is_size = source.type == "StridedSlice" and source.inputs[0].type == "Shape"
-        if is_size and wrapped.input[0] == indices:
-            graph.replace_input(gather, gather.input[1], indices, 1)
 
 
 def _gather_elements(graph: Graph, gather: Node) -> None:

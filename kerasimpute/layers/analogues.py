@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor, off_the_line, pick
+from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 
 RADIUS = 64
 DECAY = 0.3  # a row's weight starts as its distance to this power, inversely
@@ -71,7 +71,7 @@ class Analogues(keras.layers.Layer):
 
         def neighbourhoods(x: Tensor) -> Tensor:
             return ops.reshape(
-                ops.take(in_blocks(x, block), around, axis=1), (-1, 3 * block, x.shape[2])
+                take(in_blocks(x, block), around, axis=1), (-1, 3 * block, x.shape[2])
             )
 
         # One product gives minus the squared distance between two keys.

@@ -89,9 +89,10 @@ class Spread(keras.layers.Layer):
         self.built = True
 
     def factor(self, depth: Tensor, emptiness: Tensor) -> Tensor:
+        """For each cell, from its depth and its row's `[batch, time]` share of gaps."""
         level, slope = self.shared[0] + self.own[0], self.shared[1] + self.own[1]
         curve = level + depth * (slope + depth * self.shared[2])
-        return ops.exp(curve + emptiness * self.shared[3]) * (1 / NORMAL_FACTOR)
+        return ops.exp(curve + (emptiness * self.shared[3])[..., None]) * (1 / NORMAL_FACTOR)
 
     def adapt(
         self, column: np.ndarray, depth: np.ndarray, emptiness: np.ndarray, misses: np.ndarray

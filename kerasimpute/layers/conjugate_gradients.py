@@ -19,15 +19,15 @@ def conjugate_gradients(
 ) -> tuple[Tensor, Tensor]:
     """The `x` for which `operator(x) = target`, and what is left of the target.
 
-    Tensors are `[group, batch, time, member]`. Each series and group stops by itself, unmoved by
-    the rest. Where `precondition` gives 0, `x` stays 0 and the target is not met.
+    Tensors are `[series, time, member]`. Each series stops by itself, unmoved by the rest.
+    Where `precondition` gives 0, `x` stays 0 and the target is not met.
     """
 
     def measure(residual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         guess = precondition(residual)
         errors = residual * guess
-        unsolved = ops.cast(ops.max(errors, (2, 3), keepdims=True) > TOLERANCE, "float32")
-        return guess, ops.sum(errors, (2, 3), keepdims=True), unsolved
+        unsolved = ops.cast(ops.max(errors, (1, 2), keepdims=True) > TOLERANCE, "float32")
+        return guess, ops.sum(errors, (1, 2), keepdims=True), unsolved
 
     def iterate(
         count: Tensor,
@@ -38,7 +38,7 @@ def conjugate_gradients(
         unsolved: Tensor,
     ) -> tuple[Tensor, ...]:
         response = operator(direction)
-        step = unsolved * size / (ops.sum(direction * response, (2, 3), keepdims=True) + 1e-20)
+        step = unsolved * size / (ops.sum(direction * response, (1, 2), keepdims=True) + 1e-20)
         x, residual = x + step * direction, residual - step * response
         guess, new_size, unsolved = measure(residual)
         direction = guess + direction * (unsolved * new_size / (size + 1e-20))

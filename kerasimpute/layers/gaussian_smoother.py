@@ -17,7 +17,7 @@ from kerasimpute.layers.preconditioner import (
     mode_count,
     preconditioner,
 )
-from kerasimpute.layers.time_ops import Tensor, window_sums
+from kerasimpute.layers.time_ops import Tensor, take, window_sums
 
 DRIFT_ROWS, DRIFT_SHARE = 32, 0.95
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
@@ -109,33 +109,34 @@ class GaussianSmoother(keras.layers.Layer):
 
         x = laid_out(line if start is None else start)
         first = self._grouped(line[:, :1])  # stands in for the rows before the series
-        offset = self.bias - ops.matmul(first, ops.sum(by_lag, axis=1, keepdims=True))
+        offset = self.bias[:, 0] - ops.reshape(first, (count, -1, size)) @ ops.sum(by_lag, axis=1)
+        offset = ops.reshape(offset, (-1, 1, size))
         errors = (offset - innovations(x - first)) * weight
         change, residual = conjugate_gradients(
             lambda direction: pull(innovations(direction) * weight),
             preconditioner(self.modes, self.mode_variances, laid_out(known)),
             pull(errors if noise is None else errors - laid_out(noise)),
         )
-        stiffness = ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None, None]
-        smooth, surprise = x + change, residual / -stiffness
-        return self._ungrouped(smooth)[:, :length], self._ungrouped(surprise)[:, :length]
+        stiffness = self._ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None])
+        smooth, residual = (self._ungrouped(part)[:, :length] for part in (x + change, residual))
+        return smooth, residual / -stiffness
 
     def _grouped(self, x: Tensor) -> Tensor:
-        """`[group, batch, time, member]` from `[batch, time, channel]`."""
+        """`[series, time, member]` from `[batch, time, channel]`, one group after another."""
         if len(self.groups) == 1:
-            return x[None]
-        return ops.transpose(ops.take(x, self.groups, axis=2), (2, 0, 1, 3))
+            return x
+        members = ops.transpose(take(x, self.groups, axis=2), (2, 0, 1, 3))
+        return ops.reshape(members, (-1, ops.shape(x)[1], self.groups.shape[1]))
 
     def _ungrouped(self, x: Tensor) -> Tensor:
         if len(self.groups) == 1:
-            return x[0]
-        members = ops.reshape(
-            ops.transpose(x, (1, 2, 0, 3)), (*ops.shape(x)[1:3], self.groups.size)
-        )
-        return ops.take(members, np.unique(self.groups, return_index=True)[1], axis=2)
+            return x
+        (count, size), length = self.groups.shape, ops.shape(x)[1]
+        members = ops.transpose(ops.reshape(x, (count, -1, size)), (1, 0, 2))
+        members = ops.reshape(members, (-1, length, count * size))
+        return take(members, np.unique(self.groups, return_index=True)[1], axis=2)
 
 
-def _forgiven(x: Tensor) -> Tensor:
-    flat = ops.reshape(x, (-1, *ops.shape(x)[2:]))
-    sums = window_sums(flat, (DRIFT_ROWS, DRIFT_ROWS))[0]
-    return ops.reshape(sums, ops.shape(x)) * (DRIFT_SHARE / (2 * DRIFT_ROWS + 1))
+def _forgiven(errors: Tensor) -> Tensor:
+    sums = window_sums(errors, (DRIFT_ROWS, DRIFT_ROWS), dtype="float32")[0]
+    return sums * (DRIFT_SHARE / (2 * DRIFT_ROWS + 1))

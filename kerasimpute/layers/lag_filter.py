@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor
+from kerasimpute.layers.time_ops import Tensor, take
 
 BLOCK_CELLS, MOST_BLOCK_ROWS = 32, 4
 
@@ -17,8 +17,16 @@ def block_rows(channels: int) -> int:
     return int(np.clip(BLOCK_CELLS // channels, 1, MOST_BLOCK_ROWS))
 
 
+def blocks_back(lags: Sequence[int], channels: int) -> np.ndarray:
+    """How far back each block lies that these lags touch. A filter's cost is their number."""
+    block = block_rows(channels)
+    return np.unique((np.array(lags)[:, None] + np.arange(block)) // block).astype("int32")
+
+
 class LagFilter:
-    """`Σ_l x_{t−l} W_l` on `[group, batch, time, member]` tensors, which are 0 past their ends.
+    """`Σ_l x_{t−l} W_l` on `[series, time, member]` tensors, which are 0 past their ends.
+
+    The series come one group after another.
 
     Args:
         kernel: The `[group, lag, member, member]` matrices `W`.
@@ -30,29 +38,31 @@ class LagFilter:
         groups, _, size, _ = kernel.shape
         block = block_rows(size)
         within = np.arange(block)
-        block_lags = np.unique((np.array(lags)[:, None] + within) // block).astype("int32")
+        block_lags = blocks_back(lags, size)
         row_lags = block_lags[:, None, None] * block - within[:, None] + within
         matches = row_lags[..., None] == np.array(lags)
         taps = np.where(matches.any(axis=-1), matches.argmax(axis=-1) + 1, 0)
-        matrices = ops.take(ops.pad(kernel, [(0, 0), (1, 0), (0, 0), (0, 0)]), taps, axis=1)
+        matrices = take(ops.pad(kernel, [(0, 0), (1, 0), (0, 0), (0, 0)]), taps, axis=1)
         self._forward, self._backward = (
             ops.reshape(ops.transpose(matrices, order), (groups, -1, block * size))
             for order in ((0, 1, 2, 4, 3, 5), (0, 1, 3, 5, 2, 4))
         )
+        self._shape = (-1, length, size)
         blocks = ops.arange(length // block, dtype="int32")[:, None]
         # Past either end of the series, these point at a block of zeros.
         self._earlier = ops.maximum(blocks + (1 - block_lags), 0)
         self._later = ops.minimum(blocks + block_lags, length // block)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _convolve(x, (1, 0), self._earlier, self._forward)
+        return self._convolve(x, (1, 0), self._earlier, self._forward)
 
     def transposed(self, x: Tensor) -> Tensor:
-        return _convolve(x, (0, 1), self._later, self._backward)
+        return self._convolve(x, (0, 1), self._later, self._backward)
 
-
-def _convolve(x: Tensor, padding: tuple[int, int], taps: Tensor, kernel: Tensor) -> Tensor:
-    groups, inputs, outputs = kernel.shape
-    blocks = ops.reshape(x, (-1, ops.shape(taps)[0], outputs))
-    windows = ops.take(ops.pad(blocks, [(0, 0), padding, (0, 0)]), taps, axis=1)
-    return ops.reshape(ops.reshape(windows, (groups, -1, inputs)) @ kernel, ops.shape(x))
+    def _convolve(
+        self, x: Tensor, padding: tuple[int, int], taps: Tensor, kernel: Tensor
+    ) -> Tensor:
+        groups, inputs, outputs = kernel.shape
+        blocks = ops.reshape(x, (-1, ops.shape(taps)[0], outputs))
+        windows = take(ops.pad(blocks, [(0, 0), padding, (0, 0)]), taps, axis=1)
+        return ops.reshape(ops.reshape(windows, (groups, -1, inputs)) @ kernel, self._shape)

@@ -46,19 +46,22 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> Operator:
 
     Args:
         modes, variances: From `fit_modes`, with a leading axis of groups.
-        known: The `[group, batch, time, member]` mask. Its last row must be missing.
+        known: The `[series, time, member]` mask, a group after another. Its last row is missing.
     """
     groups, size, count = modes.shape
-    _, batch, length, _ = ops.shape(known)
+    every, length, _ = ops.shape(known)
     needless = ops.cast(variances[:, :1] <= 0, "float32")
     held = ops.reshape(known, (groups, -1, size)) @ ops.abs(ops.sign(modes)) + needless
-    free = ops.transpose(ops.reshape(held < 0.5, (-1, length, count)), (0, 2, 1))
+    held = ops.transpose(ops.reshape(held, (-1, length, count)), (0, 2, 1))
     # The work is done on the free places alone, listed so that each gap is one run.
-    series, mode, time = ops.unstack(ops.nonzero(free), 3)
+    free = ops.nonzero(ops.reshape(held, [-1]) < 0.5)[0]
+    track = free // length
+    series, time = track // count, free - track * length
+    mode = track - series * count
     places = (series * length + time) * count + mode
-    slots = ops.scatter(places[:, None], _count(places) + 1, [groups * batch * length * count])
+    slots = ops.scatter(places[:, None], _count(places) + 1, [every * length * count])
     bridge = _bridge(time)
-    group_mode = series // batch * count + mode
+    group_mode = series // (every // groups) * count + mode
     white, rough, smooth = (
         ops.cast(pick(variances[:, part], group_mode), "float64") for part in range(PARTS)
     )
@@ -69,7 +72,7 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> Operator:
         once = bridge(force)
         moves = ops.cast(force * white + once * rough + bridge(once) * smooth, "float32")
         moves = ops.reshape(pick(ops.pad(moves, [(1, 0)]), slots), (groups, -1, count))
-        return ops.reshape(moves @ back, (groups, -1, length, size))
+        return ops.reshape(moves @ back, (-1, length, size))
 
     return apply
 
@@ -77,9 +80,10 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> Operator:
 def _bridge(time: Tensor) -> Operator:
     """The covariance of a Brownian bridge over each run of `time`; it takes two running sums."""
     place = _count(time)
-    gap_start, _ = _runs(time != ops.pad(time + 1, [(1, 0)], constant_values=-1)[:-1])
+    gap_start, gap_stop = _runs(time != ops.pad(time + 1, [(1, 0)], constant_values=-1)[:-1])
     # One bridge over a very long gap would outweigh all else, so it is cut into spans.
-    start, stop = _runs((place - gap_start) % LONGEST_BRIDGE < 1)
+    start = place - (place - gap_start) % LONGEST_BRIDGE
+    stop = ops.minimum(start + LONGEST_BRIDGE, gap_stop)
     share = ops.cast(place - start + 1, "float64") / ops.cast(stop - start + 1, "float64")
     beyond, end = stop + 1, ops.shape(time)[0] + 1
     spare = CHUNK - 1 - end % CHUNK
@@ -95,13 +99,14 @@ def _bridge(time: Tensor) -> Operator:
 def _summed_twice(vector: Tensor) -> Tensor:
     """The running sum of the running sum. By products over chunks, as `cumsum` is slow."""
     rows = np.arange(CHUNK, dtype="float64")
-    within = np.maximum(rows - rows[:, None] + 1, 0)
+    ones, to_end = np.ones(CHUNK), CHUNK - rows
     chunks = ops.reshape(vector, (-1, CHUNK))
-    totals, rises = (chunks @ part[:, None] for part in (np.ones(CHUNK), within[:, -1]))
-    slopes = ops.cumsum(totals, 0) - totals  # the first sum as each chunk begins
-    rises = rises + CHUNK * slopes
-    begun = ops.concatenate([ops.cumsum(rises, 0) - rises, slopes], axis=1)
-    return ops.reshape(chunks @ within + begun @ np.stack([np.ones(CHUNK), rows + 1]), [-1])
+    once = ops.cumsum(chunks @ np.stack([ones, to_end], axis=1), 0)
+    # These give both sums at each chunk's end, from where its own terms are taken off again.
+    terms = ops.concatenate([chunks, once, ops.cumsum(once, 0)], axis=1)
+    within = np.maximum(rows[:, None] - rows - 1, 0)
+    weights = np.vstack([within, 1 - to_end - CHUNK, ones, CHUNK * ones, 0 * ones])
+    return ops.reshape(terms @ weights, [-1])
 
 
 def _runs(begins: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from keras import layers, ops
 
 from kerasimpute.layers.analogues import Analogues
 from kerasimpute.layers.surroundings import CLOCK_FEATURES, CLUES, MOVES
-from kerasimpute.layers.time_ops import Tensor, off_the_line, pick
+from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 
 DROPOUT = 0.2
 LARGEST_MOVE = 4.0  # in likely errors
@@ -63,9 +63,9 @@ class Refiner(keras.layers.Layer):
             clues = clues + analogue_clues
         states = _flat(self.dropout(states))
         bias, gain, heads = ops.split(self.columns, [self.cell_width, 2 * self.cell_width], 1)
-        bias, gain = (ops.take(table, seen["channel"], axis=0) for table in (bias, 1 + gain))
+        bias, gain = (take(table, seen["channel"], axis=0) for table in (bias, 1 + gain))
         context = self.read_state(ops.concatenate([states, _flat(clock)], axis=1))
-        context = ops.take(context, seen["at"][:, 0], axis=0)
+        context = take(context, ops.transpose(seen["at"])[0], axis=0)
         hidden = ops.silu(clues + bias + context * gain)
         thoughts = hidden + self.think(hidden) * gain
         doubts, weights = ops.split(ops.transpose(self.decide(thoughts)), [4])
@@ -87,13 +87,13 @@ class Refiner(keras.layers.Layer):
         # The layers are given matrices, for which runtimes fuse the product and the bias.
         states = self.read_rows(_flat(rows))
         length = ops.shape(rows)[1]
-        row = ops.arange(ops.shape(states)[0], dtype="int32")[:, None]
+        row = ops.arange(ops.shape(states)[0], dtype="int32")
         time = row % length
         for dilation, (mix, project) in zip(self.dilations, self.blocks, strict=True):
-            steps = np.array([0, -dilation, dilation], "int32")
+            steps = np.array([[0], [-dilation], [dilation]], "int32")
             inside = ops.logical_and(time + steps >= 0, time + steps < length)
-            taps = (row + (steps + 1)) * ops.cast(inside, "int32")
-            around = ops.take(ops.pad(states, [(1, 0), (0, 0)]), taps, axis=0)
+            taps = ops.transpose((row + (steps + 1)) * ops.cast(inside, "int32"))
+            around = take(ops.pad(states, [(1, 0), (0, 0)]), taps, axis=0)
             states = states + project(mix(ops.reshape(around, (-1, 3 * self.row_width))))
         return ops.reshape(states, (-1, length, self.row_width))
 

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor, window_sums
+from kerasimpute.layers.time_ops import Tensor, take, window_sums
 from kerasimpute.limits import FULL_TURN, Limits
 
 WILD_WINDOW = 16
@@ -66,17 +66,17 @@ class Scaling(keras.layers.Layer):
         votes = window_sums(2 * far - known, (WILD_WINDOW, WILD_WINDOW * self.look_ahead))[0]
         known = known - far * ops.cast(votes < 0.5, "float32")
         if self.angles:
-            angles = ops.take(values, self.angles, axis=2)
+            angles = take(values, self.angles, axis=2)
             values = self._with_angles(values, ops.sin(angles) * UNIT_VARIANCE)
             values = ops.concatenate([values, ops.cos(angles) * UNIT_VARIANCE], axis=2)
-            known = ops.concatenate([known, ops.take(known, self.angles, axis=2)], axis=2)
+            known = ops.concatenate([known, take(known, self.angles, axis=2)], axis=2)
         return values * known, known
 
     def to_columns(self, channels: Tensor) -> Tensor:
         """One standardised value a column, with angles in radians."""
         if not self.angles:
             return channels
-        sines, cosines = ops.take(channels, self.angles, axis=2), channels[:, :, self.columns :]
+        sines, cosines = take(channels, self.angles, axis=2), channels[:, :, self.columns :]
         radius = ops.sqrt(sines * sines + cosines * cosines)
         # The half-angle form of arctan2, measured from south so that it runs from 0 to a turn.
         angles = math.pi + 2 * ops.arctan(-sines / ops.maximum(radius - cosines, 1e-12))
@@ -87,7 +87,7 @@ class Scaling(keras.layers.Layer):
         """One error size a column, from one a channel."""
         if not self.angles:
             return sizes
-        both = ops.take(sizes, self.angles, axis=2) + sizes[:, :, self.columns :]
+        both = take(sizes, self.angles, axis=2) + sizes[:, :, self.columns :]
         return self._with_angles(sizes[:, :, : self.columns], both / 2)
 
     def decode(self, channels: Tensor, line: Tensor) -> Tensor:
@@ -119,4 +119,4 @@ class Scaling(keras.layers.Layer):
     def _with_angles(self, columns: Tensor, angles: Tensor) -> Tensor:
         order = np.arange(self.columns)
         order[self.angles] = self.columns + np.arange(len(self.angles))
-        return ops.take(ops.concatenate([columns, angles], axis=2), order, axis=2)
+        return take(ops.concatenate([columns, angles], axis=2), order, axis=2)

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, rows_to, window_sums
+from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, rows_to, take, window_sums
 
 OFFSETS = (-1, 1, -2, 2, -3, 3, -6, 6, -12, 12)
 NEAR, WIDE = 5, 32  # half-widths of the windows that measure level and volatility
@@ -60,17 +60,15 @@ class Surroundings(keras.layers.Layer):
         if self.span:
             place = ops.arange(ops.shape(known)[1], dtype="int32")[None]
             clock, absent = ops.minimum(place, self.span) * DAY // self.span, place >= self.span
-        seconds = ops.cast(ops.where(absent, ops.zeros_like(clock), clock), "int64")[..., None]
-        periods = np.array([DAY, DAY // 2, DAY // 3, 31_556_952, 7 * DAY])
+        seconds = ops.cast(ops.where(absent, ops.zeros_like(clock), clock), "int64")
+        periods = np.reshape([DAY, DAY // 2, DAY // 3, 31_556_952, 7 * DAY], (-1, 1, 1))
         phases = ops.cast(seconds % periods, "float32") * (2 * np.pi / periods).astype("float32")
-        waves = ops.cos(
-            ops.take(phases, [0, 0, 1, 1, 2, 2, 3, 3, 4], axis=2)
-            - np.array([0, 0.5] * 4 + [6 / 7], "float32") * np.float32(np.pi)
-        )
+        shifts = np.reshape([0, 0.5] * 4 + [6 / 7], (-1, 1, 1)) * np.pi
+        waves = ops.cos(take(phases, np.arange(9) // 2, axis=0) - shifts.astype("float32"))
         # The week's wave peaks at Saturday midnight, three days after the epoch's Thursday.
-        weekend = ops.cast(waves[..., -1:] > np.cos(2 * np.pi / 7).item(), "float32")
-        present = 1 - ops.cast(absent, "float32")[..., None]
-        features = ops.concatenate([waves[..., :-1], weekend], axis=2) * self.seasons * present
+        weekend = ops.cast(waves[-1:] > np.cos(2 * np.pi / 7).item(), "float32")
+        present = self.seasons[:, None, None] * (1 - ops.cast(absent, "float32"))
+        features = ops.transpose(ops.concatenate([waves[:-1], weekend]) * present, (1, 2, 0))
         return ops.broadcast_to(features, (*ops.shape(known)[:2], CLOCK_FEATURES))
 
     def call(
@@ -95,7 +93,7 @@ class Surroundings(keras.layers.Layer):
         back, ahead = rows_to(since), rows_to(until)
         ends = later(ops.stack([-back, ahead]))
         share = since / ops.maximum(since + until, 1.0)
-        depth = GapEdges(since, until, None, None).depth()
+        depth = GapEdges(since, until).depth()
         fill, step, sides = at(smooth), at(self.step, channel), at(smooth, ends)
         line = sides[0] + (sides[1] - sides[0]) * share
         beyond = later(ops.concatenate([offsets(-1, -3) - back, offsets(1, 3) + ahead]))
@@ -112,9 +110,10 @@ class Surroundings(keras.layers.Layer):
         def volatility(where: Tensor) -> Tensor:
             return ops.log(at(near[3], where) / (at(near[0], where) + 0.1) + 0.05)
 
-        relative = ops.take(self.related, channel, axis=1)
-        likeness, to_relative = ops.take(self.likeness, channel, axis=1), relative - channel
-        sign, theirs = ops.sign(likeness), cells + to_relative
+        ties = channel + offsets(*range(RELATED)) * channels
+        relative, likeness = at(self.related, ties), at(self.likeness, ties)
+        sign, to_relative = at(ops.sign(self.likeness), ties), relative - channel
+        theirs = cells + to_relative
         their_fill = at(smooth, theirs)
         their_first, their_last = (at(smooth, ends[end] + to_relative) for end in (0, 1))
         their_rise, gain = their_last - their_first, sign * step / at(self.step, relative)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import keras
 from keras import ops
 
 Tensor = Any
@@ -12,9 +14,18 @@ NO_READING = 1e9  # the distance to a reading that does not exist
 FAR = 256.0  # beyond this distance, one gap is much like another
 
 
+def take(x: Tensor, positions: Tensor, axis: int) -> Tensor:
+    """`ops.take` for positions that are not negative. Allowing for those takes five operations."""
+    if keras.backend.backend() != "tensorflow":
+        return ops.take(x, positions, axis=axis)
+    import tensorflow as tf
+
+    return tf.gather(ops.convert_to_tensor(x), positions, axis=axis)
+
+
 def pick(x: Tensor, positions: Tensor) -> Tensor:
     """The cells of `x` at flat `positions`."""
-    return ops.take(ops.reshape(x, [-1]), positions, axis=0)
+    return take(ops.reshape(x, [-1]), positions, axis=0)
 
 
 def off_the_line(here_and_edges: Tensor, share: Tensor) -> Tensor:
@@ -23,12 +34,15 @@ def off_the_line(here_and_edges: Tensor, share: Tensor) -> Tensor:
     return here - first - (last - first) * share
 
 
-def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
-    """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
+def window_sums(x: Tensor, *windows: tuple[int, int], dtype: str = "float64") -> list[Tensor]:
+    """For each `(before, after)`, the sum of rows `t - before` to `t + after`.
+
+    They come from a running total in `dtype`. In float32, that of a long series swallows the
+    terms, unless they are of both signs.
+    """
     head, tail = (max(sides) for sides in zip(*windows, strict=True))
     padded = ops.pad(x, [[0, 0], [head + 1, tail], [0, 0]])
-    # In float32, a long series' running total would swallow the terms.
-    totals = ops.cumsum(ops.cast(padded, "float64"), axis=1)
+    totals = ops.cumsum(ops.cast(padded, dtype), axis=1)
 
     def up_to(offset: int) -> Tensor:
         return totals[:, head + 1 + offset : offset - tail or None]
@@ -37,16 +51,17 @@ def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
 
 
 class GapEdges(NamedTuple):
-    """The readings at or on either side of each cell: their distances and flat positions."""
+    """The distances from each cell to the readings at or on either side of it."""
 
     since: Tensor
     until: Tensor
-    previous: Tensor
-    following: Tensor
 
     def interpolate(self, x: Tensor) -> Tensor:
         """`x` carried across each gap in a straight line, and held flat at the ends."""
-        first, last = pick(x, self.previous), pick(x, self.following)
+        batch, length, channels = shape = ops.shape(x)
+        cells = ops.reshape(ops.arange(batch * length * channels, dtype="int32"), shape)
+        first = pick(x, cells - rows_to(self.since) * channels)
+        last = pick(x, cells + rows_to(self.until) * channels)
         span = ops.maximum(self.since + self.until, 1.0)
         return first * (1 - self.since / span) + last * (self.since / span)
 
@@ -62,14 +77,10 @@ class GapEdges(NamedTuple):
 
 def gap_edges(known: Tensor, *, look_ahead: bool = True) -> GapEdges:
     """Find each cell's nearest readings from the 0/1 mask `known`."""
-    batch, length, channels = ops.shape(known)
-    rows = ops.arange(length, dtype="int32")
     unseen = (1 - known) * NO_READING
-    since = _distance(unseen, rows, -1)
-    until = _distance(unseen, rows, 1) if look_ahead else unseen
-    cells = ops.reshape(ops.arange(batch * length * channels, dtype="int32"), ops.shape(known))
-    previous, following = cells - rows_to(since) * channels, cells + rows_to(until) * channels
-    return GapEdges(since, until, previous, following)
+    if look_ahead:
+        return GapEdges(*_distances(unseen, (-1, 1)))
+    return GapEdges(_distances(unseen, (-1,))[0], unseen)
 
 
 def rows_to(distance: Tensor) -> Tensor:
@@ -77,15 +88,19 @@ def rows_to(distance: Tensor) -> Tensor:
     return ops.cast(distance * ops.cast(distance < NO_READING / 2, "float32"), "int32")
 
 
-def _distance(unseen: Tensor, rows: Tensor, direction: int) -> Tensor:
-    """A running minimum by doubling strides, since ONNX has no cumulative minimum."""
-    last = ops.max(rows)
+def _distances(unseen: Tensor, directions: Sequence[int]) -> Sequence[Tensor]:
+    """Running minima by doubling strides, since ONNX has no cumulative minimum."""
+    length = ops.shape(unseen)[1]
+    rows = ops.arange(length, dtype="int32")
 
-    def double(stride: Tensor, distance: Tensor, _: Tensor) -> tuple[Tensor, ...]:
-        others = ops.minimum(ops.maximum(rows + direction * stride, 0), last)
-        reached = ops.take(distance, others, axis=1) + ops.cast(stride, "float32")
-        nearer = ops.minimum(distance, reached)
-        return stride * 2, nearer, ops.max(distance - nearer)
+    def double(stride: Tensor, _: Tensor, *distances: Tensor) -> tuple[Tensor, ...]:
+        gain, nearer = 0.0, []
+        for direction, distance in zip(directions, distances, strict=True):
+            others = ops.minimum(ops.maximum(rows + direction * stride, 0), length - 1)
+            reached = take(distance, others, axis=1) + ops.cast(stride, "float32")
+            nearer.append(ops.minimum(distance, reached))
+            gain = gain + ops.max(distance - nearer[-1])
+        return stride * 2, gain, *nearer
 
-    start = (ops.convert_to_tensor(1), unseen, ops.convert_to_tensor(NO_READING))
-    return ops.while_loop(lambda _, __, gain: gain > NO_READING / 2, double, start)[1]
+    start = (*map(ops.convert_to_tensor, (1, NO_READING)), *[unseen] * len(directions))
+    return ops.while_loop(lambda _, gain, *__: gain > NO_READING / 2, double, start)[2:]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -17,14 +18,17 @@ from kerasimpute.layers.calibration import Fallback, Spread
 from kerasimpute.layers.scaling import WILD_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.limits import Limits, infer_limits
-from kerasimpute.training.calibrate import calibrate
-from kerasimpute.training.compiled import compiled, dataset
+from kerasimpute.tables.rows import slices
+from kerasimpute.training.calibrate import Draft, calibrate
+from kerasimpute.training.compiled import Batches, compiled, dataset, graphs_as_written
 from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.inputs import join_series
+from kerasimpute.training.optimizer import JointAdamW, ShowAverage
 
 NO_CLOCK = np.full((1, 1), np.nan)
 NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
 CONTEXT_ROWS = 96  # around a held-out block
+STEPS_AT_ONCE = 50  # going through Keras for each would take a third of the time
 
 
 class ImputationModel(keras.Model):
@@ -71,7 +75,7 @@ class ImputationModel(keras.Model):
         self.step, self.seed, self.effort = step, seed, effort
         self._card: ModelCard | None = None
         self._own_optimizer = True
-        self._run = compiled(self.fill_with_spread)
+        self._run = compiled(self._fill_with_draft)
 
     # What a method defines.
 
@@ -102,16 +106,14 @@ class ImputationModel(keras.Model):
 
     def feed(
         self, corpus: Corpus, batch_size: int, rng: np.random.Generator
-    ) -> tuple[Iterator[dict[str, np.ndarray]], dict[str, np.ndarray]]:
+    ) -> tuple[Batches, dict[str, np.ndarray]]:
         """Build the network if it is new. Return its training batches and its validation batch."""
         if not self.built:
             self._build_seeded()
             self.adapt_network(corpus.values, corpus.known)
         return self.batches(corpus, batch_size, rng), self.validation_batch(corpus, rng)
 
-    def batches(
-        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def batches(self, corpus: Corpus, batch_size: int, rng: np.random.Generator) -> Batches:
         """Endless arguments for `training_loss`."""
         while True:
             yield corpus.sample(batch_size, self.training_rows, rng)._asdict()
@@ -139,6 +141,9 @@ class ImputationModel(keras.Model):
 
     def fill_with_spread(self, readings: Tensor, clock: Tensor = None) -> tuple[Tensor, Tensor]:
         """The filled readings and their spread. `clock` is `[batch, time]` seconds, or NaN."""
+        return self._fill_with_draft(readings, clock)[:2]
+
+    def _fill_with_draft(self, readings: Tensor, clock: Tensor) -> tuple[Tensor, Tensor, Draft]:
         columns = len(self.card.columns)
         if len(readings.shape) != 3 or readings.shape[2] != columns:
             raise DataError(
@@ -147,21 +152,16 @@ class ImputationModel(keras.Model):
         readings = ops.cast(readings, "float64")
         values, known = self.scaling.encode(readings)
         clock = ops.cast(ops.convert_to_tensor(NO_CLOCK if clock is None else clock), "float64")
-        estimates, sizes, line, edges = self.draft(values, known, clock)
+        edges = gap_edges(known, look_ahead=self.rows_after > 0)
+        line = edges.interpolate(values)
+        estimates, sizes = self.estimate_with_size(values, known, clock, line, edges)
         fills = self.scaling.decode(self.fallback.blend(estimates, line, edges), line)
-        emptiness = 1 - ops.mean(known, axis=2, keepdims=True)
+        emptiness = 1 - ops.mean(known, axis=2)
         factor = self.spread.factor(edges.depth()[:, :, :columns], emptiness)
         gaps = ops.isnan(readings)
         spread = self.scaling.sizes_to_columns(sizes) * factor * ops.cast(gaps, "float32")
-        return ops.where(gaps, fills, readings), ops.cast(spread, "float64") * self.scaling.scale
-
-    def draft(
-        self, values: Tensor, known: Tensor, clock: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, GapEdges]:
-        """Before calibration: estimates, error sizes, interpolation, and the gaps' edges."""
-        edges = gap_edges(known, look_ahead=self.rows_after > 0)
-        line = edges.interpolate(values)
-        return *self.estimate_with_size(values, known, clock, line, edges), line, edges
+        spread = ops.cast(spread, "float64") * self.scaling.scale
+        return ops.where(gaps, fills, readings), spread, Draft(estimates, sizes, line, edges)
 
     def fill(
         self, readings: np.ndarray, clock: np.ndarray | None = None
@@ -170,7 +170,11 @@ class ImputationModel(keras.Model):
         if not np.size(readings):
             raise DataError(f"There are no readings to fill: their shape is {np.shape(readings)}.")
         clock = NO_CLOCK if clock is None else clock
-        return self._run(np.asarray(readings, "float64"), np.asarray(clock, "float64"))
+        return self._run(np.asarray(readings, "float64"), np.asarray(clock, "float64"))[:2]
+
+    def draft(self, readings: np.ndarray, clock: np.ndarray) -> Draft:
+        """What `fill` has before it is calibrated. They share one graph, as tracing is slow."""
+        return self._run(readings, clock)[2]
 
     def predict(self, x: Any, batch_size: int | None = None, *_: Any, **__: Any) -> np.ndarray:
         """The filled readings. Keras' own `predict` would round them to float32 on the way in."""
@@ -190,6 +194,11 @@ class ImputationModel(keras.Model):
         kwargs.setdefault("jit_compile", self.uses_xla)
         super().compile(optimizer or "adam", **kwargs)
 
+    def drop_optimizer(self) -> None:
+        """Forget the optimizer, whose state would be most of a saved file."""
+        super().compile(optimizer=None, jit_compile=self.uses_xla)
+        self.compiled, self._own_optimizer = False, True
+
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
         self.optimizer.build(self.trainable_variables)
@@ -199,6 +208,7 @@ class ImputationModel(keras.Model):
             raise DataError("Fills are scored on hidden readings: use `kerasimpute.evaluate`.")
         return sum(self.losses, y_pred)
 
+    @graphs_as_written()
     def fit(
         self,
         x: Any,
@@ -226,9 +236,10 @@ class ImputationModel(keras.Model):
         steps_per_epoch = steps_per_epoch or self.steps_per_epoch
         epochs = epochs or max(1, round(self.epochs * self.effort))
         if self._own_optimizer:
-            jit_compile = self.jit_compile if self.compiled else self.uses_xla
             super().compile(
-                self.default_optimizer(epochs * steps_per_epoch), jit_compile=jit_compile
+                self.default_optimizer(epochs * steps_per_epoch),
+                jit_compile=self.jit_compile if self.compiled else self.uses_xla,
+                steps_per_execution=math.gcd(steps_per_epoch, STEPS_AT_ONCE),
             )
         patience = round(self.patience * max(1, self.effort))
         stop = keras.callbacks.EarlyStopping(
@@ -237,8 +248,8 @@ class ImputationModel(keras.Model):
             start_from_epoch=int(self.settling * epochs),
         )
         own_callbacks = [stop]
-        if self._own_optimizer and self.optimizer.use_ema:
-            own_callbacks.insert(0, keras.callbacks.SwapEMAWeights(swap_on_epoch=True))
+        if isinstance(self.optimizer, JointAdamW):
+            own_callbacks.append(ShowAverage())
         batches, validation = self.feed(corpus, batch_size or self.batch_size, rng)
         if not self.optimizer.built:  # or TensorFlow would trace the training step twice
             self.optimizer.build(self.trainable_variables)
@@ -253,6 +264,7 @@ class ImputationModel(keras.Model):
             shuffle=False,
             **kwargs,
         )
+        batches.close()  # lets go of the examples
         self.review(validation)
         self._card = calibrate(self, corpus, held)
         return history
@@ -266,7 +278,9 @@ class ImputationModel(keras.Model):
             self.limits = self.limits or tuple(infer_limits(column) for column in readings.T)
             self._build_scaling(self.limits)
             self.scaling.adapt(readings)
-        values, known = (np.asarray(part)[0] for part in self.scaling.encode(readings[None]))
+        # In pieces, as TensorFlow keeps all the memory that it has ever used.
+        pieces = [self.scaling.encode(readings[None, rows]) for rows in slices(*readings.shape)]
+        values, known = (np.concatenate(parts, axis=1)[0] for parts in zip(*pieces, strict=True))
         corpus = Corpus(values, known > 0, clock, lengths, self.scaling.angles)
         if untrained:
             # The spread looks as far as `FAR` for the gap's edges, whatever the network does.

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
@@ -17,10 +16,12 @@ from kerasimpute.layers.refiner import Refiner, RefinerSize
 from kerasimpute.layers.surroundings import Surroundings
 from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
 from kerasimpute.models.base import CONTEXT_ROWS, ImputationModel
+from kerasimpute.parallel import in_parallel
 from kerasimpute.training.autoregression import fit_autoregression
-from kerasimpute.training.compiled import compiled
+from kerasimpute.training.compiled import Batches, compiled, split
 from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.examples import Examples, out_of_fold_windows
+from kerasimpute.training.optimizer import JointAdamW
 from kerasimpute.training.structure import Structure, change_correlations
 
 OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
@@ -116,14 +117,11 @@ class Bridge(ImputationModel):
 
     def default_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
         # An average of the weights stands in for a decaying rate, so any epoch can be the last.
-        momentum = steps / (steps + 10)
-        return keras.optimizers.AdamW(
-            5e-3, 0.15, beta_2=0.99, global_clipnorm=1.0, use_ema=True, ema_momentum=momentum
-        )
+        return JointAdamW(5e-3, weight_decay=0.15, ema_momentum=steps / (steps + 10))
 
     def feed(
         self, corpus: Corpus, batch_size: int, rng: np.random.Generator
-    ) -> tuple[Iterator[dict[str, np.ndarray]], dict[str, np.ndarray]]:
+    ) -> tuple[Batches, dict[str, np.ndarray]]:
         linear = fit_autoregression(
             corpus, rng, Structure(**self._structure) if self.built else None
         )
@@ -135,12 +133,12 @@ class Bridge(ImputationModel):
             self.surroundings.adapt(linear.series, change_correlations(linear.series), corpus.clock)
         describe = compiled(self._describe)
         parts: list[dict[str, np.ndarray]] = []
-        with ThreadPoolExecutor(2) as pool:
-            for weights, batches in out_of_fold_windows(corpus, linear, self.effort, rng):
-                self.smoother.assign(*weights)
-                parts += pool.map(lambda windows: describe(*windows), batches)
+        for weights, batches in out_of_fold_windows(corpus, linear, self.effort, rng):
+            self.smoother.assign(*weights)
+            parts += in_parallel(lambda windows: describe(*windows), batches)
         self.smoother.assign(*linear.weights)
-        held = Examples([describe(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))])
+        pieces = split(*corpus.sample_held(self.validation_cells, CONTEXT_ROWS, rng))
+        held = Examples(list(in_parallel(lambda windows: describe(*windows), pieces)))
         return Examples(parts).batches(batch_size, self.training_rows, rng), held.everything()
 
     def review(self, validation: dict[str, np.ndarray]) -> None:

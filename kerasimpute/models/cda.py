@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -14,6 +14,7 @@ from kerasimpute.layers import GASF
 from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.models.sliding import masked_mse, slide
+from kerasimpute.training.compiled import Batches
 from kerasimpute.training.corpus import Corpus
 
 CELLS_AT_ONCE = 256
@@ -104,9 +105,7 @@ class CDA(ImputationModel):
         before, after = self.rows_before, self.rows_after
         return slide(network, values, known, before=before, after=after, block=block)
 
-    def batches(
-        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def batches(self, corpus: Corpus, batch_size: int, rng: np.random.Generator) -> Batches:
         return (self._corrupt(batch, rng) for batch in super().batches(corpus, batch_size, rng))
 
     def validation_batch(self, corpus: Corpus, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.layers.time_ops import Tensor
+from kerasimpute.layers.time_ops import Tensor, take
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.models.ratai_network import RataiNetwork
 from kerasimpute.models.sliding import masked_mse, slide
@@ -125,7 +125,7 @@ class RATAI(ImputationModel):
         if not self.two_way:
             return [windows]
         backwards = np.arange(self.training_rows - 1, self.window - 2, -1)
-        return [windows[:, : self.window], ops.take(windows, backwards, axis=1)]
+        return [windows[:, : self.window], take(windows, backwards, axis=1)]
 
     def _read(self, values: Tensor, known: Tensor) -> list[dict[str, list[Tensor]]]:
         sides = zip(self.networks, self._sides(values), self._sides(known), strict=True)

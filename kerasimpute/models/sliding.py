@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from keras import ops
 
-from kerasimpute.layers.time_ops import Tensor
+from kerasimpute.layers.time_ops import Tensor, take
 
 
 def slide(
@@ -40,8 +40,8 @@ def slide(
 
     def fill_block(done: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:
         chosen = ops.minimum(done, count - size) + ops.arange(size, dtype="int32")
-        at = ops.expand_dims(ops.take(targets, chosen, axis=0), 1)
-        found = network(ops.take(rows, at + offsets, axis=0), ops.take(masks, at + offsets, axis=0))
+        at = ops.expand_dims(take(targets, chosen, axis=0), 1)
+        found = network(take(rows, at + offsets, axis=0), take(masks, at + offsets, axis=0))
         return done + size, ops.scatter_update(estimates, at, found)
 
     start = (ops.convert_to_tensor(0, "int32"), rows)

@@ -36,7 +36,5 @@ def train(
         progress(0.0)
     callbacks = [Progress(progress)] if progress else []
     model.fit(series, clock=clocks, callbacks=callbacks, verbose=0)
-    # A copy leaves the optimizer behind, whose state would triple the size of a saved file.
-    trained = type(model).from_config(model.get_config())
-    trained.set_weights(model.get_weights())
-    return trained
+    model.drop_optimizer()
+    return model

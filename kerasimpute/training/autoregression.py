@@ -10,7 +10,7 @@ import numpy as np
 from kerasimpute.gaps import interpolate
 from kerasimpute.layers.gaussian_smoother import FIRST_ROWS, GaussianSmoother
 from kerasimpute.layers.time_ops import Tensor
-from kerasimpute.training.compiled import compiled
+from kerasimpute.training.compiled import compiled, in_pieces
 from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.regression import LagRegression
 from kerasimpute.training.structure import (
@@ -80,7 +80,7 @@ def fit_autoregression(
             smoother.assign(*_fit_groups(regressions, by_fold.sum(axis=0), learn_prior=True))
             noise = rng.standard_normal(line.shape, "float32")
             # An unstable first guess must not run away in a long gap.
-            drawn = draw(line, known, noise, drawn).clip(line.min() - 3, line.max() + 3)
+            drawn = in_pieces(draw, line, known, noise, drawn).clip(line.min() - 3, line.max() + 3)
             # Averaging the later rounds takes out the luck of any one draw.
             by_fold += (_moments(drawn, folds, groups, lags) - by_fold) / max(
                 1, turn + 1 - rounds // 2

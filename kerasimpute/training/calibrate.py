@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-import keras
 import numpy as np
 
 from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
 from kerasimpute.gaps import interpolate
+from kerasimpute.layers.time_ops import GapEdges, Tensor
+from kerasimpute.training.compiled import in_pieces
 from kerasimpute.training.corpus import Corpus, Windows
 
 if TYPE_CHECKING:
@@ -19,13 +20,22 @@ FEWEST_CELLS = 10
 CONSTANT_SHARE = 0.85
 
 
+class Draft(NamedTuple):
+    """A model's standardised estimates, its guess at their errors, and the straight line."""
+
+    estimates: Tensor
+    sizes: Tensor
+    line: Tensor
+    edges: GapEdges
+
+
 def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCard:
     """Adapt the model's fallback and spread, and return its card with what was measured."""
     shown = held.known - held.hidden
-    # For a single call, tracing a graph would take longer than it saves.
-    inputs = map(keras.ops.convert_to_tensor, (held.values * shown, shown, held.clock))
-    draft = model.draft(*inputs)
-    estimates, sizes, line, edges = keras.tree.map_structure(keras.ops.convert_to_numpy, draft)
+    scaling, columns = model.scaling, corpus.columns
+    readings = np.asarray(scaling.to_columns(held.values), float) * scaling.scale.numpy()
+    readings = np.where(shown[..., :columns] > 0, readings + scaling.centre.numpy(), np.nan)
+    estimates, sizes, line, edges = in_pieces(model.draft, readings, held.clock)
     depth = np.asarray(edges.depth())
     scored = (held.hidden > 0) & (np.asarray(edges.stranded()) == 0)
 
@@ -38,13 +48,12 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
         model.fallback.trust * (varies & (corpus.honest or not model.falls_back))
     )
 
-    columns = corpus.columns
     errors = _errors(model, model.fallback.blend(estimates, line, edges), held.values)
     hidden, scored = held.hidden[..., :columns] > 0, scored[..., :columns]
     if scored.sum() < FEWEST_CELLS:
         return model.card
     emptiness = np.broadcast_to(1 - shown.mean(axis=2, keepdims=True), hidden.shape)
-    misses = errors / np.maximum(model.scaling.sizes_to_columns(sizes), 1e-12)
+    misses = errors / np.maximum(scaling.sizes_to_columns(sizes), 1e-12)
     # A constant column never misses, and would only narrow the others' intervals.
     hidden &= varies[:columns] | ~varies.any()
     in_spreads = model.spread.adapt(

@@ -7,18 +7,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kerasimpute.training.autoregression import Autoregression, fold_of
+from kerasimpute.training.compiled import CELLS_AT_ONCE, Batches
 from kerasimpute.training.corpus import Corpus, Windows
 
 MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
 USUALLY_KNOWN = 0.5
-CELLS_AT_ONCE, CELLS_A_STEP = 100_000, 1536
+CELLS_A_STEP = 1536
 PER_ROW = ("rows", "readings", "clock")
 WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without one
 
 
 def out_of_fold_windows(
     corpus: Corpus, linear: Autoregression, effort: float, rng: np.random.Generator
-) -> Iterator[tuple[list[np.ndarray], list[Windows]]]:
+) -> Iterator[tuple[list[np.ndarray], Iterator[Windows]]]:
     """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
     channels = corpus.values.shape[1]
     # Only readings can be hidden, so a sparse table needs more cells to give as many examples.
@@ -32,7 +33,7 @@ def out_of_fold_windows(
     for fold, weights in enumerate(linear.without_fold):
         chosen = np.flatnonzero(folds == fold)
         batches = (chosen[first : first + size] for first in range(0, len(chosen), size))
-        yield weights, [corpus.windows(starts[some], stops[some], rows, rng) for some in batches]
+        yield weights, (corpus.windows(starts[some], stops[some], rows, rng) for some in batches)
 
 
 class Examples:
@@ -52,9 +53,7 @@ class Examples:
         """All the examples as one item of a batch."""
         return {name: field[None] for name, field in self.fields.items()}
 
-    def batches(
-        self, windows: int, rows: int, rng: np.random.Generator
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def batches(self, windows: int, rows: int, rng: np.random.Generator) -> Batches:
         """Endless batches of about `windows * rows` rows; fewer if the table is wide."""
         total = min(windows * rows, 2 * CELLS_A_STEP / self.cells_per_row)
         rows = min(rows, self.length)

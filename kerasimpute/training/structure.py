@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kerasimpute.layers.lag_filter import blocks_back
 
 LARGEST_GROUP = 72
 MOST_LAGS, MOST_REGRESSORS, LONGEST_LAG = 20, 300, 200
 LEAST_GAIN = 1e-3  # in the mean log variance of the innovations
+BLOCK_COST = 0.4  # the share of a lag's cost that is in fetching one more block of rows
 SAMPLED_CELLS = 60_000
 
 
@@ -53,18 +57,23 @@ def choose_groups(correlations: np.ndarray) -> np.ndarray:
 
 
 def choose_lags(series: np.ndarray, lengths: np.ndarray, group_size: int) -> list[int]:
-    """The first few lags, then one by one the lag that best predicts each channel from itself."""
+    """The first few lags, then one by one the lag that best predicts each channel from itself.
+
+    Of two that are about as good, it takes the one that is quicker to fill with.
+    """
     most = int(np.clip(MOST_REGRESSORS // group_size, 3, MOST_LAGS))
     longest = min(LONGEST_LAG, int(lengths.max() * 0.55))
     if longest <= 2:
         return [1]
     series = series[..., :: -(-series.shape[2] // LARGEST_GROUP)]
-    window, end = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
-    stride = max(1, len(end) * series.shape[2] // SAMPLED_CELLS) | 1
-    past = series[window[::stride, None], end[::stride, None] + longest - np.arange(longest + 1)]
-    past = (past - past.mean(axis=(0, 1))).transpose(2, 1, 0).astype(float, order="C")
-    samples = past.shape[2]
-    moments = past @ past.transpose(0, 2, 1) + np.eye(longest + 1) * 1e-7 * samples
+    window, start = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
+    stride = max(1, len(start) * series.shape[2] // SAMPLED_CELLS) | 1
+    window, start = window[::stride], start[::stride]
+    samples = len(start)
+    moments = np.stack(
+        [_lag_moments(channel, longest, window, start) for channel in series.transpose(2, 0, 1)]
+    )
+    blocks = [set(blocks_back([lag], group_size)) for lag in range(longest + 1)]
     lags: list[int] = []
     for turn in range(min(most, longest)):
         variances = np.einsum("cii->ci", moments)
@@ -72,11 +81,23 @@ def choose_lags(series: np.ndarray, lengths: np.ndarray, group_size: int) -> lis
         gains = -np.log(1 - explained.clip(0, 0.999)).mean(axis=0)
         gains[[0, *lags]] = -1
         forced = turn < max(2, most // 3)
-        lag = turn + 1 if forced else int(gains.argmax())
-        if not forced and gains[lag] < LEAST_GAIN + 2 / samples:
+        fetched = set(blocks_back([0, *lags], group_size))
+        costs = np.array([1 + BLOCK_COST * (len(needed - fetched) - 1) for needed in blocks])
+        worth = (gains - 2 / samples) / costs
+        lag = turn + 1 if forced else int(worth.argmax())
+        if not forced and worth[lag] < LEAST_GAIN:
             break
         lags.append(lag)
         moments -= (
             moments[:, :, lag, None] * moments[:, None, lag] / moments[:, lag, lag, None, None]
         )
     return sorted(lags)
+
+
+def _lag_moments(
+    channel: np.ndarray, longest: int, window: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Centred sums of products of lags 0 to `longest`, over stretches of `[batch, time]` values."""
+    past = sliding_window_view(channel.astype(float), longest + 1, axis=1)[window, start]
+    past -= past.mean(axis=0)
+    return (past.T @ past)[::-1, ::-1] + np.eye(longest + 1) * 1e-7 * len(past)

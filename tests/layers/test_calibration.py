@@ -20,7 +20,7 @@ def test_the_spread_covers_each_column_at_each_depth(monkeypatch):
     misses = np.abs(rng.normal(size=40_000)) * np.exp(2 * depth + emptiness - 2 * column)
     spread = Spread(2)
     spread.adapt(column, depth, emptiness, misses)
-    factors = np.asarray(spread.factor(*np.float32([depth, emptiness])[..., None]))
+    factors = np.asarray(spread.factor(np.float32(depth)[:, None], np.float32(emptiness)))
     covered = misses <= NORMAL_FACTOR * factors[np.arange(40_000), column]
     for part in (column == 0, column == 1, depth < 0.2, depth > 0.8, emptiness > 0.8):
         assert covered[part].mean() == pytest.approx(0.9, abs=0.015)

@@ -12,5 +12,9 @@ def test_it_is_the_plain_sum_over_lags_and_has_its_transpose(size):
     x, y = rng.normal(size=(2, 2, 3, length, size)).astype("float32")
     expected = sum(np.eye(length, k=-lag) @ x @ kernel[:, at, None] for at, lag in enumerate(lags))
     lag_filter = LagFilter(kernel, lags, length)
-    np.testing.assert_allclose(lag_filter(x), expected, atol=1e-4)
-    assert np.vdot(x, lag_filter.transposed(y)) == pytest.approx(np.vdot(expected, y), abs=1e-2)
+    np.testing.assert_allclose(
+        lag_filter(x.reshape(6, -1, size)), expected.reshape(6, -1, size), atol=1e-4
+    )
+    assert np.vdot(x, lag_filter.transposed(y.reshape(6, -1, size))) == pytest.approx(
+        np.vdot(expected, y), abs=1e-2
+    )

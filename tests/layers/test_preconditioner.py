@@ -7,7 +7,7 @@ from kerasimpute.layers.preconditioner import FREQUENCIES, fit_modes, preconditi
 
 def as_matrix(modes, variances, known):
     """The operator on one series, from its answer to a push on each cell."""
-    pushes = np.eye(known.size, dtype="float32").reshape(1, -1, *known.shape)
+    pushes = np.eye(known.size, dtype="float32").reshape(-1, *known.shape)
     weights = (ops.convert_to_tensor([weight], "float32") for weight in (modes, variances))
     apply = preconditioner(*weights, ops.convert_to_tensor(known + 0 * pushes, "float32"))
     return np.reshape(apply(pushes), (known.size, -1))
