@@ -91,6 +91,7 @@ def session_options(threads: int = 1) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_LOGS
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # sizes follow the gaps, so no plan fits a second time
     options.add_session_config_entry("session.load_model_format", "ONNX")
     return options
 

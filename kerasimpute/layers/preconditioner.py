@@ -11,7 +11,7 @@ import numpy as np
 from keras import ops
 
 from kerasimpute.layers.conjugate_gradients import Operator
-from kerasimpute.layers.time_ops import Tensor, pick
+from kerasimpute.layers.time_ops import Tensor, pick, take
 
 FREQUENCIES = np.geomspace(np.pi / 80, np.pi, 24)
 PARTS = 3
@@ -48,7 +48,10 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> Operator:
         modes, variances: From `fit_modes`, with a leading axis of groups.
         known: The `[series, time, member]` mask, a group after another. Its last row is missing.
     """
-    groups, size, count = modes.shape
+    groups, size, _ = modes.shape
+    needed = ops.nonzero(ops.max(variances[:, 0], axis=0) > 0)[0]
+    modes, variances = (take(weight, needed, axis=2) for weight in (modes, variances))
+    count = ops.shape(needed)[0]
     every, length, _ = ops.shape(known)
     needless = ops.cast(variances[:, :1] <= 0, "float32")
     held = ops.reshape(known, (groups, -1, size)) @ ops.abs(ops.sign(modes)) + needless
