@@ -15,18 +15,19 @@ TOLERANCE = 0.2  # on the largest squared error left in a cell, in units of its 
 
 
 def conjugate_gradients(
-    operator: Operator, precondition: Operator, target: Tensor
+    operator: Operator, precondition: Operator, target: Tensor, care: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The `x` for which `operator(x) = target`, and what is left of the target.
 
     Tensors are `[series, time, member]`. Each series stops by itself, unmoved by the rest.
-    Where `precondition` gives 0, `x` stays 0 and the target is not met.
+    Where `precondition` gives 0, `x` stays 0 and the target is not met. Each series' `care`
+    divides its tolerance.
     """
 
     def measure(residual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         guess = precondition(residual)
         errors = residual * guess
-        unsolved = ops.cast(ops.max(errors, (1, 2), keepdims=True) > TOLERANCE, "float32")
+        unsolved = ops.cast(ops.max(errors, (1, 2), keepdims=True) * care > TOLERANCE, "float32")
         return guess, ops.sum(errors, (1, 2), keepdims=True), unsolved
 
     def iterate(

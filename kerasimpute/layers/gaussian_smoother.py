@@ -10,18 +10,14 @@ from keras import ops
 
 from kerasimpute.layers.conjugate_gradients import conjugate_gradients
 from kerasimpute.layers.lag_filter import LagFilter, block_rows
-from kerasimpute.layers.preconditioner import (
-    FREQUENCIES,
-    PARTS,
-    fit_modes,
-    mode_count,
-    preconditioner,
-)
+from kerasimpute.layers.modes import GAP_LENGTHS, PARTS, fit_modes, mode_count, wave_costs
+from kerasimpute.layers.preconditioner import preconditioner
 from kerasimpute.layers.time_ops import Tensor, take, window_sums
 
 DRIFT_ROWS, DRIFT_SHARE = 32, 0.95
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 FIRST_ROWS_WEIGHT = 0.3
+LONG_GAP = 128  # in a longer one, a large error is spread too thinly for the solver to see
 
 
 class GaussianSmoother(keras.layers.Layer):
@@ -52,7 +48,7 @@ class GaussianSmoother(keras.layers.Layer):
                 (len(self.lags) * size, size),
                 (1, 1, size),
                 (size, mode_count(size)),
-                (PARTS, mode_count(size)),
+                (PARTS, len(GAP_LENGTHS), mode_count(size)),
             )
         )
         self.built = True
@@ -60,18 +56,14 @@ class GaussianSmoother(keras.layers.Layer):
     def assign(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         """Take these weights, and fit the preconditioner to them."""
         count, size = self.groups.shape
-        phases = np.exp(-1j * np.outer(FREQUENCIES, self.lags))
-        window = 2 * DRIFT_ROWS + 1
-        local_mean = np.sin(FREQUENCIES * window / 2) / np.sin(FREQUENCIES / 2) / window
-        fits = []
-        for taps in kernel.reshape(count, -1, size, size):
-            response = np.tensordot(phases, taps, 1)
-            precision = (response @ response.conj().transpose(0, 2, 1)).real + 1e-9 * np.eye(size)
-            fits.append(fit_modes(precision * (1 - DRIFT_SHARE * local_mean)[:, None, None]))
+        fits = [
+            fit_modes(wave_costs(taps, self.lags, DRIFT_ROWS, DRIFT_SHARE))
+            for taps in kernel.reshape(count, -1, size, size)
+        ]
         self.set_weights([kernel, bias, *map(np.stack, zip(*fits, strict=True))])
 
     def load_own_variables(self, store: Mapping[str, np.ndarray]) -> None:
-        # Files of format version 1 hold another preconditioner after these two.
+        # The preconditioner that a file holds after these two may be an earlier release's.
         self.assign(store["0"][...], store["1"][...])
 
     def call(
@@ -112,10 +104,12 @@ class GaussianSmoother(keras.layers.Layer):
         offset = self.bias[:, 0] - ops.reshape(first, (count, -1, size)) @ ops.sum(by_lag, axis=1)
         offset = ops.reshape(offset, (-1, 1, size))
         errors = (offset - innovations(x - first)) * weight
+        precondition, longest_gap = preconditioner(self.modes, self.mode_variances, laid_out(known))
         change, residual = conjugate_gradients(
             lambda direction: pull(innovations(direction) * weight),
-            preconditioner(self.modes, self.mode_variances, laid_out(known)),
+            precondition,
             pull(errors if noise is None else errors - laid_out(noise)),
+            care=ops.maximum(longest_gap / LONG_GAP, 1.0),
         )
         stiffness = self._ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None])
         smooth, residual = (self._ungrouped(part)[:, :length] for part in (x + change, residual))

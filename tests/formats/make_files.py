@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from kerasimpute.card import FORMAT_VERSION
-from kerasimpute.loading import require_tensorflow, save_predictor
+from kerasimpute.layers import conjugate_gradients
+from kerasimpute.loading import load_predictor, require_tensorflow, save_predictor
 from kerasimpute.training import train
 
 FOLDER = Path(__file__).parent / str(FORMAT_VERSION)
@@ -34,6 +35,12 @@ def main():
             save_predictor(model, FOLDER / f"{method}{suffix}")
         recorded[method] = np.stack(model.fill(recorded["readings"], recorded["clock"]))
     np.savez_compressed(FOLDER / "fills.npz", **recorded)
+
+    conjugate_gradients.TOLERANCE, conjugate_gradients.MOST_ITERATIONS = 1e-8, 500
+    bridge = load_predictor(FOLDER / "bridge.keras")
+    np.save(FOLDER / "bridge_solved.npy", bridge.fill(recorded["readings"], recorded["clock"]))
+    bridge.fit(readings, clock=clock, epochs=1, steps_per_epoch=5, verbose=0)
+    bridge.save(FOLDER / "bridge_compiled.keras")
 
 
 if __name__ == "__main__":

@@ -13,37 +13,47 @@ from kerasimpute.layers import conjugate_gradients
 from kerasimpute.loading import load_predictor
 
 FOLDER = Path(__file__).parent
+VERSIONS = range(1, FORMAT_VERSION + 1)
 
 
-@pytest.mark.parametrize("suffix", [".keras", ".onnx"])
-@pytest.mark.parametrize("method", ["bridge", "ratai", "cda"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_saved_model_gives_the_recorded_fills(version, method, suffix):
-    model = load_predictor(FOLDER / f"{version}/{method}{suffix}")
-    assert (model.card.method, model.card.step) == (method, "PT1H")
+def fill_with(version, name):
+    model = load_predictor(FOLDER / f"{version}/{name}")
+    assert (model.card.method, model.card.step) == (Path(name).stem, "PT1H")
     assert model.card.columns == ("temperature", "pressure", "direction")
     with np.load(FOLDER / f"{version}/fills.npz") as recorded:
-        filled, spread = model.fill(recorded["readings"], recorded["clock"])
-        # That one file was recorded with another solver, which stopped at another point.
-        slack = spread / 2 if (version, method, suffix) == (1, "bridge", ".keras") else 0
-        assert (np.abs([filled, spread] - recorded[method]) <= 0.05 + slack).all()
+        return np.array(model.fill(recorded["readings"], recorded["clock"]))
 
 
-def test_run_to_the_end_the_solver_agrees_with_that_of_version_1(monkeypatch):
-    # Recorded with version 1's code, at these same settings.
+@pytest.mark.parametrize(
+    "name", ["bridge.onnx", "ratai.keras", "ratai.onnx", "cda.keras", "cda.onnx"]
+)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_saved_model_gives_the_recorded_fills(version, name):
+    with np.load(FOLDER / f"{version}/fills.npz") as recorded:
+        expected = recorded[Path(name).stem]
+    np.testing.assert_allclose(fill_with(version, name), expected, rtol=0, atol=0.05)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_saved_bridge_has_the_recorded_solution_and_stops_near_it(version, monkeypatch):
+    # A `.keras` file holds no solver, so what it fixes is the point that any solver heads for.
+    solved = np.load(FOLDER / f"{version}/bridge_solved.npy")
+    gaps = solved[1] > 0
+    in_spreads = (fill_with(version, "bridge.keras") - solved)[:, gaps] / solved[1][gaps]
+    assert np.abs(in_spreads).max() < 0.6
+    assert np.sqrt(np.mean(in_spreads**2, axis=1)).max() < 0.12
+
     monkeypatch.setattr(conjugate_gradients, "TOLERANCE", 1e-8)
     monkeypatch.setattr(conjugate_gradients, "MOST_ITERATIONS", 500)
-    with np.load(FOLDER / "1/fills.npz") as recorded:
-        solved = load_predictor(FOLDER / "1/bridge.keras").fill(
-            recorded["readings"], recorded["clock"]
-        )
-    np.testing.assert_allclose(solved, np.load(FOLDER / "1/bridge_solved.npy"), rtol=0, atol=5e-3)
+    np.testing.assert_allclose(fill_with(version, "bridge.keras"), solved, rtol=0, atol=5e-3)
 
 
-def test_a_version_1_model_keeps_its_optimizer():
-    # Saved by version 1's code, with `model.save` after five steps of `fit`.
+@pytest.mark.parametrize(("version", "optimizer"), [(1, "AdamW"), (2, "JointAdamW")])
+def test_a_saved_model_keeps_its_optimizer(version, optimizer):
+    # Saved with `model.save` after five steps of `fit`.
     importlib.import_module("kerasimpute.models")
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
-        model = keras.saving.load_model(FOLDER / "1/bridge_compiled.keras")
+        model = keras.saving.load_model(FOLDER / f"{version}/bridge_compiled.keras")
+    assert type(model.optimizer).__name__ == optimizer
     assert model.optimizer.iterations == 5

@@ -65,3 +65,16 @@ def test_a_long_gap_in_two_close_columns_takes_few_iterations(monkeypatch):
     monkeypatch.setattr(conjugate_gradients, "MOST_ITERATIONS", 12)
     np.testing.assert_allclose(smooth(values, kernels, [1], [[0, 1]]), solved, atol=0.2)
     assert abs(solved[130, 0] - (values[99, 0] + values[160, 0]) / 2) > 1
+
+
+@pytest.mark.parametrize("rows", [300, 1200, 6000])
+def test_a_long_gap_is_solved_throughout(rows, monkeypatch):
+    # The second column is a random walk that takes nine tenths of each step of the first.
+    values = np.random.default_rng(rows).normal(size=(rows + 200, 1)).cumsum(axis=0) * [0.2, 0]
+    values[100:-100, 1] = np.nan
+    kernels = [[5, -4.5], [0, 5], [-5, 4.5], [0, -5]]
+    filled = smooth(values, kernels, [1], [[0, 1]])
+    monkeypatch.setattr(conjugate_gradients, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(conjugate_gradients, "MOST_ITERATIONS", 400)
+    solved = smooth(values, kernels, [1], [[0, 1]])
+    assert np.abs(filled - solved).max() < 0.15 * np.ptp(solved[:, 1])

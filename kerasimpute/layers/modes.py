@@ -1,0 +1,92 @@
+"""Fits the smoother's preconditioner to its kernel.
+
+A *mode* is one channel, or a direction in which related channels are free to move when all of
+them are missing. Over a gap, a mode is taken to be the sum of three *parts*: white noise, a
+Brownian bridge and a smoother bridge. Their variances are fitted for gaps of several lengths, by
+trying *waves*, sines that fit such a gap, on the kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+PARTS = 3
+GAP_LENGTHS = 2 ** np.arange(13)
+WAVES, FITTING_ROUNDS = 5, 12
+MOST_PAIRS, MOST_WHOLES = 32, 16
+LEAST_FREEDOM = 0.5  # the share of a mode's variance that its channels' own modes must leave over
+_HALF_TURNS = np.geomspace(1, GAP_LENGTHS, WAVES, axis=1).round()
+FREQUENCIES = np.pi * _HALF_TURNS / (GAP_LENGTHS[:, None] + 1)
+
+
+def mode_count(channels: int) -> int:
+    return channels + sum(_shared_modes(channels))
+
+
+def wave_costs(
+    kernel: np.ndarray, lags: Sequence[int], drift_rows: int, drift_share: float
+) -> np.ndarray:
+    """`[length, wave, channel, channel]`: each wave's squared error under `[lag, channel, error]`.
+
+    `drift_share` of the errors' mean over `drift_rows` each way is forgiven.
+    """
+    overlaps = _overlaps(drift_rows, drift_share)[..., np.abs(np.subtract.outer(lags, lags))]
+    products = np.tensordot(kernel.astype(float), kernel, (2, 2))
+    return np.tensordot(overlaps, products, ((2, 3), (0, 2))) + 1e-9 * np.eye(kernel.shape[1])
+
+
+def fit_modes(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`[channel, mode]` directions and their `[part, length, mode]` variances, 0 if needless."""
+    stiffness = np.einsum("...ii->...i", costs)
+    usual = (costs / np.exp(np.log(stiffness).mean(axis=2))[..., None, None]).mean(axis=(0, 1))
+    modes = _directions(usual)
+    modes /= np.sqrt(stiffness[0, 0] @ modes**2)  # all of one scale, as they share running sums
+    together = (modes * (costs @ modes)).sum(axis=2).clip(1e-12)
+    freedom = 1 - together / (stiffness @ modes**2)
+    freedom[..., : len(usual)] = 1
+    variances = _split(freedom.clip(0.02) / together)
+    return modes, variances * (freedom.max(axis=(0, 1)) > LEAST_FREEDOM)
+
+
+@lru_cache
+def _overlaps(drift_rows: int, drift_share: float) -> np.ndarray:
+    """`[length, wave, shift]` products of each wave and its shifted self, less the drift."""
+    rows = np.arange(4 * GAP_LENGTHS[-1])
+    waves = np.sin(FREQUENCIES[..., None] * rows) * (rows <= GAP_LENGTHS[:, None, None])
+    waves /= np.linalg.norm(waves, axis=2, keepdims=True)
+    near = np.minimum(rows, len(rows) - rows) <= drift_rows
+    kept = 1 - drift_share * np.fft.rfft(near / near.sum()).real
+    return np.fft.irfft(np.abs(np.fft.rfft(waves)) ** 2 * kept)
+
+
+def _shared_modes(channels: int) -> tuple[int, int]:
+    """How many modes are of two channels, and how many of all."""
+    pairs = min(channels, channels * (channels - 1) // 2, MOST_PAIRS)
+    return pairs, min(channels // 2, MOST_WHOLES) if channels > 2 else 0
+
+
+def _directions(precision: np.ndarray) -> np.ndarray:
+    """Each channel, the loosest direction of the closest pairs, and the loosest ones of all."""
+    channels = len(precision)
+    pairs, wholes = _shared_modes(channels)
+    scale = np.diag(precision) ** -0.5
+    precision = precision * np.outer(scale, scale)
+    every_pair = np.array(np.triu_indices(channels, 1))
+    first, second = every_pair[:, np.argsort(-np.abs(precision[*every_pair]))[:pairs]]
+    own = np.eye(channels)
+    paired = own[:, first] - own[:, second] * np.sign(precision[first, second])
+    return np.hstack([own, paired, np.linalg.eigh(precision)[1][:, :wholes]]) * scale[:, None]
+
+
+def _split(spectra: np.ndarray) -> np.ndarray:
+    """The variances of the parts whose sum is most like each `[length, wave, mode]` spectrum."""
+    shapes = ((2 - 2 * np.cos(FREQUENCIES)) ** -np.arange(PARTS)[:, None, None])[..., None]
+    variances = (spectra / shapes).min(axis=2, keepdims=True)
+    for _ in range(FITTING_ROUNDS):
+        parts = variances * shapes
+        shares, misfit = parts / parts.sum(0), np.log(spectra / parts.sum(0))
+        variances *= np.exp((shares * misfit).sum(2, keepdims=True) / shares.sum(2, keepdims=True))
+    return variances[:, :, 0]
