@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from tasks import BATCH, FILL_CELLS, UNITS, WINDOW, dispatch, rate, read
 
-BARE_BATCH_ROWS = 2048
+PIECE_CELLS, FEWEST_PIECE_ROWS = 50_000, 1_000
 EPOCHS, STEPS = 3, 100
 
 
@@ -38,10 +38,11 @@ def fill_bare(data: str, model: str) -> dict[str, float]:
     from kerasimpute.parallel import available_cores
 
     readings = read(data, FILL_CELLS).to_numpy()
-    pieces = np.array_split(readings, max(available_cores(), len(readings) // BARE_BATCH_ROWS))
+    count = min(readings.size // PIECE_CELLS, len(readings) // FEWEST_PIECE_ROWS)
+    pieces = np.array_split(readings, max(count // available_cores(), 1) * available_cores())
     feeds = [{"readings": np.ascontiguousarray(piece[None])} for piece in pieces]
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads, options.enable_mem_pattern = 1, False
     session = onnxruntime.InferenceSession(model, options)
     with ThreadPoolExecutor(available_cores()) as pool:
         return rate(lambda: list(pool.map(session.run, [None] * len(feeds), feeds)), readings.size)

@@ -105,7 +105,7 @@ def main() -> None:
     add("--peers", type=Path, required=True, help="the python of benchmarks/peers' environment")
     add("--output", type=Path, default=Path(__file__).with_name("results.csv"))
     add("--work", type=Path, help="a folder that keeps tables and models from run to run")
-    add("--peer-seconds", type=float, default=200, help="the limit on SAITS' training")
+    add("--peer-seconds", type=float, default=400, help="the limit on SAITS' training")
     add("--quick", action="store_true", help="tiny tables and models, to try the script")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):

@@ -66,11 +66,14 @@ class JointAdamW(keras.optimizers.Optimizer):
 class ShowAverage(keras.callbacks.Callback):
     """Lets validation and later callbacks see a `JointAdamW`'s average of the weights."""
 
+    shown = False
+
     def on_test_begin(self, logs: dict[str, float] | None = None) -> None:
+        self.shown = True
         _deal(self.model.optimizer.average, self.model.trainable_variables)
 
     def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
-        if self.model.optimizer.iterations > 0:
+        if self.shown:
             _deal(self.model.optimizer.latest, self.model.trainable_variables)
 
 
