@@ -132,5 +132,5 @@ class GaussianSmoother(keras.layers.Layer):
 
 
 def _forgiven(errors: Tensor) -> Tensor:
-    sums = window_sums(errors, (DRIFT_ROWS, DRIFT_ROWS), dtype="float32")[0]
+    sums = window_sums(errors, (DRIFT_ROWS, DRIFT_ROWS))[0]
     return sums * (DRIFT_SHARE / (2 * DRIFT_ROWS + 1))

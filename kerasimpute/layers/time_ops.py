@@ -34,15 +34,12 @@ def off_the_line(here_and_edges: Tensor, share: Tensor) -> Tensor:
     return here - first - (last - first) * share
 
 
-def window_sums(x: Tensor, *windows: tuple[int, int], dtype: str = "float64") -> list[Tensor]:
-    """For each `(before, after)`, the sum of rows `t - before` to `t + after`.
-
-    They come from a running total in `dtype`. In float32, that of a long series swallows the
-    terms, unless they are of both signs.
-    """
+def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
+    """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
     head, tail = (max(sides) for sides in zip(*windows, strict=True))
     padded = ops.pad(x, [[0, 0], [head + 1, tail], [0, 0]])
-    totals = ops.cumsum(ops.cast(padded, dtype), axis=1)
+    # In float32, a running total would swallow the terms, and the solver magnifies that.
+    totals = ops.cumsum(ops.cast(padded, "float64"), axis=1)
 
     def up_to(offset: int) -> Tensor:
         return totals[:, head + 1 + offset : offset - tail or None]
