@@ -37,6 +37,8 @@ class ModelCard:
         rows_after: How many later rows it needs; 0 for a model that never looks ahead.
         interval_factors: For each of `INTERVAL_LEVELS`, the interval's half-width in spreads.
         held_out: The model's error beside linear interpolation's, if any cells could be spared.
+        blind_spreads: Each column's least spread, in its standard deviations, in rows far from a
+            reading of any column.
     """
 
     method: str
@@ -47,6 +49,7 @@ class ModelCard:
     rows_after: int
     interval_factors: tuple[float, ...]
     held_out: HeldOutError | None = None
+    blind_spreads: tuple[float, ...] = ()
 
     def interval_factor(self, level: float) -> float:
         """`fill ± factor · spread` covers this share of the true values."""
@@ -77,9 +80,10 @@ class ModelCard:
 
     @classmethod
     def _from_fields(cls, metadata: dict[str, str]) -> ModelCard:
+        metadata = {"blind_spreads": "[]"} | metadata  # files from before 0.3.0 have none
         fields = {name: json.loads(metadata[name]) for name in cls.__dataclass_fields__}
-        fields["columns"] = tuple(fields["columns"])
-        fields["interval_factors"] = tuple(fields["interval_factors"])
+        for name in ("columns", "interval_factors", "blind_spreads"):
+            fields[name] = tuple(fields[name])
         fields["limits"] = tuple(
             Limits(**{name: value for name, value in limits.items() if value is not None})
             for limits in fields["limits"]

@@ -12,6 +12,7 @@ from keras import ops
 Tensor = Any
 NO_READING = 1e9  # the distance to a reading that does not exist
 FAR = 256.0  # beyond this distance, one gap is much like another
+BLIND_ROWS = 24, 96  # training seldom hides all channels further than this from a reading
 
 
 def take(x: Tensor, positions: Tensor, axis: int) -> Tensor:
@@ -66,6 +67,12 @@ class GapEdges(NamedTuple):
         """How deep in its gap each cell lies, from 0 at a reading to 1 far from any."""
         variance = self.since * self.until / ops.maximum(self.since + self.until, 1.0)
         return ops.log(1 + ops.minimum(variance, FAR)) * (1 / math.log(1 + FAR))
+
+    def blindness(self) -> Tensor:
+        """For each row, from 0 near a reading of any channel to 1 far from all of them."""
+        near, far = BLIND_ROWS
+        distance = ops.min(ops.minimum(self.since, self.until), axis=2)
+        return ops.clip((distance - near) * (1 / (far - near)), 0.0, 1.0)
 
     def stranded(self) -> Tensor:
         """1 where the whole column has no reading."""

@@ -19,7 +19,7 @@ from kerasimpute.layers.scaling import WILD_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.limits import Limits, infer_limits
 from kerasimpute.tables.rows import slices
-from kerasimpute.training.calibrate import Draft, calibrate
+from kerasimpute.training.calibrate import Draft, blind_spreads, calibrate
 from kerasimpute.training.compiled import Batches, compiled, dataset, graphs_as_written
 from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.inputs import join_series
@@ -159,8 +159,10 @@ class ImputationModel(keras.Model):
         emptiness = 1 - ops.mean(known, axis=2)
         factor = self.spread.factor(edges.depth()[:, :, :columns], emptiness)
         gaps = ops.isnan(readings)
-        spread = self.scaling.sizes_to_columns(sizes) * factor * ops.cast(gaps, "float32")
-        spread = ops.cast(spread, "float64") * self.scaling.scale
+        spread = self.scaling.sizes_to_columns(sizes) * factor
+        if least := self.card.blind_spreads:
+            spread = ops.maximum(spread, edges.blindness()[..., None] * np.array(least, "float32"))
+        spread = ops.cast(spread * ops.cast(gaps, "float32"), "float64") * self.scaling.scale
         return ops.where(gaps, fills, readings), spread, Draft(estimates, sizes, line, edges)
 
     def fill(
@@ -287,8 +289,17 @@ class ImputationModel(keras.Model):
             reach = int(FAR) + WILD_WINDOW
             before = max(self.rows_before, reach)
             after = max(self.rows_after, reach) if self.rows_after else 0
+            blind = blind_spreads(corpus, np.random.default_rng(self.seed))
+            blind = np.ravel(self.scaling.sizes_to_columns(blind[None, None]))
             self._card = ModelCard(
-                self.method, columns, self.limits or (), self.step, before, after, NORMAL_FACTORS
+                self.method,
+                columns,
+                self.limits or (),
+                self.step,
+                before,
+                after,
+                NORMAL_FACTORS,
+                blind_spreads=tuple(blind.tolist()),
             )
         return corpus
 

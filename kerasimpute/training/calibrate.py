@@ -9,6 +9,7 @@ import numpy as np
 
 from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
 from kerasimpute.gaps import interpolate
+from kerasimpute.layers.calibration import COVERAGE, NORMAL_FACTOR
 from kerasimpute.layers.time_ops import GapEdges, Tensor
 from kerasimpute.training.compiled import in_pieces
 from kerasimpute.training.corpus import Corpus, Windows
@@ -16,7 +17,7 @@ from kerasimpute.training.corpus import Corpus, Windows
 if TYPE_CHECKING:
     from kerasimpute.models.base import ImputationModel
 
-FEWEST_CELLS = 10
+FEWEST_CELLS, BLIND_CELLS = 10, 200_000
 CONSTANT_SHARE = 0.85
 
 
@@ -68,6 +69,22 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
     )
     held_out = HeldOutError(int(scored.sum()), *rmse) if corpus.honest else None
     return replace(model.card, interval_factors=factors, held_out=held_out)
+
+
+def blind_spreads(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
+    """Each channel's spread about a straight line across a gap of a few hundred rows."""
+    count = max(BLIND_CELLS // corpus.values.shape[1], 1)
+    middle, reach = rng.integers(len(corpus.values), size=count), rng.integers(96, 257, count)
+    rows = middle + np.outer([-1, 0, 1], reach)
+    series = np.searchsorted(corpus.edges, rows, side="right")
+    rows = rows[:, series[0] == series[2]]
+    first, truth, last = corpus.values[rows]
+    errors, known = np.abs(truth - (first + last) / 2), corpus.known[rows].all(axis=0)
+    quantiles = [
+        np.quantile(error[cells], COVERAGE) if cells.sum() >= FEWEST_CELLS else 0.0
+        for error, cells in zip(errors.T, known.T, strict=True)
+    ]
+    return np.array(quantiles, "float32") / NORMAL_FACTOR
 
 
 def _mostly_constant(corpus: Corpus) -> np.ndarray:

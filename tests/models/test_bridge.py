@@ -105,3 +105,15 @@ def test_short_series_teach_it_what_happens_at_each_place_in_them():
     gappy[:, 2:22] = np.nan
     assert model.get_config()["span"] == 24
     assert error_ratios(model, gappy, truth[300:]) < 0.3
+
+
+def test_the_interval_holds_when_every_column_is_out_for_long():
+    rng = np.random.default_rng(0)
+    waves = np.sin(np.arange(6000)[:, None] / [11, 47, 130])
+    truth = (waves @ rng.normal(size=(3, 4)) + rng.normal(0, 0.1, (6000, 4)))[None]
+    model = train([truth[0, :3000]], effort=0.125)
+    gappy = truth[:, 3000:].copy()
+    gappy[:, 500:2500] = np.nan
+    filled, spread = model.fill(gappy)
+    covered = np.abs(filled - truth[:, 3000:]) <= spread * model.card.interval_factor(0.9)
+    assert covered[:, 500:2500].mean() > 0.75
