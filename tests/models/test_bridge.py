@@ -117,3 +117,16 @@ def test_the_interval_holds_when_every_column_is_out_for_long():
     filled, spread = model.fill(gappy)
     covered = np.abs(filled - truth[:, 3000:]) <= spread * model.card.interval_factor(0.9)
     assert covered[:, 500:2500].mean() > 0.75
+
+
+def test_scattered_gaps_teach_it_the_interval_for_many_columns_out_together():
+    rng = np.random.default_rng(0)
+    cause = np.convolve(rng.normal(size=6019), np.hanning(20) / 3, "valid")
+    truth = (cause[:, None] + rng.normal(0, 0.1, (6000, 12)))[None]
+    gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
+    model = train([gappy[0, :3000]], effort=0.25)
+    outages = np.arange(3000, 6000)[np.arange(3000) % 200 > 150]
+    gappy[:, outages] = np.nan
+    filled, spread = model.fill(gappy)
+    covered = np.abs(filled - truth) <= spread * model.card.interval_factor(0.9)
+    assert covered[:, outages].mean() > 0.75
