@@ -19,6 +19,7 @@ from kerasimpute.errors import ModelError
 from kerasimpute.loading import native_stderr_silenced
 from kerasimpute.runtime import ON_CPU, checksum, session_options
 from kerasimpute_export.broadcasts import expand_short_constants
+from kerasimpute_export.convolutions import quicken_convolutions
 from kerasimpute_export.gathers import quicken_gathers
 from kerasimpute_export.loops import hoist_invariants
 from kerasimpute_export.trace import Traced
@@ -34,6 +35,7 @@ def convert(traced: Traced) -> bytes:
     hoist_invariants(model.graph)
     model = _simplify(model)
     expand_short_constants(model.graph)
+    quicken_convolutions(model.graph)
     model.ir_version = IR_VERSION
     model.producer_name, model.producer_version = "kerasimpute", ""
     # Both tools also declare operator sets that the graph does not use.
