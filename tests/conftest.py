@@ -31,6 +31,11 @@ def complete_table():
 
 
 @pytest.fixture(scope="session")
+def long_complete_table():
+    return sensor_table(9000, seed=1)
+
+
+@pytest.fixture(scope="session")
 def training_table():
     table = sensor_table()
     return table.mask(np.random.default_rng(2).random(table.shape) < 0.15)

@@ -45,7 +45,7 @@ def hide(borrowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     hidden |= random_runs((batch, length, 1), 0.005 + 0.015 * few_gaps, longest // 4, rng)
     if columns > 1:
         hidden |= rng.random((batch, 1, columns)) < 0.01
-    # A logger takes many columns down at once, and with them the relatives that a fill leans on.
-    outages = random_runs((batch, length, 1), OUTAGE_SHARE, longest, rng)
-    hidden |= outages & (rng.random((batch, 1, columns)) < rng.uniform(0.3, 1.2, (batch, 1, 1)))
+        # A logger takes many columns down at once, and with them the relatives a fill leans on.
+        outages = random_runs((batch, length, 1), OUTAGE_SHARE, longest, rng)
+        hidden |= outages & (rng.random((batch, 1, columns)) < rng.uniform(0.3, 1.2, (batch, 1, 1)))
     return hidden

@@ -57,7 +57,9 @@ def test_fills_keep_to_the_limits(model, gappy):
     assert 0 <= filled[..., DIRECTION].min() <= filled[..., DIRECTION].max() <= 360
 
 
-def test_intervals_cover_about_what_they_say(model, gappy, truth):
+def test_intervals_cover_about_what_they_say(model, long_complete_table):
+    truth = long_complete_table.to_numpy()[None]  # a short table can be calm throughout
+    gappy = np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
     filled, spread = model.fill(gappy)
     covered = np.abs(filled - truth) <= model.card.interval_factor(0.9) * spread
     assert 0.8 < covered[..., :RAIN][np.isnan(gappy[..., :RAIN])].mean() < 0.98
