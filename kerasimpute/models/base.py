@@ -289,6 +289,7 @@ class ImputationModel(keras.Model):
             reach = int(FAR) + WILD_WINDOW
             before = max(self.rows_before, reach)
             after = max(self.rows_after, reach) if self.rows_after else 0
+            # Not left to `calibrate`, which traces the graph that holds them as constants.
             blind = blind_spreads(corpus, np.random.default_rng(self.seed))
             blind = np.ravel(self.scaling.sizes_to_columns(blind[None, None]))
             self._card = ModelCard(

@@ -10,7 +10,7 @@ import numpy as np
 from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
 from kerasimpute.gaps import interpolate
 from kerasimpute.layers.calibration import COVERAGE, NORMAL_FACTOR
-from kerasimpute.layers.time_ops import GapEdges, Tensor
+from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor
 from kerasimpute.training.compiled import in_pieces
 from kerasimpute.training.corpus import Corpus, Windows
 
@@ -74,7 +74,8 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
 def blind_spreads(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
     """Each channel's spread about a straight line across a gap of a few hundred rows."""
     count = max(BLIND_CELLS // corpus.values.shape[1], 1)
-    middle, reach = rng.integers(len(corpus.values), size=count), rng.integers(96, 257, count)
+    middle = rng.integers(len(corpus.values), size=count)
+    reach = rng.integers(BLIND_ROWS[1], int(FAR) + 1, count)
     rows = middle + np.outer([-1, 0, 1], reach)
     series = np.searchsorted(corpus.edges, rows, side="right")
     rows = rows[:, series[0] == series[2]]

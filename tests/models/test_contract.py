@@ -29,9 +29,13 @@ def truth(complete_table):
     return complete_table.to_numpy().reshape(3, 300, 4)
 
 
+def with_scattered_gaps(truth):
+    return np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
+
+
 @pytest.fixture
 def gappy(truth):
-    return np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
+    return with_scattered_gaps(truth)
 
 
 @pytest.mark.parametrize("length", [1, 2, 5, 24, 53, 300])
@@ -59,7 +63,7 @@ def test_fills_keep_to_the_limits(model, gappy):
 
 def test_intervals_cover_about_what_they_say(model, long_complete_table):
     truth = long_complete_table.to_numpy()[None]  # a short table can be calm throughout
-    gappy = np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
+    gappy = with_scattered_gaps(truth)
     filled, spread = model.fill(gappy)
     covered = np.abs(filled - truth) <= model.card.interval_factor(0.9) * spread
     assert 0.8 < covered[..., :RAIN][np.isnan(gappy[..., :RAIN])].mean() < 0.98
