@@ -5,10 +5,10 @@ import sys
 import pandas as pd
 
 import kerasimpute
-from kerasimpute.runtime import OnnxModel
+from kerasimpute.methods.runtime import OnnxModel
 
 model, output = sys.argv[1:]
-keys, columns = ["origin", "time_hour"], list(OnnxModel(model).card.columns)
+keys, columns = ["origin", "time_hour"], list(OnnxModel(model).metadata.columns)
 weather = kerasimpute.datasets.weather()
 given = weather.set_index(keys)[columns]
 filled = pd.read_csv(output, parse_dates=["time_hour"]).set_index(keys)[columns]

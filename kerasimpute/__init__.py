@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyError, ModelError
 
 if TYPE_CHECKING:
-    from kerasimpute.evaluation.frames import describe, evaluate
-    from kerasimpute.imputer import Imputer, impute, load
+    from kerasimpute.api.evaluation import describe, evaluate
+    from kerasimpute.api.imputer import Imputer, impute, load
 
 __all__ = [
     "DataError",
@@ -28,11 +28,11 @@ __all__ = [
     "load",
 ]
 _HOMES = {
-    "Imputer": "imputer",
-    "impute": "imputer",
-    "load": "imputer",
-    "describe": "evaluation.frames",
-    "evaluate": "evaluation.frames",
+    "Imputer": "api.imputer",
+    "impute": "api.imputer",
+    "load": "api.imputer",
+    "describe": "api.evaluation",
+    "evaluate": "api.evaluation",
 }
 
 

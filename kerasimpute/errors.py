@@ -1,8 +1,60 @@
 """The errors a user can put right. Each message names the place and the cure."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A setting that a message speaks of, by its Python keyword, with any value that it suggests.
+
+    A value for one column is a dict of one item. Each interface spells it in its own way.
+    """
+
+    name: str
+    value: object = None
+
+    def __str__(self) -> str:
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+@dataclass(frozen=True, init=False)
+class Message:
+    """Words and the settings among them. `str` spells the settings as Python keywords."""
+
+    parts: tuple[str | Setting, ...]
+
+    def __init__(self, *parts: str | Setting | Message) -> None:
+        nested = (part.parts if isinstance(part, Message) else (part,) for part in parts)
+        object.__setattr__(self, "parts", sum(nested, ()))
+
+    @property
+    def settings(self) -> tuple[Setting, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Setting))
+
+    def spelt(self, spell: Callable[[Setting], str]) -> str:
+        return "".join(spell(part) if isinstance(part, Setting) else part for part in self.parts)
+
+    def __str__(self) -> str:
+        return self.spelt(str)
+
 
 class KerasImputeError(Exception):
-    """The base of every error that the command line prints without a traceback."""
+    """The base of every error that the command line prints without a traceback.
+
+    It is raised with the parts of a `Message`:
+
+        DataError("line 4 has -9999; if that marks a gap, give ", Setting("missing", "-9999"))
+    """
+
+    @property
+    def message(self) -> Message:
+        return Message(*self.args)
+
+    def __str__(self) -> str:
+        return str(self.message)
 
 
 class DataError(KerasImputeError, ValueError):

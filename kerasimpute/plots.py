@@ -16,8 +16,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from kerasimpute.api.evaluation import Data, Model, open_model, open_table
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.evaluation.frames import Data, Model, open_model, open_table
 from kerasimpute.evaluation.timeline import unrolled_band
 from kerasimpute.tables import Panel
 from kerasimpute.tables.options import find_columns
@@ -126,7 +126,7 @@ def plot_gasf(
     `start` is the segment's first row in its series. By default it lies around the first gap.
     """
     cda, readings = _model_and_readings(model, "images", "cda", data, series_id, settings)
-    size, names = cda.segment, cda.card.columns[:MOST_PANELS]
+    size, names = cda.segment, cda.metadata.columns[:MOST_PANELS]
     if start is None:
         first_gap = int(np.isnan(readings[:, : len(names)]).any(axis=1).argmax())
         start = max(0, min(first_gap - size // 2, len(readings) - size))

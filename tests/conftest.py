@@ -51,21 +51,23 @@ def training_csv(training_table, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(training_table):
     """A function from a method's name to its model."""
-    from kerasimpute.training import train
+    from kerasimpute.core.limits import infer_limits
+    from kerasimpute.core.panel import Panel
+    from kerasimpute.core.training_options import TrainingOptions
+    from kerasimpute.methods.registry import METHODS
 
-    readings = [training_table.to_numpy()]
-    clocks = [training_table.index.as_unit("s").asi8.astype(float)]
+    values, clock = training_table.to_numpy(), training_table.index.as_unit("s").asi8.astype(float)
+    panel = Panel(COLUMNS, values, np.array([0, len(values)]), [None], clock, "PT1H")
+    limits = tuple(map(infer_limits, values.T))
     return cache(
-        lambda method: train(
-            readings, clocks, method=method, columns=COLUMNS, step="PT1H", effort=EFFORTS[method]
-        )
+        lambda method: METHODS[method].fit(panel, TrainingOptions(limits, effort=EFFORTS[method]))
     )
 
 
 @pytest.fixture(scope="session")
 def saved(trained, tmp_path_factory):
     """A function from a file name such as `bridge.onnx` to that file's path."""
-    from kerasimpute.loading import save_predictor
+    from kerasimpute.methods.loading import save_predictor
 
     @cache
     def save(name):

@@ -30,7 +30,7 @@ def sites():
 
 
 def readings_for(model):
-    values = np.random.default_rng(0).normal(size=(40, len(model.card.columns)))
+    values = np.random.default_rng(0).normal(size=(40, len(model.metadata.columns)))
     values[20, 0] = np.nan
     return values
 

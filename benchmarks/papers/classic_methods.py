@@ -12,7 +12,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
-from kerasimpute.gaps import interpolate
+from kerasimpute.core.gaps import interpolate
 
 # At scikit-learn's usual strength of 1, lasso fills every standardised gap with the mean.
 REGRESSIONS = {"linear": LinearRegression(), "ridge": Ridge(), "lasso": Lasso(0.1)}

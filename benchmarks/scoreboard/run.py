@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerasimpute.gaps import gap_lengths
-from kerasimpute.limits import FULL_TURN, wrap
-from kerasimpute.parallel import available_cores
-from kerasimpute.runtime import OnnxModel
+from kerasimpute.core.gaps import gap_lengths
+from kerasimpute.core.limits import FULL_TURN, wrap
+from kerasimpute.core.parallel import available_cores
+from kerasimpute.methods.runtime import OnnxModel
 
 KEYS = ["method", "effort", "table", "pattern"]
 LEVEL, LONG_GAP = 0.9, 4
@@ -55,7 +55,7 @@ def score(case: Any, method: str, effort: float, folder: Path) -> dict[str, floa
     )
     rmse, mae = case.errors(filled)
     cost = {"seconds": seconds, "cores": available_cores(), "kilobytes": model.stat().st_size / 1e3}
-    angles = [limits.circular for limits in OnnxModel(model).card.limits]
+    angles = [limits.circular for limits in OnnxModel(model).metadata.limits]
     return {"rmse": rmse, "mae": mae, **intervals(case, filled, lower, upper, angles), **cost}
 
 

@@ -35,7 +35,7 @@ def fill_bare(data: str, model: str) -> dict[str, float]:
 
     import onnxruntime
 
-    from kerasimpute.parallel import available_cores
+    from kerasimpute.core.parallel import available_cores
 
     readings = read(data, FILL_CELLS).to_numpy()
     count = min(readings.size // PIECE_CELLS, len(readings) // FEWEST_PIECE_ROWS)
@@ -54,7 +54,7 @@ def interpolate(data: str, out: str) -> None:
 
 
 def paper(data: str, name: str) -> dict[str, object]:
-    from kerasimpute.loading import require_tensorflow, save_predictor
+    from kerasimpute.methods.loading import require_tensorflow, save_predictor
 
     require_tensorflow()
     import keras

@@ -10,15 +10,16 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from kerasimpute.errors import KerasImputeError
+from kerasimpute.errors import KerasImputeError, Message
+from kerasimpute_cli.spelling import worded
 
 TRACEBACK_VARIABLE = "KERASIMPUTE_TRACEBACK"
 BAR_STEPS = 1000
 
 
-def say(*lines: str) -> None:
+def say(*lines: str | Message) -> None:
     for line in lines:
-        click.echo(line, err=True)
+        click.echo(worded(line), err=True)
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def plain_errors() -> Iterator[None]:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, KerasImputeError):
-        return str(error)
+        return worded(error.message)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):

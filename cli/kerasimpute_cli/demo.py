@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from kerasimpute.methods import DEFAULT_METHOD
+from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute_cli import options
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import check_outputs, read_data, writing
@@ -34,8 +34,8 @@ def demo(output: Path, seed: int, effort: float) -> None:
     fills the file's real gaps with it, and writes a report.
     """
     from kerasimpute.datasets import weather_path
-    from kerasimpute.loading import load_predictor, require_tensorflow
-    from kerasimpute.rules import Rules
+    from kerasimpute.methods.loading import load_predictor, require_tensorflow
+    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables import ReadOptions
     from kerasimpute_cli.jobs import Training, fill_file, report_on, save_model
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kerasimpute.methods import DEFAULT_METHOD, METHODS
+from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 from kerasimpute_cli import options
 from kerasimpute_cli.console import progress_bar, say
 from kerasimpute_cli.files import check_outputs, read_data
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.rules import Rules
+    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--method",
     "methods",
-    type=click.Choice([*METHODS, "linear"]),
+    type=click.Choice(list(METHODS)),
     multiple=True,
     help="A model to learn; repeat it to compare. 'linear' scores only the simple fills.  "
     f"[default: {DEFAULT_METHOD}, unless there is a --model]",
@@ -66,7 +66,7 @@ def evaluate(
     scores the fills beside linear interpolation, the last value and the mean.
     """
     from kerasimpute.evaluation.trial import evaluate_panel
-    from kerasimpute.loading import load_predictor
+    from kerasimpute.methods.loading import load_predictor
 
     check_outputs([report], [data, model])
     given = load_predictor(model) if model else None

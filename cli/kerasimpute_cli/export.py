@@ -21,7 +21,7 @@ def export(model: Path, output: Path) -> None:
     from kerasimpute's layers.
     """
     import kerasimpute_export
-    from kerasimpute.loading import load_keras_model
+    from kerasimpute.methods.loading import load_keras_model
 
     if model.suffix != ".keras" or output.suffix != ".onnx":
         raise click.UsageError("export turns a .keras file into an .onnx file; name them so")

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from kerasimpute.atomic import replacing
+from kerasimpute.core.atomic import replacing
 from kerasimpute_cli.console import status
 
 if TYPE_CHECKING:
-    from kerasimpute.card import Predictor
+    from kerasimpute.core.predictor import Predictor
     from kerasimpute.tables import FileTable, ReadOptions
 
 STANDARD = Path("-")
@@ -33,7 +33,7 @@ def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = No
     with status("Reading"):
         if predictor is None:
             return read_table(source, reading)
-        return read_table(source, reading, predictor.card.columns, predictor.card.step)
+        return read_table(source, reading, predictor.metadata.columns, predictor.metadata.step)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

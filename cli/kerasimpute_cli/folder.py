@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from kerasimpute import distributed
-from kerasimpute.card import Predictor
-from kerasimpute.rules import Rules
+from kerasimpute.api import distributed
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD

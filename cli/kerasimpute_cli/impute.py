@@ -14,7 +14,7 @@ from kerasimpute_cli.files import STANDARD, check_outputs, read_data
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.rules import Rules
+    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 
@@ -75,7 +75,7 @@ def impute(
     It first learns from DATA, unless it is given a --model. DATA is a text, Excel or Parquet file,
     or a folder of Parquet files. `-` means stdin or stdout.
     """
-    from kerasimpute.loading import load_predictor
+    from kerasimpute.methods.loading import load_predictor
     from kerasimpute_cli.jobs import Training, check_fit, fill_file, report_on
 
     if stream:

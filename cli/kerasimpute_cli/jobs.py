@@ -6,11 +6,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from kerasimpute.card import Predictor
-from kerasimpute.filling import fill_panel
-from kerasimpute.learning import learn
-from kerasimpute.loading import save_predictor
-from kerasimpute.rules import Rules
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.methods.fitting import learn
+from kerasimpute.methods.loading import save_predictor
+from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import FileTable
 from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
@@ -35,7 +35,7 @@ class Training:
                 progress,
                 **when,
             )
-        say(*what_was_learnt(predictor.card))
+        say(*what_was_learnt(predictor.metadata))
         return predictor
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from kerasimpute.card import Predictor
-from kerasimpute.filler import Filler
-from kerasimpute.rules import Rules
-from kerasimpute.streaming import Stream
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.streaming import Stream
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.live import LiveRow, LiveTable
 from kerasimpute.tables.patches import context_of
@@ -32,10 +32,10 @@ def fill_live(
     """Rows are written as they are ready, so the output cannot replace a file atomically."""
     if output != STANDARD and output.is_file() and output.stat().st_size:
         raise click.ClickException(f"--stream will not write over {output}; choose another name")
-    card = predictor.card
-    context = context_of(reading, card.columns)
+    metadata = predictor.metadata
+    context = context_of(reading, metadata.columns)
     stream: Stream[LiveRow] = Stream(
-        Filler(predictor, rules, card.columns, card.step, context), delay
+        Filler(predictor, rules, metadata.columns, metadata.step, context), delay
     )
     wait = f"a delay of at most {count(stream.delay, 'row')}" if stream.delay else "no delay"
     say(f"Filling rows as they arrive, with {wait}.")
@@ -43,7 +43,7 @@ def fill_live(
         source = sys.stdin.buffer if data == STANDARD else files.enter_context(data.open("rb"))
         out = sys.stdout.buffer if output == STANDARD else files.enter_context(output.open("wb"))
         table = LiveTable(
-            source, out, reading, card.columns, card.step, rules.flags, bool(rules.interval)
+            source, out, reading, metadata.columns, metadata.step, rules.flags, bool(rules.interval)
         )
 
         def write(rows: list[tuple[LiveRow, list[np.ndarray]]]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from kerasimpute.methods import DEFAULT_METHOD, METHODS
+from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -154,7 +154,7 @@ def _read_options() -> type:
 
 
 def _rules() -> type:
-    from kerasimpute.rules import Rules
+    from kerasimpute.pipeline.rules import Rules
 
     return Rules
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kerasimpute.card import ModelCard
-    from kerasimpute.filler import Tally
+    from kerasimpute.core.metadata import Metadata
+    from kerasimpute.pipeline.filler import Tally
     from kerasimpute.tables.description import Description
 
 LISTED_COLUMNS = 12
@@ -24,21 +24,21 @@ def what_was_read(description: Description) -> Iterator[str]:
             yield f"  {label}: {text}"
 
 
-def what_was_learnt(card: ModelCard) -> Iterator[str]:
-    if card.method == "mean":  # there was nothing to fill, so nothing was learnt
+def what_was_learnt(metadata: Metadata) -> Iterator[str]:
+    if metadata.method == "mean":  # there was nothing to fill, so nothing was learnt
         return
-    if card.method == "linear":
+    if metadata.method == "linear":
         yield "The file is too small to learn from, so it is filled by linear interpolation."
-    elif card.held_out:
-        error = card.held_out
+    elif metadata.held_out:
+        error = metadata.held_out
         yield (
-            f"Learnt a {card.method} model. Error on held-out cells, in short and long gaps: "
+            f"Learnt a {metadata.method} model. Error on held-out cells, in short and long gaps: "
             f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
             "(RMSE, in standard deviations)."
         )
     else:
-        yield f"Learnt a {card.method} model. The file is too small to measure its held-out error."
-    limits = dict(zip(card.columns, card.limits, strict=True))
+        yield f"Learnt a {metadata.method} model. The file is too small to measure its error."
+    limits = dict(zip(metadata.columns, metadata.limits, strict=True))
     if angles := [name for name in limits if limits[name].circular]:
         yield f"  angles: {_listed(angles)}"
 

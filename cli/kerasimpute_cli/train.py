@@ -13,7 +13,7 @@ from kerasimpute_cli.files import check_outputs, read_data
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.rules import Rules
+    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 
@@ -44,7 +44,7 @@ def train(
 
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.
     """
-    from kerasimpute.loading import model_format
+    from kerasimpute.methods.loading import model_format
     from kerasimpute_cli.jobs import Training, save_model
 
     model_format(output)

@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kerasimpute.atomic import replacing
+from kerasimpute.core.atomic import replacing
 from kerasimpute.errors import ModelError
-from kerasimpute.loading import collector_paused, require_tensorflow
+from kerasimpute.methods.loading import collector_paused, require_tensorflow
 
 if TYPE_CHECKING:
     import keras

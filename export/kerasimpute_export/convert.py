@@ -16,8 +16,8 @@ from tf2onnx.graph import Graph, Node
 from tf2onnx.optimizer import IdentityOptimizer
 
 from kerasimpute.errors import ModelError
-from kerasimpute.loading import native_stderr_silenced
-from kerasimpute.runtime import ON_CPU, checksum, session_options
+from kerasimpute.methods.loading import native_stderr_silenced
+from kerasimpute.methods.runtime import ON_CPU, checksum, session_options
 from kerasimpute_export.broadcasts import expand_short_constants
 from kerasimpute_export.convolutions import quicken_convolutions
 from kerasimpute_export.gathers import quicken_gathers
@@ -41,9 +41,9 @@ def convert(traced: Traced) -> bytes:
     # Both tools also declare operator sets that the graph does not use.
     del model.opset_import[:]
     model.opset_import.append(helper.make_opsetid("", OPSET))
-    if traced.card:
-        _declare_interface(model.graph, len(traced.card.columns))
-        metadata = traced.card.to_metadata() | {"checksum": checksum(model.SerializeToString())}
+    if traced.metadata:
+        _declare_interface(model.graph, len(traced.metadata.columns))
+        metadata = traced.metadata.to_strings() | {"checksum": checksum(model.SerializeToString())}
         helper.set_model_props(model, metadata)
     return model.SerializeToString()
 

@@ -9,30 +9,32 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kerasimpute.card import ModelCard
+from kerasimpute.core.metadata import Metadata
 from kerasimpute.errors import ModelError
 
 
 @dataclass(frozen=True)
 class Traced:
-    """A model's graph. `card` is None for a model that kerasimpute did not train."""
+    """A model's graph. `metadata` is None for a model that kerasimpute did not train."""
 
     function: tf.types.experimental.ConcreteFunction
     inputs: list[tf.TensorSpec]
     outputs: list[str]
-    card: ModelCard | None
+    metadata: Metadata | None
 
 
 def trace(model: keras.Model) -> Traced:
     if keras.config.backend() != "tensorflow":
         raise ModelError("export needs Keras' TensorFlow backend; set KERAS_BACKEND=tensorflow")
     if hasattr(model, "fill_with_spread"):
-        card = model.card
+        metadata = model.metadata
         inputs = [
-            tf.TensorSpec([None, None, len(card.columns)], tf.float64, "readings"),
+            tf.TensorSpec([None, None, len(metadata.columns)], tf.float64, "readings"),
             tf.TensorSpec([None, None], tf.float64, "clock"),
         ]
-        return Traced(_record(model.fill_with_spread, inputs), inputs, ["filled", "spread"], card)
+        return Traced(
+            _record(model.fill_with_spread, inputs), inputs, ["filled", "spread"], metadata
+        )
     if not getattr(model, "inputs", None):
         raise ModelError("the model's inputs are unknown; build it on keras.Input")
 

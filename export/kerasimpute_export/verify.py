@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
+from kerasimpute.core.limits import wrap
 from kerasimpute.errors import ModelError
-from kerasimpute.limits import wrap
+from kerasimpute.methods.runtime import open_session
 from kerasimpute.models.base import NO_CLOCK
-from kerasimpute.runtime import open_session
 from kerasimpute_export.trace import Traced
 
 # Differences are in units of the output's scale. A wrong conversion makes them about 1.
@@ -37,7 +37,7 @@ def verify(traced: Traced, content: bytes, sample: np.ndarray | Arrays | None = 
     if sample is not None:
         arrays = [sample] if isinstance(sample, np.ndarray) else sample
         sample = _typed(traced, arrays)
-    compare = _compare_imputer if traced.card else _compare_own
+    compare = _compare_imputer if traced.metadata else _compare_own
     trials = list(compare(traced, run_onnx, sample))
     for name, parts in zip(traced.outputs, zip(*trials, strict=True), strict=True):
         errors = np.concatenate(parts)
@@ -59,8 +59,8 @@ def _compare_imputer(
     traced: Traced, run_onnx: Callable[[Arrays], Arrays], sample: Arrays | None
 ) -> Iterator[Arrays]:
     """For each trial, the differences in `filled` and in `spread` at the gaps."""
-    assert traced.card
-    circular = [limits.circular for limits in traced.card.limits]
+    assert traced.metadata
+    circular = [limits.circular for limits in traced.metadata.limits]
     # Given no readings at all, a model falls back on each column's usual level and spread.
     level, usual = _run(traced, np.full((1, 1, len(circular)), np.nan), NO_CLOCK)
     scale = np.maximum(usual, 1e-12 * np.abs(level) + 1e-30)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from kerasimpute.tables.panel import Panel
-from kerasimpute.tables.rows import slices
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.rows import slices
 
 LENGTH_CLASSES = {"1": 1, "2-3": 3, "4-12": 12, "13-48": 48, "49-200": 200, "201+": np.inf}
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kerasimpute.core.panel import Panel
 from kerasimpute.evaluation.census import find_gaps, length_at_each_cell
-from kerasimpute.tables.panel import Panel
 
 SCORED_SHARE = 0.1
 MOST_HIDDEN_SHARE = 0.4

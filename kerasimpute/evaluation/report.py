@@ -10,14 +10,14 @@ from importlib.metadata import version
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from kerasimpute.atomic import replacing
-from kerasimpute.card import Predictor
+from kerasimpute.core.atomic import replacing
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.evaluation import wording
 from kerasimpute.evaluation.census import count_gaps
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, angles, records
 from kerasimpute.evaluation.timeline import timeline
-from kerasimpute.filling import fill_panel
-from kerasimpute.rules import Rules
+from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import Table
 
 
@@ -32,7 +32,7 @@ def write_report(
     settings: Mapping[str, object],
 ) -> None:
     """Show `predictor`'s fills of `table`, with the errors of `evaluation`'s first method."""
-    panel, card = table.panel, predictor.card
+    panel, metadata = table.panel, predictor.metadata
     fills, tally = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
     totals, _ = count_gaps(panel)
     chart = timeline(panel, fills) | {
@@ -41,7 +41,7 @@ def write_report(
     }
     page = _template().render(
         title=title,
-        method=card.method,
+        method=metadata.method,
         totals=totals.assign(filled=[tally.filled[name] for name in panel.columns]),
         evaluation=evaluation,
         errors=_errors_by_column(evaluation),

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerasimpute.card import Predictor
+from kerasimpute.core.limits import FULL_TURN, wrap
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation.wording import score_table
-from kerasimpute.limits import FULL_TURN, wrap
 
 REFERENCE = "linear"
 
 
 def angles(predictor: Predictor) -> list[str]:
     """The columns that it takes for angles."""
-    card = predictor.card
-    return [name for name, its in zip(card.columns, card.limits, strict=True) if its.circular]
+    metadata = predictor.metadata
+    return [
+        name for name, its in zip(metadata.columns, metadata.limits, strict=True) if its.circular
+    ]
 
 
 def errors_of(fills: np.ndarray, truth: np.ndarray, circular: np.ndarray) -> np.ndarray:

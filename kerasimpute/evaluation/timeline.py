@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from kerasimpute.limits import FULL_TURN
-from kerasimpute.tables.panel import Fills, Panel
-from kerasimpute.tables.rows import CHUNK_CELLS, slices
+from kerasimpute.core.limits import FULL_TURN
+from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.rows import CHUNK_CELLS, slices
 
 MOST_CELLS = 1_000_000
 FEWEST_SERIES, MOST_SERIES = 100, 5_000

@@ -9,17 +9,18 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from kerasimpute.baselines import BASELINES, CONTEXT_ROWS, Baseline
-from kerasimpute.card import Predictor
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation.census import LENGTH_CLASSES, length_at_each_cell, length_class
 from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
 from kerasimpute.evaluation.scores import Evaluation, angles, covers, errors_of
-from kerasimpute.filling import Progress, fill_panel
-from kerasimpute.learning import learn
-from kerasimpute.rules import Rules
-from kerasimpute.sampling import sample_panel
-from kerasimpute.tables.panel import Panel
+from kerasimpute.methods.baselines import CONTEXT_ROWS, Baseline
+from kerasimpute.methods.fitting import learn
+from kerasimpute.methods.registry import BASELINES
+from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.rules import Rules
 
 DEFAULT_INTERVAL = 0.9
 GIVEN_MODEL = "model"
@@ -69,7 +70,7 @@ def _part_of(progress: Progress, done: int, parts: int) -> Progress:
 
 def _by_column(panel: Panel, yardstick: Baseline, measures: np.ndarray) -> np.ndarray:
     """A measure of the yardstick's columns, for the panel's, which may include empty ones."""
-    return pd.Series(measures, yardstick.card.columns).reindex(panel.columns).to_numpy()
+    return pd.Series(measures, yardstick.metadata.columns).reindex(panel.columns).to_numpy()
 
 
 def _hide(
@@ -142,10 +143,10 @@ def _notes(
     for name, predictor in predictors.items():
         if name == GIVEN_MODEL:
             notes.append(
-                f"The {predictor.card.method} model was trained beforehand. If it saw this data, "
-                "it saw the hidden readings too, and its errors here are too low."
+                f"The {predictor.metadata.method} model was trained beforehand. If it saw this "
+                "data, it saw the hidden readings too, and its errors here are too low."
             )
-        elif predictor.card.method != name:
+        elif predictor.metadata.method != name:
             notes.append(f"There are too few rows to train {name}, so it interpolates linearly.")
     if used_rows < rows:
         notes.append(f"Errors were measured on {used_rows:,} of {rows:,} rows, in even blocks.")

@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from kerasimpute.core.limits import FULL_TURN, Limits
 from kerasimpute.layers.time_ops import Tensor, take, window_sums
-from kerasimpute.limits import FULL_TURN, Limits
 
 WILD_WINDOW = 16
 FAR_RANGES = 10.0

@@ -12,18 +12,19 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.card import INTERVAL_LEVELS, ModelCard
+from kerasimpute.core.limits import Limits, infer_limits
+from kerasimpute.core.metadata import INTERVAL_LEVELS, Metadata
+from kerasimpute.core.predictor import Outputs, Predictor
+from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.layers.calibration import Fallback, Spread
 from kerasimpute.layers.scaling import WILD_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
-from kerasimpute.limits import Limits, infer_limits
-from kerasimpute.tables.rows import slices
+from kerasimpute.models.bridge.optimizer import JointAdamW, ShowAverage
 from kerasimpute.training.calibrate import Draft, blind_spreads, calibrate
 from kerasimpute.training.compiled import Batches, compiled, dataset, graphs_as_written
-from kerasimpute.training.corpus import Corpus
 from kerasimpute.training.inputs import join_series
-from kerasimpute.training.optimizer import JointAdamW, ShowAverage
+from kerasimpute.training.training_set import TrainingSet
 
 NO_CLOCK = np.full((1, 1), np.nan)
 NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
@@ -31,7 +32,7 @@ CONTEXT_ROWS = 96  # around a held-out block
 STEPS_AT_ONCE = 50  # going through Keras for each would take a third of the time
 
 
-class ImputationModel(keras.Model):
+class ImputationModel(keras.Model, Predictor):
     """Scaling, gaps, limits, training and intervals, around one method's network.
 
     Call it on `[batch, time, column]` readings with NaN in the gaps, and it returns them filled,
@@ -73,7 +74,7 @@ class ImputationModel(keras.Model):
         self.columns = None if columns is None else tuple(columns)
         self.limits = None if limits is None else tuple(limits)
         self.step, self.seed, self.effort = step, seed, effort
-        self._card: ModelCard | None = None
+        self._metadata: Metadata | None = None
         self._own_optimizer = True
         self._run = compiled(self._fill_with_draft)
 
@@ -105,7 +106,7 @@ class ImputationModel(keras.Model):
         return keras.optimizers.Adam(rate, global_clipnorm=1.0)
 
     def feed(
-        self, corpus: Corpus, batch_size: int, rng: np.random.Generator
+        self, corpus: TrainingSet, batch_size: int, rng: np.random.Generator
     ) -> tuple[Batches, dict[str, np.ndarray]]:
         """Build the network if it is new. Return its training batches and its validation batch."""
         if not self.built:
@@ -113,12 +114,14 @@ class ImputationModel(keras.Model):
             self.adapt_network(corpus.values, corpus.known)
         return self.batches(corpus, batch_size, rng), self.validation_batch(corpus, rng)
 
-    def batches(self, corpus: Corpus, batch_size: int, rng: np.random.Generator) -> Batches:
+    def batches(self, corpus: TrainingSet, batch_size: int, rng: np.random.Generator) -> Batches:
         """Endless arguments for `training_loss`."""
         while True:
             yield corpus.sample(batch_size, self.training_rows, rng)._asdict()
 
-    def validation_batch(self, corpus: Corpus, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def validation_batch(
+        self, corpus: TrainingSet, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
         """Arguments for `training_loss` from the held-out rows."""
         count = np.clip(self.validation_cells // (self.training_rows * corpus.columns), 8, 512)
         return corpus.sample(count, self.training_rows, rng, corpus.held)._asdict()
@@ -129,10 +132,10 @@ class ImputationModel(keras.Model):
     # Filling.
 
     @property
-    def card(self) -> ModelCard:
-        if self._card is None:
+    def metadata(self) -> Metadata:  # type: ignore[override]
+        if self._metadata is None:
             raise ModelError("This model has not been trained. Call `fit` first.")
-        return self._card
+        return self._metadata
 
     def call(self, readings: Tensor, clock: Tensor = None, training: bool | None = None) -> Tensor:
         if isinstance(readings, dict):  # Keras' train step hands a batch to `call`
@@ -144,7 +147,7 @@ class ImputationModel(keras.Model):
         return self._fill_with_draft(readings, clock)[:2]
 
     def _fill_with_draft(self, readings: Tensor, clock: Tensor) -> tuple[Tensor, Tensor, Draft]:
-        columns = len(self.card.columns)
+        columns = len(self.metadata.columns)
         if len(readings.shape) != 3 or readings.shape[2] != columns:
             raise DataError(
                 f"The readings must be shaped [batch, time, {columns}], not {list(readings.shape)}."
@@ -160,19 +163,18 @@ class ImputationModel(keras.Model):
         factor = self.spread.factor(edges.depth()[:, :, :columns], emptiness)
         gaps = ops.isnan(readings)
         spread = self.scaling.sizes_to_columns(sizes) * factor
-        if least := self.card.blind_spreads:
+        if least := self.metadata.blind_spreads:
             spread = ops.maximum(spread, edges.blindness()[..., None] * np.array(least, "float32"))
         spread = ops.cast(spread * ops.cast(gaps, "float32"), "float64") * self.scaling.scale
         return ops.where(gaps, fills, readings), spread, Draft(estimates, sizes, line, edges)
 
-    def fill(
-        self, readings: np.ndarray, clock: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
         """`fill_with_spread` for NumPy arrays, compiled once for every batch and length."""
         if not np.size(readings):
             raise DataError(f"There are no readings to fill: their shape is {np.shape(readings)}.")
         clock = NO_CLOCK if clock is None else clock
-        return self._run(np.asarray(readings, "float64"), np.asarray(clock, "float64"))[:2]
+        filled, spread, _ = self._run(np.asarray(readings, "float64"), np.asarray(clock, "float64"))
+        return {"filled": filled, "spread": spread}
 
     def draft(self, readings: np.ndarray, clock: np.ndarray) -> Draft:
         """What `fill` has before it is calibrated. They share one graph, as tracing is slow."""
@@ -268,14 +270,14 @@ class ImputationModel(keras.Model):
         )
         batches.close()  # lets go of the examples
         self.review(validation)
-        self._card = calibrate(self, corpus, held)
+        self._metadata = calibrate(self, corpus, held)
         return history
 
-    def _corpus(self, readings: np.ndarray, clock: np.ndarray, lengths: list[int]) -> Corpus:
+    def _corpus(self, readings: np.ndarray, clock: np.ndarray, lengths: list[int]) -> TrainingSet:
         columns = self.columns = self.columns or tuple(map(str, range(readings.shape[1])))
         if readings.shape[1] != len(columns):
             raise DataError(f"The model has {len(columns)} columns and x has {readings.shape[1]}.")
-        untrained = self._card is None
+        untrained = self._metadata is None
         if untrained:
             self.limits = self.limits or tuple(infer_limits(column) for column in readings.T)
             self._build_scaling(self.limits)
@@ -283,7 +285,7 @@ class ImputationModel(keras.Model):
         # In pieces, as TensorFlow keeps all the memory that it has ever used.
         pieces = [self.scaling.encode(readings[None, rows]) for rows in slices(*readings.shape)]
         values, known = (np.concatenate(parts, axis=1)[0] for parts in zip(*pieces, strict=True))
-        corpus = Corpus(values, known > 0, clock, lengths, self.scaling.angles)
+        corpus = TrainingSet(values, known > 0, clock, lengths, self.scaling.angles)
         if untrained:
             # The spread looks as far as `FAR` for the gap's edges, whatever the network does.
             reach = int(FAR) + WILD_WINDOW
@@ -292,7 +294,7 @@ class ImputationModel(keras.Model):
             # Not left to `calibrate`, which traces the graph that holds them as constants.
             blind = blind_spreads(corpus, np.random.default_rng(self.seed))
             blind = np.ravel(self.scaling.sizes_to_columns(blind[None, None]))
-            self._card = ModelCard(
+            self._metadata = Metadata(
                 self.method,
                 columns,
                 self.limits or (),
@@ -323,7 +325,7 @@ class ImputationModel(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         config = {"name": self.name, "seed": self.seed, "effort": self.effort}
-        return config | {"card": self._card and self._card.to_metadata()}
+        return config | {"card": self._metadata and self._metadata.to_strings()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
@@ -331,9 +333,9 @@ class ImputationModel(keras.Model):
         metadata = config.pop("card")
         if metadata is None:
             return cls(**config)
-        card = ModelCard.from_metadata(metadata)
-        model = cls(columns=card.columns, step=card.step, limits=card.limits, **config)
-        model._card = card
-        model._build_scaling(card.limits)
+        metadata = Metadata.from_strings(metadata)
+        model = cls(columns=metadata.columns, step=metadata.step, limits=metadata.limits, **config)
+        model._metadata = metadata
+        model._build_scaling(metadata.limits)
         model._build_seeded()
         return model

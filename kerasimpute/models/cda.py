@@ -15,7 +15,7 @@ from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.models.sliding import masked_mse, slide
 from kerasimpute.training.compiled import Batches
-from kerasimpute.training.corpus import Corpus
+from kerasimpute.training.training_set import TrainingSet
 
 CELLS_AT_ONCE = 256
 TRAINING_CHANNELS = 6
@@ -105,10 +105,12 @@ class CDA(ImputationModel):
         before, after = self.rows_before, self.rows_after
         return slide(network, values, known, before=before, after=after, block=block)
 
-    def batches(self, corpus: Corpus, batch_size: int, rng: np.random.Generator) -> Batches:
+    def batches(self, corpus: TrainingSet, batch_size: int, rng: np.random.Generator) -> Batches:
         return (self._corrupt(batch, rng) for batch in super().batches(corpus, batch_size, rng))
 
-    def validation_batch(self, corpus: Corpus, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def validation_batch(
+        self, corpus: TrainingSet, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
         count = self.validation_cells // (self.segment * TRAINING_CHANNELS)
         return self._corrupt(corpus.sample(count, self.segment, rng, corpus.held)._asdict(), rng)
 
@@ -129,7 +131,10 @@ class CDA(ImputationModel):
         Args:
             readings: `[segment, column]`, with NaN in the gaps.
         """
-        shape, readings = (self.segment, len(self.card.columns)), np.asarray(readings, "float64")
+        shape, readings = (
+            (self.segment, len(self.metadata.columns)),
+            np.asarray(readings, "float64"),
+        )
         if readings.shape != shape:
             raise DataError(f"A segment is shaped {list(shape)}, not {list(readings.shape)}.")
         noisy = self.gasf(self.scaling.encode(readings[None])[0])

@@ -5,12 +5,12 @@ time, readings and codes, and lays them on a grid as a `Panel`. `table` turns th
 into patches, which the source writes into its own rows.
 """
 
+from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.rows import new_rows
 from kerasimpute.tables.description import Description
 from kerasimpute.tables.files import FileTable, read_table
-from kerasimpute.tables.frames import FrameTable, frame_table
+from kerasimpute.tables.formats.frames import FrameTable, frame_table
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.panel import Fills, Panel
-from kerasimpute.tables.rows import new_rows
 from kerasimpute.tables.table import Table
 
 __all__ = [

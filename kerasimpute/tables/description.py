@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from kerasimpute.tables.steps import spell_step
+from kerasimpute.core.steps import spell_step
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 
+from kerasimpute.core.panel import Fills
+from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
+from kerasimpute.tables.formats.text.file import GZIP_MAGIC, TextSource
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.panel import Fills
-from kerasimpute.tables.rows import slices
 from kerasimpute.tables.table import Table
-from kerasimpute.tables.text.file import GZIP_MAGIC, TextSource
 
 if TYPE_CHECKING:
-    from kerasimpute.tables.parquet import ParquetSource
-    from kerasimpute.tables.workbook import WorkbookSource
+    from kerasimpute.tables.formats.excel import WorkbookSource
+    from kerasimpute.tables.formats.parquet import ParquetSource
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
 _OTHER_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
@@ -93,11 +93,11 @@ def read_table(
 
 def _source_in(file: _File, options: ReadOptions) -> TextSource | WorkbookSource | ParquetSource:
     if file.magic == b"PAR1":
-        from kerasimpute.tables import parquet
+        from kerasimpute.tables.formats import parquet
 
         return parquet.ParquetSource(file.open, options)
     if file.magic == b"PK\x03\x04":
-        from kerasimpute.tables import workbook
+        from kerasimpute.tables.formats import excel as workbook
 
         return workbook.WorkbookSource(file.open, options)
     if file.magic == b"\xd0\xcf\x11\xe0":

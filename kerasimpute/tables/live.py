@@ -13,24 +13,24 @@ from typing import BinaryIO
 
 import numpy as np
 
+from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
-from kerasimpute.limits import Limits
-from kerasimpute.tables.cells.codes import listed
-from kerasimpute.tables.header import NoData
-from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.patches import Patch, Patcher, context_of
-from kerasimpute.tables.text.arrivals import Arrival, LiveReading
-from kerasimpute.tables.text.blocks import Block
-from kerasimpute.tables.text.file import HEAD_LINES, decoding, top_lines
-from kerasimpute.tables.text.layout import (
+from kerasimpute.tables.formats.text.arrivals import Arrival, LiveReading
+from kerasimpute.tables.formats.text.blocks import Block
+from kerasimpute.tables.formats.text.file import HEAD_LINES, decoding, top_lines
+from kerasimpute.tables.formats.text.layout import (
     DELIMITERS,
     Layout,
     find_encoding,
     find_layout,
     split_line,
 )
-from kerasimpute.tables.text.splicing import Splicer
-from kerasimpute.tables.time.keys import INSTANT, OFFSET, ROW
+from kerasimpute.tables.formats.text.splicing import Splicer
+from kerasimpute.tables.inference.cells.codes import listed
+from kerasimpute.tables.inference.header import NoData
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.patches import Patch, Patcher, context_of
 
 _READ_BYTES = 1 << 16
 

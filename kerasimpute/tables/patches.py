@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
-from kerasimpute.limits import Limits
-from kerasimpute.tables.cells.census import UNROUNDED
+from kerasimpute.tables.inference.cells.census import UNROUNDED
 from kerasimpute.tables.options import ReadOptions, find_columns
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards

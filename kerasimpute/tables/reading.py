@@ -7,21 +7,29 @@ from itertools import chain
 
 import numpy as np
 
+from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
+from kerasimpute.core.steps import SECOND
 from kerasimpute.errors import DataError
-from kerasimpute.parallel import in_parallel
-from kerasimpute.tables.cells.census import Census, Parsed, stand_in
-from kerasimpute.tables.cells.codes import Declared, listed, spell_code
-from kerasimpute.tables.cells.roles import candidates, why_carried
 from kerasimpute.tables.description import Description
+from kerasimpute.tables.inference.cells.census import Census, Parsed, stand_in
+from kerasimpute.tables.inference.cells.codes import Declared, listed, spell_code
+from kerasimpute.tables.inference.cells.roles import candidates, why_carried
+from kerasimpute.tables.inference.time.finding import find_times, is_time_name
+from kerasimpute.tables.inference.time.grid import POSITION, Grid
+from kerasimpute.tables.inference.time.keys import (
+    INSTANT,
+    NO_SERIES,
+    OFFSET,
+    PLACE,
+    ROW,
+    SERIES,
+    KeyReader,
+)
 from kerasimpute.tables.options import ReadOptions, find_columns
-from kerasimpute.tables.panel import Panel, Rows
 from kerasimpute.tables.patches import context_of
-from kerasimpute.tables.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
 from kerasimpute.tables.source import Chunk, Source
-from kerasimpute.tables.steps import SECOND
-from kerasimpute.tables.time.finding import find_times, is_time_name
-from kerasimpute.tables.time.grid import POSITION, Grid
-from kerasimpute.tables.time.keys import INSTANT, NO_SERIES, OFFSET, PLACE, ROW, SERIES, KeyReader
 
 
 class Reading:

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kerasimpute.core.panel import Fills
+from kerasimpute.core.rows import slices, take
 from kerasimpute.errors import DataError
+from kerasimpute.tables.inference.time.grid import POSITION
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW, SERIES
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.panel import Fills
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.reading import Reading
-from kerasimpute.tables.rows import slices, take
 from kerasimpute.tables.source import Source
-from kerasimpute.tables.time.grid import POSITION
-from kerasimpute.tables.time.keys import INSTANT, OFFSET, ROW, SERIES
 
 
 class Table:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from kerasimpute.card import INTERVAL_LEVELS, HeldOutError, ModelCard
-from kerasimpute.gaps import interpolate
+from kerasimpute.core.gaps import interpolate
+from kerasimpute.core.metadata import INTERVAL_LEVELS, HeldOutError, Metadata
 from kerasimpute.layers.calibration import COVERAGE, NORMAL_FACTOR
 from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor
 from kerasimpute.training.compiled import in_pieces
-from kerasimpute.training.corpus import Corpus, Windows
+from kerasimpute.training.training_set import TrainingSet, Windows
 
 if TYPE_CHECKING:
     from kerasimpute.models.base import ImputationModel
@@ -30,8 +30,8 @@ class Draft(NamedTuple):
     edges: GapEdges
 
 
-def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCard:
-    """Adapt the model's fallback and spread, and return its card with what was measured."""
+def calibrate(model: ImputationModel, corpus: TrainingSet, held: Windows) -> Metadata:
+    """Adapt the model's fallback and spread, and return its metadata with what was measured."""
     shown = held.known - held.hidden
     scaling, columns = model.scaling, corpus.columns
     readings = np.asarray(scaling.to_columns(held.values), float) * scaling.scale.numpy()
@@ -52,7 +52,7 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
     errors = _errors(model, model.fallback.blend(estimates, line, edges), held.values)
     hidden, scored = held.hidden[..., :columns] > 0, scored[..., :columns]
     if scored.sum() < FEWEST_CELLS:
-        return model.card
+        return model.metadata
     emptiness = np.broadcast_to(1 - shown.mean(axis=2, keepdims=True), hidden.shape)
     misses = errors / np.maximum(scaling.sizes_to_columns(sizes), 1e-12)
     # A constant column never misses, and would only narrow the others' intervals.
@@ -68,10 +68,10 @@ def calibrate(model: ImputationModel, corpus: Corpus, held: Windows) -> ModelCar
         for error in (errors, _errors(model, linear, held.values))
     )
     held_out = HeldOutError(int(scored.sum()), *rmse) if corpus.honest else None
-    return replace(model.card, interval_factors=factors, held_out=held_out)
+    return replace(model.metadata, interval_factors=factors, held_out=held_out)
 
 
-def blind_spreads(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
+def blind_spreads(corpus: TrainingSet, rng: np.random.Generator) -> np.ndarray:
     """Each channel's spread about a straight line across a gap of a few hundred rows."""
     count = max(BLIND_CELLS // corpus.values.shape[1], 1)
     middle = rng.integers(len(corpus.values), size=count)
@@ -88,7 +88,7 @@ def blind_spreads(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
     return np.array(quantiles, "float32") / NORMAL_FACTOR
 
 
-def _mostly_constant(corpus: Corpus) -> np.ndarray:
+def _mostly_constant(corpus: TrainingSet) -> np.ndarray:
     """Channels such as rain. Their error lies in a few events, too few to learn or to check."""
     counts = (
         np.unique(values[known], return_counts=True)[1]

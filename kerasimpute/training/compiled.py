@@ -11,7 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from kerasimpute.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel
 
 Batches = Generator[dict[str, np.ndarray], None, None]
 CELLS_AT_ONCE = 50_000

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from kerasimpute.core.limits import outliers
 from kerasimpute.errors import DataError
-from kerasimpute.limits import wild_readings
 
 
 def join_series(x: Any, clock: Any = None) -> tuple[np.ndarray, np.ndarray, list[int]]:
@@ -26,7 +26,7 @@ def join_series(x: Any, clock: Any = None) -> tuple[np.ndarray, np.ndarray, list
         )
     readings = np.concatenate(series)
     for column in readings.T:
-        column[np.isinf(column) | wild_readings(column)] = np.nan
+        column[np.isinf(column) | outliers(column)] = np.nan
     if np.isnan(readings).all():
         raise DataError("There are no readings to learn from: every cell is NaN.")
     seconds = (

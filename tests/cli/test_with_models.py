@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from kerasimpute.loading import load_predictor
+from kerasimpute.methods.loading import load_predictor
 from kerasimpute_cli.main import main
 
 COMMAND = [sys.executable, "-m", "kerasimpute_cli"]
@@ -48,12 +48,12 @@ def test_train_passes_its_options_on_and_saves(training_csv, trained, tmp_path, 
         2,
         50,
     )
-    assert load_predictor(tmp_path / "m.keras").card == model.card
+    assert load_predictor(tmp_path / "m.keras").metadata == model.metadata
 
 
 def test_export(ratai_keras, trained, tmp_path):
     assert run("export", ratai_keras, "-o", tmp_path / "m.onnx").exit_code == 0
-    assert load_predictor(tmp_path / "m.onnx").card == trained("ratai").card
+    assert load_predictor(tmp_path / "m.onnx").metadata == trained("ratai").metadata
 
 
 @pytest.mark.parametrize(

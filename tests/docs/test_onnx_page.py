@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import kerasimpute
-from kerasimpute.runtime import OnnxModel
+from kerasimpute.methods.runtime import OnnxModel
 
 PAGE = Path(__file__).parents[2] / "docs/onnx.md"
 JAVASCRIPT = Path(__file__).with_name("javascript")
@@ -23,10 +23,10 @@ def readings(request, tmp_path, monkeypatch):
     """A gappy table, in a working folder that holds the files that the examples read."""
     monkeypatch.chdir(tmp_path)
     model = OnnxModel(shutil.copy(request.getfixturevalue(request.param), "model.onnx"))
-    rng, shape = np.random.default_rng(0), (60, len(model.card.columns))
+    rng, shape = np.random.default_rng(0), (60, len(model.metadata.columns))
     [level], [spread] = model.fill(np.full((1, *shape), np.nan))
     values = level + spread * rng.random(shape) / 4
-    table = pd.DataFrame(values, columns=model.card.columns).mask(rng.random(shape) < 0.3)
+    table = pd.DataFrame(values, columns=model.metadata.columns).mask(rng.random(shape) < 0.3)
     table.iloc[:, ::-1].to_csv("readings.csv", index=False)
     table.to_json("readings.json", orient="values", double_precision=15)
     return table

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kerasimpute.tables.panel import Panel
+from kerasimpute.core.panel import Panel
 
 
 @pytest.fixture(scope="session")

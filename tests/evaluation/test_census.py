@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from kerasimpute.core import rows
+from kerasimpute.core.gaps import gap_lengths
 from kerasimpute.evaluation import census
-from kerasimpute.gaps import gap_lengths
-from kerasimpute.tables import rows
 
 nan = np.nan
 

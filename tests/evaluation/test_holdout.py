@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from kerasimpute.core.gaps import runs
 from kerasimpute.evaluation.holdout import hide_at_random, hide_like_own_gaps
-from kerasimpute.gaps import runs
 
 
 def hide(panel, longest=np.inf):

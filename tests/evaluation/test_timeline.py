@@ -4,8 +4,8 @@ import zlib
 import numpy as np
 import pytest
 
+from kerasimpute.core.panel import Fills
 from kerasimpute.evaluation import timeline
-from kerasimpute.tables.panel import Fills
 
 
 def chart(panel):

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation import trial
 from kerasimpute.evaluation.trial import evaluate_panel
-from kerasimpute.learning import learn
-from kerasimpute.rules import Rules
-from kerasimpute.sampling import sample_panel
+from kerasimpute.methods.fitting import learn
+from kerasimpute.pipeline.rules import Rules
 
 
 def walk(rows=4000, columns=1):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasimpute.card import FORMAT_VERSION
-from kerasimpute.layers import conjugate_gradients
-from kerasimpute.loading import load_predictor, require_tensorflow, save_predictor
+from kerasimpute.core.metadata import FORMAT_VERSION
+from kerasimpute.layers.smoother import conjugate_gradients
+from kerasimpute.methods.loading import load_predictor, require_tensorflow, save_predictor
 from kerasimpute.training import train
 
 FOLDER = Path(__file__).parent / str(FORMAT_VERSION)

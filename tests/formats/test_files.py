@@ -8,9 +8,9 @@ import keras
 import numpy as np
 import pytest
 
-from kerasimpute.card import FORMAT_VERSION
-from kerasimpute.layers import conjugate_gradients
-from kerasimpute.loading import load_predictor
+from kerasimpute.core.metadata import FORMAT_VERSION
+from kerasimpute.layers.smoother import conjugate_gradients
+from kerasimpute.methods.loading import load_predictor
 
 FOLDER = Path(__file__).parent
 VERSIONS = range(1, FORMAT_VERSION + 1)
@@ -18,8 +18,8 @@ VERSIONS = range(1, FORMAT_VERSION + 1)
 
 def fill_with(version, name):
     model = load_predictor(FOLDER / f"{version}/{name}")
-    assert (model.card.method, model.card.step) == (Path(name).stem, "PT1H")
-    assert model.card.columns == ("temperature", "pressure", "direction")
+    assert (model.metadata.method, model.metadata.step) == (Path(name).stem, "PT1H")
+    assert model.metadata.columns == ("temperature", "pressure", "direction")
     with np.load(FOLDER / f"{version}/fills.npz") as recorded:
         return np.array(model.fill(recorded["readings"], recorded["clock"]))
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from kerasimpute.core.limits import Limits
 from kerasimpute.layers.scaling import Scaling
-from kerasimpute.limits import Limits
 
 
 def adapted(limits, readings=(1.0, 2.0, 3.0)):

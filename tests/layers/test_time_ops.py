@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kerasimpute.gaps import interpolate
+from kerasimpute.core.gaps import interpolate
 from kerasimpute.layers.time_ops import gap_edges, window_sums
 
 SERIES = np.arange(1, 6, dtype="float32")[None, :, None]

@@ -5,7 +5,7 @@ import pytest
 from kerasimpute.errors import DataError
 from kerasimpute.models import CDA
 from kerasimpute.models.cda import TRAINING_CHANNELS
-from kerasimpute.training.corpus import Corpus
+from kerasimpute.training.training_set import TrainingSet
 
 SMALL = {"segment": 5, "filters": (8, 8, 4)}
 
@@ -77,7 +77,7 @@ def test_a_wide_table_trains_on_narrow_bands_and_is_filled_whole():
     known = rng.random((40, 300)) < 0.8
     values = (rng.normal(size=known.shape) * known).astype("float32")
     model = untrained(300, corruption=(0.9, 0.9))
-    batch = next(model.batches(Corpus(values, known, np.zeros(40), [40], []), 600, rng))
+    batch = next(model.batches(TrainingSet(values, known, np.zeros(40), [40], []), 600, rng))
     assert batch["band"].shape == (600, TRAINING_CHANNELS)
     assert (batch["band"].min(), batch["band"].max()) == (0, 299)
     assert batch["hidden"].sum() / batch["known"].sum() == pytest.approx(0.9, abs=0.01)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.methods import METHODS, create_model
-from kerasimpute.runtime import OnnxModel
+from kerasimpute.methods.registry import METHODS, create_model
+from kerasimpute.methods.runtime import OnnxModel
 
 TEMPERATURE, PRESSURE, RAIN, DIRECTION = range(4)
 
@@ -65,7 +65,7 @@ def test_intervals_cover_about_what_they_say(model, long_complete_table):
     truth = long_complete_table.to_numpy()[None]  # a short table can be calm throughout
     gappy = with_scattered_gaps(truth)
     filled, spread = model.fill(gappy)
-    covered = np.abs(filled - truth) <= model.card.interval_factor(0.9) * spread
+    covered = np.abs(filled - truth) <= model.metadata.interval_factor(0.9) * spread
     assert 0.8 < covered[..., :RAIN][np.isnan(gappy[..., :RAIN])].mean() < 0.98
 
 
@@ -84,7 +84,7 @@ def test_no_fill_depends_on_another_series(model, gappy):
 
 def test_onnx_matches_keras_together_and_one_by_one(method, model, saved, gappy, truth):
     exported = OnnxModel(saved(f"{method}.onnx"))
-    assert exported.card == model.card
+    assert exported.metadata == model.metadata
     one_by_one = np.concatenate([exported.fill(series[None]) for series in gappy], axis=1)
     for result in (exported.fill(gappy), one_by_one):
         difference = np.subtract(result, model.fill(gappy)) / truth.std(axis=(0, 1))

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit, softmax
 
 from kerasimpute.errors import DataError, ModelError
+from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.models import RATAI
-from kerasimpute.models.ratai_network import SHRINK
-from kerasimpute.runtime import OnnxModel
+from kerasimpute.models.ratai.network import SHRINK
 from kerasimpute_export import export
 
 WINDOW, UNITS = 3, 8

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from kerasimpute.gaps import interpolate
+from kerasimpute.core.gaps import interpolate
 from kerasimpute.tables import Fills, ReadOptions, read_table
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import tensorflow as tf
 
-from kerasimpute.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel
 from kerasimpute.training.compiled import CELLS_AT_ONCE, compiled, in_pieces
 
 

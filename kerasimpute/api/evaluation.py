@@ -1,0 +1,91 @@
+"""`describe` and `evaluate` for Python: any table in, DataFrames out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.api.imputer import Imputer, read_frame
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.errors import ModelError
+from kerasimpute.evaluation.description import Overview
+from kerasimpute.evaluation.scores import Evaluation
+from kerasimpute.evaluation.trial import evaluate_panel
+from kerasimpute.methods.loading import load_predictor
+from kerasimpute.methods.registry import DEFAULT_METHOD
+from kerasimpute.tables import Table, read_table
+
+Data: TypeAlias = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+Model: TypeAlias = Imputer | Predictor | str | os.PathLike[str]
+
+
+def describe(data: Data, **settings: Any) -> Overview:
+    """How `data` is read, and its gaps by column. `settings` are `Imputer`'s, such as `series`."""
+    return Overview.of(open_table(data, settings))
+
+
+def evaluate(
+    data: Data,
+    methods: str | Sequence[str] = (),
+    *,
+    model: Model | None = None,
+    rate: float | None = None,
+    report: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Hide readings in gaps shaped like `data`'s own, learn without them, and score the fills.
+
+    Args:
+        data: A file, a DataFrame, or an array shaped `[time, column]` or `[series, time, column]`.
+        methods: The methods to learn; the default one unless there is a `model`. Linear
+            interpolation, the last value and the mean are always scored.
+        model: A fitted `Imputer`, a trained model, or a model's file.
+        rate: Hide this share of the readings at random instead.
+        report: Where to write an HTML report.
+        **settings: `Imputer`'s, such as `series`, `seed`, `effort` and `interval`.
+    """
+    methods = settings.pop("method", methods)
+    methods = [methods] if isinstance(methods, str) else list(methods)
+    given = None if model is None else open_model(model)
+    imputer, table = Imputer(**settings), open_table(data, settings, given)
+    evaluation = evaluate_panel(
+        table.panel,
+        imputer.rules(),
+        methods=methods or ([] if given else [DEFAULT_METHOD]),
+        model=given,
+        rate=rate,
+        seed=imputer.seed,
+        effort=imputer.effort,
+    ).require_cells()
+    if report is not None:
+        from kerasimpute.evaluation.report import write_report
+
+        first = next(iter(evaluation.predictors.values()))
+        used = {"Method": first.metadata.method, "Seed": imputer.seed, "Effort": imputer.effort}
+        title = Path(report).stem
+        write_report(report, table, first, imputer.rules(), evaluation, title=title, settings=used)
+    return evaluation
+
+
+def open_model(model: Model) -> Predictor:
+    if isinstance(model, str | os.PathLike):
+        return load_predictor(model)
+    if isinstance(model, Imputer):
+        if not hasattr(model, "model_"):
+            raise ModelError("this imputer is not fitted; call fit, or use kerasimpute.load")
+        return model.model_
+    return model
+
+
+def open_table(data: Data, settings: dict[str, Any], model: Predictor | None = None) -> Table:
+    """`data` on its time grid, with `model`'s columns if there is a model."""
+    options = Imputer(**settings).read_options()
+    columns, step = (model.metadata.columns, model.metadata.step) if model else ((), None)
+    if isinstance(data, str | os.PathLike):
+        return read_table(Path(data), options, columns, step)
+    return read_frame(data, options, columns, step)

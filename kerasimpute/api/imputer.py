@@ -1,0 +1,237 @@
+"""The Python interface: `impute`, `Imputer` and `load`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.api.estimator import Transformer
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.errors import DataError, ModelError
+from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
+from kerasimpute.methods.loading import load_predictor, save_predictor
+from kerasimpute.methods.registry import DEFAULT_METHOD
+from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.filler import Tally
+from kerasimpute.pipeline.rules import Bounds, Rules
+from kerasimpute.tables import FrameTable, ReadOptions, frame_table
+from kerasimpute.tables.patches import Patcher
+
+if TYPE_CHECKING:
+    from kerasimpute.api.live import LiveFill
+
+PathName = str | os.PathLike[str]
+Names = Hashable | Sequence[Hashable]
+# One code, several, or one or several for each column.
+Codes = float | str | Sequence[float | str] | Mapping[Hashable, Any] | None
+
+
+class Imputer(Transformer):
+    """Learns from gappy time series and fills them. It is a scikit-learn transformer.
+
+    It takes a DataFrame, or an array shaped `[time, column]` or `[series, time, column]`, and
+    returns a filled copy. The settings are the command line's options; see `docs/python.md`.
+
+    Args:
+        method: `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`, `last`, `mean`.
+        seed: The same seed gives the same model.
+        effort: Multiplies the training time.
+        time, series, columns, missing, real, timezone, time_format, step: How to read a table.
+        max_gap, edges, bounds, circular, interval, flags: The rules for fills.
+        add_rows: Whether to return the rows that the time step calls for and the table lacks.
+
+    Attributes:
+        model_: The Keras model, ONNX model or baseline that fills. Its `metadata` has the columns,
+            limits, time step and held-out error.
+    """
+
+    model_: Predictor
+
+    def __init__(
+        self,
+        method: str = DEFAULT_METHOD,
+        *,
+        seed: int = 0,
+        effort: float = 1.0,
+        time: Names = None,
+        series: Hashable = None,
+        columns: Names = None,
+        missing: Codes = None,
+        real: Codes = None,
+        timezone: str | None = None,
+        time_format: str | None = None,
+        step: str | timedelta | None = None,
+        max_gap: int | str | timedelta | None = None,
+        edges: bool = True,
+        bounds: Bounds | None = None,
+        circular: Names = None,
+        interval: float | None = None,
+        flags: bool = False,
+        add_rows: bool = False,
+    ) -> None:
+        self.method, self.seed, self.effort = method, seed, effort
+        self.time, self.series, self.columns = time, series, columns
+        self.missing, self.real = missing, real
+        self.timezone, self.time_format, self.step = timezone, time_format, step
+        self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
+        self.interval, self.flags, self.add_rows = interval, flags, add_rows
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from `X`, which may have gaps. `y` is ignored."""
+        if _is_dask(X):
+            raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
+        data, rules = self._checked(X), self.rules()
+        panel = read_frame(data, self.read_options()).panel
+        self.model_ = learn(panel, self.method, rules, self.seed, self.effort)
+        self._readings = panel.columns
+        self._remember_columns(data)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """A copy of `X` with its gaps filled. A Dask DataFrame gives a Dask DataFrame."""
+        if _is_dask(X):
+            from kerasimpute.api.distributed import plan_fill
+
+            lazy = plan_fill(X.to_delayed(), *self._for_parts())
+            _warn_of_absent(lazy.absent)
+            return lazy.to_frame(X.divisions)
+        self._check_fitted()
+        data = self._checked(X)
+        if self._finds_by_name(data):
+            return self._fill(data, self._readings)
+        if isinstance(data, pd.DataFrame):
+            filled = self._fill(data.set_axis(self._labels, axis=1), self._readings)
+            added = self._added_names([str(label) for label in data.columns])
+            return filled.set_axis([*data.columns, *added], axis=1)
+        has_keys = self.time is not None or self.series is not None
+        return self._fill(data, self._readings if has_keys else self._labels)
+
+    def stream(self, rows: Iterable[Any] = (), *, delay: int | None = None) -> LiveFill:
+        """Fill live rows: iterate over the result, or `push` rows into it. See `LiveFill`."""
+        from kerasimpute.api.live import LiveFill
+
+        return LiveFill(*self._for_parts(), rows, delay)
+
+    def fill_folder(self, source: PathName, target: PathName) -> Tally:
+        """Fill a folder of Parquet files into a new folder, with Dask."""
+        from kerasimpute.api.distributed import fill_folder
+
+        tally, absent = fill_folder(Path(source), Path(target), *self._for_parts())
+        _warn_of_absent(absent)
+        return tally
+
+    def save(self, path: PathName) -> None:
+        """Write the model as `.keras` or `.onnx`. It keeps the limits, but no other setting."""
+        self._check_fitted()
+        if self.model_.metadata.method == "linear" != self.method:
+            raise ModelError(
+                f"there is no model to save: with fewer than {MIN_LEARNING_ROWS} rows of readings, "
+                "fills are by linear interpolation; fit on more rows"
+            )
+        save_predictor(self.model_, path)
+
+    def read_options(self) -> ReadOptions:
+        """The settings that say how to read a table."""
+        return ReadOptions(
+            time=_names(self.time),
+            series=",".join(_names(self.series)) or None,
+            columns=_names(self.columns),
+            missing=_codes(self.missing),
+            real=_codes(self.real),
+            timezone=self.timezone,
+            time_format=self.time_format,
+            step=_length(self.step),
+        )
+
+    def rules(self) -> Rules:
+        """The settings that say which gaps to fill, and with what."""
+        bounds = {str(column): ends for column, ends in (self.bounds or {}).items()}
+        circular = _names(self.circular)
+        return Rules(_length(self.max_gap), self.edges, bounds, circular, self.interval, self.flags)
+
+    def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
+        rules = self.rules()
+        table = read_frame(data, self.read_options(), readings, self.model_.metadata.step)
+        return table.to_frame(
+            fill_panel(table.panel, self.model_, rules)[0], rules.flags, self.add_rows
+        )
+
+    def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
+        self._check_fitted()
+        if self.add_rows:
+            raise DataError("add_rows needs a whole table in memory; leave it out")
+        return self.model_, self.rules(), self.read_options()
+
+    def _added_names(self, names: list[str]) -> list[str]:
+        readings = [names[at] for at, label in enumerate(self._labels) if label in self._readings]
+        return Patcher(names, readings, (), self.flags, bool(self.interval)).new_names
+
+
+def impute(data: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Any:
+    """Learn from a DataFrame, Series or array, and return it filled. Settings are `Imputer`'s."""
+    if isinstance(data, pd.Series):
+        filled = impute(data.to_frame(), method, **settings)
+        return filled.iloc[:, 0].rename(data.name) if filled.shape[1] == 1 else filled
+    if _is_dask(data):
+        raise DataError("fill a Dask DataFrame with a trained model: load(path).transform(frame)")
+    imputer = Imputer(method, **settings)
+    rules, table = imputer.rules(), read_frame(data, imputer.read_options())
+    model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
+    return table.to_frame(fill_panel(table.panel, model, rules)[0], rules.flags, imputer.add_rows)
+
+
+def load(path: PathName, **settings: Any) -> Imputer:
+    """A fitted `Imputer` with the model in a `.keras` or `.onnx` file, and these settings."""
+    model = load_predictor(path)
+    imputer = Imputer(model.metadata.method, **settings)
+    imputer.model_, imputer._readings = model, model.metadata.columns
+    imputer._remember_columns(pd.DataFrame(columns=model.metadata.columns))
+    return imputer
+
+
+def read_frame(
+    data: Any, options: ReadOptions, readings: Sequence[str] = (), step: str | None = None
+) -> FrameTable:
+    """`frame_table`, with a warning for what the command line would say in its summary."""
+    if isinstance(data, str | os.PathLike):
+        raise DataError(
+            f"give a DataFrame or an array; for a file, run `kerasimpute impute {data}`"
+        )
+    table = frame_table(data, options, readings, step)
+    _warn_of_absent(table.description.absent)
+    for note in table.description.notes:
+        if "--missing" in note:  # a value that might be a code never passes in silence
+            warnings.warn(note, stacklevel=3)
+    return table
+
+
+def _warn_of_absent(columns: Sequence[str]) -> None:
+    if columns:
+        warnings.warn(f"absent columns are estimated and added: {', '.join(columns)}", stacklevel=4)
+
+
+def _is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask.dataframe")
+
+
+def _names(names: Any) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
+
+
+def _codes(codes: Codes) -> tuple[str, ...]:
+    if isinstance(codes, Mapping):
+        return tuple(f"{column}={code}" for column in codes for code in _names(codes[column]))
+    return _names(codes)
+
+
+def _length(length: Any) -> Any:
+    return f"{length.total_seconds():f}s" if isinstance(length, timedelta) else length

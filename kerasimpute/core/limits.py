@@ -1,0 +1,103 @@
+"""Which values a column can take, and which of its readings cannot be believed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+FULL_TURN = 360.0
+WILD_RANGES = 50.0
+FEW_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a fill may be: within `low` and `high`, 0 or 1 if `binary`, degrees if `circular`.
+
+    An angle's limits are one turn: 0 to 360, or -180 to 180. Limits that the user `stated` always
+    hold. The others were only seen in training, and give way beside readings that pass them.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+    binary: bool = False
+    circular: bool = False
+    stated: bool = False
+
+
+def infer_limits(column: np.ndarray) -> Limits:
+    """The limits that one column's readings show. They are in time order, with NaN in gaps."""
+    readings = column[np.isfinite(column) & ~outliers(column)]
+    if not len(readings):
+        return Limits()
+    angle = angle_limits(readings)
+    if _wraps(readings, angle):
+        return angle
+    levels, counts = np.unique(readings, return_counts=True)
+    if len(levels) == 1:
+        return Limits(float(levels[0]), float(levels[0]))
+    if levels.tolist() == [0, 1]:
+        return Limits(0.0, 1.0, binary=True)
+    low = float(levels[0]) if _piles_up(counts) else 0.0 if levels[0] >= 0 else -math.inf
+    return Limits(low, float(levels[-1]) if _piles_up(counts[::-1]) else math.inf)
+
+
+def angle_limits(column: np.ndarray) -> Limits:
+    """The turn that a column of angles is written in. A stray negative reading does not count."""
+    signed = np.count_nonzero(column < 0) > np.count_nonzero(column > FULL_TURN / 2)
+    low = -FULL_TURN / 2 if signed else 0.0
+    return Limits(low, low + FULL_TURN, circular=True)
+
+
+def wrap(degrees: np.ndarray, low: np.ndarray | float = -FULL_TURN / 2) -> np.ndarray:
+    """The same angles, in the turn that starts at `low`."""
+    return (degrees - low) % FULL_TURN + low
+
+
+def outliers(column: np.ndarray) -> np.ndarray:
+    """Which readings of one column lie absurdly far from all the others."""
+    readings = column[np.isfinite(column)]
+    levels = np.unique(readings)
+    if len(levels) < 2:
+        return np.zeros(len(column), bool)
+    if len(levels) == 2:
+        # Nothing shows what a usual change is, so only the most absurd is wild.
+        low = high = min(levels, key=abs)
+        usual = max(abs(low), 1) * WILD_RANGES**3
+    else:
+        # Distinct values, so that rain is judged beside other rain and not beside its zeros.
+        trim = max(1, len(levels) // 100)
+        low, high = levels[trim], levels[-1 - trim]
+        # The fewer the values, the less their range says.
+        usual = (high - low or np.diff(levels).min()) * max(1, (FEW_LEVELS / len(levels)) ** 2)
+    wild = (column < low - WILD_RANGES * usual) | (column > high + WILD_RANGES * usual)
+    return wild & (wild.sum() <= max(1, len(readings) // 100))
+
+
+def _piles_up(counts: np.ndarray) -> bool:
+    """Whether the first level is far commoner than the next ones, as at a sensor's end stop."""
+    return len(counts) > 5 and counts[0] >= max(5, 0.005 * counts.sum(), 3 * counts[1:6].mean())
+
+
+def _wraps(readings: np.ndarray, angle: Limits) -> bool:
+    """Whether the readings fill this turn, and jump across its ends rather than sweep back."""
+    if readings.min() < angle.low or readings.max() > angle.high:
+        return False
+    levels = np.unique(readings)
+    # An angle leaves no wider a space at north than elsewhere. A machine that is on or off does.
+    spaces, at_north = np.sort(np.diff(levels))[:-1], FULL_TURN - (levels[-1] - levels[0])
+    if at_north > 45 or (len(spaces) > 5 and at_north > 3 * spaces[-1]):
+        return False
+    # 0 also stands for a calm or for "off", so it counts only among the eight compass points.
+    degrees = (readings if len(levels) == 8 else readings[readings != 0]) - angle.low
+    jumps = np.abs(np.diff(degrees))
+    across_north = np.count_nonzero(jumps > 300)
+    half_turns = np.count_nonzero((jumps > 150) & (jumps <= 210))
+    last_quarter = np.count_nonzero(degrees > 270)
+    if last_quarter < max(0.005 * len(degrees), min(len(degrees) / 10, 3)):  # only a few spikes
+        return False
+    # Light winds turn about at random, but only an angle stays common right up to 360.
+    stops_short = np.count_nonzero(degrees >= 340) >= max(0.01 * len(degrees), 10)
+    return bool(across_north > half_turns / (20 if stops_short else 2))

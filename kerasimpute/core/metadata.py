@@ -1,0 +1,92 @@
+"""What a trained model says about itself."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from kerasimpute.core.limits import Limits
+from kerasimpute.core.migrations import upgrade_metadata
+from kerasimpute.errors import ModelError
+
+FORMAT_VERSION = 2
+INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
+
+
+@dataclass(frozen=True)
+class HeldOutError:
+    """RMSE on cells kept out of training, in units of each column's standard deviation."""
+
+    cells: int
+    model: float
+    linear: float
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """The facts that travel with a model, in both `.keras` and `.onnx` files.
+
+    Attributes:
+        method: The name that `--method` takes.
+        columns: The readings' names, in the order of the model's last axis.
+        limits: What each column's fills may be.
+        step: The time step learnt, as `Panel.step` spells it, or None if there was no time.
+        rows_before: How many earlier rows a fill needs as context.
+        rows_after: How many later rows it needs; 0 for a model that never looks ahead.
+        interval_factors: For each of `INTERVAL_LEVELS`, the interval's half-width in spreads.
+        held_out: The model's error beside linear interpolation's, if any cells could be spared.
+        blind_spreads: Each column's least spread, in its standard deviations, in rows far from a
+            reading of any column.
+    """
+
+    method: str
+    columns: tuple[str, ...]
+    limits: tuple[Limits, ...]
+    step: str | None
+    rows_before: int
+    rows_after: int
+    interval_factors: tuple[float, ...]
+    held_out: HeldOutError | None = None
+    blind_spreads: tuple[float, ...] = ()
+
+    def interval_factor(self, level: float) -> float:
+        """`fill ± factor · spread` covers this share of the true values."""
+        return float(np.interp(level, INTERVAL_LEVELS, self.interval_factors))
+
+    def to_strings(self) -> dict[str, str]:
+        """One strict JSON text for each field. An open limit is null."""
+        fields = asdict(self)
+        fields.update(format_version=FORMAT_VERSION, interval_levels=INTERVAL_LEVELS)
+        for limits in fields["limits"]:
+            limits.update({end: None for end in ("low", "high") if np.isinf(limits[end])})
+        return {name: json.dumps(value, allow_nan=False) for name, value in fields.items()}
+
+    @classmethod
+    def from_strings(cls, metadata: dict[str, str]) -> Metadata:
+        if "format_version" not in metadata:
+            raise ModelError("it is not a kerasimpute model; make one with `kerasimpute train`")
+        try:
+            version = json.loads(metadata["format_version"])
+            if version <= FORMAT_VERSION:
+                return cls._from_fields(metadata)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise ModelError(f"its metadata is damaged ({error}); copy or train it again") from None
+        raise ModelError(
+            f"it has format version {version}, newer than this kerasimpute reads "
+            f"({FORMAT_VERSION}); upgrade kerasimpute"
+        )
+
+    @classmethod
+    def _from_fields(cls, metadata: dict[str, str]) -> Metadata:
+        metadata = upgrade_metadata(metadata)
+        fields = {name: json.loads(metadata[name]) for name in cls.__dataclass_fields__}
+        for name in ("columns", "interval_factors", "blind_spreads"):
+            fields[name] = tuple(fields[name])
+        fields["limits"] = tuple(
+            Limits(**{name: value for name, value in limits.items() if value is not None})
+            for limits in fields["limits"]
+        )
+        fields["held_out"] = fields["held_out"] and HeldOutError(**fields["held_out"])
+        return cls(**fields)

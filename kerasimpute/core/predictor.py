@@ -1,0 +1,39 @@
+"""What the filling pipeline asks of a method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kerasimpute.core.metadata import Metadata
+
+Outputs = dict[str, np.ndarray]
+Progress = Callable[[float], None]  # is told the share of some work that is done
+
+
+class Predictor:
+    """A fitted method: a Keras model, a graph in onnxruntime, or a baseline."""
+
+    metadata: Metadata
+
+    def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
+        """Arrays shaped as `readings`, by name: at least `filled`, and `spread`, 0 at a reading.
+
+        Args:
+            readings: float64 `[batch, time, column]` in the columns' own units, NaN in gaps.
+            clock: float64 `[batch, time]`, local wall time in seconds since 1970.
+        """
+        raise NotImplementedError
+
+    def fill(
+        self, readings: np.ndarray, clock: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The filled readings and their spread, from `infer`."""
+        outputs = self.infer(readings, clock)
+        return outputs["filled"], outputs["spread"]
+
+    @property
+    def card(self) -> Metadata:
+        """The `metadata`, under its name in the user's manual."""
+        return self.metadata

@@ -1,0 +1,1 @@
+"""The Gaussian smoother and its solver."""

@@ -1,0 +1,1 @@
+"""The table of methods, the predictors that they give, and model files."""

@@ -1,0 +1,112 @@
+"""The simple fills that a model has to beat, as predictors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from kerasimpute.core.gaps import neighbours
+from kerasimpute.core.limits import outliers, wrap
+from kerasimpute.core.metadata import INTERVAL_LEVELS, Metadata
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Outputs, Predictor
+from kerasimpute.core.training_options import TrainingOptions
+
+# Rows enough to see past a wild reading at the edge of a gap.
+CONTEXT_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Baseline(Predictor):
+    """Linear interpolation, the last reading, or the column's mean, as `metadata.method` says.
+
+    The mean also stands in where the other two have no reading to go by. Spreads are those of a
+    random walk that moves by `drift` a row. Readings outside `believed` are passed over.
+    """
+
+    metadata: Metadata
+    mean: np.ndarray
+    deviation: np.ndarray
+    drift: np.ndarray
+    believed: np.ndarray
+
+    def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
+        usable = (readings > self.believed[0]) & (readings < self.believed[1])
+        fills, spread = np.broadcast_to(self.mean, readings.shape), self.deviation
+        if self.metadata.method != "mean":
+            line, rows = self._join(np.where(usable, readings, np.nan))
+            alone = np.isnan(line)
+            fills = np.where(alone, fills, line)
+            spread = np.where(alone, spread, self.drift * np.sqrt(rows))
+        known = ~np.isnan(readings)
+        return {
+            "filled": np.where(known, readings, self._limit(fills)),
+            "spread": np.where(known, 0.0, spread),
+        }
+
+    def _join(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fills, and the length of a free walk that would be as uncertain as each."""
+        length = readings.shape[-2]
+        before, after = neighbours(~np.isnan(readings))
+        if self.metadata.method == "last":
+            after = before
+        else:
+            before = np.where(before < 0, after, before)
+            after = np.where(after == length, before, after)
+        first, last = (
+            np.take_along_axis(readings, at.clip(0, length - 1), -2) for at in (before, after)
+        )
+        rise = last - first
+        angles = [limits.circular for limits in self.metadata.limits]
+        rise[..., angles] = wrap(rise[..., angles])
+        since = np.arange(length)[:, None] - before
+        share = np.where(after > before, since / np.maximum(after - before, 1), 0)
+        return first + rise * share, np.abs(since) * (1 - share)
+
+    def _limit(self, fills: np.ndarray) -> np.ndarray:
+        """Fills lie between readings, so only stated limits can be passed."""
+        fills = fills.copy()
+        for column, limits in zip(np.moveaxis(fills, -1, 0), self.metadata.limits, strict=True):
+            if limits.circular:
+                column[:] = wrap(column, limits.low)
+            elif limits.binary:
+                np.copyto(column, column.round(), where=(column > 0) & (column < 1))
+            elif limits.stated:
+                column.clip(limits.low, limits.high, out=column)
+        return fills
+
+
+def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baseline:
+    factors = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
+    rows_after = CONTEXT_ROWS if method == "linear" else 0
+    metadata = Metadata(
+        method, panel.columns, options.limits, panel.step, CONTEXT_ROWS, rows_after, factors
+    )
+    owner = np.repeat(np.arange(len(panel.edges) - 1), np.diff(panel.edges))
+    measures = np.array(
+        [
+            _measure(column, owner, its.circular)
+            for column, its in zip(panel.values[:].T, options.limits, strict=True)
+        ]
+    ).T
+    return Baseline(metadata, measures[0], measures[1], measures[2], measures[3:])
+
+
+def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[float, ...]:
+    """The mean, deviation, drift a row, and the nearest wild readings below and above."""
+    wild = outliers(column)
+    rows = np.flatnonzero(~np.isnan(column) & ~wild)
+    readings, same_series = column[rows], np.diff(owner[rows]) == 0
+    mean, moves = readings.mean(), np.diff(readings)
+    residuals = readings - mean
+    if circular:
+        mean = np.angle(np.exp(1j * np.radians(readings)).sum(), deg=True)
+        residuals, moves = wrap(readings - mean), wrap(moves)
+    deviation = np.sqrt(np.mean(residuals**2))
+    squares = (moves**2 / np.diff(rows))[same_series]
+    drift = np.sqrt(squares.mean()) if len(squares) else deviation
+    below = column.max(initial=-np.inf, where=wild & (column < readings.min()))
+    above = column.min(initial=np.inf, where=wild & (column > readings.max()))
+    return mean, deviation, drift, below, above

@@ -1,0 +1,165 @@
+"""Open and save model files. Keras is imported only when a file or a job needs it."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import io
+import json
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kerasimpute.core.atomic import replacing
+from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.errors import MissingDependencyError, ModelError
+from kerasimpute.methods.runtime import OnnxModel, read_model_file
+
+if TYPE_CHECKING:
+    import keras
+
+_TRUSTED_PACKAGES = {"keras", "kerasimpute"}
+# Keras' own classes that call whichever function, pickle or saved graph the file names.
+_CODE_CARRIERS = {
+    "Lambda",
+    "__lambda__",
+    "TFSMLayer",
+    "TorchModuleWrapper",
+    "JaxLayer",
+    "FlaxLayer",
+}
+
+
+def load_predictor(path: str | os.PathLike[str]) -> Predictor:
+    """Open a `.keras` or `.onnx` file that kerasimpute wrote."""
+    if model_format(path) == ".onnx":
+        return OnnxModel(path)
+    return load_keras_model(path, needs_card=True)
+
+
+def save_predictor(predictor: Predictor, path: str | os.PathLike[str]) -> None:
+    """Write a trained model as `.keras` or `.onnx`, whichever `path` ends in."""
+    suffix = model_format(path)
+    if isinstance(predictor, OnnxModel):
+        if suffix != ".onnx":
+            raise ModelError(f"cannot save {path}: an ONNX model can only be saved as .onnx")
+        with replacing(path) as draft:
+            draft.write_bytes(predictor.content)
+    elif not hasattr(predictor, "save"):
+        raise ModelError(f"cannot save {path}: {predictor.metadata.method} is not a trained model")
+    elif suffix == ".onnx":
+        from kerasimpute_export import export
+
+        export(predictor, path)
+    else:
+        with replacing(path) as draft:
+            predictor.save(draft)
+
+
+def model_format(path: str | os.PathLike[str]) -> str:
+    """`.keras` or `.onnx`. Call it before training, to refuse a bad name at once."""
+    suffix = Path(path).suffix
+    if suffix not in (".keras", ".onnx"):
+        raise ModelError(f"{path} is not a model's name; it must end in .keras or .onnx")
+    return suffix
+
+
+def load_keras_model(path: str | os.PathLike[str], *, needs_card: bool = False) -> keras.Model:
+    """Open a `.keras` file made of Keras' and our own layers, without running code from it."""
+    content = read_model_file(path)
+    try:
+        config = _checked_config(content)
+        metadata = config["config"].get("card")
+        if metadata or needs_card:
+            Metadata.from_strings(metadata or {})
+    except ModelError as error:
+        raise ModelError(f"cannot load {path}: {error}") from None
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+        *(ValueError, KeyError, TypeError, AttributeError),
+    ) as error:
+        raise _damaged(path, error) from None
+
+    require_tensorflow()
+    import keras
+
+    # Importing a class is what registers it with Keras.
+    for module in ("kerasimpute.layers", "kerasimpute.models"):
+        importlib.import_module(module)
+    try:
+        # An absolute path, because Keras would download a name that looks like an address.
+        return keras.saving.load_model(Path(path).absolute(), compile=False, safe_mode=True)
+    except Exception as error:  # Keras passes on whatever a layer or h5py raises
+        raise _damaged(path, error) from error
+
+
+def require_tensorflow() -> None:
+    """Import TensorFlow without its start-up chatter, or say how to install it."""
+    if sys.modules.get("tensorflow") and sys.modules.get("keras"):
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        with native_stderr_silenced(), collector_paused():
+            # Looking for a GPU is the other thing that prints.
+            importlib.import_module("tensorflow").config.list_physical_devices()
+            importlib.import_module("keras")
+    except ModuleNotFoundError as error:
+        raise MissingDependencyError(
+            f"training, exporting and .keras files need TensorFlow, and {error.name} is not "
+            "installed; run `pip install tensorflow keras tf2onnx`, or fill with an .onnx model"
+        ) from None
+
+
+@contextmanager
+def native_stderr_silenced() -> Iterator[None]:
+    """C++ code writes to the descriptor itself, past `sys.stderr` and every log level."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing TensorFlow and converting a graph make a million objects, and little garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _checked_config(content: bytes) -> Any:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return json.loads(archive.read("config.json"), object_hook=_refuse_code)
+
+
+def _refuse_code(part: dict[str, Any]) -> dict[str, Any]:
+    """Keras' safe mode alone would still import some packages, and call any Keras function."""
+    kind, module = part.get("class_name"), part.get("module")
+    is_foreign = module not in (None, "builtins") and module.split(".")[0] not in _TRUSTED_PACKAGES
+    if kind is not None and (is_foreign or kind in _CODE_CARRIERS):
+        raise ModelError(
+            f"it would run code ({kind}, from {module}) that is not part of a kerasimpute model; "
+            "if you trust the file, open it with keras.saving.load_model"
+        )
+    return part
+
+
+def _damaged(path: str | os.PathLike[str], error: Exception) -> ModelError:
+    cause = str(error).strip().partition("\n")[0][:200]
+    return ModelError(
+        f"cannot load {path}: it is damaged or not a Keras model; copy or train it again ({cause})"
+    )

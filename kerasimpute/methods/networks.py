@@ -1,0 +1,33 @@
+"""The methods that train a Keras model on the table."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.training_options import TrainingOptions
+from kerasimpute.methods.loading import require_tensorflow
+
+
+def fit_network(panel: Panel, options: TrainingOptions, model: str, **arguments: Any) -> Predictor:
+    """Train the class in `kerasimpute.models` that is called `model`."""
+    if options.progress:
+        options.progress(0.0)
+    require_tensorflow()
+    from kerasimpute.training.callbacks import Progress
+
+    network = getattr(import_module("kerasimpute.models"), model)(
+        columns=panel.columns,
+        step=panel.step,
+        limits=options.limits,
+        seed=options.seed,
+        effort=options.effort,
+        **arguments,
+    )
+    callbacks = [Progress(options.progress)] if options.progress else []
+    clocks = None if panel.clock is None else panel.split(panel.clock)
+    network.fit(panel.split(panel.values), clock=clocks, callbacks=callbacks, verbose=0)
+    network.drop_optimizer()
+    return network

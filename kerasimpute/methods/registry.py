@@ -1,0 +1,43 @@
+"""The table of methods. It imports a method only when that is fitted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from kerasimpute.errors import DataError
+
+if TYPE_CHECKING:
+    from kerasimpute.core.panel import Panel
+    from kerasimpute.core.predictor import Predictor
+    from kerasimpute.core.training_options import TrainingOptions
+
+
+@dataclass(frozen=True)
+class Method:
+    """The `module:function` in this package that fits a method, and its further arguments."""
+
+    function: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def fit(self, panel: Panel, options: TrainingOptions) -> Predictor:
+        """A predictor for a panel that is in memory and has a reading in every column."""
+        return resolve_name(f"{__package__}.{self.function}")(panel, options, **self.arguments)
+
+
+DEFAULT_METHOD = "bridge"
+BASELINES = ("linear", "last", "mean")
+METHODS = {
+    "bridge": Method("networks:fit_network", {"model": "Bridge"}),
+    "ratai": Method("networks:fit_network", {"model": "RATAI"}),
+    "ratai-two-way": Method("networks:fit_network", {"model": "RATAI", "two_way": True}),
+    "cda": Method("networks:fit_network", {"model": "CDA"}),
+    **{name: Method("baselines:fit_baseline", {"method": name}) for name in BASELINES},
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise DataError(f"there is no method {name!r}; choose one of {', '.join(METHODS)}")
+    return METHODS[name]

@@ -1,0 +1,1 @@
+"""Bridge, and the parts that only it uses."""

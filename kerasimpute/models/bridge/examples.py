@@ -1,0 +1,86 @@
+"""Hidden cells with their surroundings, worked out once and then dealt into batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kerasimpute.models.bridge.autoregression import Autoregression, fold_of
+from kerasimpute.training.compiled import CELLS_AT_ONCE, Batches
+from kerasimpute.training.training_set import TrainingSet, Windows
+
+MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
+USUALLY_KNOWN = 0.5
+CELLS_A_STEP = 1536
+PER_ROW = ("rows", "readings", "clock")
+WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without one
+
+
+def out_of_fold_windows(
+    corpus: TrainingSet, linear: Autoregression, effort: float, rng: np.random.Generator
+) -> Iterator[tuple[list[np.ndarray], Iterator[Windows]]]:
+    """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
+    channels = corpus.values.shape[1]
+    # Only readings can be hidden, so a sparse table needs more cells to give as many examples.
+    sparsity = np.clip(USUALLY_KNOWN / (corpus.known.mean() + 1e-9), 1, 2)
+    cells = min(MOST_CELLS * sparsity, MOST_COPIES * corpus.values.size) * min(effort, 4)
+    rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
+    rows = corpus.span or rows
+    starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
+    folds = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus)
+    size = max(1, CELLS_AT_ONCE // (rows * channels))
+    for fold, weights in enumerate(linear.without_fold):
+        chosen = np.flatnonzero(folds == fold)
+        batches = (chosen[first : first + size] for first in range(0, len(chosen), size))
+        yield weights, (corpus.windows(starts[some], stops[some], rows, rng) for some in batches)
+
+
+class Examples:
+    """`GapFeatures` of many equally long windows, with the true value of each hidden cell."""
+
+    def __init__(self, parts: Sequence[dict[str, np.ndarray]]) -> None:
+        self.length = parts[0]["rows"].shape[1]
+        first_rows = np.cumsum([0, *(len(part["rows"]) * self.length for part in parts)])
+        for part, first_row in zip(parts, first_rows, strict=False):
+            part["at"] = part["at"] + np.int32(first_row)
+        names = list(parts[0])
+        self.fields = {name: np.concatenate([part.pop(name) for part in parts]) for name in names}
+        self.row = np.ascontiguousarray(self.fields["at"][:, 0])
+        self.cells_per_row = len(self.row) / first_rows[-1]
+
+    def everything(self) -> dict[str, np.ndarray]:
+        """All the examples as one item of a batch."""
+        return {name: field[None] for name, field in self.fields.items()}
+
+    def batches(self, windows: int, rows: int, rng: np.random.Generator) -> Batches:
+        """Endless batches of about `windows * rows` rows; fewer if the table is wide."""
+        total = min(windows * rows, 2 * CELLS_A_STEP / self.cells_per_row)
+        rows = min(rows, self.length)
+        while True:
+            yield self._batch(max(2, int(total // rows)), rows, CELLS_A_STEP, rng)
+
+    def _batch(
+        self, windows: int, rows: int, cells: int, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """`cells` hidden cells from random stretches of `rows` rows, as one item of a batch."""
+        # Centring each stretch on a hidden cell means that none is empty.
+        centres = self.row[rng.integers(len(self.row), size=windows)]
+        window, starts = np.divmod(centres, self.length)
+        starts = (starts - rng.integers(rows, size=windows)).clip(0, self.length - rows)
+        first_rows = window * self.length + starts
+        bounds = np.array([first_rows, first_rows + rows], self.row.dtype)
+        firsts, ends = np.searchsorted(self.row, bounds)
+        totals = np.cumsum(ends - firsts)
+        picks = ((rng.random() + np.arange(cells)) * (totals[-1] / cells)).astype(int)
+        owner = np.searchsorted(totals, picks, side="right")
+        chosen = ends[owner] - (totals[owner] - picks)
+        spans = window[:, None], starts[:, None] + np.arange(rows)
+        batch = {
+            name: field[spans] if name in PER_ROW else field.take(chosen, axis=0)
+            for name, field in self.fields.items()
+        }
+        within = (batch["at"] - first_rows[owner, None]).clip(0, rows - 1)
+        batch["at"] = (within + owner[:, None] * rows).astype("int32")
+        batch["clock"] *= rng.random((windows, 1, 1)) > WITHOUT_CLOCK
+        return {name: field[None] for name, field in batch.items()}

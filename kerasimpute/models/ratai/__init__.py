@@ -1,0 +1,1 @@
+"""RATAI, and the parts that only it uses."""

@@ -1,0 +1,88 @@
+"""The user's rules for fills, the same in Python and on the command line."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
+
+from kerasimpute.core.limits import Limits
+from kerasimpute.core.metadata import INTERVAL_LEVELS
+from kerasimpute.core.steps import rows_in
+from kerasimpute.errors import DataError
+
+Bounds = Mapping[str, tuple[float | None, float | None]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Which gaps to fill, and with what.
+
+    Attributes:
+        max_gap: A longer gap stays wholly empty. A number of rows, or a time such as `"3h"`.
+        edges: Whether to fill before a column's first reading and after its last.
+        bounds: `(low, high)` by column. None keeps the limit that the readings show.
+        circular: The columns that are angles in degrees.
+        interval: The share of true values that `<column>_lower` to `<column>_upper` should cover.
+        flags: Whether to add `<column>_filled`.
+    """
+
+    max_gap: int | str | None = None
+    edges: bool = True
+    bounds: Bounds = field(default_factory=dict)
+    circular: tuple[str, ...] = ()
+    interval: float | None = None
+    flags: bool = False
+
+    def __post_init__(self) -> None:
+        if self.interval is not None and not 0 < self.interval <= INTERVAL_LEVELS[-1]:
+            raise DataError(
+                f"--interval is a share above 0 and up to {INTERVAL_LEVELS[-1]}, such as 0.9, "
+                f"not {self.interval}"
+            )
+        try:
+            self.longest_gap("PT1S")  # any step in time will do to try its spelling
+        except DataError as error:
+            raise DataError(f"--max-gap: {error}") from None
+        for column, pair in self.bounds.items():
+            if not isinstance(pair, Sized) or len(pair) != 2:
+                raise DataError(f"the bounds for {column!r} must be (low, high), not {pair!r}")
+            low, high = self.stated_bounds(column)
+            if not low <= high or low == math.inf or high == -math.inf:
+                raise DataError(f"--bounds for {column!r} must be LOW:HIGH, not {low:g}:{high:g}")
+            if column in self.circular and not math.isclose(high - low, 360):
+                raise DataError(
+                    f"--bounds for the angle {column!r} must span one turn, like 0:360 or -180:180"
+                )
+
+    def check(self, columns: Sequence[str], step: str | None) -> None:
+        """Refuse rules that do not fit the table. This is quick, so do it before learning."""
+        self.longest_gap(step)
+        for option, names in (("--bounds", self.bounds), ("--circular", self.circular)):
+            if unknown := [name for name in names if name not in columns]:
+                raise DataError(
+                    f"{option} names {unknown[0]!r}, which is not among the columns to fill: "
+                    + ", ".join(columns)
+                )
+
+    def longest_gap(self, step: str | None) -> float:
+        """The most rows that a gap may have and still be filled."""
+        return math.inf if self.max_gap is None else rows_in(self.max_gap, step)
+
+    def stated_bounds(self, column: str) -> tuple[float, float]:
+        low, high = self.bounds.get(column, (None, None))
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    def limits(self, column: str, shown: Limits) -> Limits:
+        """The limits that a column's readings show, overruled by any that the user gave."""
+        if column not in self.bounds:
+            return shown
+        given_low, given_high = self.bounds[column]
+        low, high = self.stated_bounds(column)
+        if given_low is None and shown.low < high:
+            low = shown.low
+        if given_high is None and shown.high > low:
+            high = shown.high
+        if (low, high) == (shown.low, shown.high):
+            return replace(shown, stated=True)
+        return Limits(float(low), float(high), circular=column in self.circular, stated=True)

@@ -1,0 +1,149 @@
+"""Cuts series into windows that fit the processor's cache.
+
+Windows stand at fixed places from a series' start, so a fill never depends on how the rows were
+stored, chunked or spread over workers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from kerasimpute.core.limits import wrap
+from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.panel import Rows
+
+WINDOW_CELLS, WIDE_WINDOW_CELLS = 50_000, 500_000
+WINDOW_MARGINS = 4
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """Each column's nearest reading on one side: its row (infinite if none) and its value."""
+
+    rows: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def none(cls, width: int, row: float) -> Nearest:
+        return cls(np.full(width, row), np.full(width, np.nan))
+
+    def replaced_by(self, nearer: Nearest) -> Nearest:
+        found = np.isfinite(nearer.rows)
+        return Nearest(
+            np.where(found, nearer.rows, self.rows), np.where(found, nearer.values, self.values)
+        )
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive rows of one series, reduced to each column's first and last reading."""
+
+    rows: range
+    first: Nearest
+    last: Nearest
+
+    @classmethod
+    def of(cls, values: np.ndarray, start: int) -> Stretch:
+        known, columns = ~np.isnan(values), np.arange(values.shape[1])
+        first, last = known.argmax(axis=0), len(values) - 1 - known[::-1].argmax(axis=0)
+        found = known[first, columns]
+        return cls(
+            range(start, start + len(values)),
+            Nearest(np.where(found, start + first, np.inf), values[first, columns]),
+            Nearest(np.where(found, start + last, -np.inf), values[last, columns]),
+        )
+
+
+@dataclass(frozen=True)
+class Window:
+    """The model sees the rows `seen`, and its fills are kept for `core`.
+
+    Rows count from the start of the series, which has `length` of them. `before` and `after` are
+    the readings nearest to the core.
+    """
+
+    seen: range
+    core: range
+    length: int
+    before: Nearest
+    after: Nearest
+
+    @classmethod
+    def whole(cls, length: int, width: int) -> Window:
+        before, after = Nearest.none(width, -np.inf), Nearest.none(width, np.inf)
+        return cls(range(length), range(length), length, before, after)
+
+    @property
+    def kept(self) -> slice:
+        """Where the core is among the rows seen."""
+        return slice(self.core.start - self.seen.start, self.core.stop - self.seen.start)
+
+    def seeded(self, values: np.ndarray, circular: np.ndarray, looks_ahead: bool) -> np.ndarray:
+        """`values[time, column]`, with the outer rows standing in for readings out of sight.
+
+        Each stand-in lies on the line between the two readings that the gap really has.
+        """
+        hidden_before = np.isfinite(self.before.rows) & (self.before.rows < self.seen.start)
+        hidden_after = np.isfinite(self.after.rows) & (self.after.rows >= self.seen.stop)
+        hidden_after &= looks_ahead
+        if not (hidden_before.any() or hidden_after.any()):
+            return values
+        inside = Stretch.of(values, self.seen.start)
+        first, last = self.after.replaced_by(inside.first), self.before.replaced_by(inside.last)
+        if not looks_ahead:
+            first = Nearest.none(len(circular), np.inf)
+        values = values.copy()
+        for at, hidden, far, near in (
+            (0, hidden_before, self.before, first),
+            (-1, hidden_after, self.after, last),
+        ):
+            rise = np.nan_to_num(near.values - far.values)[hidden]
+            rise = np.where(circular[hidden], wrap(rise), rise)
+            share = (self.seen[at] - far.rows[hidden]) / (near.rows[hidden] - far.rows[hidden])
+            values[at, hidden] = far.values[hidden] + rise * share
+        return values
+
+
+def window_rows(metadata: Metadata) -> int:
+    """How many rows a window's core has."""
+    margins = metadata.rows_before + metadata.rows_after + 1
+    # A very wide table redoes more of its margins, to keep its windows in memory.
+    fewest = min(WINDOW_MARGINS * margins, max(margins, WIDE_WINDOW_CELLS // len(metadata.columns)))
+    return max(WINDOW_CELLS // len(metadata.columns), fewest)
+
+
+def stretches(
+    values: Rows, rows: range, size: int, first: int = 0, columns: slice | list[int] = slice(None)
+) -> Iterator[Stretch]:
+    """One for each window's core among these `rows`, which begin at their series' row `first`."""
+    for at in range(0, len(rows), size):
+        core = rows[at : at + size]
+        yield Stretch.of(values[core.start : core.stop][:, columns], first + at)
+
+
+def plan_windows(series: Sequence[Stretch], metadata: Metadata) -> Iterator[Window]:
+    """The windows of one series, from all its stretches in order."""
+    size, length, width = window_rows(metadata), series[-1].rows.stop, len(metadata.columns)
+    befores = _running((part.last for part in series[:-1]), Nearest.none(width, -np.inf))
+    afters = _running((part.first for part in series[:0:-1]), Nearest.none(width, np.inf))
+    for part, before, after in zip(series, befores, reversed(list(afters)), strict=True):
+        start, stop = part.rows.start, part.rows.stop
+        back = _margin(start - before.rows, metadata.rows_before, size)
+        ahead = (
+            _margin(after.rows - stop + 1, metadata.rows_after, size) if metadata.rows_after else 0
+        )
+        seen = range(max(start - back, 0), min(stop + ahead, length))
+        yield Window(seen, part.rows, length, before, after)
+
+
+def _running(readings: Iterable[Nearest], none: Nearest) -> Iterator[Nearest]:
+    return accumulate(readings, Nearest.replaced_by, initial=none)
+
+
+def _margin(distances: np.ndarray, context: int, size: int) -> int:
+    """Enough rows to see the far end of each gap that crosses the core's edge, up to a point."""
+    return context + int(min(distances.max(initial=1, where=np.isfinite(distances)), size // 2))

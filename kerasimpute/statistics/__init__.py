@@ -1,0 +1,1 @@
+"""Closed-form fits to a table, in NumPy."""

@@ -1,0 +1,173 @@
+"""The times, absent rows and codes of live data, judged by what has come so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.formats.text.blocks import Block
+from kerasimpute.tables.formats.text.layout import Layout
+from kerasimpute.tables.inference.cells.census import KEPT, Census, stand_in
+from kerasimpute.tables.inference.cells.codes import Declared
+from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
+from kerasimpute.tables.inference.cells.roles import candidates
+from kerasimpute.tables.inference.time.cadence import Cadence, cadence_of, check_step, infer_step
+from kerasimpute.tables.inference.time.finding import find_times
+from kerasimpute.tables.inference.time.grid import MAX_HOLE_ROWS, absent_rows, stated_step
+from kerasimpute.tables.inference.time.keys import (
+    INSTANT,
+    OFFSET,
+    PLACE,
+    ROW,
+    SERIES,
+    KeyReader,
+    pair_up,
+)
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.source import Source
+
+_RECENT_ROWS = 500
+_JUMPS_FOR_A_STEP = 5
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A block's rows with the absent ones among them; an absent row has the next one's `ROW`."""
+
+    keys: np.ndarray
+    values: np.ndarray
+    is_added: np.ndarray
+
+    @classmethod
+    def empty(cls) -> Arrival:
+        return cls(np.empty((ROW + 1, 0), np.int64), np.empty((0, 0)), np.empty(0, bool))
+
+    @property
+    def series(self) -> list[int]:
+        return self.keys[SERIES].tolist()
+
+
+class _FirstRows(Source):
+    def __init__(self, layout: Layout, first: Block) -> None:
+        super().__init__(str(layout), layout.header.names, place="line", decimal=layout.decimal)
+        self._first = first
+
+    def chunks(self) -> Iterator[Block]:
+        yield self._first
+
+
+class LiveReading:
+    """Reads blocks of rows for a model. `columns` has each of its columns' place, or -1."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        first: Block,
+        options: ReadOptions,
+        names: Sequence[str],
+        step: str | None,
+    ) -> None:
+        self.source = source = _FirstRows(layout, first)
+        times = find_times(source, first, options, names)
+        self.reader = KeyReader(source, first, times[0] if times else None, options)
+        possible, _ = candidates(source, first, self.reader.roles(times), names, model=True)
+        self.census = Census(source, possible, Declared(options, source.names))
+        found = {source.names[column]: column for column in possible}
+        self.columns = np.array([found.get(name, -1) for name in names])
+        self._notes = [f"{name} is absent, and is estimated" for name in names if name not in found]
+        self._code_notes: list[str] = []
+        self._learnt, self._stated = stated_step(step), stated_step(options.step)
+        check_step(self._stated, self._learnt)
+        self._step = self._stated or self._learnt if times and options.step != "none" else None
+        self._cadence: Cadence | None = None
+        self._jumps = np.empty(0, np.int64)
+        self._last = np.empty((ROW + 1, 0), np.int64)
+        self._recent = np.empty((0, len(possible)))
+        self._recent_series = np.empty(0, np.int64)
+
+    def notes(self) -> list[str]:
+        return self._notes + self._code_notes
+
+    def read(self, block: Block) -> Arrival:
+        keys = self.reader.read(block)
+        own = np.flatnonzero(keys[:, SERIES] >= 0)
+        values = self._values(block, keys)[own]
+        rows = np.vstack([keys[own].T, own])
+        added = self._absent(rows)
+        order = np.argsort(np.concatenate([added[ROW], own]), kind="stable")
+        values = np.concatenate([np.full((added.shape[1], len(self.columns)), np.nan), values])
+        return Arrival(np.hstack([added, rows])[:, order], values[order], order < added.shape[1])
+
+    def key_cells(self, block: Block, added: np.ndarray) -> dict[int, pa.Array]:
+        """Absent rows' times and series."""
+        assert self.reader.time
+        ids = {at: block.column(at).take(added[ROW]) for at in self.reader.series_columns}
+        return ids | self.reader.time.write(added[INSTANT] + added[OFFSET], added[OFFSET])
+
+    def _values(self, block: Block, keys: np.ndarray) -> np.ndarray:
+        census, source = self.census, self.source
+        if source.decimal is None:
+            cells = block.cells(census.columns).to_pylist()
+            lines = np.repeat(block.places, len(census.columns))
+            source.decimal = find_decimal_mark(
+                zip(lines, cells, strict=True), block.dialect.delimiter == ";"
+            )
+        self.reader.refuse_timeless(block, keys, census.columns)
+        values = census.read(block, census.parse(block), keys[:, SERIES] >= 0)
+        slots = range(len(census.columns))
+        for slot in slots:
+            census.refuse_strays(slot)
+        seen = np.concatenate([self._recent, values])
+        series = np.concatenate([self._recent_series, keys[:, SERIES]])
+        self._recent, self._recent_series = seen[-_RECENT_ROWS:].copy(), series[-_RECENT_ROWS:]
+        codes, notes = census.judge_codes(slots, seen)
+        self._code_notes += [note for note in notes if note not in self._code_notes]
+        for slot, found in codes.items():
+            seen[np.isin(seen[:, slot], found), slot] = np.nan
+        if (values == KEPT).any():
+            seen = stand_in(seen, series)
+        return census.arrange(seen[-len(values) :], self.columns)
+
+    def _absent(self, rows: np.ndarray) -> np.ndarray:
+        time = self.reader.time
+        if not time or not rows.size:
+            return rows[:, :0]
+        new = len(self.reader.ids) - self._last.shape[1]
+        self._last = np.pad(self._last, ((0, 0), (0, new)), constant_values=-1)
+        rows = rows[:, np.argsort(rows[SERIES], kind="stable")]
+        before = pair_up(rows, self._last)
+        rows, before = rows[:, before[ROW] >= 0], before[:, before[ROW] >= 0]
+        jumps = rows[INSTANT] - before[INSTANT]
+        self._refuse(
+            rows[:, jumps <= 0],
+            "is not later than the row before it; live rows must come oldest first. Many series "
+            "need --series, and local times need --timezone",
+        )
+        if not self._step or not len(jumps):
+            return rows[:, :0]
+        if not self._stated and len(self._jumps) < _JUMPS_FOR_A_STEP:
+            self._jumps = np.concatenate([self._jumps, jumps])
+            if len(self._jumps) >= _JUMPS_FOR_A_STEP:
+                check_step(infer_step(self._jumps, time.per_unit, self._learnt), self._learnt)
+        self._cadence = self._cadence or cadence_of(
+            self._step, time.per_unit, before[[INSTANT, OFFSET], :1]
+        )
+        self._refuse(
+            rows[:, jumps > MAX_HOLE_ROWS * self._cadence.length],
+            f"lies more than {MAX_HOLE_ROWS:,} steps after the row before it; correct it, or say "
+            "--step none to add no rows",
+        )
+        added, pair = absent_rows(self._cadence, rows, before, self.reader)
+        added[ROW] = rows[ROW, pair]
+        return added
+
+    def _refuse(self, rows: np.ndarray, reason: str) -> None:
+        if rows.size:
+            assert self.reader.time
+            row = rows[:, rows[PLACE].argmin()]
+            time = self.reader.time.spell(row[INSTANT] + row[OFFSET])
+            raise DataError(f"line {row[PLACE]}: {time} {reason}")

@@ -1,0 +1,171 @@
+"""What the top of a text file shows: its encoding, dialect, header and decimal mark."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kerasimpute.errors import DataError
+from kerasimpute.tables.formats.text.blocks import STAMP_SPACE, Dialect
+from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
+from kerasimpute.tables.inference.header import Header, find_header
+from kerasimpute.tables.options import ReadOptions
+
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# Tables have too few words to tell more code pages apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+_QUOTED = r'(?<![^,;|\s\ufeff])"(?:[^"]++|"")*+"(?![^,;|\s])'
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A text file's form. `top` has the lines above the data, and `cells` their cell counts."""
+
+    dialect: Dialect
+    header: Header
+    decimal: str | None
+    top: list[str]
+    cells: list[int]
+
+    def __str__(self) -> str:
+        between = DELIMITERS.get(self.dialect.delimiter, repr(self.dialect.delimiter))
+        return f"text with {between}" + " and decimal commas" * (self.decimal == ",")
+
+
+def find_encoding(head: bytes, stated: str | None) -> str:
+    """A codec that keeps a byte order mark as text, so that it is written back as it was."""
+    if stated is None and head.isascii() and b"\0" not in head.rstrip(b"\0"):
+        return "utf-8"  # loading the detector would take longer than filling a small file
+    if stated is None:
+        import chardet
+
+        stated = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
+        if stated is None:
+            raise DataError(
+                "the file is no text, workbook or Parquet file; if text, say --encoding"
+            )
+    try:
+        "".encode(stated)
+    except LookupError:
+        raise DataError(f"--encoding: there is no encoding {stated!r}") from None
+    name = codecs.lookup(stated).name.removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        return name + ("-le" if head.startswith(codecs.BOM_LE) else "-be")
+    return name
+
+
+def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
+    """Read a file's first lines, given with their line ends."""
+    lines = _join_quoted(lines)
+    bare = [line.rstrip("\r\n") for line in lines]
+    bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
+    if not any(line.strip() for line in bare):
+        raise DataError("the file is empty")
+    delimiter = _delimiter(bare, options.delimiter)
+    rows = [split_line(line, delimiter) for line in bare]
+    joins_stamps = False
+    if delimiter == " ":
+        joined = [split_line(line, delimiter, joins_stamps=True) for line in bare]
+        words = {
+            len(row) - (row[:1] == ["#"])
+            for row, same in zip(rows, joined, strict=True)
+            if row == same
+        }
+        if joins_stamps := len(rows[-1]) not in words and len(joined[-1]) in words:
+            rows = joined
+    header = find_header(rows, options.header_row, "line", aligned=delimiter == " ")
+    width, start = len(header.names), header.start
+    titled = header.row is None and start and options.header_row is None
+    if titled and delimiter == "," and re.fullmatch(r"-?\d+,\d+", bare[start]):
+        raise DataError(
+            f"line {start + 1}: {bare[start]!r} may be one number or two; say --delimiter ';' "
+            "for one column with decimal commas, or --header-row 0 for two columns"
+        )
+    if width == 1 and header.row is not None:
+        start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
+    above = bare[header.row : start] if header.row is not None else []
+    ending = lines[max(start - 1, 0)]
+    dialect = Dialect(
+        delimiter,
+        width,
+        line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
+        repeated=tuple(line.encode() for line in above),
+        joins_stamps=joins_stamps,
+    )
+    if dialect.aligned:
+        whole = [
+            line for line, row in zip(bare[start:], rows[start:], strict=True) if len(row) == width
+        ]
+        dialect = replace(
+            dialect,
+            ruler=_ruler([*whole[:1], *above[:1]], dialect),
+            padded=any("  " in f" {line}" for line in above + whole),
+        )
+    cells = [
+        (at + 1, cell)
+        for at in range(start, len(rows))
+        for cell in rows[at][:200]
+        if "." in cell or "," in cell
+    ]
+    decimal = options.decimal or find_decimal_mark(
+        cells[:: 1 + len(cells) // 307], delimiter == ";"
+    )
+    return Layout(dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]])
+
+
+def _join_quoted(lines: Sequence[str]) -> list[str]:
+    """The lines, but for those that end inside a quoted cell, which run on."""
+    return re.findall(
+        rf'(?=.)(?:[^"\r\n]++|{_QUOTED}|")*+(?:\r\n?|\n|$)', "".join(lines), re.DOTALL
+    )
+
+
+def _delimiter(lines: Sequence[str], stated: str | None) -> str:
+    if stated is not None:
+        delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
+        if len(delimiter.encode()) != 1:
+            raise DataError(f"--delimiter takes one character, `tab` or `space`, not {stated!r}")
+        return delimiter
+    lines = [line for line in lines if line.strip(" \0") and not line.startswith("#")]
+    lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
+    sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines)
+    sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(_QUOTED, "text", sample))
+    present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
+    if len(present) < 2:
+        return present[0] if present else ","
+    # CleverCSV's own list of dialects takes longer to make than a small file takes to fill.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in present]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    return present[np.argmax([scores[dialect].Q or 0 for dialect in dialects])]
+
+
+def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    if joins_stamps:
+        line = re.sub(STAMP_SPACE.decode(), "T", line)
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise DataError(f"the file is not a table: {error}") from None
+    return [cell.strip() for cell in cells]
+
+
+def _ruler(lines: Sequence[str], dialect: Dialect) -> np.ndarray:
+    for line in lines:
+        cells = re.finditer(
+            rb'"[^"]*"|\S+(?:(?:%s)\S+)?' % (STAMP_SPACE if dialect.joins_stamps else b"(?!)"),
+            line.encode(),
+        )
+        if len(spans := [cell.span() for cell in cells]) == dialect.width:
+            return np.array(spans).T
+    return np.zeros((2, dialect.width), int)

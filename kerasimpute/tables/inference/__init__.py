@@ -1,0 +1,1 @@
+"""Works out a table's names, cells and time."""

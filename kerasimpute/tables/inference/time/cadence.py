@@ -1,0 +1,172 @@
+"""A table's rhythm: its step, where its grid lies, and the hours or days when it is closed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerasimpute.core.steps import DAY, HOUR, MEAN_MONTH, MINUTE, SECOND, WEEK, Step
+from kerasimpute.errors import DataError
+
+WEEK_MINUTES = WEEK // MINUTE
+_ROUND_STEPS = (DAY, HOUR, 5 * MINUTE, MINUTE, 5 * SECOND, SECOND, 100_000, 10_000, 1000)
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """Rows are due every `length` ticks, or every `months`, at `phase` past a multiple of it.
+
+    Attributes:
+        exact: Whether most rows lie on the grid to the tick.
+        closed: For each minute of the week, whether no row is ever due in it.
+    """
+
+    step: Step
+    length: float
+    months: int = 0
+    phase: float = 0
+    exact: bool = False
+    closed: np.ndarray | None = None
+
+    @property
+    def follows_wall(self) -> bool:
+        """Whether rows keep their time of day through a clock change."""
+        return self.step.unit != "number" and self.length >= DAY
+
+    def absent(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+        """How many rows were due between each pair of times."""
+        return (np.floor((later - earlier) / self.length + 0.49).astype(np.int64) - 1).clip(0)
+
+    def due(self, earlier: np.ndarray, later: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The times that were due between each pair of times, and the pair that each lies in."""
+        counts = self.absent(earlier, later)
+        pair = np.repeat(np.arange(len(counts)), counts)
+        nth = np.arange(len(pair)) - (np.cumsum(counts) - counts)[pair] + 1
+        if self.months:
+            return _add_months(earlier[pair], later[pair], nth * self.months), pair
+        slips = self.slip(earlier), self.slip(later)
+        near = [np.abs(slip) <= self.length / 4 for slip in slips]
+        back = later - earlier - slips[1] - (counts + 1) * self.length
+        in_step = (later - earlier) % self.length == 0
+        shift = np.select([in_step, near[0], near[1]], [0, -slips[0], back], 0)
+        return earlier[pair] + np.rint(shift[pair] + nth * self.length).astype(np.int64), pair
+
+    def slip(self, times: np.ndarray) -> np.ndarray:
+        """How far each time lies after the nearest point of the grid."""
+        return (times - self.phase + self.length / 2) % self.length - self.length / 2
+
+    def is_open(self, wall: np.ndarray) -> np.ndarray:
+        if self.closed is None:
+            return np.ones(len(wall), bool)
+        return ~self.closed[wall % WEEK // MINUTE]
+
+
+def infer_step(jumps: np.ndarray, per_unit: float | None, hint: Step | None) -> Step | None:
+    """The usual time between rows, if there is one. A `hint` wins if many rows follow it."""
+    if not len(jumps):
+        return None
+    if hint and (hint.unit == "number") == bool(per_unit):
+        slack = 0.1 if hint.unit == "months" else 0.02
+        if np.mean(np.abs(jumps / ticks_in(hint, per_unit) - 1) <= slack) >= 0.25:
+            return hint
+    if not per_unit and (months := _months(jumps)):
+        return Step(months, "months")
+    lengths, counts = np.unique(jumps, return_counts=True)
+    usual = lengths[counts.argmax()]
+    if counts.max() < 0.15 * len(jumps) or (counts.max() == 1 and len(jumps) > 2):
+        usual = np.quantile(jumps, 0.4, method="lower")
+    elif len(finer := lengths[(counts >= max(10, counts.max() / 2)) & (usual % lengths == 0)]):
+        usual = finer[0]  # with most rows absent, two steps may be commoner than one
+    near = jumps[np.abs(jumps / usual - 1) <= 0.35]
+    if np.mean(near == usual) < 0.7:
+        usual = _rounded(near)
+    steps = jumps / usual
+    whole = (np.abs(steps - np.rint(steps)) <= 0.1) & (steps > 0.5)
+    if (
+        whole.mean() < 0.8
+        and np.mean(np.abs(steps - 1) <= 0.25) < 0.5
+        and np.mean(steps == 1) < 0.3
+    ):
+        return None
+    return Step(usual / per_unit, "number") if per_unit else Step(usual / SECOND, "seconds")
+
+
+def check_step(step: Step | None, learnt: Step | None) -> None:
+    if step and learnt and not step.matches(learnt):
+        raise DataError(
+            f"the rows' step is {step}, but the model learnt a step of {learnt}; train a model at "
+            f"this step, or, if rows are only absent, say --step {learnt.iso()}"
+        )
+
+
+def ticks_in(step: Step, per_unit: float | None) -> float:
+    if (step.unit == "number") != bool(per_unit):
+        cure = "a plain number" if per_unit else "a time such as 15min"
+        raise DataError(f"a step of {step} does not fit this table's time; give --step as {cure}")
+    ticks = step.size * (per_unit or (MEAN_MONTH if step.unit == "months" else SECOND))
+    return max(round(ticks, 3), 1)
+
+
+def cadence_of(step: Step, per_unit: float | None, keys: np.ndarray) -> Cadence:
+    """The grid of this step that these instants and offsets lie on, or scatter around."""
+    length = ticks_in(step, per_unit)
+    if step.unit == "months":
+        return Cadence(step, length, months=round(step.size))
+    times = keys.sum(axis=0) if Cadence(step, length).follows_wall else keys[0]
+    phases, counts = np.unique(times % length, return_counts=True)
+    share = counts.max() / len(times)
+    return Cadence(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
+
+
+def find_closures(cadence: Cadence, seen: np.ndarray, span: int, total: float) -> np.ndarray | None:
+    """The minutes of the week that have no rows too regularly for chance, such as weekends.
+
+    Args:
+        seen: How many rows lie in each minute of the week.
+        span: The time from the table's first row to its last.
+        total: The sum of all its series' spans.
+    """
+    if cadence.step.unit != "seconds" or DAY % cadence.length:
+        return None
+    width = DAY if cadence.length == DAY else int(np.clip(cadence.length, MINUTE, HOUR))
+    lead = 0 if width == DAY or cadence.length < MINUTE else width // 2 - cadence.phase % width
+    closed = np.zeros(WEEK_MINUTES, bool)
+    for period in (DAY, WEEK):
+        slot = ((np.arange(WEEK_MINUTES) * MINUTE + lead) % period // width).astype(int)
+        rows = np.bincount(slot, seen) / max(width / cadence.length, 1)
+        passes = total / period
+        presence = min(rows[rows > 0].mean() / max(passes, 1), 1.0)
+        if span > 2.2 * period and (1 - presence) ** passes * len(rows) < 0.05:
+            closed |= rows[slot] == 0
+    return closed if closed.any() else None
+
+
+def _rounded(jumps: np.ndarray) -> float:
+    """The round step that these jittered jumps scatter around."""
+    mean = jumps.mean()
+    slack = max(1e-5 * mean, min(2 * jumps.std() / np.sqrt(len(jumps)), 0.08 * mean))
+    for unit in _ROUND_STEPS:
+        if abs((step := round(mean / unit) * unit) - mean) <= slack:
+            return step
+    return round(mean)
+
+
+def _months(jumps: np.ndarray) -> int:
+    """The step in months, if the jumps vary as months do."""
+    months = np.rint(jumps / MEAN_MONTH).astype(int)
+    whole = (months > 0) & (np.abs(jumps - months * MEAN_MONTH) <= 4 * DAY)
+    four_weekly = len(jumps) > 1 and np.mean(jumps % (28 * DAY) == 0) > 0.8
+    if whole.mean() < 0.8 or four_weekly or (len(jumps) > 1 and np.all(jumps == 30 * DAY)):
+        return 0
+    return int(np.bincount(months[whole]).argmax())
+
+
+def _add_months(earlier: np.ndarray, later: np.ndarray, months: np.ndarray) -> np.ndarray:
+    def start(times: np.ndarray, shift: np.ndarray | int) -> np.ndarray:
+        return (times.view("M8[us]").astype("M8[M]") + shift).astype("M8[us]").view(np.int64)
+
+    last_day = start(earlier, months + 1) - DAY + earlier % DAY
+    at_end = (start(earlier, 1) - earlier <= DAY) & (start(later, 1) - later <= DAY)
+    same_day = start(earlier, months) + earlier - start(earlier, 0)
+    return np.where(at_end, last_day, np.minimum(same_day, last_day))

@@ -1,0 +1,174 @@
+"""Each row's series and time, and the walk through the rows in time order."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from kerasimpute.core.rows import SpooledRows, slices
+from kerasimpute.core.steps import DAY
+from kerasimpute.errors import DataError
+from kerasimpute.tables.inference.time.columns import TimeColumns
+from kerasimpute.tables.inference.time.parts import numbers_in
+from kerasimpute.tables.inference.time.zones import Localizer
+from kerasimpute.tables.options import ReadOptions, find_columns
+from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
+
+INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
+NO_SERIES = -1  # of a row that is no part of the data, such as a footer
+_FOOTER_ROWS = 20
+
+
+class KeyReader:
+    """Gives each row its `INSTANT`, `OFFSET` from UTC, `SERIES` number and `PLACE` in the file."""
+
+    def __init__(
+        self, source: Source, sample: Chunk, time: TimeColumns | None, options: ReadOptions
+    ) -> None:
+        self.source, self.time = source, time
+        named = [options.series] if options.series else []
+        self.series_columns = find_columns(named, source.names, "--series")
+        self.ids: dict[Hashable, int] = {} if named else {None: 0}
+        self.zone: str | None = None
+        self.has_offsets = False
+        self.footer: list[tuple[int, str]] = []
+        self._rows = 0
+        self._localizer = None
+        self._latest = np.empty(0, np.int64)
+        if time and not time.per_unit:
+            times = time.read(sample)
+            self.has_offsets = times.offset is not None
+            rises = np.diff(times.micros[times.valid])
+            self._newest_first = np.sum(rises < 0) > np.sum(rises > 0)
+            if options.timezone and time.is_dateless:
+                raise DataError(
+                    "--timezone needs dates beside the times of day; add them, or say --time none"
+                )
+            if options.timezone:
+                localizer = Localizer(options.timezone, self._newest_first)
+                self.zone = options.timezone
+                self._localizer = None if self.has_offsets or time.is_epoch else localizer
+
+    def read(self, chunk: Chunk) -> np.ndarray:
+        """The keys, `[row, key]`. A row with no time has `NO_SERIES`."""
+        keys = np.zeros((len(chunk.places), ROW), np.int64)
+        keys[:, PLACE] = chunk.places
+        if self.time:
+            times = self.time.read(chunk)
+            valid, keys[:, INSTANT] = times.valid, times.micros
+            self._check_footer(chunk, valid)
+            if self.time.is_dateless and valid.any():
+                keys[valid, INSTANT] = self._count_days(times.micros[valid])
+            if times.offset is not None:
+                keys[:, OFFSET] = times.offset
+        else:
+            valid, keys[:, INSTANT] = np.ones(len(keys), bool), self._rows + np.arange(len(keys))
+        self._rows += len(keys)
+        keys[~valid, SERIES] = NO_SERIES
+        if self.series_columns:
+            keys[valid, SERIES] = self._series_of(chunk, valid)
+        if self._localizer:
+            keys[valid, OFFSET], skipped = self._localizer.offsets(
+                keys[valid, INSTANT], keys[valid, SERIES]
+            )
+            if skipped.any():
+                row = np.flatnonzero(valid)[skipped][0]
+                raise DataError(
+                    f"{self.source.place} {chunk.places[row]}: the clocks in {self.zone} skipped "
+                    f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, "
+                    "leave --timezone out"
+                )
+        keys[:, INSTANT] -= keys[:, OFFSET]
+        return keys
+
+    def roles(self, times: list[TimeColumns]) -> dict[int, str | None]:
+        """The columns that are keys (None), and those that only repeat the time."""
+        roles: dict[int, str | None] = {at: "a time" for other in times[1:] for at in other.parts}
+        return roles | dict.fromkeys(
+            [*self.series_columns, *(self.time.parts if self.time else ())]
+        )
+
+    def refuse_timeless(self, chunk: Chunk, keys: np.ndarray, columns: list[int]) -> None:
+        """Stop at a row that has numbers in these columns, and nothing for its time."""
+        footer = self.footer[0][0] if self.footer else np.inf
+        rows = np.flatnonzero((keys[:, SERIES] == NO_SERIES) & (chunk.places < footer))
+        for column in columns if len(rows) else ():
+            numbers = np.isfinite(numbers_in(chunk.column(column).take(rows), self.source.decimal))
+            if numbers.any():
+                raise DataError(
+                    f"{self.source.place} {chunk.places[rows[numbers][0]]} has readings but no "
+                    "time; give it one, or say --time none to take the rows as they come"
+                )
+
+    def _count_days(self, clocks: np.ndarray) -> np.ndarray:
+        """Times of day as times that run on past midnight."""
+        latest = self._latest if len(self._latest) else clocks[:1]
+        sign = -1 if self._newest_first else 1
+        midnights = sign * np.diff(clocks, prepend=latest % DAY) < -DAY / 2
+        times = clocks + (latest // DAY + sign * np.cumsum(midnights)) * DAY
+        self._latest = times[-1:]
+        return times
+
+    def _series_of(self, chunk: Chunk, valid: np.ndarray) -> np.ndarray:
+        ids: list[tuple] = [()]
+        which = np.zeros(valid.sum(), np.int64)
+        for column in self.series_columns:
+            distinct, codes = by_distinct(chunk.column(column).filter(valid))
+            labels = distinct.to_pylist()
+            pairs, which = by_distinct(pa.array(which.astype(np.int64) * len(labels) + codes))
+            ids = [(*ids[at // len(labels)], labels[at % len(labels)]) for at in pairs.to_pylist()]
+        flat = [parts[0] if len(parts) == 1 else parts for parts in ids]
+        return np.array([self.ids.setdefault(id, len(self.ids)) for id in flat], np.int64)[which]
+
+    def _check_footer(self, chunk: Chunk, valid: np.ndarray) -> None:
+        """Let unreadable times pass only at the very end, where totals and torn lines stand."""
+        rows = np.flatnonzero(~valid)
+        texts = self._time_text(chunk, rows) if len(rows) else []
+        self.footer += [(int(chunk.places[r]), t) for r, t in zip(rows, texts, strict=True) if t]
+        if not self.footer:
+            return
+        place, text = self.footer[0]
+        garbled = text[0].isdigit() and len(self.footer) > 1
+        if garbled or len(self.footer) > _FOOTER_ROWS or (chunk.places[valid] > place).any():
+            raise DataError(
+                f"{self.source.place} {place}: {text!r} is not a time like the others; "
+                "correct it, or say --time or --time-format"
+            )
+
+    def _time_text(self, chunk: Chunk, rows: np.ndarray | list[int]) -> list[str]:
+        assert self.time
+        columns = [as_text(chunk.column(at).take(rows)).to_pylist() for at in self.time.parts]
+        return [" ".join(cells).strip() for cells in zip(*columns, strict=True)]
+
+
+def walk(keys: SpooledRows, series: int, direction: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows grouped by series, as `[key, row]`, and beside each the row before it in its series.
+
+    Before a series' first row, `ROW` is -1. `direction` is 1 for file order, -1 for its reverse,
+    and 0 to sort by time, which alone needs all the keys in memory.
+    """
+    last = np.full((ROW + 1, series), -1)
+    for span in list(slices(len(keys), 4))[::direction] if direction else [slice(0, len(keys))]:
+        rows = np.empty((ROW + 1, span.stop - span.start), np.int64)
+        rows[:ROW], rows[ROW] = keys[span].T, np.arange(span.start, span.stop)
+        rows = rows[:, :: direction or 1]
+        if (rows[SERIES] == NO_SERIES).any():
+            rows = rows[:, rows[SERIES] != NO_SERIES]
+        if not direction:
+            rows = rows[:, np.lexsort((rows[INSTANT], rows[SERIES]))]
+        elif series > 1:
+            rows = rows[:, np.argsort(rows[SERIES], kind="stable")]
+        if rows.size:
+            yield rows, pair_up(rows, last)
+
+
+def pair_up(rows: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The row before each of `rows`, which are grouped by series. Updates each series' `last`."""
+    before = np.roll(rows, 1, axis=1)
+    firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
+    before[:, firsts] = last[:, rows[SERIES, firsts]]
+    lasts = np.roll(firsts, -1) - 1
+    last[:, rows[SERIES, lasts]] = rows[:, lasts]
+    return before

@@ -1,0 +1,289 @@
+"""The ways in which one column holds a time, or a part of one: each is read, and written back."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kerasimpute.core.steps import DAY, HOUR, MINUTE, SECOND
+from kerasimpute.tables.inference.cells.numbers import format_numbers, parse_numbers
+from kerasimpute.tables.inference.time.zones import OFFSET, offset_of, spell_offset, to_wall
+from kerasimpute.tables.source import as_text, by_distinct
+
+CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
+STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
+COMPACT_STAMP = rf"^(?P<date>\d{{8}})(?P<gap>[ T_-]?)(?P<clock>(?:\d\d){{1,3}})(?P<zone>{OFFSET})?$"
+_CLOCK_FIELDS = (
+    r"^(?P<h>\d{1,2})(?:(?P<mark>[:.]?)(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
+    r"(?P<half> ?[AaPp][Mm])?$"
+)
+_FIELD_LENGTHS = {"day": DAY, "doy": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+
+
+@dataclass
+class Times:
+    """Wall times being added up from parts: months since 1970, and microseconds after that."""
+
+    months: np.ndarray
+    micros: np.ndarray
+    valid: np.ndarray
+    offset: np.ndarray | None = None
+
+    @classmethod
+    def zeros(cls, rows: int) -> Times:
+        return cls(np.zeros(rows, np.int64), np.zeros(rows, np.int64), np.ones(rows, bool))
+
+    def add(self, micros: np.ndarray) -> None:
+        """Add floats; NaN makes a row's time invalid."""
+        self.valid &= np.abs(micros) < 2.0**62
+        self.micros += np.rint(np.where(self.valid, micros, 0)).astype(np.int64)
+
+    def add_stamps(self, stamps: np.ndarray) -> None:
+        self.valid &= ~np.isnat(stamps)
+        self.micros += np.where(self.valid, stamps.astype("M8[us]").view(np.int64), 0)
+
+
+class Part(Protocol):
+    def read(self, cells: pa.Array, times: Times) -> None: ...
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        """The cells for the times `since` after the midnights `day`, all in microseconds."""
+        ...
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Timestamps, dates or elapsed times that a DataFrame or a Parquet file holds as such."""
+
+    type: pa.DataType
+
+    @property
+    def _numpy_type(self) -> str:
+        return "m8[us]" if pa.types.is_duration(self.type) else "M8[us]"
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        stamps = cells.to_numpy(zero_copy_only=False).astype(self._numpy_type).view("M8[us]")
+        times.add_stamps(stamps)
+        if zone := getattr(self.type, "tz", None):
+            instants = np.where(times.valid, stamps.view(np.int64), 0)
+            times.offset = to_wall(instants, zone) - instants
+            times.micros += times.offset
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        stamps = day + since - (offset if getattr(self.type, "tz", None) else 0)
+        return pa.array(stamps.view(self._numpy_type)).cast(self.type, safe=False)
+
+
+@dataclass(frozen=True)
+class Date:
+    """Text that a `strptime` format reads. `bare` names the fields that have no leading zero."""
+
+    format: str
+    bare: str = ""
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        distinct, which = by_distinct(as_text(cells))
+        stamps = pd.to_datetime(distinct.to_pylist(), format=self.format, errors="coerce", utc=True)
+        times.add_stamps(stamps.tz_localize(None).to_numpy()[which])
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        timed = re.search("%[HI]", self.format)
+        distinct, which = np.unique(day + since if timed else day, return_inverse=True)
+        texts = []
+        for stamp in distinct.view("M8[us]").tolist():
+            format = self.format
+            for field in self.bare:
+                format = format.replace(f"%{field}", str(int(stamp.strftime(f"%{field}"))))
+            texts.append(stamp.strftime(format))
+        return pa.array(texts, pa.string()).take(which)
+
+
+@dataclass(frozen=True)
+class TimeOfDay:
+    """`18:30`, `18.30.00`, `183000` or `6:30 PM`, written back like the example."""
+
+    example: str
+    optional: bool = False
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        if re.fullmatch(r"\d\d:[\d:.]+", self.example):
+            with suppress(pa.ArrowInvalid):  # as in ISO 8601, and far faster
+                stamps = pc.binary_join_element_wise("1970-01-01", as_text(cells), " ")
+                times.add_stamps(stamps.cast(pa.timestamp("us")).to_numpy())
+                return
+        distinct, which = by_distinct(as_text(cells))
+        fields = pc.extract_regex(distinct, _CLOCK_FIELDS).flatten()
+        hour, minute, second = (
+            parse_numbers(pc.replace_substring(as_text(fields[at]), ",", "."), ".")[0]
+            for at in (0, 2, 3)
+        )
+        half = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(fields[4]))).to_numpy(False)
+        hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+        micros = hour * HOUR + np.nan_to_num(minute) * MINUTE + np.nan_to_num(second) * SECOND
+        if self.optional:
+            micros[pc.equal(distinct, "").to_numpy(False)] = 0
+        times.add(np.where(micros <= DAY, micros, np.nan)[which])
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        distinct, which = np.unique(since, return_inverse=True)
+        return pa.array([self._spell(at) for at in distinct.tolist()], pa.string()).take(which)
+
+    def _spell(self, since: int) -> str:
+        like = re.match(_CLOCK_FIELDS, self.example)
+        assert like
+        hour, half, mark = since // HOUR, like["half"] or "", like["mark"] or ""
+        if half:
+            letter = "AP"[hour % 24 >= 12]
+            half = half[:-2] + (letter if half.isupper() else letter.lower()) + half[-1]
+            hour = (hour - 1) % 12 + 1
+        text = f"{hour:0{len(like['h'])}}"
+        if like["m"] or since % HOUR:
+            text += f"{mark}{since % HOUR // MINUTE:02}"
+        if like["s"] or since % MINUTE:
+            text += f"{mark}{since % MINUTE // SECOND:02}"
+        shown = (like["s"] or "")[2:]
+        fraction = f"{since % SECOND:06}".rstrip("0").ljust(len(shown) - 1, "0")
+        return text + ((shown[:1] or ".") + fraction if fraction else "") + half
+
+
+@dataclass(frozen=True)
+class Zone:
+    """An offset from UTC such as `+02:00`, or a zone's abbreviation; `labels` are those seen."""
+
+    labels: dict[int, str]
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        distinct, which = by_distinct(as_text(cells))
+        offsets = np.array([offset_of(label) for label in distinct.to_pylist()], float)
+        for label, offset in zip(distinct.to_pylist(), offsets, strict=True):
+            if not np.isnan(offset):
+                self.labels.setdefault(int(offset), label)
+        times.valid &= ~np.isnan(offsets)[which]
+        times.offset = np.nan_to_num(offsets).astype(np.int64)[which]
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        distinct, which = np.unique(offset, return_inverse=True)
+        labels = [self.labels.get(at) or spell_offset(at) for at in distinct.tolist()]
+        return pa.array(labels, pa.string()).take(which)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A date, a time of day and perhaps an offset, all in one cell."""
+
+    pattern: str
+    date: Date
+    gap: str
+    clock: TimeOfDay
+    zone: Zone | None
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        cells = as_text(cells)
+        if self.date.format == "%Y-%m-%d" and not self.zone:
+            with suppress(pa.ArrowInvalid):  # plain ISO 8601, ten times faster
+                return times.add_stamps(cells.cast(pa.timestamp("us")).to_numpy())
+        date, _, clock, zone = self._split(cells)
+        self.date.read(date, times)
+        self.clock.read(clock, times)
+        if self.zone:
+            self.zone.read(zone, times)
+        else:
+            times.valid &= pc.equal(as_text(zone), "").to_numpy(False)
+        return None
+
+    def _split(self, cells: pa.Array) -> list[pa.Array]:
+        """The pattern's groups. Cells of one shape are cut by position, which is far faster."""
+        first, lengths = cells[0].as_py(), pc.binary_length(cells).to_numpy()
+        shape = re.match(self.pattern, first)
+        if shape and shape["clock"] and first.isascii() and (lengths == len(first)).all():
+            cuts = [0, shape.start("gap"), *shape.span("clock"), len(first)]
+            groups = [pc.utf8_slice_codeunits(cells, *span) for span in pairwise(cuts)]
+            if pc.all(pc.equal(groups[1], shape["gap"])).as_py():
+                return groups
+        return pc.extract_regex(cells, self.pattern).flatten()
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        date, clock = (part.write(day, since, offset) for part in (self.date, self.clock))
+        zone = self.zone.write(day, since, offset) if self.zone else ""
+        return pc.binary_join_element_wise(date, self.gap, clock, zone, "")
+
+
+@dataclass(frozen=True)
+class Count:
+    """A number that is the whole time: a step number, or a count of days or less since `origin`."""
+
+    micros: float
+    decimal: str | None
+    least: int = 0
+    most: int = 6
+    origin: int = 0
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        micros = numbers_in(cells, self.decimal) * self.micros + self.origin
+        times.add(np.round(micros, -6) if self.micros == DAY else micros)
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        if self.micros < 1:
+            return as_text(pa.array((day + since) * round(1 / self.micros)))
+        return format_numbers(
+            (day + since - self.origin) / self.micros, self.most, self.least, self.decimal
+        )
+
+
+@dataclass(frozen=True)
+class Field:
+    """A number that is one field of the calendar. The `finest` one may have a fraction."""
+
+    name: str
+    decimal: str | None
+    digits: int
+    least: int = 0
+    finest: bool = False
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        values = numbers_in(cells, self.decimal)
+        first = int(self.name in ("month", "day", "doy"))
+        last = {"year": 9999, "month": 12, "day": 31.999, "doy": 367, "hour": 24, "hhmm": 2400}
+        times.valid &= (values >= first) & (values <= last.get(self.name, 60))
+        values = np.where(times.valid, values - first, 0)
+        if self.name == "year":
+            year = np.where(values < 100, (values + 31) % 100 + 1969, values)
+            times.months += np.rint((year - 1970) * 12).astype(np.int64)
+        elif self.name == "month":
+            times.months += values.astype(np.int64)
+        elif self.name == "hhmm":
+            times.add(values // 100 * HOUR + values % 100 * MINUTE)
+        else:
+            micros = values * _FIELD_LENGTHS[self.name]
+            # Hour 0.1667 is ten past, and not a tenth of a second later.
+            times.add(micros if self.name == "second" else np.round(micros, -6))
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        date = pd.DatetimeIndex(day.view("M8[us]"))
+        values = {
+            "year": date.year % (100 if self.digits <= 2 else 10_000),
+            "month": date.month,
+            "day": date.day + since % DAY / DAY,
+            "doy": date.day_of_year + since % DAY / DAY,
+            "hour": since / HOUR,
+            "hhmm": since // HOUR * 100 + since % HOUR // MINUTE,
+            "minute": since % HOUR / MINUTE,
+            "second": since % MINUTE / SECOND,
+        }[self.name]
+        values = np.asarray(values if self.finest else np.floor(values), float)
+        text = format_numbers(values, 6, self.least, self.decimal)
+        return pc.utf8_lpad(text, self.digits, "0")
+
+
+def numbers_in(cells: pa.Array, decimal: str | None) -> np.ndarray:
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return cells.to_numpy(zero_copy_only=False).astype(float)
+    return parse_numbers(as_text(cells), decimal)[0]

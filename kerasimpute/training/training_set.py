@@ -1,0 +1,166 @@
+"""Standardised training data, split into rows to learn from and rows to be judged on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from kerasimpute.core.masking import hide
+
+HELD_SHARE = 0.12
+FEWEST_ROWS_TO_SPLIT = 30
+SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
+LONGEST_BLOCK, LONGEST_TILE = 512, 2048
+FEWEST_ROWS_TO_TILE = 2048
+LONGEST_SPAN = 256  # within the margin of a window, so the cut of a long series is not its start
+
+
+class Windows(NamedTuple):
+    """`[batch, time, channel]` arrays, 0 where nothing is known, and the `[batch, time]` clock.
+
+    `known` includes the `hidden` cells, which are the ones to hide from the model and score.
+    """
+
+    values: np.ndarray
+    known: np.ndarray
+    hidden: np.ndarray
+    clock: np.ndarray
+
+
+class TrainingSet:
+    """All series end to end, as `[row, channel]` arrays.
+
+    Whole blocks of rows are held out, not scattered cells. A model has then never seen the
+    hours around a held-out cell, just as it has not in the next file that it fills.
+
+    Attributes:
+        learning: The first row and the end of each stretch to learn from.
+        held: The same for each held-out block.
+        honest: False if the table is too small to split, so that `held` is learnt from too.
+    """
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        known: np.ndarray,
+        clock: np.ndarray,
+        lengths: Sequence[int],
+        angles: Sequence[int],
+    ) -> None:
+        self.values, self.known, self.clock = values, known, clock
+        self.edges = np.cumsum([0, *lengths])
+        self.columns = values.shape[1] - len(angles)
+        self._column_of_channel = np.array([*range(self.columns), *angles])
+        held = self._held_rows()
+        self.honest = bool(known[held].any() and known[~held].any())
+        self.held = self._stretches(held | (not self.honest), LONGEST_BLOCK)
+        self.learning = self._stretches(~held | (not self.honest), len(values))
+
+    @property
+    def longest(self) -> int:
+        return int(np.diff(self.learning).max())
+
+    @property
+    def span(self) -> int:
+        """The longest series' length, if there are many short ones and no clock; otherwise 0."""
+        longest = int(np.diff(self.edges).max())
+        fits = longest <= LONGEST_SPAN and self._has_many_series() and np.isnan(self.clock).all()
+        return longest if fits else 0
+
+    def sample(
+        self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
+    ) -> Windows:
+        """Random windows, by default of the rows to learn from, with fresh cells hidden."""
+        return self.windows(*self.places(count, rows, rng, stretches), rows, rng)
+
+    def places(
+        self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each of `count` random windows, and the end of its stretch."""
+        stretches = self.learning if stretches is None else stretches
+        sizes = np.diff(stretches)[:, 0]
+        first, end = stretches[rng.choice(len(sizes), count, p=sizes / sizes.sum())].T
+        # Starts overhang the stretch and are pushed back in, so that its ends are seen as often.
+        starts = rng.integers(first - rows // 2, np.maximum(end - rows // 2, first + 1))
+        return np.maximum(np.minimum(starts, end - rows), first), end
+
+    def tiles(self, cells: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The first rows and lengths of windows that cover the rows to learn from once.
+
+        Past `cells` cells, a random share of them.
+        """
+        sizes = np.diff(self.learning)[:, 0]
+        most_rows = max(cells // self.values.shape[1], FEWEST_ROWS_TO_TILE)
+        # One long series among many short ones must not make every window long.
+        rows = int(min(2 * sizes.mean(), LONGEST_TILE, most_rows // 4))
+        tiles = [
+            tile
+            for (first, end), size in zip(self.learning, sizes, strict=True)
+            for tile in np.array_split(np.arange(first, end), -(-size // rows))
+        ]
+        starts, lengths = np.array([(tile[0], len(tile)) for tile in tiles]).T
+        order = rng.permutation(len(tiles))
+        kept = np.sort(order[np.cumsum(lengths[order]) <= most_rows])
+        return starts[kept], lengths[kept]
+
+    def sample_held(self, cells: int, margin: int, rng: np.random.Generator) -> Windows:
+        """About `cells` cells of held-out blocks and their surroundings. Only the blocks score."""
+        first, end = self.held.T
+        series = np.searchsorted(self.edges, first, side="right")
+        starts = np.maximum(first - margin, self.edges[series - 1])
+        stops = np.minimum(end + margin, self.edges[series])
+        rows = int((stops - starts).max())
+        count = min(max(1, cells // (rows * self.values.shape[1])), 24 * len(first))
+        chosen = np.resize(rng.permutation(len(first)), count)
+        stops = self.edges[series][chosen]
+        starts = np.maximum(
+            np.minimum(starts[chosen], stops - rows), self.edges[series - 1][chosen]
+        )
+        values, known, hidden, clock = self.windows(starts, stops, rows, rng)
+        at = starts[:, None] + np.arange(rows)
+        inside = ((at >= first[chosen, None]) & (at < end[chosen, None]))[..., None]
+        known = known * (1 - hidden * ~inside)
+        return Windows(values * known, known, hidden * inside, clock)
+
+    def windows(
+        self, starts: np.ndarray, stops: np.ndarray, rows: int, rng: np.random.Generator
+    ) -> Windows:
+        """`rows` rows from each start. Those at or past its stop are unknown."""
+        at = starts[:, None] + np.arange(rows)
+        inside = at < stops[:, None]
+        at = np.minimum(at, stops[:, None] - 1)
+        known = self.known[at] & inside[..., None]
+        elsewhere = rng.integers(len(self.known), size=(len(starts), 1)) + np.arange(rows)
+        borrowed = ~self.known[elsewhere % len(self.known), : self.columns]
+        hidden = known & hide(borrowed, rng)[..., self._column_of_channel]
+        if not hidden.any():  # in a tiny table; a loss needs at least one cell
+            hidden.flat[np.argmax(known)] = known.any()
+        masks = known.astype("float32"), hidden.astype("float32")
+        return Windows(self.values[at] * known, *masks, self.clock[at])
+
+    def _held_rows(self) -> np.ndarray:
+        """Evenly spaced blocks that end with the last rows; whole series if there are many."""
+        rows, lengths = len(self.values), np.diff(self.edges)
+        if rows < FEWEST_ROWS_TO_SPLIT:
+            return np.zeros(rows, bool)
+        if self._has_many_series():
+            return np.repeat(np.arange(len(lengths)) * HELD_SHARE % 1 >= 1 - HELD_SHARE, lengths)
+        blocks = np.clip(int(rows * HELD_SHARE / SHORTEST_BLOCK), 1, MOST_BLOCKS)
+        return np.arange(rows) * blocks % rows >= rows * (1 - HELD_SHARE)
+
+    def _has_many_series(self) -> bool:
+        return np.diff(self.edges).max() <= len(self.values) * HELD_SHARE / 3
+
+    def _stretches(self, chosen: np.ndarray, longest: int) -> np.ndarray:
+        cuts = np.union1d(self.edges, np.flatnonzero(np.diff(chosen)) + 1)
+        return np.array(
+            [
+                (start, min(start + longest, end))
+                for first, end in pairwise(cuts)
+                if chosen[first]
+                for start in range(first, end, longest)
+            ]
+        )

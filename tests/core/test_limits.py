@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from kerasimpute.core.limits import Limits, angle_limits, infer_limits, outliers, wrap
+from kerasimpute.datasets import weather
+
+ANGLE = Limits(0, 360, circular=True)
+
+
+def noise(scale=1.0, rows=2000):
+    return np.random.default_rng(0).normal(0, scale, rows)
+
+
+def test_real_weather():
+    newark = weather().query("origin == 'EWR'")
+    limits = {
+        name: infer_limits(newark[name].to_numpy(float)) for name in newark.select_dtypes("number")
+    }
+    assert [name for name in limits if limits[name].circular] == ["wind_dir"]
+    assert limits["humid"] == Limits(0, 100)
+    assert limits["visib"] == Limits(0, 10)
+    assert limits["precip"] == Limits(0)
+    assert limits["dewp"] == Limits()
+
+
+@pytest.mark.parametrize(
+    ("readings", "limits"),
+    [
+        ([5, 1, 0, np.nan, 0], Limits(0)),
+        ([-1, 2, 3], Limits()),
+        ([0, 1, 1, np.nan, 0], Limits(0, 1, binary=True)),
+        ([0, 1, 1, 1e9, 0], Limits(0, 1, binary=True)),
+        ([2, 2, np.nan, 2], Limits(2, 2)),
+        ([np.nan, np.nan], Limits()),
+        (np.maximum(noise(), -1), Limits(-1)),
+        ([3, 4, -1e9, 5, 6], Limits(0)),
+    ],
+)
+def test_limits_are_what_the_readings_show(readings, limits):
+    assert infer_limits(np.array(readings, float)) == limits
+
+
+@pytest.mark.parametrize(
+    "degrees",
+    [
+        np.array([350, np.nan, 10]),
+        noise(20) % 360,
+        noise(15).cumsum() % 360,
+        np.arange(500) * 1.1 % 360,
+        (noise(30).cumsum() / 45).round() * 45 % 360,
+        (240 + noise(80)) % 360,
+    ],
+    ids=["three rows", "northerly", "veering", "one crossing", "compass points", "light wind"],
+)
+def test_angles_are_found(degrees):
+    assert infer_limits(degrees) == ANGLE
+
+
+def test_signed_angles_keep_their_turn():
+    assert infer_limits(wrap(noise(15).cumsum())) == Limits(-180, 180, circular=True)
+    assert angle_limits(np.array([350, -1, 200, 10.0])) == ANGLE
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        np.where(np.arange(2000) // 50 % 2, 350 + noise(), 0),
+        np.where(np.arange(2000) // 50 % 2, 345, 8) + noise(),
+        np.where(np.arange(2000) // 50 % 2, 170, -170) + noise(),
+        np.where(np.arange(2000) == 700, 359.9, np.abs(noise(5))),
+        180 + 180 * np.sin(np.arange(2000) / 20),
+        np.arange(730.0) % 365 + 1,
+    ],
+    ids=["on and off", "two loads", "square wave", "one spike", "sine", "day of year"],
+)
+def test_other_columns_within_a_turn_are_no_angles(readings):
+    assert not infer_limits(readings).circular
+
+
+@pytest.mark.parametrize("usual", [noise(), np.full(9, 2.0), np.array([3.0, 5.0])])
+@pytest.mark.parametrize("wild", [1e9, -1e9])
+def test_one_wild_reading_is_found(usual, wild):
+    assert np.flatnonzero(outliers(np.append(usual, wild))).tolist() == [len(usual)]
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        np.append(np.zeros(500), 40.0),
+        np.append(np.zeros(500), [0.2, 0.4, 1.0, 25.0]),
+        np.exp(noise(1.5)),
+        noise() + 1e4 * (np.arange(2000) > 1500),
+    ],
+    ids=["one shower", "a storm", "heavy tail", "step change"],
+)
+def test_rare_but_real_readings_are_not_wild(readings):
+    assert not outliers(readings).any()

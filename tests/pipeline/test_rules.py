@@ -1,0 +1,46 @@
+import math
+
+import pytest
+
+from kerasimpute.core.limits import Limits
+from kerasimpute.errors import DataError
+from kerasimpute.pipeline.rules import Rules
+
+ANGLE = Limits(0, 360, circular=True)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"interval": 0},
+        {"interval": 90},
+        {"interval": math.nan},
+        {"max_gap": -1},
+        {"max_gap": 2.5},
+        {"max_gap": "soon"},
+        {"bounds": {"a": (5, 1)}},
+        {"bounds": {"a": (math.nan, 1)}},
+        {"bounds": {"a": 5}},
+        {"bounds": {"a": (0, 100)}, "circular": ("a",)},
+    ],
+    ids=str,
+)
+def test_bad_rules_are_refused_at_once(settings):
+    with pytest.raises(DataError):
+        Rules(**settings)
+
+
+@pytest.mark.parametrize(
+    ("shown", "bounds", "limits"),
+    [
+        (Limits(0), (None, 9), Limits(0, 9, stated=True)),
+        (Limits(0), (None, -1), Limits(high=-1, stated=True)),
+        (Limits(0, 100), (-math.inf, None), Limits(high=100, stated=True)),
+        (ANGLE, (0, 360), Limits(0, 360, circular=True, stated=True)),
+        (ANGLE, (0, math.inf), Limits(0, stated=True)),
+        (Limits(0, 1, binary=True), (0, 5), Limits(0, 5, stated=True)),
+    ],
+)
+def test_bounds_overrule_what_the_readings_show(shown, bounds, limits):
+    assert Rules(bounds={"a": bounds}).limits("a", shown) == limits
+    assert Rules(bounds={"a": bounds}).limits("b", shown) == shown

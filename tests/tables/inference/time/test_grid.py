@@ -1,0 +1,152 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kerasimpute.core.steps import Step, rows_in, spell_step
+from kerasimpute.errors import DataError
+from kerasimpute.tables.inference.time import grid
+
+
+def at(times, day="2024-01-01 "):
+    times = times.split() if isinstance(times, str) else times
+    return "time,a\n" + "".join(f"{day}{time},{row % 7}.5\n" for row, time in enumerate(times))
+
+
+def test_jittered_rows_are_kept_as_they_are(read, fill):
+    content = at("10:00 10:16 10:29 10:45")
+    assert fill(content) == content
+    assert read(content).panel.step == "PT15M"
+
+
+def test_a_hole_among_jittered_rows_is_filled_on_the_grid(fill):
+    assert "11:00," in fill(at("10:00 10:16 10:29 10:46 11:14 11:30"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_absent_rows_are_added_and_counted_in_the_files_order(read, fill, order):
+    times = ["08:00", "08:15", "08:30", "08:45", "09:00", "09:15"][::order]
+    lines = at(times).splitlines(keepends=True)
+    content = "".join(lines[:3] + lines[5:])
+    assert fill(content) == at(times)
+    assert read(content).description.added_rows == 2
+    assert np.diff(read(content).panel.clock).tolist() == [900] * 5
+
+
+def test_reports_between_the_regular_ones_add_no_rows(read):
+    table = read(at("00:24 00:51 01:51 02:51 03:19 03:51 04:51 05:51"))
+    assert (table.panel.step, len(table.panel.values)) == ("PT1H", 8)
+
+
+def test_an_event_row_off_the_grid_is_no_gap(fill):
+    content = at("10:00 10:15 10:30") + "2024-01-01 10:37,\n2024-01-01 10:45,9.5\n"
+    assert fill(content) == content
+
+
+def test_irregular_times_get_no_step(read):
+    table = read(at("00:00 00:07 00:50 00:53 02:41 03:00 07:13 07:24"))
+    assert (table.panel.step, table.description.added_rows) == (None, 0)
+
+
+def test_a_clock_change_needs_a_zone_or_offsets(read):
+    content = at("02:30 02:45 02:00 02:15", "2024-10-27 ")
+    with pytest.raises(DataError, match=r"line 4.*--timezone"):
+        read(content)
+    offsets = at("02:30+02:00 02:45+02:00 02:00+01:00 02:15+01:00", "2024-10-27 ")
+    for table in (read(content, timezone="Europe/Berlin"), read(offsets)):
+        assert table.panel.values[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
+        assert table.panel.step == "PT15M"
+
+
+@pytest.mark.parametrize(("start", "lacking"), [("2024-03-30 22:00", 4), ("2024-10-26 22:00", 3)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_rows_are_added_in_local_time_across_a_clock_change(fill, start, lacking, order):
+    times = pd.date_range(start, periods=7, freq="h", tz="Europe/Berlin").strftime("%F %R")[::order]
+    lines = at(times, "").splitlines(keepends=True)
+    whole = "".join(lines)
+    assert fill(whole.replace(lines[1:][::order][lacking], ""), timezone="Europe/Berlin") == whole
+
+
+def test_a_time_that_the_zone_skipped_is_refused(read):
+    with pytest.raises(DataError, match=r"line 3.*skipped"):
+        read(at("01:30 02:30 03:30", "2024-03-31 "), timezone="Europe/Berlin")
+    with pytest.raises(DataError, match="no zone 'Mars'"):
+        read(at("01:30"), timezone="Mars")
+
+
+def test_weekends_and_nights_are_not_invented(read):
+    days = pd.bdate_range("2024-01-01", periods=30)
+    assert read(at(days.delete(7).strftime("%F"), "")).description.added_rows == 1
+    hours = [f"{day:%F} {hour:02}:30" for day in days for hour in range(9, 16)]
+    assert read(at(hours[:40] + hours[42:], "")).description.added_rows == 2
+
+
+def test_a_stray_date_is_refused_at_once(read):
+    days = ["1970-01-01", "2024-01-01", "2024-01-02", "2024-01-03"]
+    minutes = ["2024-01-01 00:00", "1970-01-01 00:00", "2024-01-01 00:01", "2024-01-01 00:02"]
+    for times in (days, minutes):
+        line = 2 + [time[:4] for time in times].index("1970")
+        with pytest.raises(DataError, match=f"line {line}: 1970-01-01.*--step none"):
+            read(at(times, ""))
+        assert read(at(times, ""), step="none").description.added_rows == 0
+
+
+def test_the_limit_on_added_rows(read, monkeypatch):
+    content = at("00:00 00:01 00:02 00:13 00:14")
+    monkeypatch.setattr(grid, "MAX_ADDED_ROWS", 10)
+    assert read(content).description.added_rows == 10
+    monkeypatch.setattr(grid, "MAX_ADDED_ROWS", 9)
+    with pytest.raises(DataError, match="more than 9 rows"):
+        read(content)
+
+
+def test_repeated_times_name_their_rows_and_the_series(read):
+    with pytest.raises(DataError, match="lines 3 and 4 have the same time, 2024-01-01 11:00"):
+        read(at("10:00 11:00 11:00"))
+    with pytest.raises(DataError, match=r"lines 2 and 3.*--series 'site'"):
+        read("step,a,site\n0,1.5,A\n0,2.5,B\n1,1.7,A\n1,2.5,B\n")
+
+
+def test_interleaved_series_are_kept_apart_and_in_time_order(read, fill):
+    lines = [
+        f"{t},{s},{n},{t + v}\n" for t in range(4) for s, n, v in (("A", "x", 1), ("B", "y", 900))
+    ]
+    whole = "step,site,name,a\n" + "".join(lines)
+    content = whole.replace(lines[5], "")
+    assert read(content, series="site").panel.values[:4, 0].tolist() == [1, 2, 3, 4]
+    assert fill(content, series="site") == whole
+
+
+def test_series_need_no_time(fill):
+    assert fill("s,a\nA,1\nB,900\nA,\nB,901\n", series="s") == "s,a\nA,1\nB,900\nA,1\nB,901\n"
+
+
+def test_a_model_refuses_another_step(read):
+    content = at("10:00 11:00 12:00")
+    with pytest.raises(
+        DataError, match="step is 1 hour, but the model learnt a step of 30 minutes"
+    ):
+        read(content, model_step="PT30M")
+    assert read(content, model_step="PT30M", step="30min").description.added_rows == 2
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 15)), min_size=1, unique=True))
+def test_rows_in_any_order_find_their_place(read, fill, rows):
+    content = "s,step,a\n" + "".join(f"s{s},{t},{100 * s + t}.5\n" for s, t in rows)
+    options = {"series": "s", "time": ("step",), "step": "1"}
+    filled = fill(content, **options).splitlines()
+    assert [line for line in filled if line in content.splitlines()] == content.splitlines()
+    spans = {s: [t for other, t in rows if other == s] for s, _ in rows}
+    due = [(s, t) for s, ts in spans.items() for t in range(min(ts), max(ts) + 1)]
+    assert sorted(filled[1:]) == sorted(f"s{s},{t},{100 * s + t}.5" for s, t in due)
+
+
+def test_steps_are_parsed_stored_and_spelt():
+    steps = [Step.parse(text).iso() for text in ("90s", "120min", "1w", "12mo", "250ms", "0.5")]
+    assert steps == ["PT90S", "PT2H", "P7D", "P1Y", "PT0.25S", "0.5"]
+    assert [spell_step(step) for step in ("PT1M", "P3M")] == ["1 minute", "3 months"]
+    assert [rows_in(length, "PT40M") for length in ("3h", "6", "1d")] == [4, 6, 36]
+    with pytest.raises(DataError, match="give it in rows"):
+        rows_in("3h", None)
