@@ -43,7 +43,7 @@ def test_training_gets_each_series_and_limits_but_no_empty_column(training):
     given = learn(panel_of(values, [0, 20, 50], np.arange(50.0)), "bridge", rules, seed=3, effort=2)
     assert [one.shape for one in given["series"]] == [(20, 2), (30, 2)]
     assert [clock[0] for clock in given["clocks"]] == [0, 20]
-    assert given["limits"] == [Limits(0, 60, stated=True), Limits(0, 360, circular=True)]
+    assert given["limits"] == (Limits(0, 60, stated=True), Limits(0, 360, circular=True))
     assert [given[name] for name in ("columns", "step", "seed", "effort")] == [
         ("a", "c"),
         "PT1H",
