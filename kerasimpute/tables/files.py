@@ -10,23 +10,19 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import numpy as np
 
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.text.file import GZIP_MAGIC, TextSource
+from kerasimpute.tables.formats.registry import FORMATS
+from kerasimpute.tables.formats.text.file import GZIP_MAGIC
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.table import Table
 
-if TYPE_CHECKING:
-    from kerasimpute.tables.formats.excel import WorkbookSource
-    from kerasimpute.tables.formats.parquet import ParquetSource
-
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
-_OTHER_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 class FileTable(Table):
@@ -39,17 +35,21 @@ class FileTable(Table):
         model_columns: Sequence[str],
         model_step: str | None,
     ) -> None:
+        if file.magic == _OLD_WORKBOOK:
+            raise DataError("this is an old .xls workbook, or has a password; save it as .xlsx")
         self._file = file
-        self._format = _source_in(file, options)
-        super().__init__(self._format, options, model_columns, model_step)
+        self._format = next(one for one in FORMATS.values() if file.magic.startswith(one.magic))
+        self._source = self._format.open(file.open, options)
+        super().__init__(self._source, options, model_columns, model_step)
 
     def check_output(self, name: str | PathLike[str] | None) -> None:
         """Refuse a name that promises another format than the table's own."""
         suffix, own = Path(name or "").suffix.lower(), self._format.suffixes
-        if suffix not in own and suffix in _OTHER_SUFFIXES + (_TEXT_SUFFIXES if own else ()):
+        known = suffix == ".xls" or any(suffix in one.suffixes for one in FORMATS.values())
+        if known and suffix not in own:
             raise DataError(
                 f"the output has the format of the input ({self.description.format}), so its "
-                f"name should end in {own[0] if own else '.csv or the like'}, not {suffix}"
+                f"name should end in {own[0]}, not {suffix}"
             )
 
     def write(
@@ -74,7 +74,7 @@ class FileTable(Table):
                 shutil.copyfileobj(original, out)
             return
         with gzip.GzipFile("", "wb", 6, out, mtime=0) if zipped else nullcontext(out) as target:
-            self._format.write(edits, cast(BinaryIO, target))
+            self._source.write(edits, cast(BinaryIO, target))
         edits.finish()
 
 
@@ -89,20 +89,6 @@ def read_table(
     With a model's columns and step, the panel has just those columns, and another step is refused.
     """
     return FileTable(_File(source), options or ReadOptions(), model_columns, model_step)
-
-
-def _source_in(file: _File, options: ReadOptions) -> TextSource | WorkbookSource | ParquetSource:
-    if file.magic == b"PAR1":
-        from kerasimpute.tables.formats import parquet
-
-        return parquet.ParquetSource(file.open, options)
-    if file.magic == b"PK\x03\x04":
-        from kerasimpute.tables.formats import excel as workbook
-
-        return workbook.WorkbookSource(file.open, options)
-    if file.magic == b"\xd0\xcf\x11\xe0":
-        raise DataError("this is an old .xls workbook, or has a password; save it as plain .xlsx")
-    return TextSource(file.open, options)
 
 
 class _File:

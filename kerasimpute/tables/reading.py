@@ -147,7 +147,7 @@ class Reading:
         if clock is not None:
             put(clock, grid.added[POSITION], (grid.added[INSTANT] + grid.added[OFFSET]) / SECOND)
         context = context_of(options, names)
-        step = grid.cadence.step.iso() if grid.cadence else None
+        step = grid.frequency.step.iso() if grid.frequency else None
         return Panel(names, values, grid.edges, list(self.reader.ids), clock, step, context)
 
     def _gap_counts(self, slot: int) -> dict[str, int]:

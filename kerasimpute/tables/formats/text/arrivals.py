@@ -15,8 +15,13 @@ from kerasimpute.tables.inference.cells.census import KEPT, Census, stand_in
 from kerasimpute.tables.inference.cells.codes import Declared
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
 from kerasimpute.tables.inference.cells.roles import candidates
-from kerasimpute.tables.inference.time.cadence import Cadence, cadence_of, check_step, infer_step
 from kerasimpute.tables.inference.time.finding import find_times
+from kerasimpute.tables.inference.time.frequency import (
+    Frequency,
+    check_step,
+    frequency_of,
+    infer_step,
+)
 from kerasimpute.tables.inference.time.grid import MAX_HOLE_ROWS, absent_rows, stated_step
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
@@ -83,7 +88,7 @@ class LiveReading:
         self._learnt, self._stated = stated_step(step), stated_step(options.step)
         check_step(self._stated, self._learnt)
         self._step = self._stated or self._learnt if times and options.step != "none" else None
-        self._cadence: Cadence | None = None
+        self._frequency: Frequency | None = None
         self._jumps = np.empty(0, np.int64)
         self._last = np.empty((ROW + 1, 0), np.int64)
         self._recent = np.empty((0, len(possible)))
@@ -153,15 +158,15 @@ class LiveReading:
             self._jumps = np.concatenate([self._jumps, jumps])
             if len(self._jumps) >= _JUMPS_FOR_A_STEP:
                 check_step(infer_step(self._jumps, time.per_unit, self._learnt), self._learnt)
-        self._cadence = self._cadence or cadence_of(
+        self._frequency = self._frequency or frequency_of(
             self._step, time.per_unit, before[[INSTANT, OFFSET], :1]
         )
         self._refuse(
-            rows[:, jumps > MAX_HOLE_ROWS * self._cadence.length],
+            rows[:, jumps > MAX_HOLE_ROWS * self._frequency.length],
             f"lies more than {MAX_HOLE_ROWS:,} steps after the row before it; correct it, or say "
             "--step none to add no rows",
         )
-        added, pair = absent_rows(self._cadence, rows, before, self.reader)
+        added, pair = absent_rows(self._frequency, rows, before, self.reader)
         added[ROW] = rows[ROW, pair]
         return added
 

@@ -25,8 +25,6 @@ HEAD_LINES = 1000
 
 
 class TextSource(Source):
-    suffixes: tuple[str, ...] = ()
-
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
         with self._bytes() as file:

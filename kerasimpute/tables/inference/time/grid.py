@@ -10,11 +10,11 @@ import numpy as np
 from kerasimpute.core.rows import SpooledRows, put, slices
 from kerasimpute.core.steps import Step
 from kerasimpute.errors import DataError
-from kerasimpute.tables.inference.time.cadence import (
-    Cadence,
-    cadence_of,
+from kerasimpute.tables.inference.time.frequency import (
+    Frequency,
     check_step,
     find_closures,
+    frequency_of,
     infer_step,
 )
 from kerasimpute.tables.inference.time.keys import (
@@ -40,24 +40,24 @@ def stated_step(step: str | None) -> Step | None:
 
 
 def absent_rows(
-    cadence: Cadence, rows: np.ndarray, before: np.ndarray, reader: KeyReader
+    frequency: Frequency, rows: np.ndarray, before: np.ndarray, reader: KeyReader
 ) -> tuple[np.ndarray, np.ndarray]:
     """The keys of the rows due between `before` and `rows`, and which of `rows` each precedes."""
-    earlier, later = _axis(cadence, before), _axis(cadence, rows)
-    due, pair = cadence.due(earlier, later)
+    earlier, later = _axis(frequency, before), _axis(frequency, rows)
+    due, pair = frequency.due(earlier, later)
     added = before[:, pair]
-    added[INSTANT] = due - added[OFFSET] if cadence.follows_wall else due
+    added[INSTANT] = due - added[OFFSET] if frequency.follows_wall else due
     if reader.zone:
         changes = (before[OFFSET] != rows[OFFSET])[pair]
         offsets = to_wall(added[INSTANT], reader.zone) - added[INSTANT]
         added[OFFSET] = np.where(changes, offsets, added[OFFSET])
-        added[INSTANT] = due - added[OFFSET] if cadence.follows_wall else due
-    is_open = cadence.is_open(added[INSTANT] + added[OFFSET])
+        added[INSTANT] = due - added[OFFSET] if frequency.follows_wall else due
+    is_open = frequency.is_open(added[INSTANT] + added[OFFSET])
     return added[:, is_open], pair[is_open]
 
 
-def _axis(cadence: Cadence, rows: np.ndarray) -> np.ndarray:
-    return rows[INSTANT] + rows[OFFSET] if cadence.follows_wall else rows[INSTANT]
+def _axis(frequency: Frequency, rows: np.ndarray) -> np.ndarray:
+    return rows[INSTANT] + rows[OFFSET] if frequency.follows_wall else rows[INSTANT]
 
 
 class Grid:
@@ -80,7 +80,7 @@ class Grid:
         self.keys, self.reader, self._is_blank = keys, reader, is_blank
         self.notes: list[str] = []
         self.survey = Survey(keys, reader)
-        self.cadence = self._find_cadence(step, stated_step(learnt))
+        self.frequency = self._find_frequency(step, stated_step(learnt))
         self._ranks = SpooledRows(None, length=len(keys))
         self._lengths = np.zeros(len(reader.ids), np.int64)
         self._added_count = self._closed_count = self._event_count = 0
@@ -96,7 +96,7 @@ class Grid:
         starts = self.edges[self.keys[rows][:, SERIES]] if len(self.edges) > 2 else 0
         return np.nan_to_num(self._ranks[rows] + starts, nan=-1).astype(np.int64)
 
-    def _find_cadence(self, stated: str | None, learnt: Step | None) -> Cadence | None:
+    def _find_frequency(self, stated: str | None, learnt: Step | None) -> Frequency | None:
         time, survey = self.reader.time, self.survey
         if not time or stated == "none":
             return None
@@ -106,17 +106,17 @@ class Grid:
             if len(survey.jumps):
                 self.notes.append("the times have no regular step, so no rows are added")
             return None
-        cadence = cadence_of(step, time.per_unit, survey.times)
-        closed = find_closures(cadence, survey.minutes, survey.last - survey.first, survey.total)
-        return replace(cadence, closed=closed)
+        frequency = frequency_of(step, time.per_unit, survey.times)
+        closed = find_closures(frequency, survey.minutes, survey.last - survey.first, survey.total)
+        return replace(frequency, closed=closed)
 
     def _rank(self, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Number these rows within their series, and give the rows that are absent among them."""
         taken = np.ones(rows.shape[1], np.int64)
         added, precedes = np.empty((ROW + 1, 0), np.int64), np.empty(0, np.int64)
-        if self.cadence:
-            added, precedes = self._absent(self.cadence, rows, before)
-            taken[self._events(self.cadence, rows, before)] = 0
+        if self.frequency:
+            added, precedes = self._absent(self.frequency, rows, before)
+            taken[self._events(self.frequency, rows, before)] = 0
         absent = np.bincount(precedes, minlength=len(taken))
         firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
         sizes = np.add.reduceat(taken + absent, firsts)
@@ -132,26 +132,28 @@ class Grid:
         return added
 
     def _absent(
-        self, cadence: Cadence, rows: np.ndarray, before: np.ndarray
+        self, frequency: Frequency, rows: np.ndarray, before: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        counts = cadence.absent(_axis(cadence, before), _axis(cadence, rows)) * (before[ROW] >= 0)
+        counts = frequency.absent(_axis(frequency, before), _axis(frequency, rows)) * (
+            before[ROW] >= 0
+        )
         holes = np.flatnonzero(counts)
-        open_share = 1 if cadence.closed is None else 1 - cadence.closed.mean()
+        open_share = 1 if frequency.closed is None else 1 - frequency.closed.mean()
         if len(holes):
             self._check_size(counts[holes] * open_share, rows[:, holes], before[:, holes])
-        added, pair = absent_rows(cadence, rows[:, holes], before[:, holes], self.reader)
+        added, pair = absent_rows(frequency, rows[:, holes], before[:, holes], self.reader)
         self._added_count += len(pair)
         self._closed_count += counts.sum() - len(pair)
         return added, holes[pair]
 
     def _check_size(self, counts: np.ndarray, rows: np.ndarray, before: np.ndarray) -> None:
-        assert self.cadence
+        assert self.frequency
         assert self.reader.time
         worst = counts.argmax()
         earlier, later, size = before[:, worst], rows[:, worst], counts[worst]
         own = self.survey.counts[later[SERIES]]
         # A hole that leaves next to nothing of the table's span on one side is a wrong date.
-        length = self.cadence.length
+        length = self.frequency.length
         lone_first = earlier[INSTANT] + earlier[OFFSET] - self.survey.first <= length
         lone_last = self.survey.last - later[INSTANT] - later[OFFSET] <= length
         stray = (lone_first or lone_last) and size > max(_STRAY_HOLE_ROWS, own)
@@ -160,25 +162,27 @@ class Grid:
             odd, usual = (earlier, later) if lone_first else (later, earlier)
             spelt = [self.reader.time.spell(at[INSTANT] + at[OFFSET]) for at in (odd, usual)]
             raise DataError(
-                f"{place} {odd[PLACE]}: {spelt[0]} lies {size:,.0f} steps of {self.cadence.step} "
+                f"{place} {odd[PLACE]}: {spelt[0]} lies {size:,.0f} steps of {self.frequency.step} "
                 f"from the nearest time ({spelt[1]}, {place} {usual[PLACE]}); correct it, split "
                 "the table there, or say --step none to add no rows"
             )
         if self._added_count + counts.sum() > MAX_ADDED_ROWS:
             raise DataError(
-                f"a step of {self.cadence.step} would add more than {MAX_ADDED_ROWS:,} rows, the "
+                f"a step of {self.frequency.step} would add more than {MAX_ADDED_ROWS:,} rows, the "
                 "limit; give a longer --step, or say --step none to add no rows"
             )
 
-    def _events(self, cadence: Cadence, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
+    def _events(self, frequency: Frequency, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Rows off the grid with no reading at all: a logger's remarks, with nothing to fill."""
-        if not cadence.exact:
+        if not frequency.exact:
             return np.empty(0, int)
-        times = _axis(cadence, rows)
-        off = np.flatnonzero((times - int(cadence.phase)) % max(int(cadence.length), 1))
-        jump = times[off] - _axis(cadence, before[:, off])
-        far = (np.abs(cadence.slip(times[off])) > cadence.length / 4) | (jump < cadence.length / 2)
-        off = off[far & (jump % cadence.length != 0) & (before[ROW, off] >= 0)]
+        times = _axis(frequency, rows)
+        off = np.flatnonzero((times - int(frequency.phase)) % max(int(frequency.length), 1))
+        jump = times[off] - _axis(frequency, before[:, off])
+        far = (np.abs(frequency.slip(times[off])) > frequency.length / 4) | (
+            jump < frequency.length / 2
+        )
+        off = off[far & (jump % frequency.length != 0) & (before[ROW, off] >= 0)]
         events = off[self._is_blank(rows[ROW, off])]
         self._event_count += len(events)
         return events

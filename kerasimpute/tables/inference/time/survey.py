@@ -7,7 +7,7 @@ import numpy as np
 from kerasimpute.core.rows import SpooledRows
 from kerasimpute.core.steps import DAY, HOUR, MINUTE
 from kerasimpute.errors import DataError
-from kerasimpute.tables.inference.time.cadence import WEEK_MINUTES
+from kerasimpute.tables.inference.time.frequency import WEEK_MINUTES
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
     OFFSET,

@@ -1,4 +1,4 @@
-"""A table's rhythm: its step, where its grid lies, and the hours or days when it is closed."""
+"""A table's frequency: its step, where its grid lies, and the hours or days when it is closed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ROUND_STEPS = (DAY, HOUR, 5 * MINUTE, MINUTE, 5 * SECOND, SECOND, 100_000, 10_0
 
 
 @dataclass(frozen=True)
-class Cadence:
+class Frequency:
     """Rows are due every `length` ticks, or every `months`, at `phase` past a multiple of it.
 
     Attributes:
@@ -108,18 +108,20 @@ def ticks_in(step: Step, per_unit: float | None) -> float:
     return max(round(ticks, 3), 1)
 
 
-def cadence_of(step: Step, per_unit: float | None, keys: np.ndarray) -> Cadence:
+def frequency_of(step: Step, per_unit: float | None, keys: np.ndarray) -> Frequency:
     """The grid of this step that these instants and offsets lie on, or scatter around."""
     length = ticks_in(step, per_unit)
     if step.unit == "months":
-        return Cadence(step, length, months=round(step.size))
-    times = keys.sum(axis=0) if Cadence(step, length).follows_wall else keys[0]
+        return Frequency(step, length, months=round(step.size))
+    times = keys.sum(axis=0) if Frequency(step, length).follows_wall else keys[0]
     phases, counts = np.unique(times % length, return_counts=True)
     share = counts.max() / len(times)
-    return Cadence(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
+    return Frequency(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
 
 
-def find_closures(cadence: Cadence, seen: np.ndarray, span: int, total: float) -> np.ndarray | None:
+def find_closures(
+    frequency: Frequency, seen: np.ndarray, span: int, total: float
+) -> np.ndarray | None:
     """The minutes of the week that have no rows too regularly for chance, such as weekends.
 
     Args:
@@ -127,14 +129,14 @@ def find_closures(cadence: Cadence, seen: np.ndarray, span: int, total: float) -
         span: The time from the table's first row to its last.
         total: The sum of all its series' spans.
     """
-    if cadence.step.unit != "seconds" or DAY % cadence.length:
+    if frequency.step.unit != "seconds" or DAY % frequency.length:
         return None
-    width = DAY if cadence.length == DAY else int(np.clip(cadence.length, MINUTE, HOUR))
-    lead = 0 if width == DAY or cadence.length < MINUTE else width // 2 - cadence.phase % width
+    width = DAY if frequency.length == DAY else int(np.clip(frequency.length, MINUTE, HOUR))
+    lead = 0 if width == DAY or frequency.length < MINUTE else width // 2 - frequency.phase % width
     closed = np.zeros(WEEK_MINUTES, bool)
     for period in (DAY, WEEK):
         slot = ((np.arange(WEEK_MINUTES) * MINUTE + lead) % period // width).astype(int)
-        rows = np.bincount(slot, seen) / max(width / cadence.length, 1)
+        rows = np.bincount(slot, seen) / max(width / frequency.length, 1)
         passes = total / period
         presence = min(rows[rows > 0].mean() / max(passes, 1), 1.0)
         if span > 2.2 * period and (1 - presence) ** passes * len(rows) < 0.05:
