@@ -65,7 +65,7 @@ def evaluate(
     It hides known readings in gaps shaped like DATA's own, learns without them, fills them, and
     scores the fills beside linear interpolation, the last value and the mean.
     """
-    from kerasimpute.evaluation.trial import evaluate_panel
+    from kerasimpute.evaluation.masked import evaluate_panel
     from kerasimpute.methods.loading import load_predictor
 
     check_outputs([report], [data, model])

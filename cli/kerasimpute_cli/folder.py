@@ -41,7 +41,7 @@ def fill_folder(
             from dask.diagnostics import ProgressBar
 
             stack.enter_context(ProgressBar(minimum=1, out=sys.stderr))
-        tally, absent = distributed.fill_folder(data, output, predictor, rules, reading)
+        counts, absent = distributed.fill_folder(data, output, predictor, rules, reading)
     if absent:
         say(f"The model's columns that are absent, and were estimated: {', '.join(absent)}.")
-    say(*what_was_filled(tally), f"Wrote {output}")
+    say(*what_was_filled(counts), f"Wrote {output}")

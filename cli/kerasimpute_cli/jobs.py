@@ -35,7 +35,7 @@ class Training:
                 progress,
                 **when,
             )
-        say(*what_was_learnt(predictor.metadata))
+        say(*what_was_learnt(predictor.metadata, self.method))
         return predictor
 
 
@@ -55,10 +55,10 @@ def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
 
 def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
     with progress_bar("Filling") as progress:
-        fills, tally = fill_panel(table.panel, predictor, rules, progress)
+        fills, counts = fill_panel(table.panel, predictor, rules, progress)
     with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
         table.write(fills, file, rules.flags, out)
-    say(*what_was_filled(tally))
+    say(*what_was_filled(counts))
     if out != STANDARD:
         say(f"Wrote {out}")
 
@@ -72,8 +72,8 @@ def report_on(
     title: str,
 ) -> None:
     """`source` is how the predictor was trained, or the file that it came from."""
+    from kerasimpute.evaluation.masked import evaluate_panel
     from kerasimpute.evaluation.report import write_report
-    from kerasimpute.evaluation.trial import evaluate_panel
 
     with progress_bar("Scoring") as progress:
         if isinstance(source, Path):

@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kerasimpute.core.metadata import Metadata
-    from kerasimpute.pipeline.filler import Tally
+    from kerasimpute.pipeline.counts import FillCounts
     from kerasimpute.tables.description import Description
 
 LISTED_COLUMNS = 12
+SIMPLE_FILLS = {
+    "linear": "by linear interpolation",
+    "last": "with the last reading",
+    "mean": "with each column's mean",
+}
 
 
 def what_was_read(description: Description) -> Iterator[str]:
@@ -24,10 +29,12 @@ def what_was_read(description: Description) -> Iterator[str]:
             yield f"  {label}: {text}"
 
 
-def what_was_learnt(metadata: Metadata) -> Iterator[str]:
-    if metadata.method == "mean":  # there was nothing to fill, so nothing was learnt
+def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
+    if metadata.method == asked and asked in SIMPLE_FILLS:
+        yield f"Filling {SIMPLE_FILLS[asked]}."
+    elif metadata.method == "mean":  # there was nothing to fill, so nothing was learnt
         return
-    if metadata.method == "linear":
+    elif metadata.method == "linear":
         yield "The file is too small to learn from, so it is filled by linear interpolation."
     elif metadata.held_out:
         error = metadata.held_out
@@ -43,18 +50,18 @@ def what_was_learnt(metadata: Metadata) -> Iterator[str]:
         yield f"  angles: {_listed(angles)}"
 
 
-def what_was_filled(tally: Tally) -> Iterator[str]:
-    if tally.filled:
-        yield f"Filled {count(tally.filled.total(), 'cell')}: {_by_column(tally.filled)}."
+def what_was_filled(counts: FillCounts) -> Iterator[str]:
+    if counts.filled:
+        yield f"Filled {count(counts.filled.total(), 'cell')}: {_by_column(counts.filled)}."
     else:
-        yield "Filled 0 cells." if tally.empty or tally.unmodelled else "Filled 0 cells: no gaps."
-    if tally.long_gaps:
-        gaps, cells = count(tally.long_gaps, "gap"), count(tally.long_cells, "cell")
+        yield "Filled 0 cells." if counts.empty or counts.unmodelled else "Filled 0 cells: no gaps."
+    if counts.long_gaps:
+        gaps, cells = count(counts.long_gaps, "gap"), count(counts.long_cells, "cell")
         yield f"Left {gaps} longer than --max-gap empty ({cells})."
-    if tally.edge_cells:
-        yield f"Left {count(tally.edge_cells, 'cell')} at the edges empty, for --no-edges."
-    if tally.unmodelled:
-        yield f"Left empty, having no reading to learn from: {', '.join(tally.unmodelled)}."
+    if counts.edge_cells:
+        yield f"Left {count(counts.edge_cells, 'cell')} at the edges empty, for --no-edges."
+    if counts.unmodelled:
+        yield f"Left empty, having no reading to learn from: {', '.join(counts.unmodelled)}."
 
 
 def count(number: int, noun: str) -> str:

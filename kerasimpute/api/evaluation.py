@@ -14,8 +14,8 @@ from kerasimpute.api.imputer import Imputer, read_frame
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import ModelError
 from kerasimpute.evaluation.description import Overview
+from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.scores import Evaluation
-from kerasimpute.evaluation.trial import evaluate_panel
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.tables import Table, read_table

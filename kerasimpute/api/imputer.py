@@ -14,12 +14,12 @@ import pandas as pd
 
 from kerasimpute.api.estimator import Transformer
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import DataError, ModelError
+from kerasimpute.errors import DataError, Message, ModelError
 from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
 from kerasimpute.methods.loading import load_predictor, save_predictor
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.filler import Tally
+from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Bounds, Rules
 from kerasimpute.tables import FrameTable, ReadOptions, frame_table
 from kerasimpute.tables.patches import Patcher
@@ -43,8 +43,8 @@ class Imputer(Transformer):
         method: `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`, `last`, `mean`.
         seed: The same seed gives the same model.
         effort: Multiplies the training time.
-        time, series, columns, missing, real, timezone, time_format, step: How to read a table.
-        max_gap, edges, bounds, circular, interval, flags: The rules for fills.
+        time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
+        kinds, max_gap, edges, bounds, circular, interval, flags: The rules for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks.
 
     Attributes:
@@ -63,6 +63,8 @@ class Imputer(Transformer):
         time: Names = None,
         series: Hashable = None,
         columns: Names = None,
+        ignore: Names = None,
+        kinds: Mapping[Hashable, str] | None = None,
         missing: Codes = None,
         real: Codes = None,
         timezone: str | None = None,
@@ -78,7 +80,7 @@ class Imputer(Transformer):
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
         self.time, self.series, self.columns = time, series, columns
-        self.missing, self.real = missing, real
+        self.ignore, self.kinds, self.missing, self.real = ignore, kinds, missing, real
         self.timezone, self.time_format, self.step = timezone, time_format, step
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.add_rows = interval, flags, add_rows
@@ -119,13 +121,13 @@ class Imputer(Transformer):
 
         return LiveFill(*self._for_parts(), rows, delay)
 
-    def fill_folder(self, source: PathName, target: PathName) -> Tally:
+    def fill_folder(self, source: PathName, target: PathName) -> FillCounts:
         """Fill a folder of Parquet files into a new folder, with Dask."""
         from kerasimpute.api.distributed import fill_folder
 
-        tally, absent = fill_folder(Path(source), Path(target), *self._for_parts())
+        counts, absent = fill_folder(Path(source), Path(target), *self._for_parts())
         _warn_of_absent(absent)
-        return tally
+        return counts
 
     def save(self, path: PathName) -> None:
         """Write the model as `.keras` or `.onnx`. It keeps the limits, but no other setting."""
@@ -152,9 +154,15 @@ class Imputer(Transformer):
 
     def rules(self) -> Rules:
         """The settings that say which gaps to fill, and with what."""
-        bounds = {str(column): ends for column, ends in (self.bounds or {}).items()}
-        circular = _names(self.circular)
-        return Rules(_length(self.max_gap), self.edges, bounds, circular, self.interval, self.flags)
+        return Rules(
+            max_gap=_length(self.max_gap),
+            edges=self.edges,
+            bounds=_by_name(self.bounds),
+            circular=_names(self.circular),
+            interval=self.interval,
+            flags=self.flags,
+            kinds=_by_name(self.kinds),
+        )
 
     def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
         rules = self.rules()
@@ -207,8 +215,8 @@ def read_frame(
     table = frame_table(data, options, readings, step)
     _warn_of_absent(table.description.absent)
     for note in table.description.notes:
-        if "--missing" in note:  # a value that might be a code never passes in silence
-            warnings.warn(note, stacklevel=3)
+        if Message(note).settings:  # what a setting might have to put right never passes in silence
+            warnings.warn(str(note), stacklevel=3)
     return table
 
 
@@ -225,6 +233,10 @@ def _names(names: Any) -> tuple[str, ...]:
     if names is None:
         return ()
     return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
+
+
+def _by_name(settings: Mapping[Any, Any] | None) -> dict[str, Any]:
+    return {str(column): value for column, value in (settings or {}).items()}
 
 
 def _codes(codes: Codes) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ class Metadata:
     """The facts that travel with a model, in both `.keras` and `.onnx` files.
 
     Attributes:
-        method: The name that `--method` takes.
+        method: Its name in the table of methods.
         columns: The readings' names, in the order of the model's last axis.
         limits: What each column's fills may be.
         step: The time step learnt, as `Panel.step` spells it, or None if there was no time.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -32,7 +32,8 @@ class Panel:
         series: Each series' id; `[None]` for a table of one series.
         clock: float64 `[row]`, local wall time in seconds since 1970, if the table has dates.
         step: An ISO 8601 duration (`PT10M`, `P1M`), a number for step numbers, or None.
-        context: Columns that a model reads but `--columns` leaves out; their fills are dropped.
+        context: Columns that inform the fills, but are not filled themselves.
+        labels: For a column of words, such as on and off, the sorted words that its values index.
     """
 
     columns: tuple[str, ...]
@@ -42,6 +43,7 @@ class Panel:
     clock: Rows | None = None
     step: str | None = None
     context: tuple[str, ...] = ()
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def split(self, rows: Rows) -> list[np.ndarray]:
         """The `values` or the `clock`, in memory, as an array for each series."""

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kerasimpute.evaluation import wording
-from kerasimpute.evaluation.census import count_gaps
+from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import records
 from kerasimpute.tables import Table
 from kerasimpute.tables.description import Description
@@ -33,7 +33,7 @@ class Overview:
         return cls(table.description, *count_gaps(table.panel))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `kerasimpute describe --json` prints."""
+        """The facts as strict JSON values, as the command line prints them for scripts."""
         by_length = self.gap_lengths.to_dict("records")
         columns = zip(records(self.gaps), by_length, strict=True)
         return asdict(self.table) | {"gaps": [row | {"by_length": its} for row, its in columns]}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasimpute.core.panel import Panel
-from kerasimpute.evaluation.census import find_gaps, length_at_each_cell
+from kerasimpute.evaluation.gap_statistics import find_gaps, length_at_each_cell
 
 SCORED_SHARE = 0.1
 MOST_HIDDEN_SHARE = 0.4

@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.evaluation import wording
-from kerasimpute.evaluation.census import count_gaps
+from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, angles, records
 from kerasimpute.evaluation.timeline import timeline
 from kerasimpute.pipeline.batches import fill_panel
@@ -33,7 +33,7 @@ def write_report(
 ) -> None:
     """Show `predictor`'s fills of `table`, with the errors of `evaluation`'s first method."""
     panel, metadata = table.panel, predictor.metadata
-    fills, tally = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
+    fills, counts = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
     totals, _ = count_gaps(panel)
     chart = timeline(panel, fills) | {
         "angles": totals.index.isin(angles(predictor)).tolist(),
@@ -42,7 +42,7 @@ def write_report(
     page = _template().render(
         title=title,
         method=metadata.method,
-        totals=totals.assign(filled=[tally.filled[name] for name in panel.columns]),
+        totals=totals.assign(filled=[counts.filled[name] for name in panel.columns]),
         evaluation=evaluation,
         errors=_errors_by_column(evaluation),
         interval=f"{evaluation.interval * 100:g}%",

@@ -11,7 +11,7 @@ import pandas as pd
 
 from kerasimpute.core.limits import FULL_TURN, wrap
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.evaluation.wording import score_table
 
 REFERENCE = "linear"
@@ -90,13 +90,15 @@ class Evaluation:
     def require_cells(self) -> Evaluation:
         if not self.hidden_cells:
             raise DataError(
-                "no reading could be hidden and filled; give a longer table, or a higher --rate "
-                "or --max-gap"
+                "no reading could be hidden and filled; give a longer table, or a higher ",
+                Setting("rate"),
+                " or ",
+                Setting("max_gap"),
             )
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        """What `kerasimpute evaluate --json` prints."""
+        """The figures as strict JSON values, as the command line prints them for scripts."""
         facts = ("hidden_cells", "pattern", "interval", "notes")
         tables = ("overall", "by_column", "by_gap_length", "by_column_and_gap_length")
         return {name: getattr(self, name) for name in facts} | {

@@ -14,7 +14,7 @@ from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rows import slices
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.methods.registry import BASELINES, find_method
 from kerasimpute.pipeline.rules import Rules
 
@@ -64,9 +64,11 @@ def learn(
 def _check_settings(method: str, seed: int, effort: float) -> None:
     find_method(method)
     if not 0 < effort < math.inf:
-        raise DataError(f"--effort must be a number above 0, not {effort}")
+        raise DataError(Setting("effort"), f" must be a number above 0, not {effort}")
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
-        raise DataError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {seed}")
+        raise DataError(
+            Setting("seed"), f" must be a whole number from 0 to {2**31 - 1}, not {seed}"
+        )
 
 
 def _has_gaps(panel: Panel, columns: np.ndarray) -> bool:

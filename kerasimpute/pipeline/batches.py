@@ -10,7 +10,8 @@ from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rows import new_rows
-from kerasimpute.pipeline.filler import Filler, Tally
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Window, plan_windows, stretches, window_rows
 
@@ -21,13 +22,13 @@ MAX_THREADS, CELLS_AT_ONCE = 8, 2_000_000
 
 def fill_panel(
     panel: Panel, predictor: Predictor, rules: Rules, progress: Progress | None = None
-) -> tuple[Fills, Tally]:
+) -> tuple[Fills, FillCounts]:
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.metadata) * len(filler.metadata.columns))
     threads = min(MAX_THREADS, fit_in_memory)
-    outputs, tally = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
-    return filler.as_fills(outputs), tally
+    outputs, counts = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
+    return filler.as_fills(outputs), counts
 
 
 def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:
@@ -51,25 +52,25 @@ def fill_batches(
     batches: Iterable[Batch],
     threads: int,
     progress: Progress | None = None,
-) -> tuple[list[Rows], Tally]:
+) -> tuple[list[Rows], FillCounts]:
     """What `Filler.fill` makes of these windows, each in its place among the panel's rows."""
 
-    def fill(batch: Batch) -> tuple[Batch, tuple[list[np.ndarray], Tally]]:
+    def fill(batch: Batch) -> tuple[Batch, tuple[list[np.ndarray], FillCounts]]:
         clock = None if panel.clock is None else _gather(panel.clock, batch)
         return batch, filler.fill(batch[0], _gather(panel.values, batch), clock)
 
     length, done = len(panel.values), 0
     outputs = [new_rows(length, len(panel.columns)) for _ in range(filler.outputs)]
-    tally = Tally(unmodelled=filler.unmodelled)
-    for (window, starts), (parts, counts) in in_parallel(fill, batches, threads):
+    counts = FillCounts(unmodelled=filler.unmodelled)
+    for (window, starts), (parts, done_here) in in_parallel(fill, batches, threads):
         for output, part in zip(outputs, parts, strict=True):
             for start, rows in zip(starts, part, strict=True):
                 output[start + window.core.start : start + window.core.stop] = rows
-        tally.add(counts)
+        counts.add(done_here)
         done += len(starts) * len(window.core)
         if progress:
             progress(done / length)
-    return outputs, tally
+    return outputs, counts
 
 
 def _gather(rows: Rows, batch: Batch) -> np.ndarray:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,32 +13,12 @@ from kerasimpute.core.limits import FULL_TURN, Limits, wrap
 from kerasimpute.core.panel import Fills, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.steps import Step, spell_step
-from kerasimpute.errors import DataError, ModelError
+from kerasimpute.errors import DataError, ModelError, Setting
+from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Window
 
-
-@dataclass
-class Tally:
-    """What was done, for the summary. `filled` and `empty` count cells by column.
-
-    Of the cells left `empty`, `long_cells` are in `long_gaps` gaps beyond the max gap, and
-    `edge_cells` are before a first reading or after a last. `unmodelled` columns are left alone.
-    """
-
-    filled: Counter[str] = field(default_factory=Counter)
-    empty: Counter[str] = field(default_factory=Counter)
-    long_gaps: int = 0
-    long_cells: int = 0
-    edge_cells: int = 0
-    unmodelled: tuple[str, ...] = ()
-
-    def add(self, other: Tally) -> None:
-        self.filled.update(other.filled)
-        self.empty.update(other.empty)
-        self.long_gaps += other.long_gaps
-        self.long_cells += other.long_cells
-        self.edge_cells += other.edge_cells
+Tally = FillCounts
 
 
 class Filler:
@@ -89,17 +68,18 @@ class Filler:
         for name, limits in zip(metadata.columns, metadata.limits, strict=True):
             if name in self.rules.circular and not limits.circular:
                 raise DataError(
-                    f"the model did not learn {name!r} as an angle; train it with --circular {name}"
+                    f"the model did not learn {name!r} as an angle; train it with ",
+                    Setting("circular", name),
                 )
 
     def fill(
         self, window: Window, values: np.ndarray, clock: np.ndarray | None
-    ) -> tuple[list[np.ndarray], Tally]:
+    ) -> tuple[list[np.ndarray], FillCounts]:
         """The core of `values[batch, time, column]` filled, then any interval's two ends."""
         readings = values[..., self.places]
         core = readings[:, window.kept]
         gaps = np.isnan(core) if self._writes.all() else np.isnan(core) & self._writes
-        wanted, tally = self._choose(window, gaps)
+        wanted, counts = self._choose(window, gaps)
         outputs = [core] * self.outputs
         if wanted.any():
             if len(readings) == 1:
@@ -111,7 +91,7 @@ class Filler:
             if (wanted & ~np.isfinite(fills)).any():
                 raise ModelError("the model gave a fill that is not a number; train it again")
             outputs = [np.where(wanted, part, core) for part in self._bound(fills, spread)]
-        return [self._among(values[:, window.kept], output) for output in outputs], tally
+        return [self._among(values[:, window.kept], output) for output in outputs], counts
 
     def as_fills(self, outputs: Sequence[Rows]) -> Fills:
         """What `fill` returns, for a table to write."""
@@ -125,9 +105,9 @@ class Filler:
         table[..., self.places] = modelled
         return table
 
-    def _choose(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, Tally]:
+    def _choose(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, FillCounts]:
         """Which gap cells the rules let us fill."""
-        tally, wanted = Tally(), gaps
+        counts, wanted = FillCounts(), gaps
         if self.longest_gap < math.inf or not self.rules.edges:
             start, rows = window.core.start, len(window.core)
             before, after = neighbours(~gaps)
@@ -137,15 +117,15 @@ class Filler:
             before, after = np.maximum(before, -1 - start), np.minimum(after, window.length - start)
             too_long = (after - before - 1 > self.longest_gap) & ~at_edge
             wanted = gaps & ~(too_long | at_edge)
-            tally.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
-            tally.long_cells, tally.edge_cells = int(too_long.sum()), int(at_edge.sum())
-            tally.empty = self._by_column(too_long | at_edge)
-        tally.filled = self._by_column(wanted)
-        return wanted, tally
+            counts.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
+            counts.long_cells, counts.edge_cells = int(too_long.sum()), int(at_edge.sum())
+            counts.empty = self._by_column(too_long | at_edge)
+        counts.filled = self._by_column(wanted)
+        return wanted, counts
 
     def _by_column(self, cells: np.ndarray) -> Counter[str]:
-        counts = np.ascontiguousarray(cells.reshape(-1, cells.shape[-1]).T).sum(axis=1)
-        return +Counter(dict(zip(self.metadata.columns, counts.tolist(), strict=True)))
+        sums = np.ascontiguousarray(cells.reshape(-1, cells.shape[-1]).T).sum(axis=1)
+        return +Counter(dict(zip(self.metadata.columns, sums.tolist(), strict=True)))
 
     def _bound(self, fills: np.ndarray, spread: np.ndarray) -> list[np.ndarray]:
         """The model keeps to its own limits; these add the user's, and bind the interval's ends."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.metadata import INTERVAL_LEVELS
 from kerasimpute.core.steps import rows_in
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
 
@@ -23,6 +23,7 @@ class Rules:
         edges: Whether to fill before a column's first reading and after its last.
         bounds: `(low, high)` by column. None keeps the limit that the readings show.
         circular: The columns that are angles in degrees.
+        kinds: The kind of each column whose kind is not to be inferred.
         interval: The share of true values that `<column>_lower` to `<column>_upper` should cover.
         flags: Whether to add `<column>_filled`.
     """
@@ -33,36 +34,42 @@ class Rules:
     circular: tuple[str, ...] = ()
     interval: float | None = None
     flags: bool = False
+    kinds: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.interval is not None and not 0 < self.interval <= INTERVAL_LEVELS[-1]:
             raise DataError(
-                f"--interval is a share above 0 and up to {INTERVAL_LEVELS[-1]}, such as 0.9, "
-                f"not {self.interval}"
+                Setting("interval"),
+                f" is a share above 0 and up to {INTERVAL_LEVELS[-1]}, such as 0.9, "
+                f"not {self.interval}",
             )
         try:
             self.longest_gap("PT1S")  # any step in time will do to try its spelling
         except DataError as error:
-            raise DataError(f"--max-gap: {error}") from None
+            raise DataError(Setting("max_gap"), ": ", error.message) from None
         for column, pair in self.bounds.items():
             if not isinstance(pair, Sized) or len(pair) != 2:
                 raise DataError(f"the bounds for {column!r} must be (low, high), not {pair!r}")
             low, high = self.stated_bounds(column)
             if not low <= high or low == math.inf or high == -math.inf:
-                raise DataError(f"--bounds for {column!r} must be LOW:HIGH, not {low:g}:{high:g}")
+                raise DataError(
+                    Setting("bounds"), f" for {column!r} must be LOW:HIGH, not {low:g}:{high:g}"
+                )
             if column in self.circular and not math.isclose(high - low, 360):
                 raise DataError(
-                    f"--bounds for the angle {column!r} must span one turn, like 0:360 or -180:180"
+                    Setting("bounds"),
+                    f" for the angle {column!r} must span one turn, like 0:360 or -180:180",
                 )
 
     def check(self, columns: Sequence[str], step: str | None) -> None:
         """Refuse rules that do not fit the table. This is quick, so do it before learning."""
         self.longest_gap(step)
-        for option, names in (("--bounds", self.bounds), ("--circular", self.circular)):
+        for option, names in (("bounds", self.bounds), ("circular", self.circular)):
             if unknown := [name for name in names if name not in columns]:
                 raise DataError(
-                    f"{option} names {unknown[0]!r}, which is not among the columns to fill: "
-                    + ", ".join(columns)
+                    Setting(option),
+                    f" names {unknown[0]!r}, which is not among the columns to fill: "
+                    + ", ".join(columns),
                 )
 
     def longest_gap(self, step: str | None) -> float:

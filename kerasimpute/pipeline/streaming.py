@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from kerasimpute.errors import DataError
-from kerasimpute.pipeline.filler import Filler, Tally
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
@@ -37,14 +38,18 @@ class Stream(Generic[Row]):
 
     def __init__(self, filler: Filler, delay: int | None = None) -> None:
         if delay is not None and delay < 0:
-            raise DataError(f"--delay is a number of rows, 0 or more, not {delay}")
-        self.filler, self.tally = filler, Tally()
+            raise DataError(Setting("delay"), f" is a number of rows, 0 or more, not {delay}")
+        self.filler, self.tally = filler, FillCounts()
         self.delay = filler.metadata.rows_after if delay is None else delay
         if filler.longest_gap < math.inf:
             self.delay = max(self.delay, int(filler.longest_gap))
         elif not filler.rules.edges:
             raise DataError(
-                "in a stream, --no-edges needs --max-gap, or a gap would wait for ever for its end"
+                "in a stream, ",
+                Setting("edges", False),
+                " needs a limit such as ",
+                Setting("max_gap", 6),
+                ", or a gap would wait for ever for its end",
             )
         self._width = len(filler.metadata.columns)
         self._series: dict[Hashable, _Series[Row]] = defaultdict(

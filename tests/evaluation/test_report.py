@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from kerasimpute.evaluation import timeline
+from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import write_report
-from kerasimpute.evaluation.trial import evaluate_panel
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, frame_table
 

@@ -56,11 +56,11 @@ def test_training_gets_each_series_and_limits_but_no_empty_column(training):
     ("settings", "message"),
     [
         ({"method": "magic"}, "no method 'magic'.*bridge.*linear"),
-        ({"effort": math.nan}, "--effort"),
-        ({"seed": -1}, "--seed"),
-        ({"seed": 0.5}, "--seed"),
-        ({"rules": Rules(circular=("z",))}, "--circular names 'z'"),
-        ({"rules": Rules(bounds={"z": (0, 1)})}, "--bounds names 'z'"),
+        ({"effort": math.nan}, "effort="),
+        ({"seed": -1}, "seed="),
+        ({"seed": 0.5}, "seed="),
+        ({"rules": Rules(circular=("z",))}, "circular= names 'z'"),
+        ({"rules": Rules(bounds={"z": (0, 1)})}, "bounds= names 'z'"),
         ({"panel": panel_of(np.full((3, 1), np.nan))}, "every cell is empty"),
     ],
 )

@@ -217,7 +217,7 @@ def test_a_model_refuses_another_step():
 
 def test_a_trained_model_cannot_be_told_of_a_new_angle():
     panel = panel_of(a=[10, _, 20])
-    with pytest.raises(DataError, match="train it with --circular a"):
+    with pytest.raises(DataError, match="train it with circular='a'"):
         fill_panel(panel, guesser(panel, 0), Rules(circular=("a",)))
 
 

@@ -77,7 +77,7 @@ def test_series_are_kept_apart():
 
 
 @pytest.mark.parametrize(
-    ("settings", "cure"), [({"edges": False}, "--max-gap"), ({"delay": -1}, "0 or more")]
+    ("settings", "cure"), [({"edges": False}, "max_gap=6"), ({"delay": -1}, "0 or more")]
 )
 def test_impossible_settings_are_refused(settings, cure):
     with pytest.raises(DataError, match=cure):

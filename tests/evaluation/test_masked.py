@@ -6,7 +6,7 @@ import pytest
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation import trial
-from kerasimpute.evaluation.trial import evaluate_panel
+from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.rules import Rules
 
@@ -92,7 +92,7 @@ def test_says_when_a_method_was_not_trained_or_rows_were_sampled(panel_of, monke
 
 @pytest.mark.parametrize("rate", [0, 1, 20, float("nan")])
 def test_a_rate_is_a_share(panel_of, rate):
-    with pytest.raises(DataError, match="--rate"):
+    with pytest.raises(DataError, match="rate="):
         evaluate_panel(panel_of(walk()), Rules(), rate=rate)
 
 

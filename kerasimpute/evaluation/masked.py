@@ -12,8 +12,8 @@ import pandas as pd
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.sampling import sample_panel
-from kerasimpute.errors import DataError
-from kerasimpute.evaluation.census import LENGTH_CLASSES, length_at_each_cell, length_class
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each_cell, length_class
 from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
 from kerasimpute.evaluation.scores import Evaluation, angles, covers, errors_of
 from kerasimpute.methods.baselines import CONTEXT_ROWS, Baseline
@@ -43,7 +43,9 @@ def evaluate_panel(
     A panel with no reading to spare gives an evaluation of no cells.
     """
     if rate is not None and not 0 < rate < 1:
-        raise DataError(f"--rate is the share of readings to hide, such as 0.2, not {rate}")
+        raise DataError(
+            Setting("rate"), f" is the share of readings to hide, such as 0.2, not {rate}"
+        )
     interval = rules.interval or DEFAULT_INTERVAL
     circular = (*rules.circular, *(angles(model) if model else ()))
     rules = replace(rules, interval=interval, circular=circular)
