@@ -67,7 +67,7 @@ def trained(training_table):
 @pytest.fixture(scope="session")
 def saved(trained, tmp_path_factory):
     """A function from a file name such as `bridge.onnx` to that file's path."""
-    from kerasimpute.methods.loading import save_predictor
+    from kerasimpute.api.saving import save_predictor
 
     @cache
     def save(name):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.methods.loading import require_tensorflow
 from kerasimpute.training import train
 
 # Linear interpolation and the best model in TSI-Bench (Du et al., 2024), and HELIX (2026).

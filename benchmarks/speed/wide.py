@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 
+from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.methods.loading import require_tensorflow
 from kerasimpute.training import train
 
 ROWS = 1000

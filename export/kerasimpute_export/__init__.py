@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from kerasimpute.core.atomic import replacing
+from kerasimpute.core.backend import collector_paused, require_tensorflow
 from kerasimpute.errors import ModelError
-from kerasimpute.methods.loading import collector_paused, require_tensorflow
 
 if TYPE_CHECKING:
     import keras

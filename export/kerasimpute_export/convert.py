@@ -15,8 +15,8 @@ from tf2onnx import tf_loader, tfonnx
 from tf2onnx.graph import Graph, Node
 from tf2onnx.optimizer import IdentityOptimizer
 
+from kerasimpute.core.backend import native_stderr_silenced
 from kerasimpute.errors import ModelError
-from kerasimpute.methods.loading import native_stderr_silenced
 from kerasimpute.methods.runtime import ON_CPU, checksum, session_options
 from kerasimpute_export.broadcasts import expand_short_constants
 from kerasimpute_export.convolutions import quicken_convolutions

@@ -1,24 +1,21 @@
-"""Open and save model files. Keras is imported only when a file or a job needs it."""
+"""Open model files. Keras is imported only when a file or a job needs it."""
 
 from __future__ import annotations
 
-import gc
 import importlib
 import io
 import json
 import os
-import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kerasimpute.core.atomic import replacing
+from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import MissingDependencyError, ModelError
+from kerasimpute.errors import ModelError
 from kerasimpute.methods.runtime import OnnxModel, read_model_file
 
 if TYPE_CHECKING:
@@ -40,7 +37,7 @@ def load_predictor(path: str | os.PathLike[str]) -> Predictor:
     """Open a `.keras` or `.onnx` file that kerasimpute wrote."""
     if model_format(path) == ".onnx":
         return OnnxModel(path)
-    return load_keras_model(path, needs_card=True)
+    return load_keras_model(path, needs_metadata=True)
 
 
 def save_predictor(predictor: Predictor, path: str | os.PathLike[str]) -> None:
@@ -70,13 +67,13 @@ def model_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def load_keras_model(path: str | os.PathLike[str], *, needs_card: bool = False) -> keras.Model:
+def load_keras_model(path: str | os.PathLike[str], *, needs_metadata: bool = False) -> keras.Model:
     """Open a `.keras` file made of Keras' and our own layers, without running code from it."""
     content = read_model_file(path)
     try:
         config = _checked_config(content)
         metadata = config["config"].get("card")
-        if metadata or needs_card:
+        if metadata or needs_metadata:
             Metadata.from_strings(metadata or {})
     except ModelError as error:
         raise ModelError(f"cannot load {path}: {error}") from None
@@ -97,48 +94,6 @@ def load_keras_model(path: str | os.PathLike[str], *, needs_card: bool = False) 
         return keras.saving.load_model(Path(path).absolute(), compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever a layer or h5py raises
         raise _damaged(path, error) from error
-
-
-def require_tensorflow() -> None:
-    """Import TensorFlow without its start-up chatter, or say how to install it."""
-    if sys.modules.get("tensorflow") and sys.modules.get("keras"):
-        return
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    try:
-        with native_stderr_silenced(), collector_paused():
-            # Looking for a GPU is the other thing that prints.
-            importlib.import_module("tensorflow").config.list_physical_devices()
-            importlib.import_module("keras")
-    except ModuleNotFoundError as error:
-        raise MissingDependencyError(
-            f"training, exporting and .keras files need TensorFlow, and {error.name} is not "
-            "installed; run `pip install tensorflow keras tf2onnx`, or fill with an .onnx model"
-        ) from None
-
-
-@contextmanager
-def native_stderr_silenced() -> Iterator[None]:
-    """C++ code writes to the descriptor itself, past `sys.stderr` and every log level."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Importing TensorFlow and converting a graph make a million objects, and little garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _checked_config(content: bytes) -> Any:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
+from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.training_options import TrainingOptions
-from kerasimpute.methods.loading import require_tensorflow
 
 
 def fit_network(panel: Panel, options: TrainingOptions, model: str, **arguments: Any) -> Predictor:

@@ -1,0 +1,29 @@
+"""Writing a fitted model to a file."""
+
+from __future__ import annotations
+
+import os
+
+from kerasimpute.core.atomic import replacing
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.errors import ModelError
+from kerasimpute.methods.loading import model_format
+from kerasimpute.methods.runtime import OnnxModel
+from kerasimpute_export import export
+
+
+def save_predictor(predictor: Predictor, path: str | os.PathLike[str]) -> None:
+    """Write a trained model as `.keras` or `.onnx`, whichever `path` ends in."""
+    suffix = model_format(path)
+    if isinstance(predictor, OnnxModel):
+        if suffix != ".onnx":
+            raise ModelError(f"cannot save {path}: an ONNX model can only be saved as .onnx")
+        with replacing(path) as draft:
+            draft.write_bytes(predictor.content)
+    elif not hasattr(predictor, "save"):
+        raise ModelError(f"cannot save {path}: {predictor.metadata.method} is not a trained model")
+    elif suffix == ".onnx":
+        export(predictor, path)
+    else:
+        with replacing(path) as draft:
+            predictor.save(draft)
