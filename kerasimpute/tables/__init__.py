@@ -1,6 +1,6 @@
 """Files and DataFrames, read onto a time grid and given back filled.
 
-A source (`text`, `workbook`, `parquet`, `frames`) offers its rows in chunks. `reading` finds their
+A source (see `formats`) offers its rows in chunks. `parser` finds their
 time, readings and codes, and lays them on a grid as a `Panel`. `table` turns the panel's fills
 into patches, which the source writes into its own rows.
 """

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kerasimpute.core.steps import spell_step
+from kerasimpute.errors import Message
+from kerasimpute.tables.inference.cells.roles import Role
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class Description:
     series: str | None = None
     series_count: int = 1
     added_rows: int = 0
-    ignored: dict[str, str] = field(default_factory=dict)
+    ignored: dict[str, Role] = field(default_factory=dict)
     codes: dict[str, dict[str, int]] = field(default_factory=dict)
     empty: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
-    def facts(self) -> list[tuple[str, str]]:
-        """A label and a line of text for each thing that there is to say."""
+    def facts(self, spell: Callable[[Message], str] = str) -> list[tuple[str, str]]:
+        """A label and a line of text for each thing that there is to say. `spell` words notes."""
         span = f", from {self.start} to {self.end}" if self.start else ""
         codes: dict[str, int] = {}
         for found in self.codes.values():
@@ -66,4 +69,4 @@ class Description:
             "absent columns": ", ".join(self.absent),
         }
         said = [(label, text) for label, text in facts.items() if text]
-        return said + [("note", note) for note in self.notes]
+        return said + [("note", spell(note)) for note in self.notes]

@@ -154,7 +154,7 @@ class LiveTable:
         """The text of some rows, from where the row before them ended."""
         assert self._reading
         block, arrival, reading = waiting.block, waiting.arrival, self._reading
-        self._patcher.most, self._patcher.least = reading.census.precision(reading.columns)
+        self._patcher.most, self._patcher.least = reading.profile.precision(reading.columns)
         splicer = Splicer(self._layout.dialect, reading.source.decimal, self._patcher, {})
         outputs = [
             None if column[0] is None else np.array(column, float)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,9 @@ class ReadOptions:
     Attributes:
         time: The column or columns that hold the time.
         series: The column that tells the series apart.
-        columns: The columns to fill.
+        columns: The columns to fill. The other readings still inform the fills.
+        ignore: The columns to leave out.
+        kinds: Columns' kinds. A `flag` is carried along, and any other kind is a reading.
         missing: `CODE` or `COLUMN=CODE`: a number or word that marks a gap.
         real: `CODE` or `COLUMN=CODE`: a number or word that is no gap, whatever it looks like.
         timezone: The zone of local times, such as `Europe/Berlin`.
@@ -26,7 +28,10 @@ class ReadOptions:
         decimal: The decimal mark, `.` or `,`.
         encoding: A text file's encoding.
         header_row: The line with the columns' names, counted from 1; 0 if there is none.
+        skip_rows: How many lines at the top are no part of the table.
         sheet: The name of a workbook's sheet.
+        labels: A model's words for each of its columns of words, in the model's order.
+        drivers: The columns that a model only reads. One that the table lacks is not added.
     """
 
     time: tuple[str, ...] = ()
@@ -42,13 +47,18 @@ class ReadOptions:
     encoding: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    skip_rows: int = 0
+    ignore: tuple[str, ...] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    drivers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise DataError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+            raise DataError(Setting("decimal"), f" takes '.' or ',', not {self.decimal!r}")
 
 
-def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+def find_columns(wanted: Sequence[str], names: Sequence[str], setting: str) -> list[int]:
     """Where the named columns are. `a,b` names two, unless one column has that very name."""
     places = {name: place for place, name in enumerate(names)}
     found = []
@@ -57,7 +67,8 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> li
             if name not in places:
                 close = difflib.get_close_matches(name, names) or names[:12]
                 raise DataError(
-                    f"{option}: there is no column {name!r}; try {', '.join(map(repr, close))}"
+                    Setting(setting),
+                    f": there is no column {name!r}; try {', '.join(map(repr, close))}",
                 )
             found.append(places[name])
     return list(dict.fromkeys(found))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
-from kerasimpute.tables.inference.cells.census import UNROUNDED
+from kerasimpute.tables.inference.cells.profile import UNROUNDED
 from kerasimpute.tables.options import ReadOptions, find_columns
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
@@ -106,8 +106,8 @@ class Patcher:
 
 
 def context_of(options: ReadOptions, readings: Sequence[str]) -> tuple[str, ...]:
-    """The readings that `--columns` leaves out."""
-    chosen = set(find_columns(options.columns, readings, "--columns"))
+    """The readings that `columns` leaves out."""
+    chosen = set(find_columns(options.columns, readings, "columns"))
     return tuple(name for at, name in enumerate(readings) if chosen and at not in chosen)
 
 

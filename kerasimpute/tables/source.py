@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message
 
 MAX_COLUMNS = 5_000
 UNNAMED = "column {}"
@@ -55,6 +55,7 @@ class Source:
         place: What to call a row in a message.
         decimal: The decimal mark of numbers in text, if any number shows it.
         labels: The columns that may be keys but never readings: a DataFrame's index.
+        label_role: What to call those columns: a value of `Role`.
     """
 
     format: str
@@ -62,11 +63,15 @@ class Source:
     types: dict[int, pa.DataType] = field(default_factory=dict)
     place: str = "row"
     decimal: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message | str] = field(default_factory=list)
     labels: set[int] = field(default_factory=set)
+    label_role: str = "the index"
 
     def chunks(self) -> Iterator[Chunk]:
         raise NotImplementedError
+
+    def check_added_rows(self, after: np.ndarray) -> None:
+        """Refuse, before the long work, rows that cannot be added after these rows."""
 
     def holds_numbers(self, column: int) -> bool:
         kind = self.types.get(column, pa.string())

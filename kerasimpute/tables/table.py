@@ -14,8 +14,8 @@ from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW, SERIES
 from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.parser import TableParser
 from kerasimpute.tables.patches import Patch, Patcher
-from kerasimpute.tables.reading import Reading
 from kerasimpute.tables.source import Source
 
 
@@ -29,34 +29,34 @@ class Table:
         model_columns: Sequence[str] = (),
         model_step: str | None = None,
     ) -> None:
-        self._reading = Reading(source, options, model_columns, model_step)
-        self.panel = self._reading.panel
-        self.description = self._reading.description
+        self._parser = TableParser(source, options, model_columns, model_step)
+        self.panel = self._parser.panel
+        self.description = self._parser.description
 
     def positions(self, rows: slice) -> np.ndarray:
         """Where these rows of the table lie in the panel; -1 for those that are left out."""
-        return self._reading.grid.positions(rows)
+        return self._parser.grid.positions(rows)
 
     def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
-        reading = self._reading
+        parser = self._parser
         patcher = Patcher(
-            reading.source.names,
+            parser.source.names,
             self.panel.columns,
             self.panel.context,
             flags,
             fills.lower is not None,
         )
-        patcher.most, patcher.least = reading.census.precision(reading.columns)
-        added = reading.grid.added if added_rows else reading.grid.added[:, :0]
-        constants = _constants(reading) if added.size else {}
-        return Edits(reading, fills, patcher, added, constants)
+        patcher.most, patcher.least = parser.profile.precision(parser.columns)
+        added = parser.grid.added if added_rows else parser.grid.added[:, :0]
+        constants = _constants(parser) if added.size else {}
+        return Edits(parser, fills, patcher, added, constants)
 
 
 @dataclass
 class Edits:
     """Hands out the patches for a table's rows, from the first to the last."""
 
-    reading: Reading
+    parser: TableParser
     fills: Fills
     patcher: Patcher
     added: np.ndarray
@@ -67,50 +67,50 @@ class Edits:
         """The patch for the next `length` rows."""
         rows = slice(self.start, self.start + length)
         self.start += length
-        if self.start > len(self.reading.grid.keys):
+        if self.start > len(self.parser.grid.keys):
             self.finish()
         added = self.added[:, slice(*np.searchsorted(self.added[ROW], [rows.start, rows.stop]))]
-        positions = np.concatenate([self.reading.grid.positions(rows), added[POSITION]])
+        positions = np.concatenate([self.parser.grid.positions(rows), added[POSITION]])
         patch = Patch(np.full((len(positions), len(self.patcher.columns)), np.nan))
-        arrays = self.reading.panel.values, self.fills.values, self.fills.lower, self.fills.upper
-        for span in slices(len(positions), len(self.reading.columns)):
+        arrays = self.parser.panel.values, self.fills.values, self.fills.lower, self.fills.upper
+        for span in slices(len(positions), len(self.parser.columns)):
             used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
             parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
             patch.values[span][used] = self.patcher.patch(*parts, limits=self.fills.limits).values
         if added.size:
             patch.after = added[ROW] - rows.start
             patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}
-            for time, shift in _clocks(self.reading):
+            for time, shift in _clocks(self.parser):
                 patch.keys |= time.write(added[INSTANT] + added[OFFSET] + shift, added[OFFSET])
         return patch
 
     def finish(self) -> None:
-        if self.start != len(self.reading.grid.keys):
+        if self.start != len(self.parser.grid.keys):
             raise DataError("the file changed while it was being filled; fill a copy of it")
 
 
-def _clocks(reading: Reading) -> Iterator[tuple]:
+def _clocks(parser: TableParser) -> Iterator[tuple]:
     """The time, and each other time that keeps a fixed distance from it, with that distance."""
-    main, *others = reading.times
-    times = main.read(reading.sample)
+    main, *others = parser.times
+    times = main.read(parser.sample)
     for other in others:
-        theirs = other.read(reading.sample)
+        theirs = other.read(parser.sample)
         shifts = np.unique((theirs.micros - times.micros)[times.valid])
         if len(shifts) == 1 and theirs.valid[times.valid].all():
             yield other, shifts[0]
     yield main, 0
 
 
-def _constants(reading: Reading) -> dict[int, pa.Array]:
+def _constants(parser: TableParser) -> dict[int, pa.Array]:
     """The carried columns that never change within a series, with each series' cell."""
-    carried = [*reading.ignored, *reading.reader.series_columns]
-    types = reading.source.types
+    carried = [*parser.ignored, *parser.reader.series_columns]
+    types = parser.source.types
     firsts: dict[int, pa.Array | None] = dict.fromkeys(
         column for column in carried if column not in types or not pa.types.is_nested(types[column])
     )
     start = known = 0
-    for chunk in reading.source.chunks() if firsts else ():
-        series = reading.grid.keys[start : start + len(chunk.places)][:, SERIES]
+    for chunk in parser.source.chunks() if firsts else ():
+        series = parser.grid.keys[start : start + len(chunk.places)][:, SERIES]
         start += len(series)
         rows = np.flatnonzero(series >= 0)
         numbers, leads = np.unique(series[rows], return_index=True)

@@ -60,7 +60,7 @@ def test_a_row_is_written_before_the_next_is_read():
         ("step,a\n1,1\n900000,2\n", "line 3.*--step none"),
         ("step,a\n" + "".join(f"{2 * t},1\n" for t in range(7)), "model learnt a step of 1"),
         ("a\n1\nERR\n", "line 3: 'ERR'"),
-        ("a\n1\n-200\n2\n-200\n", "--missing -200"),
+        ("a\n1\n-200\n2\n-200\n", "missing='-200'"),
     ],
 )
 def test_bad_rows_stop_the_stream(content, message):

@@ -12,7 +12,7 @@ from dask.utils import natural_sort_key
 from kerasimpute.api.distributed.graph import plan_fill
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError
-from kerasimpute.pipeline.filler import Tally
+from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 
@@ -21,7 +21,7 @@ SUFFIXES = (".parquet", ".parq", ".pq")
 
 def fill_folder(
     source: Path, target: Path, predictor: Predictor, rules: Rules, reading: ReadOptions
-) -> tuple[Tally, tuple[str, ...]]:
+) -> tuple[FillCounts, tuple[str, ...]]:
     """Return what was filled, and which of the model's columns the files lack.
 
     `target` appears whole or not at all. Every worker must be able to reach both folders.
@@ -43,11 +43,11 @@ def fill_folder(
             lazy.job.write_file(source / name, draft / name, *pieces)
             for name, pieces in zip(names, lazy.pieces, strict=True)
         ]
-        _, tallies = dask.compute(writes, lazy.tallies)
+        _, counts = dask.compute(writes, lazy.counts)
         draft.replace(target)
-    total = Tally()
-    for tally in tallies:
-        total.add(tally)
+    total = FillCounts()
+    for count in counts:
+        total.add(count)
     return total, lazy.absent
 
 

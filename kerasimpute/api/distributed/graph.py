@@ -21,13 +21,13 @@ SAMPLE_ROWS = 5000
 
 @dataclass(frozen=True)
 class LazyFill:
-    """A `Job` here and on the workers, each partition's pieces of fills, and each share's tally."""
+    """A `Job` here and on the workers, each partition's pieces of fills, and each share's count."""
 
     settings: Job
     job: Delayed
     parts: list[Delayed]
     pieces: list[list[Delayed]]
-    tallies: list[Delayed]
+    counts: list[Delayed]
 
     @property
     def absent(self) -> tuple[str, ...]:

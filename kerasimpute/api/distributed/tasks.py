@@ -13,7 +13,8 @@ import pandas as pd
 from kerasimpute.api.distributed.shares import Share, divide, touched
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.pipeline.batches import fill_batches, whole_series
-from kerasimpute.pipeline.filler import Filler, Tally
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
 from kerasimpute.tables import Fills, Panel, ReadOptions, Table, frame_table, read_table
@@ -99,7 +100,7 @@ class Job:
 
     def fill(
         self, share: Share, values: np.ndarray, clock: np.ndarray | None, windows: list[Window]
-    ) -> tuple[np.ndarray, Tally]:
+    ) -> tuple[np.ndarray, FillCounts]:
         """`[row, output, column]` for the rows that the share needs; only its own are set."""
         edges = share.edges - share.needs.start
         panel = Panel(self.metadata.columns, values, edges, range(len(edges) - 1), clock)
@@ -107,8 +108,8 @@ class Job:
             (one, [edges[0]]) for one in windows if share.edges[0] + one.core.start in share.rows
         )
         batches = own if share.splits else whole_series(panel, self.filler)
-        outputs, tally = fill_batches(panel, self.filler, batches, threads=1)
-        return np.stack([output[:] for output in outputs], axis=1), tally
+        outputs, count = fill_batches(panel, self.filler, batches, threads=1)
+        return np.stack([output[:] for output in outputs], axis=1), count
 
     def send_back(self, filled: np.ndarray, positions: np.ndarray, share: Share) -> Piece:
         rows = _among(positions, share.rows)

@@ -78,7 +78,7 @@ class FrameTable(Table):
         patch = edits.next(len(self._frame))
         frame = self._with_added_rows(patch) if len(patch.after) else self._frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
-        gaps = self._reading.number_codes()
+        gaps = self._parser.number_codes()
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
             if column >= len(self._source.names):

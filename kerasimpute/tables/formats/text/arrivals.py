@@ -11,9 +11,9 @@ import pyarrow as pa
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.text.blocks import Block
 from kerasimpute.tables.formats.text.layout import Layout
-from kerasimpute.tables.inference.cells.census import KEPT, Census, stand_in
 from kerasimpute.tables.inference.cells.codes import Declared
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
+from kerasimpute.tables.inference.cells.profile import KEPT, ColumnProfile, stand_in
 from kerasimpute.tables.inference.cells.roles import candidates
 from kerasimpute.tables.inference.time.finding import find_times
 from kerasimpute.tables.inference.time.frequency import (
@@ -80,7 +80,7 @@ class LiveReading:
         times = find_times(source, first, options, names)
         self.reader = KeyReader(source, first, times[0] if times else None, options)
         possible, _ = candidates(source, first, self.reader.roles(times), names, model=True)
-        self.census = Census(source, possible, Declared(options, source.names))
+        self.profile = ColumnProfile(source, possible, Declared(options, source.names))
         found = {source.names[column]: column for column in possible}
         self.columns = np.array([found.get(name, -1) for name in names])
         self._notes = [f"{name} is absent, and is estimated" for name in names if name not in found]
@@ -114,28 +114,28 @@ class LiveReading:
         return ids | self.reader.time.write(added[INSTANT] + added[OFFSET], added[OFFSET])
 
     def _values(self, block: Block, keys: np.ndarray) -> np.ndarray:
-        census, source = self.census, self.source
+        profile, source = self.profile, self.source
         if source.decimal is None:
-            cells = block.cells(census.columns).to_pylist()
-            lines = np.repeat(block.places, len(census.columns))
+            cells = block.cells(profile.columns).to_pylist()
+            lines = np.repeat(block.places, len(profile.columns))
             source.decimal = find_decimal_mark(
                 zip(lines, cells, strict=True), block.dialect.delimiter == ";"
             )
-        self.reader.refuse_timeless(block, keys, census.columns)
-        values = census.read(block, census.parse(block), keys[:, SERIES] >= 0)
-        slots = range(len(census.columns))
+        self.reader.refuse_timeless(block, keys, profile.columns)
+        values = profile.read(block, profile.parse(block), keys[:, SERIES] >= 0)
+        slots = range(len(profile.columns))
         for slot in slots:
-            census.refuse_strays(slot)
+            profile.refuse_strays(slot)
         seen = np.concatenate([self._recent, values])
         series = np.concatenate([self._recent_series, keys[:, SERIES]])
         self._recent, self._recent_series = seen[-_RECENT_ROWS:].copy(), series[-_RECENT_ROWS:]
-        codes, notes = census.judge_codes(slots, seen)
+        codes, notes = profile.judge_codes(slots, seen)
         self._code_notes += [note for note in notes if note not in self._code_notes]
         for slot, found in codes.items():
             seen[np.isin(seen[:, slot], found), slot] = np.nan
         if (values == KEPT).any():
             seen = stand_in(seen, series)
-        return census.arrange(seen[-len(values) :], self.columns)
+        return profile.arrange(seen[-len(values) :], self.columns)
 
     def _absent(self, rows: np.ndarray) -> np.ndarray:
         time = self.reader.time

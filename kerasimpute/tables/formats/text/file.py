@@ -47,7 +47,7 @@ class TextSource(Source):
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
         splicer = Splicer(
-            self.layout.dialect, self.decimal, edits.patcher, edits.reading.gap_marks()
+            self.layout.dialect, self.decimal, edits.patcher, edits.parser.gap_marks()
         )
         out.write((top_lines(self.layout, splicer) or self._top).encode(self._encoding))
         patches = ((block, edits.next(len(block.places))) for block in self._blocks())

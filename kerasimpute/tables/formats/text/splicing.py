@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from kerasimpute.core.rows import slices
 from kerasimpute.tables.formats.text.blocks import Block, Dialect, pieces
-from kerasimpute.tables.inference.cells.census import UNROUNDED
 from kerasimpute.tables.inference.cells.numbers import format_numbers
+from kerasimpute.tables.inference.cells.profile import UNROUNDED
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.source import as_text, interleave
 

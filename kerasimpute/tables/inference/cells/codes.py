@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing, parse_number
 from kerasimpute.tables.options import ReadOptions, find_columns
 
@@ -42,20 +41,20 @@ _ALWAYS, _LIKELY = set(spellings(ALWAYS)), set(spellings(LIKELY))
 
 
 class Declared:
-    """What `--missing` and `--real` say. A word about one column outranks one about all."""
+    """What `missing` and `real` say. A word about one column outranks one about all."""
 
     def __init__(self, options: ReadOptions, names: Sequence[str]) -> None:
         self._gap: dict[tuple[int | None, str | float], bool] = {(None, FORMULA): False}
-        for option, entries in (("--missing", options.missing), ("--real", options.real)):
+        for option, entries in (("missing", options.missing), ("real", options.real)):
             for entry in map(str, entries):
                 name, _, code = entry.rpartition("=")
                 number = parse_number(code.replace(",", "."))
                 keys = [code.strip().lower()] if math.isnan(number) else spellings({number})
                 for column in find_columns([name], names, option) if name else [None]:
                     for key in keys:
-                        gap = option == "--missing"
+                        gap = option == "missing"
                         if self._gap.setdefault((column, key), gap) != gap:
-                            raise DataError(f"{entry} is both --missing and --real; choose one")
+                            raise DataError(f"{entry} is both missing and real; choose one")
         self.numbers = np.array([key for _, key in self._gap if not isinstance(key, str)])
 
     def is_gap(self, column: int, code: str | float) -> bool | None:
@@ -101,18 +100,22 @@ class CodeJudge:
                 self._readings.setdefault(code, []).append(column)
         return gaps
 
-    def conclude(self) -> list[str]:
+    def conclude(self) -> list[Message]:
         """Stop if any code is in doubt; otherwise say which odd numbers pass as readings."""
         if self._doubts:
             raise DataError(self._doubt())
         return [
-            f"{spell_code(code)} in {listed(names)} is taken as a reading; "
-            f"if it marks a gap, say --missing {shlex.quote(f'{names[0]}={spell_code(code)}')}"
+            Message(
+                f"{spell_code(code)} in {listed(names)} is taken as a reading; ",
+                "if it marks a gap, give ",
+                Setting("missing", {names[0]: spell_code(code)}),
+            )
             for code, names in self._remarked.items()
         ]
 
-    def _doubt(self) -> str:
-        findings, cures = [], []
+    def _doubt(self) -> Message:
+        findings: list[str] = []
+        cures: list[str | dict[str, str]] = []
         for code, columns in self._doubts.items():
             names = [self._names[column] for column in columns]
             counts, firsts = zip(*columns.values(), strict=True)
@@ -121,11 +124,14 @@ class CodeJudge:
                 f"{spell_code(code)} stands {times} in {listed(names)} "
                 f"(first at {self._place} {min(firsts)})"
             )
-            scopes = [f"{name}=" for name in names] if code in self._readings else [""]
-            cures += [f"--missing {shlex.quote(scope + spell_code(code))}" for scope in scopes]
-        return (
+            text = spell_code(code)
+            cures += [{name: text} for name in names] if code in self._readings else [text]
+        return Message(
             f"{'; '.join(findings)}. That looks like a missing code, but could be real. "
-            f"For gaps say {' '.join(cures)}; for readings say the same with --real"
+            "For gaps give",
+            *(part for cure in cures for part in (" ", Setting("missing", cure))),
+            "; for readings give the same with ",
+            Setting("real"),
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.source import by_distinct
 
 _MISSING_WORDS = frozenset(
@@ -20,7 +20,7 @@ _MISSING_WORDS = frozenset(
     *** **** ***** / // /// //// \\n inf +inf -inf infinity +infinity -infinity #n/a #na #value!
     #div/0! #num! #null! #ref! #name?""".split()  # noqa: SIM905
 ) | {"", "no data", "nodata"}
-_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PLAIN = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s]\d{3})+(?:\.\d*)?"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _MOST_DIGITS = 15  # all that a float64 is sure to hold
@@ -146,8 +146,11 @@ def find_decimal_mark(cells: Iterable[tuple[int, str]], prefer_comma: bool = Fal
         return ","
     line, cell = unsure[","]
     raise DataError(
-        f"line {line}: the comma in {cell!r} may mark decimals or thousands; "
-        "say --decimal , for decimals or --decimal . for thousands"
+        f"line {line}: the comma in {cell!r} may mark decimals or thousands; give ",
+        Setting("decimal", ","),
+        " for decimals or ",
+        Setting("decimal", "."),
+        " for thousands",
     )
 
 

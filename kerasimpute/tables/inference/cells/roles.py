@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum
 
 import numpy as np
 import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables.inference.cells.census import Census
 from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.cells.numbers import is_misread_number, parse_numbers
+from kerasimpute.tables.inference.cells.profile import ColumnProfile
 from kerasimpute.tables.source import UNNAMED, Chunk, Source
 
 _ID = r"(.* )?(id|uid|uuid)|(serial|station|site|device|logger|sensor) (no|nr|number|code)"
@@ -19,6 +20,23 @@ _ID_IF_STEADY = r"(.* )?(station|stn|site|serial|sn|device|logger|sensor|code|nu
 _COUNTER = r"#|no|nr|index|idx|row|rec|record|recnbr|counter|seq|sequence|scan|sample|unnamed 0"
 _CALENDAR = r"year|month|day|hour|minute|doy|weekday|week|day of (week|year)"
 _LONG_RUN = 20  # fewer rows that count up by one may well be readings
+
+
+class Role(StrEnum):
+    """Why a column is only carried along."""
+
+    TEXT = "text"
+    EMPTY = "empty"
+    ID = "an id"
+    COUNTER = "a counter"
+    FLAG = "a flag"
+    TIME = "a time"
+    CALENDAR = "part of the date"
+    INDEX = "the index"
+    FORMULAS = "formulas"
+    NO_NUMBER = "not numeric"
+    IGNORED = "as asked"
+    NOT_IN_MODEL = "not in the model"
 
 
 def words_of(name: str) -> str:
@@ -29,23 +47,23 @@ def words_of(name: str) -> str:
 
 def candidates(
     source: Source, sample: Chunk, keys: dict[int, str | None], wanted: Sequence[str], model: bool
-) -> tuple[list[int], dict[int, str]]:
+) -> tuple[list[int], dict[int, Role]]:
     """The columns that may be readings, and why each of the others, keys apart, is not."""
     free = [column for column in range(len(source.names)) if column not in keys]
-    carried = {column: why for column, why in keys.items() if why}
+    carried = {column: Role.TIME for column, why in keys.items() if why}
     carried |= _plainly_carried(source, sample, free)
-    carried |= dict.fromkeys(source.labels & set(free), "the index")
+    carried |= dict.fromkeys(source.labels & set(free), Role(source.label_role))
     if wanted:
         names = set(wanted)
         chosen = {column for column in free if source.names[column] in names}
         for column in chosen & set(carried) & set(source.types):
             raise DataError(f"{source.names[column]} is {carried[column]}, and cannot be filled")
-        why = "not in the model" if model else "not in --columns"
+        why = Role.NOT_IN_MODEL if model else Role.IGNORED
         carried = dict.fromkeys(free, why) | carried
         carried = {column: why for column, why in carried.items() if column not in chosen}
     possible = [column for column in free if column not in carried]
     if not possible:
-        who = "the model" if model else "--columns"
+        who = "the model" if model else "columns"
         lack = (
             f"none of the readings that {who} names ({listed(wanted)})"
             if wanted
@@ -55,10 +73,10 @@ def candidates(
     return possible, carried
 
 
-def _plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> dict[int, str]:
+def _plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> dict[int, Role]:
     """The columns that the first rows already show to hold no readings."""
     carried = {
-        column: f"of type {source.types[column]}"
+        column: Role.NO_NUMBER
         for column in columns
         if column in source.types and not source.holds_numbers(column)
     }
@@ -71,44 +89,44 @@ def _plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> d
         varied = np.bincount(pairs % len(text), minlength=len(text)) > np.maximum(numbers, 10)
         for at in np.flatnonzero(varied):
             if not is_misread_number(words.texts[pairs[pairs % len(text) == at][0] // len(text)]):
-                carried[text[at]] = "text"
+                carried[text[at]] = Role.TEXT
     return carried
 
 
 def why_carried(
-    census: Census, slot: int, sample: Chunk, values: np.ndarray, keys: np.ndarray
-) -> str | None:
+    profile: ColumnProfile, slot: int, sample: Chunk, values: np.ndarray, keys: np.ndarray
+) -> Role | None:
     """Why a column is no reading, given the first rows' `values`, series and places."""
-    column = census.columns[slot]
-    name = census.source.names[column]
-    numbers, words = census.numbers[slot], census.words[slot] + census.kept[slot]
-    strays = census.strays[slot].counts
+    column = profile.columns[slot]
+    name = profile.source.names[column]
+    numbers, words = profile.numbers[slot], profile.words[slot] + profile.kept[slot]
+    strays = profile.strays[slot].counts
     misread = strays and all(map(is_misread_number, strays))
     if words > numbers and (not numbers or len(strays) > 3) and not misread:
-        return "text"
+        return Role.TEXT
     unnamed = name == UNNAMED.format(column + 1)
     if not numbers:
-        return "empty" if unnamed else None
+        return Role.EMPTY if unnamed else None
     known = ~np.isnan(values)
     if not known.any() or (values[known] % 1).any():
         return None
     series, places = keys[known].T
     rises = np.diff(values[known])[np.diff(series) == 0]
-    spelt, whole = words_of(name), numbers == census.rows
+    spelt, whole = words_of(name), numbers == profile.rows
     if re.fullmatch(_ID, spelt):
-        return "an id"
-    if not rises.any() and (re.fullmatch(_ID_IF_STEADY, spelt) or _zero_led(census, slot, sample)):
-        return "an id"
+        return Role.ID
+    if not rises.any() and (re.fullmatch(_ID_IF_STEADY, spelt) or _zero_led(profile, slot, sample)):
+        return Role.ID
     if whole and re.fullmatch(_CALENDAR, spelt):
-        return "part of the date"
+        return Role.CALENDAR
     named = re.fullmatch(_COUNTER, spelt) or (unnamed and column == 0)
     if (named and len(rises)) or (whole and len(rises) >= _LONG_RUN):
         for steps in (rises, np.diff(values[known][np.argsort(places)])):
             if max(np.mean(steps == 1), np.mean(steps == -1)) > (0.7 if named else 0.95):
-                return "a counter"
+                return Role.COUNTER
     return None
 
 
-def _zero_led(census: Census, slot: int, sample: Chunk) -> bool:
-    first = sample.cells([census.columns[slot]])[:1]
+def _zero_led(profile: ColumnProfile, slot: int, sample: Chunk) -> bool:
+    first = sample.cells([profile.columns[slot]])[:1]
     return bool(pc.match_substring_regex(first, r"^0+[1-9]\d{2,}$")[0].as_py())

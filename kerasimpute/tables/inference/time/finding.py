@@ -63,10 +63,8 @@ def find_times(
     if tuple(options.time) == ("none",) and "none" not in source.names:
         return []
     finder = _Finder(source, sample, options)
-    named = find_columns(options.time, source.names, "--time")
-    taken = named + find_columns(
-        [options.series] if options.series else [], source.names, "--series"
-    )
+    named = find_columns(options.time, source.names, "time")
+    taken = named + find_columns([options.series] if options.series else [], source.names, "series")
     wanted = set(readings)
     free = [at for at, name in enumerate(source.names) if at not in taken and name not in wanted]
     if named:

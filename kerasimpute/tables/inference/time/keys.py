@@ -29,7 +29,7 @@ class KeyReader:
     ) -> None:
         self.source, self.time = source, time
         named = [options.series] if options.series else []
-        self.series_columns = find_columns(named, source.names, "--series")
+        self.series_columns = find_columns(named, source.names, "series")
         self.ids: dict[Hashable, int] = {} if named else {None: 0}
         self.zone: str | None = None
         self.has_offsets = False

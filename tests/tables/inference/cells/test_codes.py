@@ -24,7 +24,7 @@ def test_the_usual_codes_are_gaps_and_are_reported(read, code):
 @pytest.mark.parametrize("code", ["-200", "99.0", "999"])
 def test_a_recurring_odd_value_must_be_settled(read, code):
     content = column(12.5, code, 14.1, code, 13.0)
-    with pytest.raises(DataError, match=r"2 times in a \(first at line 3\).*--missing.*--real"):
+    with pytest.raises(DataError, match=r"2 times in a \(first at line 3\).*missing=.*real="):
         read(content)
     assert gaps(read(content, missing=(code,))) == [1, 3]
     assert gaps(read(content, real=(f"a={code}",))) == []
@@ -33,7 +33,7 @@ def test_a_recurring_odd_value_must_be_settled(read, code):
 def test_a_code_in_one_column_may_be_a_direction_in_another(read):
     rows = [(97, 1.5), (99, 99.0), (102, 1.7), (99, 99.0), (250, 1.2)]
     content = "dir,wave\n" + "".join(f"{a},{b}\n" for a, b in rows)
-    with pytest.raises(DataError, match="--missing wave=99;"):
+    with pytest.raises(DataError, match="missing={'wave': '99'};"):
         read(content)
     assert np.isnan(read(content, missing=("wave=99",)).panel.values).sum(0).tolist() == [0, 2]
 
@@ -41,7 +41,7 @@ def test_a_code_in_one_column_may_be_a_direction_in_another(read):
 def test_a_pile_at_the_top_of_the_range_is_a_reading_with_a_note(read):
     table = read(column(80.5, 97.2, 99.1, 99.8, *[99.9] * 20))
     assert gaps(table) == []
-    assert "99.9 in a is taken as a reading" in table.description.notes[0]
+    assert "99.9 in a is taken as a reading" in str(table.description.notes[0])
 
 
 def test_round_and_surrounded_numbers_are_readings(read):
@@ -56,7 +56,7 @@ def test_zero_is_a_gap_only_when_said(fill):
 
 def test_a_stray_word_stops_until_it_is_settled(read, fill):
     content = column(0.2, "T", 0.4, "M", 0.6)
-    with pytest.raises(DataError, match=r"line 3: 'T'.*--missing a=T.*--real a=T"):
+    with pytest.raises(DataError, match=r"line 3: 'T'.*missing={'a': 'T'}.*real={'a': 'T'}"):
         read(content)
     assert fill(content, missing=("T",)) == column(0.2, 0.3, 0.4, 0.5, 0.6)
     assert fill(content, real=("T",)) == column(0.2, "T", 0.4, 0.5, 0.6)

@@ -66,7 +66,7 @@ def test_the_one_order_with_even_steps_is_taken_and_noted(read):
     lines = [f"21.04.{day:02} {hour:02}:00:00,1.5\n" for day in (8, 9) for hour in range(24)]
     description = read("when,a\n" + "".join(lines)).description
     assert description.start == "2021-04-08 00:00"
-    assert "%y.%m.%d" in description.notes[0]
+    assert "%y.%m.%d" in str(description.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -101,4 +101,4 @@ def test_a_bad_time_is_named(read, rows, message):
 
 
 def test_a_time_that_cannot_be_read_is_not_dropped_in_silence(read):
-    assert "--time-format" in read("time,a\nearly,1\nlate,2\n").description.notes[0]
+    assert "time_format=" in str(read("time,a\nearly,1\nlate,2\n").description.notes[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.codes import SUSPECTS, CodeJudge, Declared
 from kerasimpute.tables.inference.cells.numbers import (
     Words,
@@ -22,7 +21,7 @@ from kerasimpute.tables.inference.cells.numbers import (
 )
 from kerasimpute.tables.source import Chunk, Source
 
-KEPT = np.finfo(float).max  # stands in for a word that `--real` says is no gap
+KEPT = np.finfo(float).max  # stands in for a word that `real` says is no gap
 UNROUNDED = -1
 _MOST_WORDS = 50
 # A chunk's text cells, their numbers, and the words among them.
@@ -41,7 +40,7 @@ class Marks:
         self.firsts.setdefault(mark, int(place))
 
 
-class Census:
+class ColumnProfile:
     """Reads the numbers of `columns`, and counts what it meets. Slot `i` is `columns[i]`."""
 
     def __init__(self, source: Source, columns: Sequence[int], declared: Declared) -> None:
@@ -98,7 +97,7 @@ class Census:
 
     def judge_codes(
         self, slots: Sequence[int], sample: np.ndarray
-    ) -> tuple[dict[int, list[float]], list[str]]:
+    ) -> tuple[dict[int, list[float]], list[Message]]:
         """The numbers that are gaps in each slot, and remarks on odd ones that are not."""
         judge = CodeJudge(self.declared, self.source.names, self.source.place)
         codes = {}
@@ -112,13 +111,15 @@ class Census:
         """Stop at a column's first unknown word."""
         for word, place in self.strays[slot].firsts.items():
             name, count = self.source.names[self.columns[slot]], self.strays[slot].counts[word]
-            code = shlex.quote(f"{name}={word}")
-            number = is_misread_number(word)
+            other = Setting("decimal", "." if self.source.decimal == "," else ",")
             raise DataError(
                 f"{self.source.place} {place}: {word!r} among the numbers of {name}"
                 f"{f' ({count:,} times)' if count > 1 else ''} is no number. "
-                f"If it marks a gap say --missing {code}; to keep it as it is say --real {code}"
-                f"{'; if it is a number, set --decimal' if number else ''}"
+                "If it marks a gap give ",
+                Setting("missing", {name: word}),
+                "; to keep it as it is give ",
+                Setting("real", {name: word}),
+                Message("; if it is a number, give ", other) if is_misread_number(word) else "",
             )
 
     def _read_text(self, chunk: Chunk, parsed: Parsed, counted: np.ndarray) -> np.ndarray:
