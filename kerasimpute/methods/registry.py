@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -37,7 +38,9 @@ METHODS = {
 }
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str | Callable[..., Any]) -> Method:
+    if callable(name):  # a user's own Keras network, or a function that makes one
+        return Method("networks:fit_network", {"model": "Custom", "network": name})
     if name not in METHODS:
         raise DataError(f"there is no method {name!r}; choose one of {', '.join(METHODS)}")
     return METHODS[name]
