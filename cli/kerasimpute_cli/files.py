@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -33,7 +34,9 @@ def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = No
     with status("Reading"):
         if predictor is None:
             return read_table(source, reading)
-        return read_table(source, reading, predictor.metadata.columns, predictor.metadata.step)
+        metadata = predictor.metadata
+        reading = replace(reading, **metadata.reading)
+        return read_table(source, reading, metadata.columns, metadata.step)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,12 +85,15 @@ def impute(
         raise click.UsageError("name the file to fill and the one to write: impute DATA -o OUT")
     is_folder = data != STANDARD and data.is_dir()
     _check_combination(is_folder)
-    if model and is_folder:
+    if not is_folder:
+        check_outputs([output, report], [data, model])
+    predictor = load_predictor(model) if model else None
+    if predictor:
+        reading = replace(reading, **predictor.metadata.reading)
+    if predictor and is_folder:
         from kerasimpute_cli.folder import fill_folder
 
-        return fill_folder(data, output, load_predictor(model), rules, reading, scheduler)
-    check_outputs([output, report], [data, model])
-    predictor = load_predictor(model) if model else None
+        return fill_folder(data, output, predictor, rules, reading, scheduler)
     if predictor and stream:
         from kerasimpute_cli.live import fill_live
 

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.methods.fitting import learn
-from kerasimpute.methods.loading import save_predictor
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import FileTable

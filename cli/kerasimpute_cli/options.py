@@ -26,7 +26,7 @@ method_option = click.option(
     type=click.Choice(list(METHODS)),
     default=DEFAULT_METHOD,
     show_default=True,
-    help="The model to learn.",
+    help="The model to learn, or a simple fill: linear, last or mean.",
 )
 seed_option = click.option(
     "--seed",
@@ -62,6 +62,14 @@ def _parse_bounds(
     return bounds
 
 
+def _parse_kinds(
+    _context: click.Context, _option: click.Parameter, entries: tuple[str, ...]
+) -> dict[str, str]:
+    if unnamed := [entry for entry in entries if "=" not in entry]:
+        raise click.BadParameter(f"{unnamed[0]!r} is not like energy=counter")
+    return dict(entry.rsplit("=", 1) for entry in entries)
+
+
 def _option(name: str, metavar: str, text: str, **settings: Any) -> Decorator:
     return click.option(name, metavar=metavar, help=text, **settings)
 
@@ -74,7 +82,18 @@ _READING = (
         multiple=True,
     ),
     _option("--series", "COLUMN", "The id, in a file of many series."),
-    _option("--columns", "A,B", "The columns to fill. By default, every reading.", multiple=True),
+    _option(
+        "--columns", "A,B", "The columns to fill. The others still inform them.", multiple=True
+    ),
+    _option("--ignore", "A,B", "Columns to carry along unread.", multiple=True),
+    click.option(
+        "--kind",
+        "kinds",
+        metavar="COLUMN=KIND",
+        help="What a column is: quantity, angle, counter, state or flag.",
+        multiple=True,
+        callback=_parse_kinds,
+    ),
     _option("--missing", "[COLUMN=]CODE", "A number or word that marks a gap.", multiple=True),
     _option(
         "--real",
@@ -93,6 +112,13 @@ _READING = (
         "N",
         "The line with the names, from 1; 0 if there is none.",
         type=click.IntRange(0),
+    ),
+    _option(
+        "--skip-rows",
+        "N",
+        "Lines to pass over before the table.",
+        type=click.IntRange(0),
+        default=0,
     ),
     _option("--sheet", "NAME", "The sheet of a workbook."),
 )
@@ -132,11 +158,11 @@ def _group(name: str, settings: Callable[[], type], options: tuple[Decorator, ..
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
-            kind = settings()
-            own = {
-                field.name: values.pop(field.name) for field in fields(kind) if field.name in values
-            }
-            return command(**values, **{name: kind(**own)})
+            # From the context, since two groups may share an option.
+            kind, given = settings(), click.get_current_context().params
+            own = {field.name: given[field.name] for field in fields(kind) if field.name in given}
+            others = {key: value for key, value in values.items() if key not in own}
+            return command(**others, **{name: kind(**own)})
 
         decorated: Command = gathered
         for option in reversed(options):

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from kerasimpute_cli.spelling import worded
+
 if TYPE_CHECKING:
     from kerasimpute.core.metadata import Metadata
     from kerasimpute.pipeline.counts import FillCounts
@@ -24,7 +26,7 @@ def what_was_read(description: Description) -> Iterator[str]:
         f"Read {count(description.rows, 'row')} of {count(len(description.readings), 'reading')}"
     )
     yield shape + (f", in {description.series_count:,} series." if description.series else ".")
-    for label, text in description.facts():
+    for label, text in description.facts(worded):
         if label not in ("format", "rows", "readings", "series"):
             yield f"  {label}: {text}"
 

@@ -84,7 +84,7 @@ def open_model(model: Model) -> Predictor:
 
 def open_table(data: Data, settings: dict[str, Any], model: Predictor | None = None) -> Table:
     """`data` on its time grid, with `model`'s columns if there is a model."""
-    options = Imputer(**settings).read_options()
+    options = Imputer(**settings).read_options(model)
     columns, step = (model.metadata.columns, model.metadata.step) if model else ((), None)
     if isinstance(data, str | os.PathLike):
         return read_table(Path(data), options, columns, step)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.api.estimator import Transformer
+from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, Message, ModelError
 from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
-from kerasimpute.methods.loading import load_predictor, save_predictor
+from kerasimpute.methods.loading import load_predictor
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
@@ -41,6 +42,7 @@ class Imputer(Transformer):
 
     Args:
         method: `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`, `last`, `mean`.
+            Or a Keras network of your own; see `docs/layers.md`.
         seed: The same seed gives the same model.
         effort: Multiplies the training time.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
@@ -56,7 +58,7 @@ class Imputer(Transformer):
 
     def __init__(
         self,
-        method: str = DEFAULT_METHOD,
+        method: str | Callable[..., Any] = DEFAULT_METHOD,
         *,
         seed: int = 0,
         effort: float = 1.0,
@@ -139,17 +141,20 @@ class Imputer(Transformer):
             )
         save_predictor(self.model_, path)
 
-    def read_options(self) -> ReadOptions:
-        """The settings that say how to read a table."""
+    def read_options(self, model: Predictor | None = None) -> ReadOptions:
+        """The settings that say how to read a table, for this `model` if there is one."""
         return ReadOptions(
             time=_names(self.time),
             series=",".join(_names(self.series)) or None,
             columns=_names(self.columns),
+            ignore=_names(self.ignore),
+            kinds=_by_name(self.kinds),
             missing=_codes(self.missing),
             real=_codes(self.real),
             timezone=self.timezone,
             time_format=self.time_format,
             step=_length(self.step),
+            **(model.metadata.reading if model else {}),
         )
 
     def rules(self) -> Rules:
@@ -166,7 +171,9 @@ class Imputer(Transformer):
 
     def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
         rules = self.rules()
-        table = read_frame(data, self.read_options(), readings, self.model_.metadata.step)
+        table = read_frame(
+            data, self.read_options(self.model_), readings, self.model_.metadata.step
+        )
         return table.to_frame(
             fill_panel(table.panel, self.model_, rules)[0], rules.flags, self.add_rows
         )
@@ -175,14 +182,14 @@ class Imputer(Transformer):
         self._check_fitted()
         if self.add_rows:
             raise DataError("add_rows needs a whole table in memory; leave it out")
-        return self.model_, self.rules(), self.read_options()
+        return self.model_, self.rules(), self.read_options(self.model_)
 
     def _added_names(self, names: list[str]) -> list[str]:
         readings = [names[at] for at, label in enumerate(self._labels) if label in self._readings]
         return Patcher(names, readings, (), self.flags, bool(self.interval)).new_names
 
 
-def impute(data: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Any:
+def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **settings: Any) -> Any:
     """Learn from a DataFrame, Series or array, and return it filled. Settings are `Imputer`'s."""
     if isinstance(data, pd.Series):
         filled = impute(data.to_frame(), method, **settings)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.migrations import upgrade_metadata
+from kerasimpute.core.profile import Calendar, Kind, Profile
 from kerasimpute.errors import ModelError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
 
 
@@ -39,6 +41,7 @@ class Metadata:
         held_out: The model's error beside linear interpolation's, if any cells could be spared.
         blind_spreads: Each column's least spread, in its standard deviations, in rows far from a
             reading of any column.
+        profiles: Each column's kind and habits; none for a model trained on bare arrays.
     """
 
     method: str
@@ -50,6 +53,16 @@ class Metadata:
     interval_factors: tuple[float, ...]
     held_out: HeldOutError | None = None
     blind_spreads: tuple[float, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What the reader of a table must know of the model, as fields of its options."""
+        profiles = dict(zip(self.columns, self.profiles, strict=False))
+        return {
+            "labels": {name: its.labels for name, its in profiles.items() if its.labels},
+            "drivers": tuple(name for name, its in profiles.items() if its.driver),
+        }
 
     def interval_factor(self, level: float) -> float:
         """`fill ± factor · spread` covers this share of the true values."""
@@ -59,7 +72,7 @@ class Metadata:
         """One strict JSON text for each field. An open limit is null."""
         fields = asdict(self)
         fields.update(format_version=FORMAT_VERSION, interval_levels=INTERVAL_LEVELS)
-        for limits in fields["limits"]:
+        for limits in (*fields["limits"], *(its["limits"] for its in fields["profiles"])):
             limits.update({end: None for end in ("low", "high") if np.isinf(limits[end])})
         return {name: json.dumps(value, allow_nan=False) for name, value in fields.items()}
 
@@ -81,12 +94,27 @@ class Metadata:
     @classmethod
     def _from_fields(cls, metadata: dict[str, str]) -> Metadata:
         metadata = upgrade_metadata(metadata)
-        fields = {name: json.loads(metadata[name]) for name in cls.__dataclass_fields__}
-        for name in ("columns", "interval_factors", "blind_spreads"):
-            fields[name] = tuple(fields[name])
-        fields["limits"] = tuple(
-            Limits(**{name: value for name, value in limits.items() if value is not None})
-            for limits in fields["limits"]
+        fields = _with_tuples(
+            {name: json.loads(metadata[name]) for name in cls.__dataclass_fields__}
         )
+        fields["limits"] = tuple(map(_limits, fields["limits"]))
+        fields["profiles"] = tuple(map(_profile, fields["profiles"]))
         fields["held_out"] = fields["held_out"] and HeldOutError(**fields["held_out"])
         return cls(**fields)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(its) if isinstance(its, list) else its for name, its in fields.items()}
+
+
+def _limits(fields: dict[str, Any]) -> Limits:
+    return Limits(**{name: value for name, value in fields.items() if value is not None})
+
+
+def _profile(fields: dict[str, Any]) -> Profile:
+    nested = {
+        "kind": Kind(fields["kind"]),
+        "limits": _limits(fields["limits"]),
+        "calendar": Calendar(**_with_tuples(fields["calendar"])),
+    }
+    return Profile(**_with_tuples(fields) | nested)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 # What files leave out if they were saved before the field existed.
-_METADATA_DEFAULTS = {"blind_spreads": "[]"}
+_METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]"}
 _BRIDGE_DEFAULTS = {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
 
 

@@ -54,10 +54,12 @@ class Panel:
 class Fills:
     """A panel's values after filling, NaN where a gap stays empty, and any interval's ends.
 
-    With each column's `limits`, rounding to a file's precision stays within them.
+    With each column's `limits`, rounding to a file's precision stays within them. If it
+    `replaces`, a value that differs from the panel's reading is a fill too.
     """
 
     values: Rows
     lower: Rows | None = None
     upper: Rows | None = None
     limits: Sequence[Limits] | None = None
+    replaces: bool = False

@@ -18,8 +18,6 @@ from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Window
 
-Tally = FillCounts
-
 
 class Filler:
     """A predictor and rules, checked against a table's columns and time step.

@@ -66,7 +66,7 @@ def test_infinity_and_minus_9999_never_reach_the_model():
 
 
 def test_a_value_that_might_be_a_code_does_not_pass_in_silence():
-    with pytest.raises(DataError, match="--missing -200"):
+    with pytest.raises(DataError, match="missing='-200'"):
         impute(np.array([3, 4, -200, 5, _]))
     with pytest.warns(UserWarning, match="-200"):
         impute(np.array([-3, 4, -200, 5, _]))
@@ -85,7 +85,7 @@ def test_series_are_kept_apart():
 
 
 def test_a_table_with_no_gaps_trains_nothing(monkeypatch):
-    monkeypatch.setattr("kerasimpute.methods.loading.require_tensorflow", pytest.fail)
+    monkeypatch.setattr("kerasimpute.methods.networks.require_tensorflow", pytest.fail)
     values = np.random.default_rng(0).normal(size=(500, 2))
     np.testing.assert_array_equal(impute(values), values)
 

@@ -84,7 +84,7 @@ def test_flags_and_an_interval_for_rain():
 
 
 def test_a_file_with_no_gaps_comes_back_at_once(monkeypatch):
-    monkeypatch.setattr("kerasimpute.methods.loading.require_tensorflow", pytest.fail)
+    monkeypatch.setattr("kerasimpute.methods.networks.require_tensorflow", pytest.fail)
     text = "a;b\r\n" + "".join(f"{at % 7},50;{at % 5}\r\n" for at in range(200))
     assert run("- -o -", text).stdout_bytes == text.encode()
 

@@ -5,7 +5,7 @@ import pytest
 
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError
-from kerasimpute.evaluation import trial
+from kerasimpute.evaluation import masked
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.rules import Rules
@@ -33,7 +33,7 @@ def test_no_scored_reading_reaches_training(panel_of, monkeypatch):
         seen[method] = panel.values[:]
         return learn(panel, "mean" if method == "bridge" else method, *arguments)
 
-    monkeypatch.setattr(trial, "learn", spy)
+    monkeypatch.setattr(masked, "learn", spy)
     values = walk()
     evaluation = evaluate_panel(panel_of(values), Rules(), methods=["bridge"])
     errors = evaluation.cells.query("method == 'bridge'")["error"]
@@ -86,7 +86,7 @@ def test_the_seed_fixes_the_hidden_cells(panel_of):
 def test_says_when_a_method_was_not_trained_or_rows_were_sampled(panel_of, monkeypatch):
     tiny = evaluate_panel(panel_of(walk(20)), Rules(), methods=["bridge"])
     assert "too few rows to train bridge" in tiny.notes[0] and "rough" in tiny.notes[1]
-    monkeypatch.setattr(trial, "sample_panel", lambda panel: sample_panel(panel, 2048))
+    monkeypatch.setattr(masked, "sample_panel", lambda panel: sample_panel(panel, 2048))
     assert "2,048 of 4,096 rows" in evaluate_panel(panel_of(walk(4096)), Rules()).notes[0]
 
 
@@ -97,6 +97,6 @@ def test_a_rate_is_a_share(panel_of, rate):
 
 
 def test_the_cuts_in_a_sample_do_not_count_against_a_method(panel_of, monkeypatch):
-    monkeypatch.setattr(trial, "sample_panel", lambda panel: sample_panel(panel, 10_240))
+    monkeypatch.setattr(masked, "sample_panel", lambda panel: sample_panel(panel, 10_240))
     cells = evaluate_panel(panel_of(np.arange(100_000)), Rules(), rate=0.3).cells
     assert (cells.query("method == 'last'")["error"].abs() < 20).all()

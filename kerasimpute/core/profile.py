@@ -1,0 +1,75 @@
+"""What a column's readings show about the values that it can take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from kerasimpute.core.limits import Limits
+
+
+class Kind(StrEnum):
+    """What a column is. A flag is carried along unread, so no panel or model has one."""
+
+    QUANTITY = "quantity"
+    ANGLE = "angle"
+    COUNTER = "counter"
+    STATE = "state"
+    FLAG = "flag"
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """When a column is idle, or is not read at all.
+
+    Attributes:
+        idle: The exact value that it keeps at those times, such as 0.
+        idle_periods: The days (1, 7) after which being idle repeats.
+        idle_hours: The hours of the week, from Thursday 00:00, in which it is always idle.
+        unread_hours: The hours of the day in which it never has a reading.
+    """
+
+    idle: float = 0.0
+    idle_periods: tuple[int, ...] = ()
+    idle_hours: tuple[int, ...] = ()
+    unread_hours: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One column, as the rules around a model need to know it.
+
+    Attributes:
+        kind: What it is, and `stated` whether the user said so.
+        limits: What its fills may be, in its own units.
+        extent: Its lowest and highest believed reading, if it has any.
+        levels: A state's values, and `labels` the words that they stand for, if any.
+        rate: A counter's usual increment.
+        daily_reset: The second of the day from which a counter starts again.
+        calendar: For a counter, that of its increments.
+        driver: Whether it only informed the fills of other columns in training.
+        differenced: Whether the model is given its increments, not its readings.
+        scaled: Whether the model is given each series moved to this `mean` and `deviation`.
+    """
+
+    kind: Kind = Kind.QUANTITY
+    stated: bool = False
+    limits: Limits = field(default_factory=Limits)
+    extent: tuple[float, ...] = ()
+    levels: tuple[float, ...] = ()
+    labels: tuple[str, ...] = ()
+    rate: float = 0.0
+    daily_reset: float | None = None
+    calendar: Calendar = field(default_factory=Calendar)
+    driver: bool = False
+    differenced: bool = False
+    scaled: bool = False
+    mean: float = 0.0
+    deviation: float = 0.0
+
+    @classmethod
+    def of_limits(cls, limits: Limits) -> Profile:
+        """All that is known of a column whose model was trained on bare arrays."""
+        if limits.binary:
+            return cls(Kind.STATE, limits=limits, levels=(0.0, 1.0))
+        return cls(Kind.ANGLE if limits.circular else Kind.QUANTITY, limits=limits)
