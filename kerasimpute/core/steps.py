@@ -22,6 +22,8 @@ _UNITS = {  # name: seconds or months, and the spellings that users and ISO 8601
     "minute": (60, r"m|mins?|minutes?", "PT{}M"),
     "second": (1, r"s|secs?|seconds?", "PT{}S"),
     "millisecond": (0.001, r"ms|milliseconds?", None),
+    "microsecond": (1e-6, r"[uµ]s|microseconds?", None),
+    "nanosecond": (1e-9, r"ns|nanoseconds?", None),
 }
 _CALENDAR = ("year", "month")
 
@@ -35,7 +37,9 @@ class Step:
 
     @classmethod
     def parse(cls, text: str) -> Step:
-        match = re.fullmatch(r"(PT?)?(\d*\.?\d+(?:e-?\d+)?) *([a-zA-Z]*)", text.strip())
+        match = re.fullmatch(
+            r"(PT?)?((?:\d+\.?\d*|\.\d+)(?:e-?\d\d?)?) *([a-zA-Zµ]*)", text.strip()
+        )
         if match and float(match[2]) > 0:
             prefix, size, word = match[1] or "", float(match[2]), match[3]
             if not word:
@@ -58,6 +62,11 @@ class Step:
         count, name = self._in_largest_unit()
         return str(_UNITS[name][2]).format(count) if name else count
 
+    def typed(self) -> str:
+        """As a user would type it."""
+        count, name = self._in_largest_unit()
+        return count + {"month": "mo", "minute": "min"}.get(name, name[:1])
+
     def __str__(self) -> str:
         count, name = self._in_largest_unit()
         return f"{count} {name}{'' if count == '1' else 's'}" if name else count
@@ -67,7 +76,7 @@ class Step:
             return f"{self.size:.12g}", ""
         names = _CALENDAR if self.unit == "months" else ("day", "hour", "minute", "second")
         name = next((name for name in names if self.size % _UNITS[name][0] == 0), names[-1])
-        return f"{self.size / _UNITS[name][0]:.6f}".rstrip("0").rstrip("."), name
+        return f"{self.size / _UNITS[name][0]:.9f}".rstrip("0").rstrip("."), name
 
 
 def spell_step(step: str | None) -> str:

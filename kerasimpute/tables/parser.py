@@ -16,7 +16,7 @@ from kerasimpute.tables.description import Description
 from kerasimpute.tables.inference.cells.codes import Declared, listed, spell_code
 from kerasimpute.tables.inference.cells.profile import ColumnProfile, Parsed, stand_in
 from kerasimpute.tables.inference.cells.roles import Role, candidates, why_carried
-from kerasimpute.tables.inference.time.finding import find_times, is_time_name
+from kerasimpute.tables.inference.time.finding import find_times, unread_times
 from kerasimpute.tables.inference.time.grid import POSITION, Grid
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
@@ -92,7 +92,7 @@ class TableParser(Parser):
             *(self.times[0].notes if self.times else ()),
         ]
         self._codes = self._judge_codes()
-        self.grid = Grid(self._keys, self.reader, options.step, model_step, self._is_blank)
+        self.grid = Grid(self._keys, self.reader, options, model_step, self._chosen)
         self.panel = self._lay_out(names, options)
         self.description = self._describe()
         del self._raw
@@ -145,8 +145,8 @@ class TableParser(Parser):
             values[np.isin(values[:, slot], codes), slot] = np.nan
         return values
 
-    def _is_blank(self, rows: np.ndarray) -> np.ndarray:
-        return np.isnan(self._readings(rows)[:, self._slots]).all(axis=1)
+    def _chosen(self, rows: np.ndarray) -> np.ndarray:
+        return self._readings(rows)[:, self._slots]
 
     def _lay_out(self, names: tuple[str, ...], options: ReadOptions) -> Panel:
         grid, time = self.grid, self.reader.time
@@ -197,16 +197,7 @@ class TableParser(Parser):
                 f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
             )
         time, survey = reader.time, self.grid.survey
-        notes += [
-            Message(
-                f"{name} is not read as the time; to read it, give ",
-                Setting("time", name),
-                " and ",
-                Setting("time_format"),
-            )
-            for name, why in ignored.items()
-            if not time and why is Role.TEXT and is_time_name(name)
-        ]
+        notes += [] if time else unread_times(self.source, self.sample, sorted(self.ignored))
         return Description(
             format=self.source.format,
             rows=profile.rows,

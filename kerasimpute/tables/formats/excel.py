@@ -135,7 +135,7 @@ def _largest_table(sheets: list[Any], options: ReadOptions) -> tuple[str, Header
             [_text(cell, None) for cell in row] + [""] * (width - len(row)) for row in rows[:1000]
         ]
         try:
-            tables.append((sheet.title, find_header(top, options.header_row, "row"), rows))
+            tables.append((sheet.title, find_header(top, options, "row"), rows))
         except DataError as error:
             errors.append(error)
     if not tables:

@@ -6,14 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing
 from kerasimpute.tables.inference.time.dates import looks_like_date
 from kerasimpute.tables.inference.time.finding import is_time_name
+from kerasimpute.tables.inference.time.parts import LONGEST_TIME
+from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import distinct_names
 
 Row = Sequence[str]
-_PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
 _COLUMNS_SEEN = 300
 
@@ -29,7 +31,7 @@ class Header:
     names: list[str]
     row: int | None
     start: int
-    notes: list[str]
+    notes: list[Message | str]
 
 
 def is_comment(row: Row) -> bool:
@@ -37,29 +39,50 @@ def is_comment(row: Row) -> bool:
 
 
 def find_header(
-    rows: Sequence[Row], stated: int | None, place: str, aligned: bool = False
+    rows: Sequence[Row], options: ReadOptions, place: str, aligned: bool = False
 ) -> Header:
-    """Read a table's first rows. `stated` is the names' row counted from 1, or 0 for none."""
-    if stated is not None and not 0 <= stated <= len(rows):
-        raise NoData(f"--header-row: there is no {place} {stated} at the top of the table")
-    body = _Body(rows, stated or 0)
-    first = next((at for at in range(stated or 0, len(rows)) if body.starts_at(rows, at)), None)
+    """Read a table's first rows. `place` is what to call a row in a message."""
+    stated, skipped = options.header_row, options.skip_rows
+    if stated and stated <= skipped:
+        raise DataError(
+            f"the names' {place} is counted from the top, skipped {place}s too; give ",
+            Setting("header_row", skipped + stated),
+        )
+    top = max(stated or 0, skipped)
+    if min(stated or 0, skipped) < 0 or top > len(rows):
+        raise NoData(f"there is no {place} {stated or skipped} at the top of the table")
+    body = _Body(rows, top)
+    first = next((at for at in range(top, len(rows)) if body.starts_at(rows, at)), None)
     if first is None:
         raise NoData("the table has no rows of numbers")
     if aligned:  # a comment mark that stands alone is no name
         rows = [
             row[1:] if row[:1] in (["#"], ["%"]) and len(row) > body.width else row for row in rows
         ]
+    row = stated - 1 if stated else None
     if stated is None:
-        above = [at for at in range(max(first - 50, 0), first) if body.could_name(rows[at])]
+        above = [at for at in range(max(first - 50, top), first) if body.could_name(rows[at])]
         row = max(above, key=lambda at: body.fit(rows[at], rows[at + 1 : first]), default=None)
-    else:
-        row = stated - 1 if stated else None
+        if (
+            row is not None
+            and len(above) > 1
+            and all(body.is_doubtful(rows[at]) for at in (row, above[-1]))
+        ):
+            raise DataError(
+                f"{place} {above[-1] + 1} has numbers among its names, and may be a preamble. "
+                "If it does name the columns, give ",
+                Setting("header_row", above[-1] + 1),
+                "; if nothing does, give ",
+                Setting("header_row", 0),
+            )
     if row is None:
-        note = "no row of names was found, so the columns are numbered; --header-row names one"
-        while first and body.is_gaps(rows[first - 1]):
+        note = Message(
+            "no names were found, so the columns are numbered; see ", Setting("header_row")
+        )
+        while first > top and body.is_gaps(rows[first - 1]):
             first -= 1
-        return Header(distinct_names([""] * body.length), None, first, [note] * (stated is None))
+        start = skipped if skipped and stated == 0 else first
+        return Header(distinct_names([""] * body.length), None, start, [note] * (stated is None))
     dashes_are_gaps = any("-" in later for later in rows[first:])
     units = [
         at
@@ -72,13 +95,18 @@ def find_header(
         names[0] = names[0].lstrip("# ") or "#"
     if len(names) == body.width - 1:  # R gives the column of row names no name
         names.insert(0, "")
-    notes = [
-        f"{place} {at + 1} is taken as units, and left as it is" for at in units if any(rows[at])
-    ]
+    said = [at + 1 for at in units if any(rows[at])]
+    span = (
+        f"{place} {said[0]} is"
+        if len(said) == 1
+        else said and f"{place}s {said[0]} to {said[-1]} are"
+    )
+    notes: list[Message | str] = [f"{span} taken as units or settings, not as data"] * bool(said)
     return Header(distinct_names(names), row, max(units, default=row) + 1, notes)
 
 
 def _kind(cell: str) -> str:
+    cell = cell[:LONGEST_TIME]
     if means_missing(cell):
         return "gap"
     if not re.search(r"\d", cell):
@@ -108,11 +136,13 @@ class _Body:
         widths, lengths = sorted(map(_used, body)), sorted(map(len, body))
         self.width = widths[len(widths) // 2] if body else 0
         self.length = lengths[len(lengths) // 2] if body else 0
-        self.dates, self.values = [], []
+        self.dates, self.values, self.filled = [], [], []
         for column in range(min(self.length, _COLUMNS_SEEN)):
             kinds = [_kind(row[column]) for row in body if column < len(row)]
             if kinds.count("number") + kinds.count("date") >= kinds.count("word"):
                 self.values.append(column)
+            if "number" in kinds or "date" in kinds:
+                self.filled.append(column)
             if kinds.count("date") > len(body) / 2:
                 self.dates.append(column)
 
@@ -135,7 +165,9 @@ class _Body:
             self._is_names(later) and later not in rows[:at]
             for later in rows[at + 1 : min(at + 9, self.start)]
         )
-        labelled = at == 0 and 0 in self.values and _kind(row[0]) == "word"
+        labelled = (
+            (at == 0 or len(row) != self.length) and 0 in self.values and _kind(row[0]) == "word"
+        )
         return values > words and not (names_below or labelled)
 
     def _is_names(self, row: Row) -> bool:
@@ -149,26 +181,33 @@ class _Body:
 
     def is_units(self, row: Row) -> bool:
         values, words = self._counts(row)
-        return words > values or not row
+        timeless = self.dates and not "".join(row[self.dates[0] :][:1])
+        return words > values or not row or bool(timeless and "word" in map(_kind, row))
+
+    def is_doubtful(self, row: Row) -> bool:
+        return self._counts(row)[0] > 0 and not any(map(is_time_name, row[:_COLUMNS_SEEN]))
 
     def is_gaps(self, row: Row) -> bool:
         return len(row) == self.length and all(_kind(cell) == "gap" for cell in row)
 
     def could_name(self, row: Row) -> bool:
-        if is_comment(row) and len(row) != self.length:
+        if len(row) != self.length and (is_comment(row) or self.has_values(row)):
             return False
         return len(row) >= max(self.width - 1, 2 * (self.width > 1)) and 2 * _used(row) > self.width
 
     def fit(self, row: Row, below: Sequence[Row]) -> tuple:
         """How well a row would do as the names; of equals, the first is taken."""
-        names = {row[column] for column in self.values if column < len(row)} - {""}
+        names = {row[column] for column in self.filled if column < len(row)} - {""}
         numbers, words = self._counts(row)
+        timed = any(map(is_time_name, row[:_COLUMNS_SEEN]))
+        dated = any(_kind(name) == "date" for name in names)
         return (
             bool(words),
-            not any(map(self.has_values, below)),
+            len(names) >= 0.8 * len(self.filled) and (not numbers or (timed and not dated)),
+            not any(self._counts(later)[0] > 1 and not is_comment(later) for later in below),
             _used(row) <= self.longest,
             len(names),
-            any(map(is_time_name, row[:_COLUMNS_SEEN])),
+            timed,
             -numbers,
             not is_comment(row),
             all(map(any, below)),

@@ -157,9 +157,9 @@ class LiveReading:
         if not self._stated and len(self._jumps) < _JUMPS_FOR_A_STEP:
             self._jumps = np.concatenate([self._jumps, jumps])
             if len(self._jumps) >= _JUMPS_FOR_A_STEP:
-                check_step(infer_step(self._jumps, time.per_unit, self._learnt), self._learnt)
+                check_step(infer_step(self._jumps, time, self._learnt), self._learnt)
         self._frequency = self._frequency or frequency_of(
-            self._step, time.per_unit, before[[INSTANT, OFFSET], :1]
+            self._step, time, before[[INSTANT, OFFSET], :1]
         )
         self._refuse(
             rows[:, jumps > MAX_HOLE_ROWS * self._frequency.length],

@@ -14,8 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from kerasimpute.errors import DataError
+from kerasimpute.tables.inference.cells.numbers import means_missing
 
 _CR, _LF, _SPACE, _TAB, _HASH, _QUOTE = b'\r\n \t#"'
+MAX_CELL_BYTES = 10_000
+_MAX_BLOCK_CELLS = 10_000_000
 STAMP_SPACE = rb"(?<=\d[-/.]\d\d) (?=\d\d?:\d\d)|(?<=[-/.]\d{4}) (?=\d\d?:\d\d)"
 
 
@@ -28,6 +31,7 @@ class Dialect:
         width: The number of columns.
         repeated: Lines of the header, which some loggers write again after a restart.
         joins_stamps: In aligned text, whether a date and its time of day are one cell.
+        digit_led: Whether rows begin with a number or a date, and so not with a word.
         ruler: In aligned text, where each cell starts and ends in a whole row, `[2, column]`.
         padded: In aligned text, whether cells are padded with spaces to line up.
     """
@@ -37,6 +41,7 @@ class Dialect:
     line_end: str = "\n"
     repeated: tuple[bytes, ...] = ()
     joins_stamps: bool = False
+    digit_led: bool = False
     ruler: np.ndarray | None = None
     padded: bool = False
 
@@ -49,6 +54,14 @@ class Dialect:
         edge = re.escape(self.delimiter.encode()) + rb"\r\n"
         quoted = rb'"(?<![^%s ]")[^"]*+(?:""[^"]*+)*+"(?= *(?:[%s]|$))' % (edge, edge)
         return re.compile(quoted + b"|" + STAMP_SPACE if self.joins_stamps else quoted)
+
+
+def check_cell(length: int, line: int) -> None:
+    if length > MAX_CELL_BYTES:
+        raise DataError(
+            f"line {line} has a cell of {length:,} characters, and the limit is "
+            f"{MAX_CELL_BYTES:,}; shorten it, or close its quotes"
+        )
 
 
 class Block:
@@ -64,6 +77,9 @@ class Block:
         self.lines = len(lasts) - data.endswith((b"\n", b"\r"))
         firsts = np.concatenate([[0], lasts[:-1] + 1])
         self.line_starts, self.line_ends = starts[firsts], ends[lasts]
+        if (self.line_ends - self.line_starts).max() > MAX_CELL_BYTES:
+            longest = np.argmax(ends - starts)
+            check_cell((ends - starts)[longest], first_line + int(np.searchsorted(lasts, longest)))
         if dialect.aligned:
             filled = ends > starts
             counts = np.add.reduceat(filled, firsts, dtype=np.int64)
@@ -113,24 +129,31 @@ class Block:
         return starts, ends, lasts
 
     def _is_row(self, counts: np.ndarray) -> np.ndarray:
-        """Which lines are rows: not blank, not comments and not the header again."""
+        """Which lines are rows: not blank, not comments or prose, and not the header again."""
         starts, ends, width = self.line_starts, self.line_ends, self.dialect.width
         lead = self.text[starts]
         is_row = ends > starts
         odd = is_row & ((lead == _HASH) | ((counts < min(width, 2)) & (lead <= _SPACE)))
+        if self.dialect.digit_led:
+            odd |= is_row & (counts != width) & (lead > ord("9"))
         for line in self.dialect.repeated:
             if line and line in self.data:
                 odd |= ends - starts == len(line)
         for at in np.flatnonzero(odd):
             line = self.data[starts[at] : ends[at]]
             comment = line.startswith(b"#") and (counts[at] != width or line.startswith(b"# "))
-            is_row[at] = (
-                line.strip(b" \0\x1a") and not comment and line not in self.dialect.repeated
-            )
+            remark = comment or (counts[at] != width and self._is_prose(line))
+            is_row[at] = line.strip(b" \0\x1a") and not remark and line not in self.dialect.repeated
         if width == 1 and is_row.any():  # with one column, a blank line among the rows is a gap
             last = np.flatnonzero(is_row)[-1]
             is_row[:last] |= (ends == starts)[:last]
         return is_row
+
+    def _is_prose(self, line: bytes) -> bool:
+        """Whether a line begins with words where rows begin with a number."""
+        first, _, rest = line.decode().partition(self.dialect.delimiter)
+        worded = self.dialect.digit_led and first[:1].isalpha() and not means_missing(first.strip())
+        return worded and (" " in first.strip() or not re.match(r" *[-+.\d]", rest))
 
     def _arrange(
         self, starts: np.ndarray, ends: np.ndarray, firsts: np.ndarray, counts: np.ndarray
@@ -145,6 +168,11 @@ class Block:
             )
         else:
             self._refuse_extra_cells(starts, ends, firsts, counts)
+            if len(counts) * width > _MAX_BLOCK_CELLS:
+                raise DataError(
+                    f"line {self.places[counts.argmin()]} and most near it have far fewer cells "
+                    f"than the table's {width:,} columns; remove them"
+                )
             absent = np.arange(width) >= counts[:, None]
             index = np.where(absent, -1, firsts[:, None] + np.arange(width))
             self.starts, self.ends = (
@@ -169,7 +197,7 @@ class Block:
             if rest.strip(self.dialect.delimiter.encode() + b' "'):
                 raise DataError(
                     f"line {self.places[row]} has {counts[row]} cells, but the table has {width} "
-                    "columns; correct it, or say --delimiter or --header-row"
+                    "columns; correct it, or put quotes around a cell that holds the delimiter"
                 )
 
     def _line_up(self, row: int) -> None:

@@ -7,11 +7,12 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import BinaryIO, TextIO
 
 from kerasimpute.core.parallel import in_parallel
-from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.text.blocks import Block
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.formats.text.blocks import MAX_CELL_BYTES, Block
 from kerasimpute.tables.formats.text.layout import Layout, find_encoding, find_layout
 from kerasimpute.tables.formats.text.splicing import Splicer
 from kerasimpute.tables.options import ReadOptions
@@ -22,6 +23,9 @@ GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_CHARACTERS = 1 << 21
 _HEAD_BYTES = 1 << 20
 HEAD_LINES = 1000
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_EXPANSION = 200  # of a gzip file, once it has given `_FREE_BYTES`
+_FREE_BYTES = 50 << 20
 
 
 class TextSource(Source):
@@ -30,7 +34,9 @@ class TextSource(Source):
         with self._bytes() as file:
             self._encoding = find_encoding(file.read(_HEAD_BYTES), options.encoding)
         with self._text() as text:
-            lines = text.readlines(_HEAD_BYTES)[:HEAD_LINES]
+            head = whole_lines(text.read(_HEAD_BYTES), text, 1)
+        count = HEAD_LINES + max(options.skip_rows, options.header_row or 0)
+        lines = list(islice(io.StringIO(head, newline=""), count))
         self.layout = find_layout(lines, options)
         self._top = "".join(self.layout.top) or "\ufeff" * lines[0].startswith("\ufeff")
         header = self.layout.header
@@ -61,11 +67,20 @@ class TextSource(Source):
         with self._text() as text:
             text.read(len(self._top))
             while data := text.read(BLOCK_CHARACTERS):
-                block = Block(
-                    finish_row(data + text.readline(), text).encode(), self.layout.dialect, line
-                )
+                rows = finish_row(whole_lines(data, text, line), text, line)
+                block = Block(rows.encode(), self.layout.dialect, line)
                 line += block.lines
+                self._check_expansion(text.buffer)
                 yield block
+
+    @staticmethod
+    def _check_expansion(file: BinaryIO) -> None:
+        packed = file.fileobj if isinstance(file, gzip.GzipFile) else None
+        if packed and file.tell() > max(_FREE_BYTES, MAX_EXPANSION * packed.tell()):  # type: ignore[attr-defined]
+            raise DataError(
+                f"the gzip file expands more than {MAX_EXPANSION} times, which is the limit; "
+                "if it is a table all the same, unpack it first"
+            )
 
     @contextmanager
     def _bytes(self) -> Iterator[BinaryIO]:
@@ -90,7 +105,8 @@ def decoding(encoding: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 30, 0) : error.end]
         raise DataError(
-            f"the text is not {encoding} at {near!r}; name its encoding, like --encoding cp1252"
+            f"the text is not {encoding} at {near!r}; name its encoding, such as ",
+            Setting("encoding", "latin-1" if encoding == "cp1252" else "cp1252"),
         ) from None
 
 
@@ -103,12 +119,35 @@ def top_lines(layout: Layout, splicer: Splicer) -> str:
     )
 
 
-def finish_row(data: str, text: TextIO) -> str:
+def check_line(length: int, line: int) -> None:
+    if length > MAX_LINE_CHARACTERS:
+        raise DataError(
+            f"at or after line {line} stands a line, or a run of blank lines, of more than "
+            f"{MAX_LINE_CHARACTERS:,} characters, which is the limit; is this a table?"
+        )
+
+
+def whole_lines(data: str, text: TextIO, line: int) -> str:
+    """`data`, which begins at this line, and the rest of its last line."""
+    data += text.readline(MAX_LINE_CHARACTERS + 1)
+    start = 0
+    while len(data) - start > MAX_LINE_CHARACTERS:
+        stop = start + MAX_LINE_CHARACTERS + 1
+        end = data.rfind("\n", start, stop) + 1 or data.rfind("\r", start, stop) + 1
+        check_line(0 if end else stop - start, line)
+        start = end
+    return data
+
+
+def finish_row(data: str, text: TextIO, line: int) -> str:
     """Read on while `data` ends inside a quoted cell or after a blank line."""
-    more = [data]
+    more, size = [data], 0
     quotes = data.count('"') if '"' in data else 0
     blank = data.endswith(("\n\n", "\r\r", "\n\r\n"))
-    while (blank or (quotes % 2 and len(more) < HEAD_LINES)) and (line := text.readline()):
-        more.append(line)
-        quotes, blank = quotes + line.count('"'), not line.strip("\r\n")
+    while blank or (quotes % 2 and size < MAX_CELL_BYTES):
+        if not (one := text.readline(MAX_LINE_CHARACTERS + 1)):
+            break
+        more.append(one)
+        quotes, blank, size = quotes + one.count('"'), not one.strip("\r\n"), size + len(one)
+        check_line(size, line)
     return "".join(more)

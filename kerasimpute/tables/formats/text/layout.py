@@ -10,16 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.text.blocks import STAMP_SPACE, Dialect
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.formats.text.blocks import STAMP_SPACE, Dialect, check_cell
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
 from kerasimpute.tables.inference.header import Header, find_header
 from kerasimpute.tables.options import ReadOptions
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 # Tables have too few words to tell more code pages apart.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _QUOTED = r'(?<![^,;|\s\ufeff])"(?:[^"]++|"")*+"(?![^,;|\s])'
+_SCORED_CHARACTERS = 50_000
 _BOM = "\ufeff"
 
 
@@ -48,12 +49,14 @@ def find_encoding(head: bytes, stated: str | None) -> str:
         stated = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
         if stated is None:
             raise DataError(
-                "the file is no text, workbook or Parquet file; if text, say --encoding"
+                "the file is no workbook, Parquet file or text in a common encoding; "
+                "if it is text, name its encoding with ",
+                Setting("encoding"),
             )
     try:
         "".encode(stated)
-    except LookupError:
-        raise DataError(f"--encoding: there is no encoding {stated!r}") from None
+    except (LookupError, UnicodeError):
+        raise DataError(f"there is no encoding {stated!r}") from None
     name = codecs.lookup(stated).name.removesuffix("-sig")
     if name in ("utf-16", "utf-32"):
         return name + ("-le" if head.startswith(codecs.BOM_LE) else "-be")
@@ -67,8 +70,12 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
     if not any(line.strip() for line in bare):
         raise DataError("the file is empty")
-    delimiter = _delimiter(bare, options.delimiter)
+    delimiter = _delimiter(
+        bare[max(options.skip_rows, (options.header_row or 1) - 1) :], options.delimiter
+    )
     rows = [split_line(line, delimiter) for line in bare]
+    for at, row in enumerate(rows, 1):
+        check_cell(max(map(len, row), default=0), at)
     joins_stamps = False
     if delimiter == " ":
         joined = [split_line(line, delimiter, joins_stamps=True) for line in bare]
@@ -79,13 +86,16 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         }
         if joins_stamps := len(rows[-1]) not in words and len(joined[-1]) in words:
             rows = joined
-    header = find_header(rows, options.header_row, "line", aligned=delimiter == " ")
+    header = find_header(rows, options, "line", aligned=delimiter == " ")
     width, start = len(header.names), header.start
     titled = header.row is None and start and options.header_row is None
     if titled and delimiter == "," and re.fullmatch(r"-?\d+,\d+", bare[start]):
         raise DataError(
-            f"line {start + 1}: {bare[start]!r} may be one number or two; say --delimiter ';' "
-            "for one column with decimal commas, or --header-row 0 for two columns"
+            f"line {start + 1}: {bare[start]!r} may be one number or two. For one column with "
+            "decimal commas, give ",
+            Setting("delimiter", ";"),
+            "; for two columns, give ",
+            Setting("header_row", 0),
         )
     if width == 1 and header.row is not None:
         start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
@@ -97,6 +107,8 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
         repeated=tuple(line.encode() for line in above),
         joins_stamps=joins_stamps,
+        digit_led=np.mean([line.lstrip(' "-')[:1].isdigit() for line in bare[start:][:5]] or 0)
+        > 0.5,
     )
     if dialect.aligned:
         whole = [
@@ -110,6 +122,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     cells = [
         (at + 1, cell)
         for at in range(start, len(rows))
+        if len(rows[at]) >= min(width, 2)
         for cell in rows[at][:200]
         if "." in cell or "," in cell
     ]
@@ -129,13 +142,26 @@ def _join_quoted(lines: Sequence[str]) -> list[str]:
 def _delimiter(lines: Sequence[str], stated: str | None) -> str:
     if stated is not None:
         delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
-        if len(delimiter.encode()) != 1:
-            raise DataError(f"--delimiter takes one character, `tab` or `space`, not {stated!r}")
+        if len(delimiter.encode()) != 1 or delimiter in '"\r\n\0':
+            raise DataError(
+                Setting("delimiter"), f" takes one character, `tab` or `space`, not {stated!r}"
+            )
         return delimiter
     lines = [line for line in lines if line.strip(" \0") and not line.startswith("#")]
+    # A legend under the table has few digits, and a long line would slow the scoring down.
+    rows = [
+        line
+        for line in lines[-100:]
+        if 5 * sum(map(line[:500].count, "0123456789")) > len(line[:500])
+    ]
+    lines = rows if len(rows) > 3 else lines
     lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
+    if sum(map(len, lines)) > _SCORED_CHARACTERS:
+        return next((mark for mark in DELIMITERS if all(mark in line for line in lines)), ",")
     sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines)
-    sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(_QUOTED, "text", sample))
+    sample = re.sub(
+        STAMP_SPACE.decode() + r"|(?<=:\d\d) - (?=\d)", "T", re.sub(_QUOTED, "text", sample)
+    )
     present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
     if len(present) < 2:
         return present[0] if present else ","
@@ -155,8 +181,8 @@ def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[st
         line = re.sub(STAMP_SPACE.decode(), "T", line)
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error as error:
-        raise DataError(f"the file is not a table: {error}") from None
+    except csv.Error:  # a cell that is far too long, or a stray line end in a quote
+        cells = line.split(delimiter)
     return [cell.strip() for cell in cells]
 
 

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kerasimpute.core.steps import DAY
 from kerasimpute.tables.inference.time.parts import (
     Count,
+    Date,
+    Nanoseconds,
     Part,
     TimeOfDay,
     Times,
 )
-from kerasimpute.tables.source import Chunk
+from kerasimpute.tables.source import Chunk, as_text
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,26 @@ class TimeColumns:
 
     Attributes:
         parts: What each column holds, by its place in the table.
-        per_unit: For plain numbers, how many ticks make 1. None for dates, in microseconds.
+        per_unit: For plain numbers, how many ticks make 1. For `Nanoseconds`, a second.
+            None for other times, whose ticks are microseconds.
         ends_day: Whether midnight is written as hour 24 of the day before.
+        wraps: Whether that midnight is written as hour 0, yet with the date of the day before.
         notes: What was decided on the way.
     """
 
     parts: dict[int, Part]
     per_unit: float | None = None
     ends_day: bool = False
+    wraps: bool = False
     notes: tuple[str, ...] = ()
+
+    @property
+    def _fine(self) -> Nanoseconds | None:
+        return next((part for part in self.parts.values() if isinstance(part, Nanoseconds)), None)
+
+    @property
+    def is_number(self) -> bool:
+        return bool(self.per_unit) and not self._fine
 
     @property
     def is_epoch(self) -> bool:
@@ -47,15 +61,52 @@ class TimeColumns:
             part.read(chunk.column(column), times)
         if times.months.any():
             times.micros += times.months.view("M8[M]").astype("M8[us]").view(np.int64)
+        if self.wraps:
+            times.micros += DAY * (times.micros % DAY == 0)
         return times
 
     def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
         day = (wall - self.ends_day) // DAY * DAY
-        return {column: part.write(day, wall - day, offset) for column, part in self.parts.items()}
+        since = (wall - day) % DAY if self.wraps else wall - day
+        return {column: part.write(day, since, offset) for column, part in self.parts.items()}
 
     def spell(self, wall: int) -> str:
+        if self._fine:
+            return str(np.datetime64(int(wall) + self._fine.origin, "ns")).replace("T", " ")
         if self.per_unit:
             return f"{wall / self.per_unit:.15g}"
         text = str(np.datetime64(int(wall), "us")).replace("T", " ")
         text = text.partition(" ")[2] if self.is_dateless else text
         return text.removesuffix("000").removesuffix(".000").removesuffix(":00")
+
+
+@dataclass(frozen=True)
+class JoinedColumns(TimeColumns):
+    """Columns whose cells, joined by spaces, have one format. Each has its own piece as its part.
+
+    `bare` columns are numbers that lack their leading zeros.
+    """
+
+    bare: tuple[int, ...] = ()
+
+    def _formats(self) -> dict[int, str]:
+        return {at: part.format for at, part in self.parts.items() if isinstance(part, Date)}
+
+    def read(self, chunk: Chunk) -> Times:
+        times, formats = Times.zeros(len(chunk.places)), self._formats()
+        cells = [
+            pc.utf8_lpad(as_text(chunk.column(at)), len(format) * (at in self.bare), "0")
+            for at, format in formats.items()
+        ]
+        Date(" ".join(formats.values())).read(pc.binary_join_element_wise(*cells, " "), times)
+        return times
+
+    def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
+        day = (wall - self.ends_day) // DAY * DAY
+        formats = self._formats()
+        texts = Date("\n".join(formats.values())).write(day, wall - day, offset)
+        pieces = pc.split_pattern(texts, "\n")
+        cells = {at: pc.list_element(pieces, nth) for nth, at in enumerate(formats)}
+        return cells | {
+            at: pc.replace_substring_regex(cells[at], r"^0+(.)", r"\1") for at in self.bare
+        }

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import calendar
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.inference.time.parts import (
     COMPACT_STAMP,
+    INTERVAL,
+    LONGEST_TIME,
     STAMP,
     Date,
+    Interval,
     Part,
     Stamp,
     TimeOfDay,
     Times,
     Zone,
+    interval_ends,
 )
 from kerasimpute.tables.source import Chunk, Source, as_text
 
@@ -39,8 +42,10 @@ class AmbiguousDates(DataError):
 
 
 def looks_like_date(text: str) -> bool:
-    stamp = re.match(STAMP, text)
-    return bool(stamp and re.fullmatch(f"{_WEEKDAY}(?:{_DATE})", stamp["date"], re.IGNORECASE))
+    text = text[:LONGEST_TIME]
+    stamp = re.match(STAMP, both["start"] if (both := re.match(INTERVAL, text)) else text)
+    dated = stamp and re.fullmatch(f"{_WEEKDAY}(?:{_DATE})", stamp["date"], re.IGNORECASE)
+    return bool(dated or re.fullmatch(r"(19|20)\d{6}[ T_:-](\d\d){2,3}Z?", text))
 
 
 def read_alone(part: Part, cells: pa.Array) -> Times:
@@ -54,14 +59,32 @@ def date_part(
 ) -> tuple[Part | None, tuple[str, ...]]:
     """How to read a column of dates, if they are dates, and what had to be decided."""
     cells = as_text(sample.column(column))
+    both = re.match(INTERVAL, cells[0].as_py()[:LONGEST_TIME])
+    if not (both and looks_like_date(both["end"])):
+        return _date_part(source, sample, column, format, as_text)
+    if format and len(re.findall("%[Yy]", format)) == 2:
+        format = format[: (len(format) - len(both["mark"])) // 2]
+    part, notes = _date_part(source, sample, column, format, lambda cells: interval_ends(cells)[0])
+    if not part:
+        return None, ()
+    start, end = (read_alone(part, ends).micros for ends in interval_ends(cells))
+    return Interval(part, both["mark"], int(np.median(end - start))), notes
+
+
+def _date_part(
+    source: Source,
+    sample: Chunk,
+    column: int,
+    format: str | None,
+    text: Callable[[pa.Array], pa.Array],
+) -> tuple[Part | None, tuple[str, ...]]:
+    cells = text(sample.column(column))
     forms = _best(list(_forms(cells, format)), cells)
     if len(forms) <= 1:
         return (forms[0][1] if forms else None), ()
     # The first rows may all lie in one day, so look along the whole table.
     thinning = 1 + len(cells) // 2000
-    along = pa.concat_arrays(
-        [as_text(chunk.column(column))[::thinning] for chunk in source.chunks()]
-    )
+    along = pa.concat_arrays([text(chunk.column(column))[::thinning] for chunk in source.chunks()])
     forms = _best(forms, along) or forms
     readings = [read_alone(part, along) for _, part in forms]
     if all(np.array_equal(readings[0].micros, other.micros) for other in readings[1:]) and (
@@ -75,10 +98,11 @@ def date_part(
         note = f"{name} is read as {forms[best][0]}, the only order that gives even steps"
         return forms[best][1], (note,)
     row = int(np.argmax(read_alone(forms[0][1], cells).valid))
-    cures = " or ".join(f"--time-format {shlex.quote(format)}" for format, _ in forms)
+    cures = [word for format, _ in forms for word in (" or ", Setting("time_format", format))]
     raise AmbiguousDates(
         f"{source.place} {sample.places[row]}: {cells[row].as_py()!r} in {name} does not show "
-        f"whether the day or the month comes first; say {cures}"
+        "whether the day or the month comes first; give ",
+        *cures[1:],
     )
 
 
@@ -97,15 +121,15 @@ def _roughness(times: Times) -> float:
 
 def _forms(cells: pa.Array, format: str | None) -> Iterator[tuple[str, Part]]:
     """Each way to read these cells, under the format of its date."""
-    texts = [text for text in cells[:: 1 + len(cells) // 500].to_pylist() if re.search(r"\d", text)]
+    texts = [text[:LONGEST_TIME] for text in cells[:: 1 + len(cells) // 500].to_pylist()]
+    texts = [text for text in texts if re.search(r"\d", text)]
     pattern = COMPACT_STAMP if texts and re.match(COMPACT_STAMP, texts[0]) else STAMP
     stamps = [stamp for text in texts if (stamp := re.match(pattern, text))]
     if not stamps:
         return
     timed = min((s for s in stamps if s["clock"]), key=lambda s: len(s["clock"]), default=None)
     if format:
-        _check(format)
-        formats = [re.sub(r"[ T_,]*%[HI](?!.*%[dmyYbBj]).*", "", format)]
+        formats = [re.sub(r"[ T_,:-]*%[HI](?!.*%[dmyYbBj]).*", "", format)]
     else:
         formats = list(_formats(stamps[0]["date"]))
     for date_format in formats:
@@ -114,16 +138,23 @@ def _forms(cells: pa.Array, format: str | None) -> Iterator[tuple[str, Part]]:
             assert isinstance(part, Date)
             clock = TimeOfDay(timed["clock"], optional=True)
             part = Stamp(pattern, part, timed["gap"], clock, Zone({}) if timed["zone"] else None)
-        if format and not read_alone(part, cells).valid.any():
-            part = Date(format)
-        yield date_format, part
+        yield date_format, Date(format) if format and not _agree(part, format, cells) else part
 
 
-def _check(format: str) -> None:
+def _agree(part: Part, format: str, cells: pa.Array) -> bool:
+    """Whether a part, which is faster and keeps the cells' style, reads them as the format does."""
+    ours, stated = (
+        read_alone(one, cells[:: 1 + len(cells) // 500]) for one in (part, Date(format))
+    )
+    instants = ours.micros - (0 if ours.offset is None else ours.offset * ("%z" in format))
+    return bool((ours.valid & (instants == stated.micros))[stated.valid].all())
+
+
+def check_format(format: str) -> None:
     try:
         read_alone(Date(format), pa.array(["0"]))
     except (ValueError, re.error) as error:
-        raise DataError(f"--time-format: {error}") from None
+        raise DataError(f"{format!r} is no time format: {error}") from None
 
 
 def _formats(date: str) -> Iterator[str]:
@@ -137,7 +168,7 @@ def _formats(date: str) -> Iterator[str]:
     )
     date = date[weekday.end() if weekday else 0 :]
     fields = re.findall(r"[0-9]+|[A-Za-z]+", date)
-    template = lead + re.sub(r"[0-9]+|[A-Za-z]+", "%{}", date.replace("%", "%%").strip("{}"))
+    template = lead + re.sub(r"[0-9]+|[A-Za-z]+", "%{}", re.sub("[%{}]", r"\g<0>\g<0>", date))
     for order in {3: ("dmy", "mdy", "ymd"), 2: ("my", "ym")}.get(len(fields), ()):
         letters = [_directive(meaning, field) for meaning, field in zip(order, fields, strict=True)]
         # Nobody writes a short year first beside a month's name.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasimpute.core.steps import DAY, HOUR, MEAN_MONTH, MINUTE, SECOND, WEEK, Step
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.inference.time.columns import TimeColumns
 
 WEEK_MINUTES = WEEK // MINUTE
 _ROUND_STEPS = (DAY, HOUR, 5 * MINUTE, MINUTE, 5 * SECOND, SECOND, 100_000, 10_000, 1000)
@@ -20,6 +21,7 @@ class Frequency:
     Attributes:
         exact: Whether most rows lie on the grid to the tick.
         closed: For each minute of the week, whether no row is ever due in it.
+        pause: The shortest jump in which no row is due, as between bursts.
     """
 
     step: Step
@@ -28,15 +30,18 @@ class Frequency:
     phase: float = 0
     exact: bool = False
     closed: np.ndarray | None = None
+    pause: float = np.inf
 
     @property
     def follows_wall(self) -> bool:
         """Whether rows keep their time of day through a clock change."""
         return self.step.unit != "number" and self.length >= DAY
 
-    def absent(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    def absent(self, earlier: np.ndarray | int, later: np.ndarray) -> np.ndarray:
         """How many rows were due between each pair of times."""
-        return (np.floor((later - earlier) / self.length + 0.49).astype(np.int64) - 1).clip(0)
+        jumps = later - earlier
+        counts = np.floor(jumps / self.length + 0.49).astype(np.int64) - 1
+        return counts.clip(0) * (jumps < self.pause)
 
     def due(self, earlier: np.ndarray, later: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The times that were due between each pair of times, and the pair that each lies in."""
@@ -62,15 +67,15 @@ class Frequency:
         return ~self.closed[wall % WEEK // MINUTE]
 
 
-def infer_step(jumps: np.ndarray, per_unit: float | None, hint: Step | None) -> Step | None:
+def infer_step(jumps: np.ndarray, time: TimeColumns, hint: Step | None) -> Step | None:
     """The usual time between rows, if there is one. A `hint` wins if many rows follow it."""
     if not len(jumps):
         return None
-    if hint and (hint.unit == "number") == bool(per_unit):
+    if hint and (hint.unit == "number") == time.is_number:
         slack = 0.1 if hint.unit == "months" else 0.02
-        if np.mean(np.abs(jumps / ticks_in(hint, per_unit) - 1) <= slack) >= 0.25:
+        if np.mean(np.abs(jumps / ticks_in(hint, time) - 1) <= slack) >= 0.25:
             return hint
-    if not per_unit and (months := _months(jumps)):
+    if not time.per_unit and (months := months_in(jumps)):
         return Step(months, "months")
     lengths, counts = np.unique(jumps, return_counts=True)
     usual = lengths[counts.argmax()]
@@ -89,59 +94,35 @@ def infer_step(jumps: np.ndarray, per_unit: float | None, hint: Step | None) -> 
         and np.mean(steps == 1) < 0.3
     ):
         return None
-    return Step(usual / per_unit, "number") if per_unit else Step(usual / SECOND, "seconds")
+    return Step(usual / (time.per_unit or SECOND), "number" if time.is_number else "seconds")
 
 
 def check_step(step: Step | None, learnt: Step | None) -> None:
     if step and learnt and not step.matches(learnt):
         raise DataError(
             f"the rows' step is {step}, but the model learnt a step of {learnt}; train a model at "
-            f"this step, or, if rows are only absent, say --step {learnt.iso()}"
+            "this step, or, if rows are only absent, give ",
+            Setting("step", learnt.typed()),
         )
 
 
-def ticks_in(step: Step, per_unit: float | None) -> float:
-    if (step.unit == "number") != bool(per_unit):
-        cure = "a plain number" if per_unit else "a time such as 15min"
-        raise DataError(f"a step of {step} does not fit this table's time; give --step as {cure}")
-    ticks = step.size * (per_unit or (MEAN_MONTH if step.unit == "months" else SECOND))
+def ticks_in(step: Step, time: TimeColumns) -> float:
+    if (step.unit == "number") != time.is_number:
+        cure = "a plain number" if time.is_number else "a time such as 15min"
+        raise DataError(f"a step of {step} does not fit this table's time; it must be {cure}")
+    ticks = step.seconds * (time.per_unit or SECOND)
     return max(round(ticks, 3), 1)
 
 
-def frequency_of(step: Step, per_unit: float | None, keys: np.ndarray) -> Frequency:
+def frequency_of(step: Step, time: TimeColumns, keys: np.ndarray) -> Frequency:
     """The grid of this step that these instants and offsets lie on, or scatter around."""
-    length = ticks_in(step, per_unit)
+    length = ticks_in(step, time)
     if step.unit == "months":
         return Frequency(step, length, months=round(step.size))
     times = keys.sum(axis=0) if Frequency(step, length).follows_wall else keys[0]
     phases, counts = np.unique(times % length, return_counts=True)
     share = counts.max() / len(times)
     return Frequency(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
-
-
-def find_closures(
-    frequency: Frequency, seen: np.ndarray, span: int, total: float
-) -> np.ndarray | None:
-    """The minutes of the week that have no rows too regularly for chance, such as weekends.
-
-    Args:
-        seen: How many rows lie in each minute of the week.
-        span: The time from the table's first row to its last.
-        total: The sum of all its series' spans.
-    """
-    if frequency.step.unit != "seconds" or DAY % frequency.length:
-        return None
-    width = DAY if frequency.length == DAY else int(np.clip(frequency.length, MINUTE, HOUR))
-    lead = 0 if width == DAY or frequency.length < MINUTE else width // 2 - frequency.phase % width
-    closed = np.zeros(WEEK_MINUTES, bool)
-    for period in (DAY, WEEK):
-        slot = ((np.arange(WEEK_MINUTES) * MINUTE + lead) % period // width).astype(int)
-        rows = np.bincount(slot, seen) / max(width / frequency.length, 1)
-        passes = total / period
-        presence = min(rows[rows > 0].mean() / max(passes, 1), 1.0)
-        if span > 2.2 * period and (1 - presence) ** passes * len(rows) < 0.05:
-            closed |= rows[slot] == 0
-    return closed if closed.any() else None
 
 
 def _rounded(jumps: np.ndarray) -> float:
@@ -151,10 +132,10 @@ def _rounded(jumps: np.ndarray) -> float:
     for unit in _ROUND_STEPS:
         if abs((step := round(mean / unit) * unit) - mean) <= slack:
             return step
-    return round(mean)
+    return max(round(mean), 1)
 
 
-def _months(jumps: np.ndarray) -> int:
+def months_in(jumps: np.ndarray) -> int:
     """The step in months, if the jumps vary as months do."""
     months = np.rint(jumps / MEAN_MONTH).astype(int)
     whole = (months > 0) & (np.abs(jumps - months * MEAN_MONTH) <= 4 * DAY)

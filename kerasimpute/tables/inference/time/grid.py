@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from kerasimpute.core.rows import SpooledRows, put, slices
-from kerasimpute.core.steps import Step
-from kerasimpute.errors import DataError
+from kerasimpute.core.steps import HOUR, Step
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import (
     Frequency,
     check_step,
-    find_closures,
     frequency_of,
     infer_step,
 )
@@ -26,12 +24,17 @@ from kerasimpute.tables.inference.time.keys import (
     KeyReader,
     walk,
 )
-from kerasimpute.tables.inference.time.survey import Survey
-from kerasimpute.tables.inference.time.zones import to_wall
+from kerasimpute.tables.inference.time.pauses import find_closures, local_steps, shortest_pause
+from kerasimpute.tables.inference.time.series import refuse_unnamed_series
+from kerasimpute.tables.inference.time.survey import LEAP, Readings, Survey
+from kerasimpute.tables.inference.time.zones import to_wall, zone_changing_at
+from kerasimpute.tables.options import ReadOptions
 
 MAX_ADDED_ROWS = 5_000_000
 MAX_HOLE_ROWS = 100_000  # in one place, unless the table itself has a tenth as many
 _STRAY_HOLE_ROWS = 500
+_FEW_ROWS = 20  # so many may be added to any table without asking
+ADD_NO_ROWS = Message("to add no rows, give ", Setting("step", "none"))
 POSITION = PLACE  # an added row has no place in the file, and keeps its position there instead
 
 
@@ -53,6 +56,13 @@ def absent_rows(
         added[OFFSET] = np.where(changes, offsets, added[OFFSET])
         added[INSTANT] = due - added[OFFSET] if frequency.follows_wall else due
     is_open = frequency.is_open(added[INSTANT] + added[OFFSET])
+    if reader.is_naive and frequency.length <= HOUR:  # the hour that spring skips
+        skips = np.flatnonzero(
+            np.abs(later - earlier - HOUR - frequency.length) < frequency.length / 2
+        )
+        for hole in skips:
+            own = slice(*np.searchsorted(pair, [hole, hole + 1]))
+            is_open[own] &= not all(zone_changing_at(at, skips=True) for at in due[own].tolist())
     return added[:, is_open], pair[is_open]
 
 
@@ -73,19 +83,23 @@ class Grid:
         self,
         keys: SpooledRows,
         reader: KeyReader,
-        step: str | None,
+        options: ReadOptions,
         learnt: str | None,
-        is_blank: Callable[[np.ndarray], np.ndarray],
+        readings: Readings,
     ) -> None:
-        self.keys, self.reader, self._is_blank = keys, reader, is_blank
-        self.notes: list[str] = []
-        self.survey = Survey(keys, reader)
-        self.frequency = self._find_frequency(step, stated_step(learnt))
+        self.keys, self.reader, self._readings = keys, reader, readings
+        self.notes: list[Message | str] = []
+        self.survey = Survey(keys, reader, readings)
+        if not options.series:
+            refuse_unnamed_series(reader, keys, [*options.columns, *options.ignore, *options.kinds])
+        self._is_stated = options.step is not None
+        self.frequency = self._find_frequency(options.step, stated_step(learnt))
         self._ranks = SpooledRows(None, length=len(keys))
         self._lengths = np.zeros(len(reader.ids), np.int64)
-        self._added_count = self._closed_count = self._event_count = 0
+        self._added_count = self._idle_count = self._event_count = 0
         walked = walk(keys, len(reader.ids), self.survey.direction)
         self.added = np.concatenate([self._rank(*pair) for pair in walked], axis=1)
+        self._check_share()
         self.edges = np.concatenate([[0], np.cumsum(self._lengths)])
         self.added[POSITION] += self.edges[self.added[SERIES]]
         self._order_added()
@@ -100,15 +114,23 @@ class Grid:
         time, survey = self.reader.time, self.survey
         if not time or stated == "none":
             return None
-        step = stated_step(stated) or infer_step(survey.jumps, time.per_unit, learnt)
+        step = stated_step(stated) or infer_step(survey.jumps, time, learnt)
         check_step(step, learnt)
         if not step:
             if len(survey.jumps):
                 self.notes.append("the times have no regular step, so no rows are added")
             return None
-        frequency = frequency_of(step, time.per_unit, survey.times)
-        closed = find_closures(frequency, survey.minutes, survey.last - survey.first, survey.total)
-        return replace(frequency, closed=closed)
+        frequency = frequency_of(step, time, survey.times)
+        if not time.per_unit:
+            span = survey.last - survey.first
+            closed = find_closures(frequency, survey.minutes, span, survey.total)
+            frequency = replace(frequency, closed=None if survey.typical_year else closed)
+        if survey.typical_year:
+            self.notes.append("the months are of different years, and are taken as one year")
+            return replace(frequency, pause=LEAP)
+        return replace(
+            frequency, pause=np.inf if stated else shortest_pause(frequency, survey.jumps)
+        )
 
     def _rank(self, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Number these rows within their series, and give the rows that are absent among them."""
@@ -117,15 +139,18 @@ class Grid:
         if self.frequency:
             added, precedes = self._absent(self.frequency, rows, before)
             taken[self._events(self.frequency, rows, before)] = 0
+        placed = taken > 0
+        if self.survey.repeats:  # a row that stands twice has the place of its twin
+            taken[(rows[INSTANT] == before[INSTANT]) & (before[ROW] >= 0)] = 0
         absent = np.bincount(precedes, minlength=len(taken))
         firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
         sizes = np.add.reduceat(taken + absent, firsts)
         series = rows[SERIES, firsts]
         starts = self._lengths[series] - (np.cumsum(sizes) - sizes)
-        ranks = np.cumsum(taken + absent) - taken
+        ranks = np.cumsum(taken + absent) - 1
         ranks += np.repeat(starts, np.diff(firsts, append=len(taken)))
         self._lengths[series] += sizes
-        put(self._ranks, rows[ROW], np.where(taken, ranks, np.nan))
+        put(self._ranks, rows[ROW], np.where(placed, ranks, np.nan))
         added[POSITION] = ranks[precedes] - np.cumsum(absent)[precedes] + np.arange(len(precedes))
         if self.survey.direction < 0:
             added[ROW] = rows[ROW, precedes]
@@ -134,17 +159,44 @@ class Grid:
     def _absent(
         self, frequency: Frequency, rows: np.ndarray, before: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        counts = frequency.absent(_axis(frequency, before), _axis(frequency, rows)) * (
-            before[ROW] >= 0
+        jumps = np.where(before[ROW] < 0, -1, _axis(frequency, rows) - _axis(frequency, before))
+        parts = [(rows[:, :0], np.empty(0, np.int64))]
+        counts = replace(frequency, pause=np.inf).absent(0, jumps)
+        if not counts.any() and np.mean(jumps < 0.75 * frequency.length) < 0.01:
+            return parts[0]
+        usual = np.rint(frequency.length)
+        steps = (
+            np.full(len(jumps), usual) if self._is_stated else local_steps(jumps, frequency.length)
         )
-        holes = np.flatnonzero(counts)
-        open_share = 1 if frequency.closed is None else 1 - frequency.closed.mean()
-        if len(holes):
-            self._check_size(counts[holes] * open_share, rows[:, holes], before[:, holes])
-        added, pair = absent_rows(frequency, rows[:, holes], before[:, holes], self.reader)
-        self._added_count += len(pair)
-        self._closed_count += counts.sum() - len(pair)
-        return added, holes[pair]
+        for step in np.unique(steps[jumps > 1.5 * steps]):
+            local, holes = frequency, np.flatnonzero((steps == step) & (jumps > 1.5 * step))
+            if step != usual:  # where the step has changed, only whole steps count
+                months = frequency.months and round(frequency.months * step / usual)
+                local = replace(frequency, length=step, months=months)
+                holes = holes[jumps[holes] % step == 0]
+            open_share = 1 if local.closed is None else 1 - local.closed.mean()
+            if len(holes):
+                sizes = local.absent(0, jumps[holes]) * open_share
+                self._check_size(sizes, rows[:, holes], before[:, holes])
+            added, pair = absent_rows(local, rows[:, holes], before[:, holes], self.reader)
+            parts.append((added, holes[pair]))
+            self._added_count += len(pair)
+        added, precedes = (np.concatenate(side, axis=-1) for side in zip(*parts, strict=True))
+        self._idle_count += max(counts.sum() - len(precedes), 0)
+        order = np.argsort(precedes, kind="stable")
+        return added[:, order], precedes[order]
+
+    def _check_share(self) -> None:
+        own = self.survey.counts.sum()
+        if self.frequency and not self._is_stated and self._added_count > max(own, _FEW_ROWS):
+            step = self.frequency.step
+            raise DataError(
+                f"a step of {step} would add {self._added_count:,} rows to the table's {own:,}. "
+                "If they are all due, give ",
+                Setting("step", step.typed()),
+                "; ",
+                ADD_NO_ROWS,
+            )
 
     def _check_size(self, counts: np.ndarray, rows: np.ndarray, before: np.ndarray) -> None:
         assert self.frequency
@@ -158,18 +210,20 @@ class Grid:
         lone_last = self.survey.last - later[INSTANT] - later[OFFSET] <= length
         stray = (lone_first or lone_last) and size > max(_STRAY_HOLE_ROWS, own)
         place = self.reader.source.place
-        if stray or size > max(MAX_HOLE_ROWS, 10 * own):
+        if (stray and not self._is_stated) or size > max(MAX_HOLE_ROWS, 10 * own):
             odd, usual = (earlier, later) if lone_first else (later, earlier)
             spelt = [self.reader.time.spell(at[INSTANT] + at[OFFSET]) for at in (odd, usual)]
             raise DataError(
                 f"{place} {odd[PLACE]}: {spelt[0]} lies {size:,.0f} steps of {self.frequency.step} "
                 f"from the nearest time ({spelt[1]}, {place} {usual[PLACE]}); correct it, split "
-                "the table there, or say --step none to add no rows"
+                "the table there, or, ",
+                ADD_NO_ROWS,
             )
         if self._added_count + counts.sum() > MAX_ADDED_ROWS:
             raise DataError(
                 f"a step of {self.frequency.step} would add more than {MAX_ADDED_ROWS:,} rows, the "
-                "limit; give a longer --step, or say --step none to add no rows"
+                "limit; state a longer step, or, ",
+                ADD_NO_ROWS,
             )
 
     def _events(self, frequency: Frequency, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -183,7 +237,7 @@ class Grid:
             jump < frequency.length / 2
         )
         off = off[far & (jump % frequency.length != 0) & (before[ROW, off] >= 0)]
-        events = off[self._is_blank(rows[ROW, off])]
+        events = off[np.isnan(self._readings(rows[ROW, off])).all(axis=1)]
         self._event_count += len(events)
         return events
 
@@ -208,8 +262,15 @@ class Grid:
     def _remark(self) -> None:
         if not self.survey.direction:
             self.notes.append("the rows are not in time order; they keep the order that they have")
-        if self._closed_count:
-            self.notes.append("no rows are added at the hours or weekdays that never have any")
+        if self.survey.repeats:
+            self.notes.append(
+                f"rows that stand twice are kept, and filled alike: {self.survey.repeats:,}"
+            )
+        if self._idle_count and not self.survey.typical_year:
+            self.notes.append(
+                "no rows are added where the table's pattern has none: between bursts, at hours or "
+                "weekdays that never have any, at another step, or in the hour that spring skips"
+            )
         if self._event_count:
             count = self._event_count
             self.notes.append(f"rows off the grid with no readings are left as they are: {count:,}")

@@ -9,16 +9,22 @@ import pyarrow as pa
 
 from kerasimpute.core.rows import SpooledRows, slices
 from kerasimpute.core.steps import DAY
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.inference.time.columns import TimeColumns
-from kerasimpute.tables.inference.time.parts import numbers_in
+from kerasimpute.tables.inference.time.parts import Times, numbers_in
 from kerasimpute.tables.inference.time.zones import Localizer
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
 
 INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
 NO_SERIES = -1  # of a row that is no part of the data, such as a footer
-_FOOTER_ROWS = 20
+_FOOTER_ROWS = 50
+
+
+def series_columns(source: Source, options: ReadOptions) -> list[int]:
+    if not options.series or (options.series == "none" and "none" not in source.names):
+        return []
+    return find_columns([options.series], source.names, "series")
 
 
 class KeyReader:
@@ -28,9 +34,8 @@ class KeyReader:
         self, source: Source, sample: Chunk, time: TimeColumns | None, options: ReadOptions
     ) -> None:
         self.source, self.time = source, time
-        named = [options.series] if options.series else []
-        self.series_columns = find_columns(named, source.names, "series")
-        self.ids: dict[Hashable, int] = {} if named else {None: 0}
+        self.series_columns = series_columns(source, options)
+        self.ids: dict[Hashable, int] = {} if self.series_columns else {None: 0}
         self.zone: str | None = None
         self.has_offsets = False
         self.footer: list[tuple[int, str]] = []
@@ -43,20 +48,27 @@ class KeyReader:
             rises = np.diff(times.micros[times.valid])
             self._newest_first = np.sum(rises < 0) > np.sum(rises > 0)
             if options.timezone and time.is_dateless:
-                raise DataError(
-                    "--timezone needs dates beside the times of day; add them, or say --time none"
-                )
+                raise DataError("a time zone needs dates beside the times of day; leave it out")
             if options.timezone:
                 localizer = Localizer(options.timezone, self._newest_first)
                 self.zone = options.timezone
                 self._localizer = None if self.has_offsets or time.is_epoch else localizer
 
-    def read(self, chunk: Chunk) -> np.ndarray:
-        """The keys, `[row, key]`. A row with no time has `NO_SERIES`."""
+    @property
+    def is_naive(self) -> bool:
+        """Whether the times are dates and times of day in an unknown zone."""
+        time = self.time
+        return bool(time and not (time.per_unit or time.is_epoch or self.zone or self.has_offsets))
+
+    def read(self, chunk: Chunk, times: Times | None = None) -> np.ndarray:
+        """The keys, `[row, key]`. A row with no time has `NO_SERIES`.
+
+        The chunk's `times` may have been read beforehand, on another thread.
+        """
         keys = np.zeros((len(chunk.places), ROW), np.int64)
         keys[:, PLACE] = chunk.places
         if self.time:
-            times = self.time.read(chunk)
+            times = times or self.time.read(chunk)
             valid, keys[:, INSTANT] = times.valid, times.micros
             self._check_footer(chunk, valid)
             if self.time.is_dateless and valid.any():
@@ -78,7 +90,8 @@ class KeyReader:
                 raise DataError(
                     f"{self.source.place} {chunk.places[row]}: the clocks in {self.zone} skipped "
                     f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, "
-                    "leave --timezone out"
+                    "give ",
+                    Setting("timezone", "UTC"),
                 )
         keys[:, INSTANT] -= keys[:, OFFSET]
         return keys
@@ -99,7 +112,8 @@ class KeyReader:
             if numbers.any():
                 raise DataError(
                     f"{self.source.place} {chunk.places[rows[numbers][0]]} has readings but no "
-                    "time; give it one, or say --time none to take the rows as they come"
+                    "time; give it one, or, if the rows are at even steps, give ",
+                    Setting("time", "none"),
                 )
 
     def _count_days(self, clocks: np.ndarray) -> np.ndarray:
@@ -134,7 +148,7 @@ class KeyReader:
         if garbled or len(self.footer) > _FOOTER_ROWS or (chunk.places[valid] > place).any():
             raise DataError(
                 f"{self.source.place} {place}: {text!r} is not a time like the others; "
-                "correct it, or say --time or --time-format"
+                "correct it, or remove its row"
             )
 
     def _time_text(self, chunk: Chunk, rows: np.ndarray | list[int]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import pairwise
 from typing import Protocol
 
@@ -14,13 +15,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.core.steps import DAY, HOUR, MINUTE, SECOND
+from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.cells.numbers import format_numbers, parse_numbers
 from kerasimpute.tables.inference.time.zones import OFFSET, offset_of, spell_offset, to_wall
 from kerasimpute.tables.source import as_text, by_distinct
 
+LONGEST_TIME = 100  # characters
 CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
-COMPACT_STAMP = rf"^(?P<date>\d{{8}})(?P<gap>[ T_-]?)(?P<clock>(?:\d\d){{1,3}})(?P<zone>{OFFSET})?$"
+INTERVAL = r"^(?P<start>.*?\d:\d\d[^/]*?|\d{4}-\d\d-\d\d)(?P<mark>/| - )(?P<end>\d.{7,})$"
+COMPACT_STAMP = (
+    rf"^(?P<date>\d{{8}})(?P<gap>[ T_:-]?)(?P<clock>(?:\d\d){{1,3}})(?P<zone>{OFFSET})?$"
+)
 _CLOCK_FIELDS = (
     r"^(?P<h>\d{1,2})(?:(?P<mark>[:.]?)(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
     r"(?P<half> ?[AaPp][Mm])?$"
@@ -61,9 +67,13 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Typed:
-    """Timestamps, dates or elapsed times that a DataFrame or a Parquet file holds as such."""
+    """Timestamps, dates or elapsed times that a DataFrame or a Parquet file holds as such.
+
+    `nanos` is what every one of them has beyond whole microseconds.
+    """
 
     type: pa.DataType
+    nanos: int = 0
 
     @property
     def _numpy_type(self) -> str:
@@ -79,7 +89,45 @@ class Typed:
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         stamps = day + since - (offset if getattr(self.type, "tz", None) else 0)
+        if self.nanos:
+            return pa.array(stamps * 1000 + self.nanos).cast(self.type)
         return pa.array(stamps.view(self._numpy_type)).cast(self.type, safe=False)
+
+
+@dataclass(frozen=True)
+class Nanoseconds:
+    """Typed times, ISO 8601 text or Unix times that microseconds are too coarse for.
+
+    They are counted from `origin`. Text is written like the `example`.
+    """
+
+    type: pa.DataType
+    example: str
+    origin: int = 0
+
+    def count(self, cells: pa.Array) -> pa.Array:
+        if not pa.types.is_temporal(cells.type):
+            cells = pc.if_else(pc.match_substring_regex(as_text(cells), r"^\d"), cells, None)
+        if ":" in self.example and not pa.types.is_temporal(cells.type):
+            cells = pc.utf8_rtrim(cells, "Z").cast(pa.timestamp("ns"))
+        return cells.cast(pa.int64())
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        try:
+            counts = self.count(cells)
+        except pa.ArrowInvalid as error:
+            raise DataError(f"a time is not like the others ({error}); correct it") from None
+        times.valid &= counts.is_valid().to_numpy(False)
+        times.micros += counts.fill_null(self.origin).to_numpy() - self.origin
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        counts = pa.array(day + since + self.origin)
+        if ":" not in self.example or pa.types.is_temporal(self.type):
+            return counts.cast(self.type)
+        stamp = self.example.rstrip("Z")
+        text = pc.utf8_slice_codeunits(as_text(counts.cast(pa.timestamp("ns"))), 0, len(stamp))
+        text = pc.replace_substring(text, " ", stamp[10])
+        return pc.binary_join_element_wise(text, self.example[len(stamp) :], "")
 
 
 @dataclass(frozen=True)
@@ -91,15 +139,21 @@ class Date:
 
     def read(self, cells: pa.Array, times: Times) -> None:
         distinct, which = by_distinct(as_text(cells))
-        stamps = pd.to_datetime(distinct.to_pylist(), format=self.format, errors="coerce", utc=True)
-        times.add_stamps(stamps.tz_localize(None).to_numpy()[which])
+        texts = [text[:LONGEST_TIME] for text in distinct.to_pylist()]
+        stamps = _parse(texts, self.format)
+        if "%H" in self.format and np.isnat(stamps).any():
+            ends = _parse(texts, self.format.replace("%H", "24")) + np.timedelta64(1, "D")
+            stamps = np.where(np.isnat(stamps), ends, stamps)
+        times.add_stamps(stamps[which])
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         timed = re.search("%[HI]", self.format)
-        distinct, which = np.unique(day + since if timed else day, return_inverse=True)
+        distinct, firsts, which = np.unique(day + since if timed else day, True, True)
         texts = []
-        for stamp in distinct.view("M8[us]").tolist():
-            format = self.format
+        for stamp, at in zip(distinct.view("M8[us]").tolist(), since[firsts], strict=True):
+            format = self.format.replace("%z", "+0000")
+            if timed and at == DAY:
+                stamp, format = stamp - timedelta(days=1), format.replace("%H", "24")
             for field in self.bare:
                 format = format.replace(f"%{field}", str(int(stamp.strftime(f"%{field}"))))
             texts.append(stamp.strftime(format))
@@ -108,18 +162,26 @@ class Date:
 
 @dataclass(frozen=True)
 class TimeOfDay:
-    """`18:30`, `18.30.00`, `183000` or `6:30 PM`, written back like the example."""
+    """`18:30`, `18.30.00`, `183000` or `6:30 PM`, written back like the example.
+
+    A bare number such as `5` for 00:05 has the `digits` that it would have with leading zeros.
+    """
 
     example: str
     optional: bool = False
+    digits: int = 0
 
     def read(self, cells: pa.Array, times: Times) -> None:
-        if re.fullmatch(r"\d\d:[\d:.]+", self.example):
+        if re.fullmatch(r"\d\d:[\d:.]{,15}", self.example):
             with suppress(pa.ArrowInvalid):  # as in ISO 8601, and far faster
                 stamps = pc.binary_join_element_wise("1970-01-01", as_text(cells), " ")
                 times.add_stamps(stamps.cast(pa.timestamp("us")).to_numpy())
                 return
         distinct, which = by_distinct(as_text(cells))
+        if self.digits:
+            distinct = pc.if_else(
+                pc.equal(distinct, ""), "", pc.utf8_lpad(distinct, self.digits, "0")
+            )
         fields = pc.extract_regex(distinct, _CLOCK_FIELDS).flatten()
         hour, minute, second = (
             parse_numbers(pc.replace_substring(as_text(fields[at]), ",", "."), ".")[0]
@@ -137,7 +199,8 @@ class TimeOfDay:
         return pa.array([self._spell(at) for at in distinct.tolist()], pa.string()).take(which)
 
     def _spell(self, since: int) -> str:
-        like = re.match(_CLOCK_FIELDS, self.example)
+        like = re.match(_CLOCK_FIELDS, self.example.zfill(self.digits))
+        like = like or re.match(_CLOCK_FIELDS, "00:00")
         assert like
         hour, half, mark = since // HOUR, like["half"] or "", like["mark"] or ""
         if half:
@@ -151,6 +214,8 @@ class TimeOfDay:
             text += f"{mark}{since % MINUTE // SECOND:02}"
         shown = (like["s"] or "")[2:]
         fraction = f"{since % SECOND:06}".rstrip("0").ljust(len(shown) - 1, "0")
+        if len(self.example) < self.digits:
+            text = text.lstrip("0").zfill(len(self.example) * self.example.startswith("0") or 1)
         return text + ((shown[:1] or ".") + fraction if fraction else "") + half
 
 
@@ -202,7 +267,7 @@ class Stamp:
     def _split(self, cells: pa.Array) -> list[pa.Array]:
         """The pattern's groups. Cells of one shape are cut by position, which is far faster."""
         first, lengths = cells[0].as_py(), pc.binary_length(cells).to_numpy()
-        shape = re.match(self.pattern, first)
+        shape = re.match(self.pattern, first[:LONGEST_TIME])
         if shape and shape["clock"] and first.isascii() and (lengths == len(first)).all():
             cuts = [0, shape.start("gap"), *shape.span("clock"), len(first)]
             groups = [pc.utf8_slice_codeunits(cells, *span) for span in pairwise(cuts)]
@@ -214,6 +279,28 @@ class Stamp:
         date, clock = (part.write(day, since, offset) for part in (self.date, self.clock))
         zone = self.zone.write(day, since, offset) if self.zone else ""
         return pc.binary_join_element_wise(date, self.gap, clock, zone, "")
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Two times in one cell, with a `mark` between them. The first is the row's time."""
+
+    part: Part
+    mark: str
+    length: int
+
+    def read(self, cells: pa.Array, times: Times) -> None:
+        self.part.read(interval_ends(cells)[0], times)
+
+    def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
+        days, rest = np.divmod(since + self.length, DAY)
+        end = self.part.write(day + days * DAY, rest, offset)
+        return pc.binary_join_element_wise(self.part.write(day, since, offset), end, self.mark)
+
+
+def interval_ends(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    start, _, end = pc.extract_regex(as_text(cells), INTERVAL).flatten()
+    return as_text(start), as_text(end)
 
 
 @dataclass(frozen=True)
@@ -251,7 +338,7 @@ class Field:
     def read(self, cells: pa.Array, times: Times) -> None:
         values = numbers_in(cells, self.decimal)
         first = int(self.name in ("month", "day", "doy"))
-        last = {"year": 9999, "month": 12, "day": 31.999, "doy": 367, "hour": 24, "hhmm": 2400}
+        last = {"year": 9999, "month": 12, "day": 31.999, "doy": 367, "hour": 24}
         times.valid &= (values >= first) & (values <= last.get(self.name, 60))
         values = np.where(times.valid, values - first, 0)
         if self.name == "year":
@@ -259,8 +346,6 @@ class Field:
             times.months += np.rint((year - 1970) * 12).astype(np.int64)
         elif self.name == "month":
             times.months += values.astype(np.int64)
-        elif self.name == "hhmm":
-            times.add(values // 100 * HOUR + values % 100 * MINUTE)
         else:
             micros = values * _FIELD_LENGTHS[self.name]
             # Hour 0.1667 is ten past, and not a tenth of a second later.
@@ -274,13 +359,17 @@ class Field:
             "day": date.day + since % DAY / DAY,
             "doy": date.day_of_year + since % DAY / DAY,
             "hour": since / HOUR,
-            "hhmm": since // HOUR * 100 + since % HOUR // MINUTE,
             "minute": since % HOUR / MINUTE,
             "second": since % MINUTE / SECOND,
         }[self.name]
         values = np.asarray(values if self.finest else np.floor(values), float)
         text = format_numbers(values, 6, self.least, self.decimal)
         return pc.utf8_lpad(text, self.digits, "0")
+
+
+def _parse(texts: list[str], format: str) -> np.ndarray:
+    stamps = pd.to_datetime(texts, format=format, errors="coerce", utc=True)
+    return stamps.tz_localize(None).to_numpy().astype("M8[us]")
 
 
 def numbers_in(cells: pa.Array, decimal: str | None) -> np.ndarray:

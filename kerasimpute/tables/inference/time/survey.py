@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
-from kerasimpute.core.rows import SpooledRows
-from kerasimpute.core.steps import DAY, HOUR, MINUTE
-from kerasimpute.errors import DataError
+from kerasimpute.core.rows import SpooledRows, slices
+from kerasimpute.core.steps import DAY, HOUR, MEAN_MONTH, MINUTE
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import WEEK_MINUTES
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
@@ -17,19 +19,26 @@ from kerasimpute.tables.inference.time.keys import (
     KeyReader,
     walk,
 )
-from kerasimpute.tables.source import as_text
+from kerasimpute.tables.inference.time.series import telling_columns
+from kerasimpute.tables.inference.time.zones import zone_changing_at
 
 _SAMPLE = 20_000
-_SMALL_HOURS = 4 * HOUR
+_YEAR = 12 * MEAN_MONTH
+LEAP = 300 * DAY
+Readings = Callable[[np.ndarray], np.ndarray]  # of these rows, `[row, reading]`
 
 
 class Survey:
-    """The rows' `direction` (see `walk`), their span, and a sample of `times` and `jumps`."""
+    """The rows' `direction` (see `walk`), their span, and a sample of `times` and `jumps`.
 
-    def __init__(self, keys: SpooledRows, reader: KeyReader) -> None:
-        self._keys, self._reader = keys, reader
+    `repeats` counts the rows that stand twice. A `typical_year` has months of different years.
+    """
+
+    def __init__(self, keys: SpooledRows, reader: KeyReader, readings: Readings) -> None:
+        self._keys, self._reader, self._readings = keys, reader, readings
         rises, falls = self._measure(1)
-        self.direction = 0 if rises and falls else -1 if falls else 1
+        self.typical_year = self._is_typical_year(falls)
+        self.direction = 1 if self.typical_year or not falls else 0 if rises else -1
         if not self.direction:
             self._refuse_clock_change(1 if rises >= falls else -1)
             self._measure(0)
@@ -39,7 +48,8 @@ class Survey:
         self.counts = np.zeros(series, np.int64)
         self.minutes = np.zeros(WEEK_MINUTES, np.int64)
         self.first, self.last, self.total = np.iinfo(np.int64).max, np.iinfo(np.int64).min, 0.0
-        rises = falls = 0
+        rises = falls = self.repeats = 0
+        self._leaps: list[list[int]] = []
         jumps: list[np.ndarray] = []
         times = []
         for rows, before in walk(self._keys, series, direction):
@@ -47,8 +57,11 @@ class Survey:
             jump = (rows[INSTANT] - before[INSTANT])[paired]
             if not jump.all():
                 at = np.flatnonzero(paired)[jump == 0]
-                at = at[rows[ROW, at].argmin()]
-                raise self._repeat(before[:, at], rows[:, at])
+                self._check_repeats(before[:, at], rows[:, at])
+                jump = jump[jump != 0]
+            if (np.abs(jump) > LEAP).any():
+                ends = np.stack([before[INSTANT], rows[INSTANT]], 1)[paired]
+                self._leaps += ends[np.abs(ends[:, 1] - ends[:, 0]) > LEAP][: 12 * series].tolist()
             rises, falls = rises + np.sum(jump > 0), falls + np.sum(jump < 0)
             wall = rows[INSTANT] + rows[OFFSET]
             self.counts += np.bincount(rows[SERIES], minlength=series)
@@ -61,70 +74,69 @@ class Survey:
         self.jumps, self.times = np.concatenate(jumps), np.concatenate(times, axis=1)
         return rises, falls
 
+    def _is_typical_year(self, falls: int) -> bool:
+        """Whether the time runs through at most a year, and leaps years between some months."""
+        time, ends, series = self._reader.time, np.array(self._leaps), len(self.counts)
+        if not time or time.per_unit or not 0 < len(ends) <= self.counts.sum() / 3:
+            return False
+        leaps = ends[:, 1] - ends[:, 0]
+        months = (ends - [1, 0]).view("M8[us]").astype("M8[M]").astype(int) % 12
+        whole = np.abs((leaps + _YEAR // 2) % _YEAR - _YEAR // 2) < 4 * DAY
+        seams = whole & (months[:, 1] - months[:, 0] == 1)
+        one_year = self.total - np.abs(leaps).sum() < series * (_YEAR + DAY)
+        return seams.all() and one_year and falls == np.sum(leaps < 0)
+
     def _refuse_clock_change(self, direction: int) -> None:
         turns = []
         for rows, before in walk(self._keys, len(self._reader.ids), direction):
             back = (before[ROW] >= 0) & (rows[INSTANT] < before[INSTANT])
-            if not self._may_be_clock_change(before[:, back], rows[:, back]).all():
+            if (before[INSTANT] - rows[INSTANT] >= HOUR)[back].any():
                 return  # the rows are simply not in order
-            turns += rows[:, back].T[:1].tolist()
-        raise DataError(
-            f"{self._reader.source.place} {turns[0][PLACE]}: the time goes back to "
-            f"{self._spell(turns[0])}, as at a clock change; name the zone, like --timezone "
-            "Europe/Berlin, or say --timezone UTC if the rows are only out of order"
-        )
+            turns += rows[:, back].T[:100].tolist()
+        if turns and all(map(self._changing_zone, turns)):
+            raise DataError(
+                f"{self._reader.source.place} {turns[0][PLACE]}: the time goes back to "
+                f"{self._spell(turns[0])}, as at a clock change; name the zone, such as ",
+                Setting("timezone", self._changing_zone(turns[0])),
+                ", or, if the rows are only out of order, give ",
+                Setting("timezone", "UTC"),
+            )
 
-    def _may_be_clock_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        reader = self._reader
-        naive = reader.time and not (reader.time.per_unit or reader.zone or reader.has_offsets)
-        at_night = (after[INSTANT] + HOUR) % DAY <= _SMALL_HOURS + HOUR
-        return at_night & (before[INSTANT] - after[INSTANT] < HOUR) & bool(naive)
+    def _changing_zone(self, keys: np.ndarray | list[int]) -> str | None:
+        return zone_changing_at(keys[INSTANT]) if self._reader.is_naive else None
+
+    def _check_repeats(self, before: np.ndarray, rows: np.ndarray) -> None:
+        """Rows of one time pass if they have the same readings, as where two exports overlap."""
+        self.repeats += rows.shape[1]
+        order = np.argsort(rows[ROW])
+        for span in slices(len(order), len(self._reader.source.names)):
+            ours, theirs = (self._readings(side[ROW, order[span]]) for side in (before, rows))
+            same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+            for at in order[span][~same.all(axis=1)][:1]:
+                raise self._repeat(before[:, at], rows[:, at])
 
     def _repeat(self, one: np.ndarray, other: np.ndarray) -> DataError:
-        source = self._reader.source
         first, second = sorted((one[PLACE], other[PLACE]))
-        cure = "remove one of them"
-        if column := self._telling_column(one[ROW], other[ROW]):
-            cure = f"{column} tells them apart, so if it names the series say --series {column!r}"
-        elif self._may_be_clock_change(one, other) and other[INSTANT] % DAY:
-            cure += ", or name the zone if the clocks changed, like --timezone Europe/Berlin"
-        else:
-            cure += ", or name the right columns with --series and --time (`none` for no time)"
-        return DataError(
-            f"{source.place}s {first} and {second} have the same time, {self._spell(one)}; {cure}"
+        cure = Message(
+            "remove one of them, or, if the rows are one series at even steps, give ",
+            Setting("time", "none"),
         )
-
-    def _telling_column(self, *rows: int) -> str | None:
-        """The column with the fewest values among those that leave no time repeated."""
-        source, time = self._reader.source, self._reader.time
-        assert time
-        columns = [
-            column
-            for column in range(min(len(source.names), 200))
-            if column not in time.parts
-            and (column not in source.types or source.holds_numbers(column))
-        ]
-        cells: dict[int, list[str]] = {column: [] for column in columns}
-        instants, start = [], 0
-        for chunk in source.chunks():
-            own = np.arange(start, start + len(chunk.places))
-            near = np.flatnonzero(np.abs(own[:, None] - rows).min(axis=1) < 1000)
-            near = near[self._keys[own[near]][:, SERIES] >= 0]
-            instants += self._keys[own[near]][:, INSTANT].tolist()
-            for column in columns:
-                cells[column] += as_text(chunk.column(column).take(near)).to_pylist()
-            start += len(own)
-            if start > max(rows):
-                break
-        repeats = len(instants) - len(set(instants))
-        telling = [
-            (len(set(texts)), any("." in text for text in texts), column)
-            for column, texts in cells.items()
-            if len(set(zip(texts, instants, strict=True))) >= len(texts) - repeats // 20
-            and len(set(texts)) <= repeats + 1
-            and "" not in texts
-        ]
-        return source.names[min(telling)[2]] if telling else None
+        zone = self._changing_zone(one)
+        column = telling_columns(self._reader, self._keys, (one[ROW], other[ROW]))
+        if column:
+            cure = Message(
+                f"{column} tells them apart, so if it names the series, give ",
+                Setting("series", column),
+            )
+        elif zone:
+            cure = Message(
+                "if the clocks changed, name the zone, such as ", Setting("timezone", zone)
+            )
+        return DataError(
+            f"{self._reader.source.place}s {first} and {second} have the same time, "
+            f"{self._spell(one)}; ",
+            cure,
+        )
 
     def _spell(self, keys: np.ndarray | list[int]) -> str:
         assert self._reader.time

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -20,6 +21,9 @@ _HOURS = {
     **{"ADT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8},
     **{"PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10},
 }
+# One zone for each of the common rules of summer time.
+_ZONES = """Europe/Berlin Europe/London Europe/Helsinki America/New_York Australia/Sydney
+    Pacific/Auckland America/Santiago Asia/Jerusalem""".split()  # noqa: SIM905
 OFFSET = r"(?:UTC|GMT)?[-+]\d\d?:?(?:\d\d)?|" + "|".join(_HOURS)
 
 
@@ -39,6 +43,18 @@ def to_wall(instants: np.ndarray, zone: str) -> np.ndarray:
     return local.tz_localize(None).to_numpy().view(np.int64)
 
 
+def zone_changing_at(wall: int, skips: bool = False) -> str | None:
+    """A zone whose clocks repeat this wall time, or skip it."""
+    if (wall // DAY + 3) % 7 < 4 or wall // HOUR % 24 in range(4, 23) or not 0 < wall < 5e15:
+        return None  # clocks change in the night, from Friday to Sunday
+    time = datetime(1970, 1, 1) + timedelta(microseconds=int(wall))
+    for zone in map(ZoneInfo, _ZONES):
+        first, second = (time.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+        if first != second and (first > second) == skips:
+            return zone.key
+    return None
+
+
 class Localizer:
     """Finds the offsets of a zone's wall times, taking the hour that comes twice in file order."""
 
@@ -47,7 +63,7 @@ class Localizer:
             self._zone = ZoneInfo(zone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise DataError(
-                f"--timezone: there is no zone {zone!r}; name one like Europe/Berlin or UTC"
+                f"there is no time zone {zone!r}; name one like Europe/Berlin or UTC"
             ) from None
         self._direction = -1 if newest_first else 1
         self._repeats: dict[tuple[int, int], tuple[int, bool]] = {}

@@ -1,7 +1,5 @@
 import pytest
 
-from kerasimpute.errors import DataError
-
 # A header, and five times in a row, of which the file lacks the fourth.
 FORMS = {
     "iso": ("time", "2024-03-13T08:%s:00", "00 10 20 30 40"),
@@ -22,6 +20,26 @@ FORMS = {
     "five fields": ("YY,MM,DD,hh,mm", "2019,04,02,%s", "08,30 08,40 08,50 09,00 09,10"),
     "day of year": ("Year,DoY,Hour", "1998,%s", "1,23 1,23.5 2,0 2,0.5 2,1"),
     "hhmm": ("year,day,hhmm", "2020,45,%s", "900 930 1000 1030 1100"),
+    "hhmm alone": ("time", "%s", "0840 0850 0900 0910 0920"),
+    "bare hhmm alone": ("time", "%s", "40 50 100 110 120"),
+    "hhmmss": ("date,time", "20240506,%s", "095940 095950 100000 100010 100020"),
+    "hhmm named for a zone": ("Year,DOY,MST", "2018,291,%s", "58 59 100 101 102"),
+    "hhmm to 2400": ("UTC_DATE,UTC_TIME", "2024050%s", "6,2330 6,2345 6,2400 7,0015 7,0030"),
+    "colon after the date": ("when", "20240506:%s10", "09 10 11 12 13"),
+    "intervals": (
+        "period",
+        "2024-05-06T%s:00Z",
+        " ".join(f"0{h}:00Z/2024-05-06T0{h + 1}" for h in range(5)),
+    ),
+    "intervals with a dash": (
+        "MTU",
+        "13.05.2024 %s:00",
+        " ".join(f"0{h}:00_-_13.05.2024_0{h + 1}" for h in range(5)),
+    ),
+    "midnight with the old date": ("time", "2024-05-0%s:00", "6_16 6_00 7_08 7_16 7_00"),
+    "nanoseconds": ("time", "2024-03-13T08:00:00.00000%sZ", "0000 0250 0500 0750 1000"),
+    "epoch ns": ("time", "170000000000000%s", "0001 0251 0501 0751 1001"),
+    "months as day numbers": ("time", "%s", "44866 44896 44927 44958 44986"),
     "months": ("month", "%s", "2023-10 2023-11 2023-12 2024-01 2024-02"),
     "month ends": ("date", "%s", "2023-11-30 2023-12-31 2024-01-31 2024-02-29 2024-03-31"),
     "quarters": ("date", "%s-01", "2023-01 2023-04 2023-07 2023-10 2024-01"),
@@ -52,14 +70,9 @@ def test_an_absent_row_is_added_in_the_files_own_form(fill, name):
     assert fill(whole.replace(lines[3], "")) == whole
 
 
-def test_day_or_month_first_must_be_said(read):
-    content = "date,a\n01/02/2024,1\n02/02/2024,2\n03/02/2024,4\n"
-    with pytest.raises(
-        DataError, match=r"line 2.*--time-format %d/%m/%Y or --time-format %m/%d/%Y"
-    ):
-        read(content)
-    assert read(content, time_format="%d/%m/%Y").panel.step == "P1D"
-    assert read(content, time_format="%m/%d/%Y").panel.step == "P1M"
+def test_day_or_month_first_must_be_said(refused):
+    cured = [lambda table: table.panel.step == "P1D", lambda table: table.panel.step == "P1M"]
+    refused("date,a\n01/02/2024,1\n02/02/2024,2\n03/02/2024,4\n", "line 2", cured)
 
 
 def test_the_one_order_with_even_steps_is_taken_and_noted(read):
@@ -74,6 +87,13 @@ def test_the_one_order_with_even_steps_is_taken_and_noted(read):
     [
         ("J,M,T,a\n2024,3,1,5\n2024,3,2,6\n", {"time": ("J,M,T",)}),
         ("u,d,a\n00:00,2024-03-01,5\n00:00,2024-03-02,6\n", {"time": ("d", "u")}),
+        ("T,M,J,a\n1,3,24,5\n2,3,24,6\n", {"time": ("T,M,J",), "time_format": "%d %m %y"}),
+        (
+            "x,y,a\n2024-060,2400,5\n2024-061,2400,6\n",
+            {"time": ("x,y",), "time_format": "%Y-%j %H%M"},
+        ),
+        ("y,m,d,h,a\n2024,3,1,0,5\n2024,3,2,0,6\n", {"time": ("y,m,d,h",)}),
+        ("p,a\n01h00m@2024.061,5\n01h00m@2024.062,6\n", {"time_format": "%mh%Mm@%Y.%j"}),
         ("x,a\n2403010000,5\n2403020000,6\n", {"time": ("x",), "time_format": "%y%m%d%H%M"}),
         ("x,a\n01/03/24 00:00,5\n02/03/24 00:00,6\n", {"time_format": "%d/%m/%y %H:%M"}),
         (
@@ -88,17 +108,20 @@ def test_options_name_the_columns_and_their_form(read, content, options):
     assert description.readings == ("a",)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ("2024-01-01,1\n2024-13-45,2\n2024-01-03,3\n2024-01-04,3\n", "line 3: '2024-13-45'"),
-        ("2024-01-01,1\n,2\n2024-01-03,3\n", "line 3 has readings but no time"),
-    ],
-)
-def test_a_bad_time_is_named(read, rows, message):
-    with pytest.raises(DataError, match=message):
-        read("time,a\n" + rows)
+def test_a_bad_time_is_named(refused):
+    content = "time,a\n2024-01-01,1\n%s,2\n2024-01-03,3\n2024-01-04,3\n"
+    refused(content % "2024-13-45", "line 3: '2024-13-45'")
+    refused(content % "", "line 3 has readings but no time", [content % ""])
 
 
-def test_a_time_that_cannot_be_read_is_not_dropped_in_silence(read):
-    assert "time_format=" in str(read("time,a\nearly,1\nlate,2\n").description.notes[0])
+def test_rows_are_added_in_a_format_stated_for_several_columns(fill):
+    whole = "d,m,y,t,a\n" + "".join(
+        f"9,Mar,24,{t},{at}\n" for at, t in enumerate([0, 30, 100, 130, 200])
+    )
+    options = {"time": ("d,m,y,t",), "time_format": "%d %b %y %H%M"}
+    assert fill(whole.replace("9,Mar,24,130,3\n", ""), **options) == whole
+
+
+@pytest.mark.parametrize("rows", ["time,a\nearly,1\nlate,2\n", "p,a\n2024 W1,1\n2024 W2,2\n"])
+def test_a_time_that_cannot_be_read_is_not_dropped_in_silence(read, rows):
+    assert "time_format" in str(read(rows).description.notes[0])

@@ -49,10 +49,10 @@ def test_irregular_times_get_no_step(read):
     assert (table.panel.step, table.description.added_rows) == (None, 0)
 
 
-def test_a_clock_change_needs_a_zone_or_offsets(read):
+def test_a_clock_change_needs_a_zone_or_offsets(read, refused):
     content = at("02:30 02:45 02:00 02:15", "2024-10-27 ")
-    with pytest.raises(DataError, match=r"line 4.*--timezone"):
-        read(content)
+    in_order = lambda table: table.panel.values[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5]  # noqa: E731
+    refused(content, "line 4.*Europe/Berlin", [in_order, content])
     offsets = at("02:30+02:00 02:45+02:00 02:00+01:00 02:15+01:00", "2024-10-27 ")
     for table in (read(content, timezone="Europe/Berlin"), read(offsets)):
         assert table.panel.values[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
@@ -68,10 +68,10 @@ def test_rows_are_added_in_local_time_across_a_clock_change(fill, start, lacking
     assert fill(whole.replace(lines[1:][::order][lacking], ""), timezone="Europe/Berlin") == whole
 
 
-def test_a_time_that_the_zone_skipped_is_refused(read):
-    with pytest.raises(DataError, match=r"line 3.*skipped"):
-        read(at("01:30 02:30 03:30", "2024-03-31 "), timezone="Europe/Berlin")
-    with pytest.raises(DataError, match="no zone 'Mars'"):
+def test_a_time_that_the_zone_skipped_is_refused(read, refused):
+    content = at("01:30 02:30 03:30", "2024-03-31 ")
+    refused(content, "line 3.*skipped", [content], timezone="Europe/Berlin")
+    with pytest.raises(DataError, match="zone 'Mars'"):
         read(at("01:30"), timezone="Mars")
 
 
@@ -82,30 +82,27 @@ def test_weekends_and_nights_are_not_invented(read):
     assert read(at(hours[:40] + hours[42:], "")).description.added_rows == 2
 
 
-def test_a_stray_date_is_refused_at_once(read):
+def test_a_stray_date_is_refused_at_once(refused):
     days = ["1970-01-01", "2024-01-01", "2024-01-02", "2024-01-03"]
     minutes = ["2024-01-01 00:00", "1970-01-01 00:00", "2024-01-01 00:01", "2024-01-01 00:02"]
     for times in (days, minutes):
         line = 2 + [time[:4] for time in times].index("1970")
-        with pytest.raises(DataError, match=f"line {line}: 1970-01-01.*--step none"):
-            read(at(times, ""))
-        assert read(at(times, ""), step="none").description.added_rows == 0
+        refused(at(times, ""), f"line {line}: 1970-01-01", [at(times, "")])
 
 
-def test_the_limit_on_added_rows(read, monkeypatch):
+def test_the_limit_on_added_rows(read, refused, monkeypatch):
     content = at("00:00 00:01 00:02 00:13 00:14")
     monkeypatch.setattr(grid, "MAX_ADDED_ROWS", 10)
     assert read(content).description.added_rows == 10
     monkeypatch.setattr(grid, "MAX_ADDED_ROWS", 9)
-    with pytest.raises(DataError, match="more than 9 rows"):
-        read(content)
+    refused(content, "more than 9 rows", [content])
 
 
-def test_repeated_times_name_their_rows_and_the_series(read):
-    with pytest.raises(DataError, match="lines 3 and 4 have the same time, 2024-01-01 11:00"):
-        read(at("10:00 11:00 11:00"))
-    with pytest.raises(DataError, match=r"lines 2 and 3.*--series 'site'"):
-        read("step,a,site\n0,1.5,A\n0,2.5,B\n1,1.7,A\n1,2.5,B\n")
+def test_repeated_times_name_their_rows_and_the_series(refused):
+    content = at("10:00 11:00 11:00")
+    refused(content, "lines 3 and 4 have the same time, 2024-01-01 11:00", [content])
+    content = "step,a,site\n0,1.5,A\n0,2.5,B\n1,%s,A\n1,2.5,B\n"
+    refused(content % "", "lines 2 and 3.*'site'", [content % "1.5"])
 
 
 def test_interleaved_series_are_kept_apart_and_in_time_order(read, fill):
@@ -122,13 +119,10 @@ def test_series_need_no_time(fill):
     assert fill("s,a\nA,1\nB,900\nA,\nB,901\n", series="s") == "s,a\nA,1\nB,900\nA,1\nB,901\n"
 
 
-def test_a_model_refuses_another_step(read):
+def test_a_model_refuses_another_step(refused):
     content = at("10:00 11:00 12:00")
-    with pytest.raises(
-        DataError, match="step is 1 hour, but the model learnt a step of 30 minutes"
-    ):
-        read(content, model_step="PT30M")
-    assert read(content, model_step="PT30M", step="30min").description.added_rows == 2
+    message = "step is 1 hour, but the model learnt a step of 30 minutes"
+    refused(content, message, [lambda table: len(table.panel.values) == 5], model_step="PT30M")
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

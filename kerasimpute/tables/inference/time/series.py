@@ -1,0 +1,101 @@
+"""Columns that may name a table's series, so that no fill crosses from one to the next."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from kerasimpute.core.rows import SpooledRows
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.inference.cells.numbers import means_missing
+from kerasimpute.tables.inference.cells.roles import words_of
+from kerasimpute.tables.inference.time.keys import INSTANT, SERIES, KeyReader
+from kerasimpute.tables.source import as_text, by_distinct
+
+_SERIES_NAME = (
+    r"((.* )?(series|site|station|stn|location|sensor|device|logger|meter|well|borehole|patient"
+    r"|subject|store|plant|turbine|machine|city|country)( (name|no|nr|number|code))?|(.* )?id)"
+)
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
+_NEAR_ROWS = 1000
+
+
+def refuse_unnamed_series(reader: KeyReader, keys: SpooledRows, settled: Sequence[str]) -> None:
+    """Stop at a column named like an id that has a few values, each for several rows."""
+    source = reader.source
+    for column, name in enumerate(source.names):
+        if name not in settled and re.fullmatch(_SERIES_NAME, words_of(name)):
+            runs = list(_runs(reader, keys, column))
+            ids = {id for _, id in runs}
+            numbers = all(id.lstrip("-").isdigit() for id in ids)
+            # Numbers that come back again and again may be a sensor's readings.
+            if 1 < len(ids) <= len(keys) / 2 and not (numbers and len(runs) > len(ids)):
+                raise DataError(
+                    f"{source.place} {runs[1][0]}: {name} changes from {runs[0][1]!r} to "
+                    f"{runs[1][1]!r}. If it names the series, give ",
+                    Setting("series", name),
+                    "; if the rows are all one series, give ",
+                    Setting("series", "none"),
+                )
+
+
+def _runs(reader: KeyReader, keys: SpooledRows, column: int) -> Iterator[tuple[int, str]]:
+    """Where each of a column's first runs of one value begins, until a value is a fraction."""
+    start, last, count = 0, None, 0
+    for chunk in reader.source.chunks() if _may_name(reader, column) else ():
+        own = keys[start : start + len(chunk.places)][:, SERIES] >= 0
+        start += len(own)
+        distinct, which = by_distinct(as_text(chunk.column(column)))
+        ids = distinct.to_pylist()
+        if any(map(_FRACTION.fullmatch, ids)) or count > _NEAR_ROWS:
+            return
+        if 2 * len(ids) > max(len(which), _NEAR_ROWS):
+            return
+        rows = np.flatnonzero(own & np.array([not means_missing(id) for id in ids])[which])
+        for row in rows[np.flatnonzero(np.diff(which[rows], prepend=-1))]:
+            if ids[which[row]] != last:
+                last, count = ids[which[row]], count + 1
+                yield chunk.places[row], last
+
+
+def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -> str | None:
+    """The column, or two, with the fewest values that leaves no time repeated near these rows."""
+    source = reader.source
+    columns = [at for at in range(min(len(source.names), 200)) if _may_name(reader, at)]
+    cells: dict[int, list[str]] = {column: [] for column in columns}
+    times: list[tuple] = []
+    start = 0
+    for chunk in source.chunks():
+        own = np.arange(start, start + len(chunk.places))
+        near = np.flatnonzero(np.abs(own[:, None] - rows).min(axis=1) < _NEAR_ROWS)
+        near = near[keys[own[near]][:, SERIES] >= 0]
+        times += map(tuple, keys[own[near]][:, [INSTANT, SERIES]].tolist())
+        for column in columns:
+            cells[column] += as_text(chunk.column(column).take(near)).to_pylist()
+        start += len(own)
+        if start > max(rows):
+            break
+    repeats = len(times) - len(set(times))
+    named = {at: bool(re.fullmatch(_SERIES_NAME, words_of(source.names[at]))) for at in columns}
+    # A series has several rows, unless there are more series than rows in sight.
+    ids = sorted(
+        (not named[at], len(set(texts)), texts[0].isdigit(), at)
+        for at, texts in cells.items()
+        if 1 < len(set(texts)) <= min(repeats + 1, len(texts) / (1 if named[at] else 2))
+        and not any(not text or _FRACTION.fullmatch(text) for text in texts)
+    )
+    singles = [(id[-1],) for id in ids]
+    words = [at for unnamed, _, digits, at in ids if not (unnamed and digits)]
+    for chosen in singles + list(combinations(sorted(words[:8]), 2)):
+        if len(set(zip(times, *map(cells.get, chosen), strict=True))) >= len(times) - repeats // 20:
+            return ",".join(source.names[at] for at in [*reader.series_columns, *chosen])
+    return None
+
+
+def _may_name(reader: KeyReader, column: int) -> bool:
+    source = reader.source
+    is_time = reader.time is not None and column in reader.time.parts
+    return not is_time and (column not in source.types or source.holds_numbers(column))
