@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.text.splicing import spell_patch
+from kerasimpute.tables.formats.arrow import readable, typed_fills
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch
-from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types, plain
+from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits, Table
 
 _SERIES_AXIS = "series"
@@ -26,19 +28,22 @@ class FrameSource(Source):
 
     def __init__(self, frame: pd.DataFrame, options: ReadOptions) -> None:
         index = frame.index
-        labels, self._columns = (
+        labels, self.columns = (
             list(frame.columns),
             [_to_arrow(cells) for _, cells in frame.items()],
         )
         self.levels: dict[int, int] = {}
         for level, name in enumerate(index.names):
             values = index.get_level_values(level)
-            dated = isinstance(values, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
-            if dated or (name is not None and name not in labels):
+            named = name is not None and name not in labels
+            if not named and values.dtype.kind in "iuf":
+                continue
+            cells = _to_arrow(values.to_series())
+            if named or pa.types.is_temporal(cells.type):
                 self.levels[len(labels)] = level
                 labels.append("index" if name is None else name)
-                self._columns.append(_to_arrow(values.to_series()))
-        types = own_types([cells.type for cells in self._columns])
+                self.columns.append(cells)
+        types = own_types([cells.type for cells in self.columns])
         super().__init__("DataFrame", distinct_names(labels), types, decimal=options.decimal)
         self.labels = set(self.levels)
         self._length = len(frame)
@@ -47,7 +52,7 @@ class FrameSource(Source):
         size = max(5000, 2 * CHUNK_CELLS // max(len(self.names), 1))
         for start in range(0, self._length, size):
             places = np.arange(start, min(start + size, self._length))
-            yield ArrowChunk([cells[start : start + size] for cells in self._columns], places)
+            yield ArrowChunk([cells[start : start + size] for cells in self.columns], places)
 
 
 class FrameTable(Table):
@@ -76,17 +81,25 @@ class FrameTable(Table):
         """A filled copy. Absent rows always count as time that passed; `added_rows` shows them."""
         edits = self._edits(fills, flags, added_rows)
         patch = edits.next(len(self._frame))
-        frame = self._with_added_rows(patch) if len(patch.after) else self._frame
+        frame = self._with_added_rows(patch, edits) if len(patch.after) else self._frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
-        gaps = self._parser.number_codes()
+        source, codes = self._source, self._parser.number_codes()
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
-            if column >= len(self._source.names):
+            if column >= len(source.names):
                 columns.append(pd.Series(values == 1 if edits.patcher.is_flag[output] else values))
-            else:
-                columns[column] = self._filled(
-                    columns[column], values, gaps.get(column), edits, output
-                )
+                continue
+            cells, rows = columns[column], np.flatnonzero(~np.isnan(values))
+            if column in codes and cells.dtype.kind == "f":  # an unfilled gap is NaN, not its code
+                cells = cells.mask(cells.isin(codes[column]))
+            kind = source.types.get(column, pa.string())
+            mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
+            kind = pa.float64() if mixed else kind
+            fills = typed_fills(edits, output, values[rows], kind)
+            cells = _with_fills(cells, rows, fills) if len(rows) else cells
+            own = self._frame.dtypes.iloc[column]
+            widened = len(patch.after) and own.kind in "iub" and not cells.hasnans
+            columns[column] = cells.astype(own) if widened else cells
         filled = pd.DataFrame(dict(enumerate(columns)))
         new = pd.Index(edits.patcher.new_names)
         filled.columns = (
@@ -101,52 +114,21 @@ class FrameTable(Table):
             )
         return filled.iloc[patch.order()] if len(patch.after) else filled
 
-    def _filled(
-        self,
-        cells: pd.Series,
-        values: np.ndarray,
-        codes: list[float] | None,
-        edits: Edits,
-        output: int,
-    ) -> pd.Series:
-        rows = np.flatnonzero(~np.isnan(values))
-        if codes and cells.dtype.kind == "f":  # a gap that stays empty is NaN, and not its code
-            cells = cells.mask(cells.isin(codes))
-        if not len(rows):
-            return cells
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            cells = cells.astype(object)
-        fills = values[rows]
-        if isinstance(cells.dtype, pd.StringDtype):
-            texts = spell_patch(
-                edits.patcher, fills, np.full(len(rows), output), self._source.decimal
-            )
-            fills = texts.to_numpy(zero_copy_only=False)
-        elif cells.dtype.kind in "iuf":
-            kind = np.dtype(getattr(cells.dtype, "numpy_dtype", cells.dtype))
-            if kind.kind != "f":
-                fills = fills.clip(np.iinfo(kind).min, np.iinfo(kind).max)
-            fills = fills.astype(kind)
-        filled = cells.array.copy()
-        filled[rows] = fills
-        return pd.Series(filled, dtype=cells.dtype)
-
-    def _with_added_rows(self, patch: Patch) -> pd.DataFrame:
+    def _with_added_rows(self, patch: Patch, edits: Edits) -> pd.DataFrame:
         """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
         frame, levels = self._frame, self._source.levels
         index = frame.index.to_frame(index=False)
-        rows = np.concatenate([np.arange(len(frame)), patch.after])
-        own = np.arange(len(rows)) < len(frame)
+        rows = np.concatenate([np.arange(len(frame)), np.full(len(patch.after), -1)])
 
         def extended(cells: pd.Series, column: int | None) -> pd.Series:
-            if column not in patch.keys:
-                return cells.iloc[rows].reset_index(drop=True).where(own)
-            keys = patch.keys[column].to_pandas()
-            if isinstance(cells.dtype, pd.PeriodDtype):
-                keys = keys.dt.to_period(cells.dtype.freq)
-            elif cells.dtype.kind in "iuf":
-                keys = pd.to_numeric(keys)
-            return pd.concat([cells, keys.astype(cells.dtype)], ignore_index=True)
+            if column in edits.constants:  # copied from a row that has the very same object
+                like = pc.index_in(patch.keys[column], self._source.columns[column]).to_numpy()
+                return cells.iloc[np.append(rows[: len(frame)], like)].reset_index(drop=True)
+            if column in patch.keys:
+                return _with_fills(cells.iloc[rows], np.flatnonzero(rows < 0), patch.keys[column])
+            if cells.dtype.kind in "iub" and isinstance(cells.dtype, np.dtype | pd.SparseDtype):
+                cells = pd.Series(pd.array(cells.to_numpy()))  # NaN would make floats of them
+            return cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
         longer = pd.DataFrame(
             {at: extended(cells, at) for at, (_, cells) in enumerate(frame.items())}
@@ -204,14 +186,31 @@ def _array_as_frame(
     return frame, options
 
 
+def _with_fills(cells: pd.Series, rows: np.ndarray, fills: pa.Array) -> pd.Series:
+    """A column in its own type, with these values in these rows."""
+    kind, new = cells.dtype, fills.to_pandas(integer_object_nulls=True)
+    if isinstance(kind, pd.SparseDtype):
+        return _with_fills(cells.sparse.to_dense(), rows, fills).astype(kind)
+    if isinstance(kind, pd.CategoricalDtype):
+        new = _as_type(new, kind.categories.dtype)
+        cells = cells.cat.add_categories(pd.Index(new).difference(kind.categories))
+    filled = cells.array.copy()
+    filled[rows] = _as_type(new, cells.dtype).array
+    return pd.Series(filled, dtype=cells.dtype)
+
+
+def _as_type(cells: pd.Series, kind: Any) -> pd.Series:
+    if isinstance(kind, pd.PeriodDtype):
+        return cells.dt.to_period(kind.freq)
+    return (pd.to_numeric(cells) if kind.kind in "iuf" else cells).astype(kind)
+
+
 def _to_arrow(cells: pd.Series) -> pa.Array:
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.to_timestamp()
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f":
         return pa.array(cells.to_numpy(float))
     try:
-        return plain(pa.array(cells))
-    except (pa.ArrowException, OverflowError):  # words and numbers in one column
-        return pa.array(cells.astype(str).where(cells.notna(), ""), pa.string())
+        return readable(pa.array(cells))
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):  # words and numbers mixed
+        return pa.array(cells.astype(object).map(str).where(cells.notna(), ""), pa.string())

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+import io
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.text.splicing import spell_patch
+from kerasimpute.tables.formats.arrow import readable, restored, typed_fills
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types, plain
+from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits
 
 
 class ParquetSource(Source):
-    suffixes = (".parquet", ".pq")
-
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
+        pa.array(pd.PeriodIndex([], freq="D").array)  # makes pandas tell Arrow of its own types
         with self._file() as file:
-            self._schema, stored = file.schema_arrow, file.metadata
-        self._codec = stored.row_group(0).column(0).compression if stored.num_row_groups else "NONE"
-        types = own_types([plain(pa.array([], kind)).type for kind in self._schema.types])
+            self._schema, self._stored = file.schema_arrow, file.metadata
+        types = own_types([readable(pa.nulls(0, kind)).type for kind in self._schema.types])
         super().__init__(
             "Parquet", distinct_names(self._schema.names), types, decimal=options.decimal
         )
@@ -36,62 +38,99 @@ class ParquetSource(Source):
 
     def chunks(self) -> Iterator[ArrowChunk]:
         first = 1
-        for batch in self._batches():
-            yield ArrowChunk(
-                [plain(cells) for cells in batch.columns], first + np.arange(len(batch))
-            )
-            first += len(batch)
+        with self._file() as file:
+            size = max(1000, 2 * CHUNK_CELLS // max(len(self.names), 1))
+            for batch in file.iter_batches(size):
+                yield ArrowChunk([*map(readable, batch.columns)], first + np.arange(len(batch)))
+                first += len(batch)
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
-        schema, patcher = self._schema, edits.patcher
-        if edits.added.size:  # their cells may be empty, and pandas' count of rows is out of date
-            schema = pa.schema([field.with_nullable(True) for field in schema], schema.metadata)
-        for name, is_flag in zip(
-            patcher.new_names, patcher.is_flag[patcher.columns >= len(schema)], strict=True
-        ):
-            schema = schema.append(pa.field(name, pa.bool_() if is_flag else pa.float64()))
-        codec = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}.get(self._codec, self._codec)
-        with pq.ParquetWriter(out, schema, compression=codec) as writer:
-            for batch in self._batches():
-                writer.write_batch(self._patched(batch, edits, schema))
+        schema = self._filled_schema(edits)
+        with pq.ParquetWriter(out, schema, **_like(self._stored, schema)) as writer:
+            for group in self._row_groups():
+                patched = self._patched(group, edits, schema)
+                writer.write_table(patched, row_group_size=max(len(patched), 1))
+            told = {b"ARROW:schema", *(schema.metadata or ())}
+            if rest := {k: v for k, v in (self._stored.metadata or {}).items() if k not in told}:
+                writer.add_key_value_metadata(rest)
 
-    def _patched(self, batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
-        patch = edits.next(len(batch))
-        added = len(patch.after)
-        columns = [plain(cells) for cells in batch.columns]
-        for column, cells in enumerate(columns if added else ()):
-            keys = patch.keys.get(column, pa.nulls(added, cells.type))
-            columns[column] = pa.concat_arrays([cells, keys.cast(cells.type)])
-        columns += [pa.nulls(len(patch.values), kind) for kind in schema.types[len(columns) :]]
-        for output, column in enumerate(edits.patcher.columns):
-            filled = ~np.isnan(patch.values[:, output])
-            values, kind = patch.values[filled, output], columns[column].type
-            if column < len(self.names) and column not in self.types:
-                fills = spell_patch(
-                    edits.patcher, values, np.full(len(values), output), self.decimal
-                )
-            elif pa.types.is_integer(kind):
-                limits = np.iinfo(kind.to_pandas_dtype())
-                fills = pa.array(values.clip(limits.min, limits.max))
-            else:
-                fills = pa.array(values)
-            if filled.any():
-                columns[column] = pc.replace_with_mask(
-                    columns[column], filled, fills.cast(kind, safe=False)
-                )
-        order = patch.order()
-        columns = [cells.take(order) if added else cells for cells in columns]
-        typed = [cells.cast(kind) for cells, kind in zip(columns, schema.types, strict=True)]
-        return pa.RecordBatch.from_arrays(typed, schema=schema)
+    def _filled_schema(self, edits: Edits) -> pa.Schema:
+        fields, metadata, patcher = list(self._schema), self._schema.metadata, edits.patcher
+        if edits.added.size:
+            keys = {*edits.constants, *edits.parser.times[0].parts}
+            fields = [f if at in keys else f.with_nullable(True) for at, f in enumerate(fields)]
+            known = keys.union(patcher.columns)
+            empty = {field.name for at, field in enumerate(fields) if at not in known}
+            about = self._schema.pandas_metadata or {"columns": []}
+            for column in about["columns"]:  # or pandas would read integers with nulls as floats
+                kind = re.fullmatch(r"u?int\d+|bool", column["numpy_type"])
+                if kind and column.get("field_name") in empty:
+                    column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
+                    metadata = metadata | {b"pandas": json.dumps(about)}
+        kinds = [
+            pa.bool_() if flag else pa.float64()
+            for flag in patcher.is_flag[patcher.columns >= len(fields)]
+        ]
+        return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
+    def _patched(self, group: pa.Table, edits: Edits, schema: pa.Schema) -> pa.Table:
+        patch = edits.next(len(group))
+        added, order, columns = len(patch.after), patch.order(), group.columns
+        outputs = {column: output for output, column in enumerate(edits.patcher.columns)}
+        columns += [
+            pa.chunked_array([pa.nulls(len(group), kind)]) for kind in schema.types[len(columns) :]
+        ]
+        for column, own in enumerate(columns):
+            if not (added or column in outputs):
+                continue
+            own = own.combine_chunks()
+            cells = readable(own)
+            if added:
+                keys = patch.keys.get(column, pa.nulls(added, cells.type))
+                cells = pa.concat_arrays([cells, keys.cast(cells.type)])
+            if column in outputs and (rows := ~np.isnan(patch.values[:, outputs[column]])).any():
+                values = patch.values[rows, outputs[column]]
+                fills = typed_fills(edits, outputs[column], values, cells.type)
+                cells = pc.replace_with_mask(cells, rows, fills)
+            columns[column] = restored(_in_order(cells, order) if added else cells, own)
+        return pa.Table.from_arrays(columns, schema=schema)
+
+    def _row_groups(self) -> Iterator[pa.Table]:
         with self._file() as file:
-            yield from file.iter_batches(max(1000, 2 * CHUNK_CELLS // len(self.names)))
+            yield from map(file.read_row_group, range(file.num_row_groups))
 
     @contextmanager
     def _file(self) -> Iterator[pq.ParquetFile]:
         with self._opened() as file:
             try:
                 yield pq.ParquetFile(file, buffer_size=1 << 16)
-            except (pa.ArrowInvalid, OSError) as error:
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
                 raise DataError(f"the Parquet file is damaged ({error}); copy it again") from None
+
+
+def _in_order(cells: pa.Array, order: np.ndarray) -> pa.Array:
+    try:
+        return cells.take(order)
+    except pa.ArrowNotImplementedError:  # as for views within lists
+        runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+        return pa.concat_arrays([cells[run[0] : run[-1] + 1] for run in runs])
+
+
+def _like(file: pq.FileMetaData, schema: pa.Schema) -> dict[str, Any]:
+    """The settings that store each column as the file does, and new ones like its first."""
+    first = file.row_group(0)
+    stored = [first.column(at) for at in range(first.num_columns)]
+    how = {
+        "use_compliant_nested_type": not any(".list.item" in at.path_in_schema for at in stored),
+        "use_deprecated_int96_timestamps": any(at.physical_type == "INT96" for at in stored),
+    }
+    pq.write_metadata(schema, empty := io.BytesIO(), **how)
+    paths = [column.path for column in pq.read_metadata(empty).schema]
+    like = dict(zip(paths, stored + stored[:1] * len(paths), strict=False))
+    names = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}
+    return how | {
+        "compression": {
+            path: names.get(at.compression, at.compression) for path, at in like.items()
+        },
+        "use_dictionary": [path for path, at in like.items() if at.has_dictionary_page],
+    }

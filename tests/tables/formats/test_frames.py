@@ -1,7 +1,10 @@
+import uuid
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from pandas.testing import assert_frame_equal
+from pandas.testing import assert_frame_equal, assert_series_equal
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables import ReadOptions, frame_table
@@ -49,6 +52,11 @@ def test_floats_are_not_rounded(filled):
         HOURS,
         pd.timedelta_range(0, periods=5, freq="10ms"),
         pd.period_range("2024-01", periods=5, freq="M"),
+        pd.period_range("2024-01-01", periods=5, freq="W"),
+        pd.Index(pd.date_range("2024-01-01", periods=5).date),
+        pd.Index(HOURS, dtype=pd.ArrowDtype(pa.timestamp("ns", "Europe/Berlin"))),
+        pd.Index(pd.date_range("2024-01-01", periods=5).date, dtype="date32[pyarrow]"),
+        pd.CategoricalIndex(HOURS),
         pd.Index(range(5), name="step"),
         pd.MultiIndex.from_product([["A"], HOURS], names=["site", "when"]),
     ],
@@ -93,3 +101,47 @@ def test_an_arrays_columns_are_a_models_by_position():
 def test_what_is_no_table_is_refused(data):
     with pytest.raises(DataError):
         frame_table(data)
+
+
+CARRIED = {
+    "id": pd.Series(2**60 + np.arange(6) ** 2),
+    "serial id": pd.Series(2**63 + np.arange(6, dtype="uint64") ** 2),
+    "huge id": pd.Series([10**30 + at**2 for at in range(6)]),
+    "bins": pd.Series(pd.cut(np.arange(6), 3)),
+    "spans": pd.Series(pd.interval_range(0.0, 6.0)),
+    "ordered": pd.Series(pd.Categorical([*"zazaaz"], [*"zma"], ordered=True)),
+    "sparse": pd.Series([0, 0, 1.5, 0, 0, 2.5], dtype=pd.SparseDtype(float, 0)),
+    "sparse words": pd.Series([*"xxyzvw"], dtype=pd.SparseDtype(object, "x")),
+    "complex": pd.Series(np.arange(6) * 1j),
+    "objects": pd.Series([{"a": 1}, [2], (3,), object(), b"\xff", None]),
+    "bytes": pd.Series([b"\xff", b"a"] * 3),
+    "uuid": pd.Series([uuid.UUID(int=2**128 - 1 - at) for at in range(6)]),
+    "view": pd.Series([*"uvwxyz"], dtype=pd.ArrowDtype(pa.large_string())),
+    "lists": pd.Series([[1], []] * 3, dtype=pd.ArrowDtype(pa.list_(pa.int8()))),
+    "wait": pd.Series(pd.to_timedelta([1, 5, 2, 7, 3, 3])),
+    "quarter": pd.Series(pd.period_range("2020Q1", periods=2, freq="Q").repeat(3)),
+}
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 4, 5], [0] * 5])
+@pytest.mark.parametrize("name", CARRIED)
+def test_every_type_is_carried(filled, name, rows):
+    index = pd.date_range("2024-01-01", periods=6, freq="h").delete(3)
+    given = pd.DataFrame({"a": [0.5, None, 2.5, 4.5, 5.5]}, index)
+    given[name] = CARRIED[name].iloc[rows].set_axis(index)
+    assert_series_equal(filled(given)[name], given[name], check_exact=True)
+    longer = filled(given, added_rows=True)
+    assert longer["a"].tolist() == [at + 0.5 for at in range(6)]
+    kept = longer[name].drop(longer.index[3])
+    assert kept.tolist() == given[name].tolist()
+    assert str(kept.dtype).lower() == str(given[name].dtype).lower()
+    if isinstance(kept.dtype, pd.CategoricalDtype):
+        assert kept.cat.categories.equals(given[name].cat.categories)
+
+
+@pytest.mark.parametrize(
+    "kind", ["int16", "Int64", "float16", "Sparse[float]", "Sparse[int]", "float[pyarrow]", "str"]
+)
+def test_a_reading_keeps_its_type_when_rows_are_added(filled, kind):
+    whole = pd.DataFrame({"a": pd.Series([2, 4, 6, 8, 10]).astype(kind).array}, HOURS)
+    assert_frame_equal(filled(whole.iloc[[0, 1, 2, 4]], added_rows=True), whole, check_freq=False)

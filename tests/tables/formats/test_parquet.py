@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from pandas.testing import assert_frame_equal
 
 
@@ -41,3 +42,86 @@ def test_absent_rows_and_flags_suit_pandas(fill):
 def test_pandas_own_index_is_no_reading(read):
     frame = pd.DataFrame({"a": [1.5, None, 2.5]}, index=[4, 9, 70])
     assert read(frame.to_parquet()).panel.columns == ("a",)
+
+
+def cycle(values, kind=None):
+    return pa.array(values, kind).take(np.arange(6) % len(values))
+
+
+UUIDS = cycle([bytes([255 - at]) * 16 for at in range(3)], pa.binary(16))
+CARRIED = {
+    "ordered": pa.array(pd.Categorical([*"zazaaz"], [*"zma"], ordered=True)),
+    "id": cycle([2**60 + 1, 2**60 + 2, 2**60 + 7]),
+    "uuid": pa.uuid().wrap_array(UUIDS),
+    "fixed": UUIDS,
+    "json": pa.json_().wrap_array(cycle(["{}", "[]"])),
+    "view": pa.array([*"xyzxyz"], pa.string_view()),
+    "bytes_view": pa.array([b"\xff", b"b"] * 3, pa.binary_view()),
+    "views": pa.array([["x"], []] * 3, pa.list_(pa.string_view())),
+    "large": cycle([b"\xff", b"b"], pa.large_binary()),
+    "nothing": pa.nulls(6),
+    "struct": cycle([{"x": 1, "y": [2.5]}, None]),
+    "map": cycle([[("k", 1)], []], pa.map_(pa.string(), pa.int8())),
+    "pair": cycle([[1, 2], [3, 4]], pa.list_(pa.int8(), 2)),
+    "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((6, 2, 2))),
+    "clock": cycle([1, 5], pa.time64("ns")),
+    "wait": cycle([1, 5], pa.duration("ns")),
+    "bins": pa.array(pd.interval_range(0, 6).array),
+}
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3, 4, 5], [0, 1, 2, 4, 5], [0] * 6])
+@pytest.mark.parametrize("name", CARRIED)
+def test_every_type_is_carried(fill, name, rows):
+    times = pd.date_range("2024-01-01", periods=6, freq="h")
+    places = rows if any(rows) else [0, 1, 2, 4, 5, 6]
+    cells = pa.concat_arrays([CARRIED[name][at : at + 1] for at in rows])
+    values = pa.array([None if at == 1 else at + 0.5 for at in places])
+    data = parquet(
+        pa.table({"time": times[0] + pd.to_timedelta(places, "h"), "a": values, name: cells})
+    )
+    given, result = (pq.read_table(io.BytesIO(content)) for content in (data, fill(data)))
+    assert result.schema.equals(given.schema, check_metadata=True)
+    assert result["a"].to_pylist() == [at + 0.5 for at in range(places[-1] + 1)]
+    assert pa.concat_tables([result[at : at + 1] for at in places])[name].equals(given[name])
+
+
+def test_codecs_row_groups_and_metadata_are_kept(fill):
+    table = pa.table({"step": [0, 1, 2, 4, 5], "a": [0.5, None, 2.5, 4.5, 5.5], "l": [[1]] * 5})
+    table = table.cast(table.schema.set(0, pa.field("step", pa.int64(), False, {"unit": "s"})))
+    codecs = {"step": "ZSTD", "a": "LZ4", "l.list.element": "GZIP"}
+    with pq.ParquetWriter(out := io.BytesIO(), table.schema, compression=codecs) as writer:
+        writer.write_table(table, row_group_size=3)
+        writer.add_key_value_metadata({"site": "A"})
+    given, result = (
+        pq.ParquetFile(io.BytesIO(at)) for at in (out.getvalue(), fill(out.getvalue()))
+    )
+    assert result.schema_arrow.equals(given.schema_arrow, check_metadata=True)
+    assert result.metadata.metadata[b"site"] == b"A"
+    groups = [result.metadata.row_group(at) for at in range(result.num_row_groups)]
+    assert [group.num_rows for group in groups] == [4, 2]
+    assert [groups[1].column(at).compression for at in range(3)] == [*codecs.values()]
+
+
+def test_pandas_reads_periods_and_large_integers_back(fill):
+    months = pd.period_range("2024-01", periods=6, freq="M", name="month")
+    whole = pd.DataFrame({"a": np.arange(6) + 0.5, "id": 2**60 + np.arange(6) ** 2}, months)
+    result = pd.read_parquet(io.BytesIO(fill(whole.drop(months[3]).to_parquet())))
+    whole["id"] = whole["id"].astype("Int64").mask(months == months[3])
+    assert_frame_equal(result, whole)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_result_differs_only_in_gaps_and_added_rows(fill, seed):
+    random = np.random.default_rng(seed)
+    sites = pd.Categorical(["x", "y"] * 30, ["y", "w", "x"], ordered=True)
+    whole = pd.DataFrame({"step": np.arange(60) // 2, "site": sites, "a": random.normal(size=60)})
+    whole["note"] = random.choice([*"pqrstu"], 60)
+    whole.loc[2:, "a"] = whole["a"][2:].mask(random.random(58) < 0.2)
+    given = whole.drop(random.choice(np.arange(4, 56), 5, replace=False))
+    data = given.to_parquet(index=False, row_group_size=int(random.integers(3, 40)))
+    result = pd.read_parquet(io.BytesIO(fill(data, series="site")))
+    result = result.sort_values(["step", "site"], ascending=[True, False], ignore_index=True)
+    assert_frame_equal(result[["step", "site"]], whole[["step", "site"]])
+    assert result["a"].notna().all()
+    assert_frame_equal(result.loc[given.index].where(given.notna()), given)
