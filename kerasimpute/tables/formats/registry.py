@@ -28,6 +28,6 @@ class Format:
 # The first whose magic fits is taken.
 FORMATS = {
     "parquet": Format(b"PAR1", (".parquet", ".pq"), "parquet:ParquetSource"),
-    "excel": Format(b"PK\x03\x04", (".xlsx", ".xlsm"), "excel:WorkbookSource"),
+    "excel": Format(b"PK\x03\x04", (".xlsx", ".xlsm"), "excel.reading:WorkbookSource"),
     "text": Format(b"", (".csv", ".tsv", ".txt", ".gz"), "text.file:TextSource"),
 }

@@ -1,11 +1,18 @@
 import io
-from datetime import datetime
+import re
+from datetime import datetime, time
+from xml.etree import ElementTree
+from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
 import openpyxl
 import pytest
+import xlsxwriter
 from openpyxl.styles import Font
 
 from kerasimpute.errors import DataError
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparkline Group")  # openpyxl reads none
 
 
 def workbook(rows):
@@ -44,8 +51,8 @@ def test_gaps_and_absent_rows_are_filled_in_the_sheets_own_types(fill, date):
 def test_formulas_are_kept_and_never_broken(fill):
     rows = [("step", "a", "twice"), (0, 1.5, "=2*B2"), (1, None, "=2*B3"), (2, 3.5, "=2*B4")]
     assert list(sheet_of(fill(workbook(rows))).values)[2] == (1, 2.5, "=2*B3")
-    with pytest.raises(DataError, match=r"data!C2.*--step none"):
-        fill(workbook([*rows, (4, 1.5, None)]))
+    longer = sheet_of(fill(workbook([*rows, (4, 1.5, "=2*B5")])))
+    assert list(longer.values)[4:] == [(3, 2.5, "=2*B5"), (4, 1.5, "=2*B6")]
 
 
 def test_a_formula_is_no_gap(fill):
@@ -53,11 +60,241 @@ def test_a_formula_is_no_gap(fill):
     assert list(sheet_of(fill(workbook(rows))).values) == rows
 
 
-def test_an_unknown_sheet_is_refused(read):
-    with pytest.raises(DataError, match="no 'x' among Sheet, data"):
-        read(workbook([("a",), (1,)]), sheet="x")
+def test_an_unknown_sheet_is_refused(refused):
+    cured = [lambda table: table.panel.columns == ("a",)]
+    refused(workbook([("a",), (1,)]), "no sheet 'x' among Sheet, data", cured, sheet="x")
 
 
 def test_a_workbook_with_no_gaps_comes_back_byte_for_byte(fill):
     data = workbook([("a",), (1.5,), (2.5,)])
     assert fill(data) == data
+
+
+def parts(data):
+    with ZipFile(io.BytesIO(data)) as package:
+        return {name: package.read(name).decode("latin-1") for name in package.namelist()}
+
+
+def edited(data, part, old, new):
+    contents = parts(data)
+    assert old in contents[part]
+    with ZipFile(out := io.BytesIO(), "w", ZIP_DEFLATED) as package:
+        for name, text in (contents | {part: contents[part].replace(old, new)}).items():
+            package.writestr(name, text.encode("latin-1"))
+    return out.getvalue()
+
+
+def report(hours, gap=None, extra=lambda book, sheet: None, **options):
+    """A sheet with all that refers to rows, laid out around a row for each of these hours."""
+    book = xlsxwriter.Workbook(out := io.BytesIO(), options)
+    book.set_properties({"created": datetime(2024, 1, 1)})
+    sheet, other = book.add_worksheet("Bob's data"), book.add_worksheet("sums")
+    stamp, tenths = (book.add_format({"num_format": code}) for code in ("d.m.yy hh:mm", "0.0"))
+    last, name = len(hours) + 1, "'Bob''s data'!"
+    sheet.add_table(f"A1:C{last}", {"columns": [{"header": at} for at in ("time", "a", "twice")]})
+    for row, hour in enumerate(hours, 1):
+        sheet.write(row, 0, datetime(2024, 1, 1, hour), stamp)
+        if hour != gap:
+            sheet.write(row, 1, hour + 0.5, tenths)
+        sheet.write(row, 2, f"=2*B{row + 1}+0*$B${last}", None, 7 * hour)
+    sheet.freeze_panes(1, 0)
+    sheet.set_row(last - 1, 30, None, {"hidden": True})
+    sheet.merge_range(f"A{last + 2}:C{last + 2}", "Checked by AB")
+    sheet.write_url(f"A{last + 3}", f"internal:{name}B{last}", string="last")
+    sheet.write_comment(f"B{last}", "odd")
+    sheet.insert_textbox(f"F{last}", "Notes")
+    sheet.add_sparkline(f"E{last}", {"range": f"B2:B{last}"})
+    sheet.conditional_format(f"B2:B{last}", {"type": "formula", "criteria": f"=B2>$B${last}"})
+    sheet.data_validation(f"B2:B{last}", {"validate": "list", "source": f"=$B$2:$B${last}"})
+    sheet.set_h_pagebreaks([last])
+    sheet.print_area(f"A1:C{last}")
+    book.define_name("latest", f"={name}$B${last}")
+    other.write("A9", f'=SUM({name}B2:B{last})+LOG10(A10)+LEN("B9")', None, 12.5)
+    chart = book.add_chart({"type": "line"})
+    chart.add_series({"values": f"={name}$B$2:$B${last}", "values_data": [1]})
+    other.insert_chart("C9", chart)
+    extra(book, sheet)
+    book.close()
+    return out.getvalue()
+
+
+def test_only_the_filled_cell_changes(fill):
+    filled, whole = parts(fill(report(range(14), gap=2))), parts(report(range(14)))
+    for part in ("xl/worksheets/sheet1.xml", "xl/workbook.xml"):
+        assert canonical(filled.pop(part)) == canonical(whole.pop(part))
+    assert filled == whole
+
+
+def canonical(text):
+    return ElementTree.canonicalize(
+        text.encode("latin-1"), exclude_attrs=["spans"], strip_text=True
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"date_1904": True}])
+def test_what_refers_to_the_rows_follows_them(fill, options):
+    filled = parts(fill(report([0, 1, 2, 5, 6, 7, 9, 10, 11, 12, 13], gap=1, **options)))
+    whole = parts(report(range(14), **options))
+    assert filled.keys() == whole.keys()
+    for part in whole:
+        # Added formulas have no result yet, times differ in their 16th digit, and shapes' offsets
+        # in points are only a cache of their anchors.
+        ours, theirs = (
+            canonical(
+                re.sub(
+                    r'(?<=</f>)<v>\d+</v>|(?<=\.\d{8})\d+|margin-top:[\d.]+| y="\d+"', "", at[part]
+                )
+            )
+            for at in (filled, whole)
+        )
+        assert ours == theirs, part
+    assert "<v>91</v>" in filled["xl/worksheets/sheet1.xml"]
+
+
+def test_formulas_are_no_readings_and_are_worked_out_again(read, fill):
+    data = edited(report(range(6), gap=2), "xl/workbook.xml", ' fullCalcOnLoad="1"', "")
+    assert read(data).panel.columns == ("a",)
+    assert openpyxl.load_workbook(io.BytesIO(fill(data))).calculation.fullCalcOnLoad
+    assert 'fullCalcOnLoad="1"' in parts(fill(data))["xl/workbook.xml"]
+
+
+def test_shared_formulas_follow_one_by_one(fill):
+    rows = [("step", "a", "rise"), *((at, at + 0.5, "=X") for at in (0, 1, 2, 4, 5))]
+    data, part = workbook(rows), "xl/worksheets/sheet2.xml"
+    data = edited(data, part, "<f>X</f>", '<f t="shared" si="0"/>')
+    first = '<c r="C2"><f t="shared" si="0"'
+    data = edited(data, part, f"{first}/>", f'{first} ref="C2:C6">B2-B$6</f>')
+    assert [cell.value for cell in sheet_of(fill(data))["C"]][1:] == [
+        f"=B{at}-B$7" for at in range(2, 8)
+    ]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda book, sheet: sheet.write("H1", '=INDIRECT("B7")'),
+        lambda book, sheet: sheet.write_array_formula("D2:D7", "{=B2:B7}"),
+        lambda book, sheet: book.add_worksheet().write("A1", "=SUM('Bob''s data:sums'!B7)"),
+        lambda book, sheet: book.define_name("spelt", '=INDIRECT("sums!B7")'),
+        lambda book, sheet: sheet.write("H1048576", "the end"),
+    ],
+)
+def test_rows_that_would_do_harm_are_refused_early_with_a_cure(read, fill, extra):
+    data = report([0, 1, 2, 4, 5, 6], gap=1, extra=extra)
+    with pytest.raises(DataError, match="adding 1 absent") as error:
+        fill(data)
+    (cure,) = error.value.message.settings
+    sheet = openpyxl.load_workbook(io.BytesIO(fill(data, **{cure.name: cure.value}))).worksheets[0]
+    assert [sheet[f"B{row}"].value for row in range(2, 6)] == [0.5, 1.5, 2.5, 4.5]
+
+
+def test_new_columns_join_the_table_and_its_filter(fill):
+    sheet = openpyxl.load_workbook(io.BytesIO(fill(report(range(4), gap=1), flags=True))).active
+    (table,) = sheet.tables.values()
+    assert (table.ref, table.autoFilter.ref) == ("A1:D5", "A1:D5")
+    assert (
+        table.column_names
+        == [cell.value for cell in sheet[1][:4]]
+        == ["time", "a", "twice", "a_filled"]
+    )
+
+
+def test_cells_apart_from_the_table_are_left_alone(fill):
+    def extra(book, sheet):
+        sheet.write_row("E1", ["offset", 0.25])
+        sheet.write("XFD1048576", None, book.add_format({"bold": True}))
+        sheet.write("XFD900000", 3)
+
+    sheet = openpyxl.load_workbook(
+        io.BytesIO(fill(report([*range(9), 10], 1, extra), spread=1))
+    ).active
+    assert [cell.value for cell in sheet["D1:H1"][0]] == [
+        None,
+        "offset",
+        0.25,
+        "a_lower",
+        "a_upper",
+    ]
+    assert [sheet[at].value for at in ("B3", "F3", "XFD900001")] == [1.5, None, 3]
+
+
+def test_no_fill_hides_under_merged_cells(fill):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([("a", "b"), (1, 5), (None, None), (3, 7)])))
+    book["data"].merge_cells("A3:B3")
+    book.save(out := io.BytesIO())
+    assert list(sheet_of(fill(out.getvalue())).values)[2] == (2, 6)
+
+
+def test_numbers_kept_as_text_are_filled_as_text(fill):
+    rows = [("a", "b"), ("1,50", 1.25), ("2,00", 1.5), ("2,50", 1.75)]
+    assert list(sheet_of(fill(workbook([*rows[:2], (None, None), rows[3]]))).values) == rows
+
+
+def test_dates_and_times_of_day_may_be_apart(fill):
+    rows = [
+        ("date", "time", "a"),
+        *((datetime(2024, 1, 1 + at // 4), time(at % 4 * 6), at + 0.5) for at in range(8)),
+    ]
+    assert list(sheet_of(fill(workbook(rows[:5] + rows[6:]))).values) == rows
+
+
+def test_a_workbook_that_expands_too_far_is_refused(read):
+    data = edited(
+        workbook([("a",), (1,)]),
+        "xl/worksheets/sheet2.xml",
+        "</row>",
+        "<c/>" * 2_000_000 + "</row>",
+    )
+    with pytest.raises(DataError, match="expands to 16 MB"):
+        read(data)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_result_differs_only_in_gaps_and_added_rows(fill, seed):
+    random = np.random.default_rng(seed)
+    top = [("Title", None, None, None)] * (seed % 3) + [("time", "a", "b", "note")]
+    notes = ["x <&> y", "=text", "Größe", " _x000A_ ", None]
+    hours = [0, 1, 2, *np.flatnonzero(random.random(16) > 0.15) + 3, 19, 20]
+    rows = [
+        [datetime(2024, 1, 1, at), *random.normal(size=2).round(2), notes[at % 5]] for at in hours
+    ]
+    for row in rows[1:]:
+        row[random.integers(1, 3)] = random.choice([None, -9999, 0.25, 0.75])
+    rows = rows[:: random.choice([1, -1])]
+    given = list(sheet_of(data := workbook(top + rows)).values)[len(top) :]
+    result = list(sheet_of(fill(data)).values)
+    assert result[: len(top)] == top
+    by_time = {row[0]: row for row in result[len(top) :]}
+    assert [time.hour for time in by_time] == [*range(21)][:: 1 if rows[0][0].hour == 0 else -1]
+    for row in given:
+        new = by_time[row[0]]
+        assert all(old in (None, -9999, cell) for old, cell in zip(row, new, strict=True))
+        assert new[3] == row[3]
+    assert not any({None, -9999} & {*row[:3]} for row in by_time.values())
+
+
+def test_any_damage_gives_a_result_or_a_plain_error(fill):
+    random, data = np.random.default_rng(0), report([0, 1, 2, 4, 5], gap=1)
+    contents = {name: text for name, text in parts(data).items() if "theme" not in name}
+    refusals = 0
+    for _ in range(150):
+        part = random.choice([*contents, *["xl/worksheets/sheet1.xml"] * 20])
+        old = random.choice(re.findall(r'"[^"]*"|>[^<]+<|\w+="[^"]*"', contents[part]))
+        new = old[0] + random.choice(["", "-1", "x", "1e99", "99999999999", "A0"]) + old[-1]
+        try:
+            fill(edited(data, part, old, new), flags=True)
+        except DataError:
+            refusals += 1
+    assert 0 < refusals < 150
+
+
+def test_a_row_of_totals_is_no_part_of_the_table(fill):
+    rows = [("step", "a", "b"), *((at, at + 0.5, 2.5 * at) for at in range(5))]
+    result = sheet_of(fill(workbook([*rows[:4], rows[5], (None, "=SUM(B2:B5)", None)])))
+    assert list(result.values) == [*rows, (None, "=SUM(B2:B6)", None)]
+
+
+def test_a_column_apart_is_filled_when_it_is_named(fill):
+    rows = [("a", None, "rare"), *((at / 2, None, {0: 1.5, 19: 1.5}.get(at)) for at in range(20))]
+    assert sheet_of(fill(workbook(rows)))["C5"].value is None
+    assert sheet_of(fill(workbook(rows), columns=("rare",)))["C5"].value == 1.5

@@ -1,0 +1,1 @@
+"""Excel workbooks: cells are patched into one sheet's XML, and the other parts are copied."""

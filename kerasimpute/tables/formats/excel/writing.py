@@ -1,0 +1,245 @@
+"""Writing fills, added rows and new columns into a sheet, and copying the rest of the workbook."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from copy import copy
+from dataclasses import dataclass
+from typing import BinaryIO
+from zipfile import ZipFile
+
+import numpy as np
+from openpyxl.formula.translate import Translator
+from openpyxl.utils import get_column_letter, range_boundaries
+
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.formats.excel import package as xml
+from kerasimpute.tables.formats.excel.package import Element, Package, Sheet, cells_of, child
+from kerasimpute.tables.formats.excel.references import Shift, unshare
+from kerasimpute.tables.formats.excel.values import NUMBER, Values
+from kerasimpute.tables.formats.text.splicing import spell_patch
+from kerasimpute.tables.inference.cells.codes import FORMULA
+from kerasimpute.tables.table import Edits
+
+_REFERRING = (
+    r".*/(chart[^/]*|drawing[^/]*|table[^/]*|pivotCacheDef[^/]*|ctrlProp[^/]*)\.xml|.*\.vml"
+)
+_BEFORE_CALCULATION = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
+
+
+@dataclass
+class Layout:
+    """Where a table lies in a sheet. Rows and columns are counted from 1.
+
+    Attributes:
+        used: The sheet's columns that hold anything.
+        looks: Each column's usual kind of value and style.
+    """
+
+    title: str
+    names_row: int | None
+    places: np.ndarray
+    last_row: int
+    used: np.ndarray
+    looks: dict[int, tuple[str, str | None]]
+
+
+class Writer:
+    def __init__(self, package: Package, values: Values, layout: Layout) -> None:
+        self._package, self._values, self._layout = package, values, layout
+        self._part = package.sheets[layout.title]
+        self._own = set(package.related(self._part).values())
+
+    def check(self, after: np.ndarray) -> None:
+        """Refuse to add rows after these rows of the table if the workbook would suffer."""
+        package, title = self._package, self._layout.title
+        shift = Shift(title, self._layout.places[after].tolist())
+
+        def refuse(harm: str) -> None:
+            said = (
+                f"adding {len(after):,} absent rows to {title!r} would {harm}; to add none, give "
+            )
+            raise DataError(said, Setting("step", "none"))
+
+        if shift.row(self._layout.last_row) > xml.MAX_ROWS:
+            refuse(f"push row {self._layout.last_row:,} off the sheet")
+        for name, part in package.sheets.items() if len(after) else ():
+            for number, row in Sheet(package, part).rows() if self._has_formulas(part) else ():
+                for formula in row.iter("{*}f"):
+                    if shift.cannot_follow(formula, name == title, [*package.sheets]):
+                        refuse(f"break ={formula.text} in row {number} of {name!r}")
+        for defined in package.workbook.iter("{*}definedName") if len(after) else ():
+            if shift.cannot_follow(defined, False, [*package.sheets]):
+                refuse(f"break the name {defined.get('name')}")
+
+    def write(self, edits: Edits, out: BinaryIO) -> None:
+        package = self._package
+        self._plan(edits)
+        with ZipFile(out, "w") as target:
+            for part in package.zip.infolist():
+                # The order of calculation lists cells by place, and is rebuilt when it is absent.
+                if not (self._shift.after and part.filename.endswith("calcChain.xml")):
+                    with xml.refusing_damage():
+                        data = self._changed(part.filename) or package.zip.read(part)
+                    target.writestr(copy(part), data)
+
+    def _plan(self, edits: Edits) -> None:
+        """Work out each cell to write, by its row in the output and its column."""
+        layout, patcher, source = self._layout, edits.patcher, edits.parser.source
+        patch, names = edits.next(len(layout.places)), patcher.new_names
+        self.check(patch.after)
+        after = layout.places[patch.after]
+        self._shift = Shift(layout.title, after.tolist())
+        own = layout.places + np.searchsorted(after, layout.places)
+        added = after + np.arange(1, len(after) + 1)
+        places, self._added = np.concatenate([own, added]), set(added.tolist())
+        taken = np.union1d(layout.used[layout.used > len(source.names)], [len(source.names)])
+        free = int(taken[np.diff(taken, append=np.inf) > len(names)][0]) + 1
+        if free + len(names) - 1 > xml.MAX_COLUMNS:
+            raise DataError("the sheet has no room for the new columns; save it as CSV first")
+        self._new, self._width = dict(enumerate(names, free)), len(source.names)
+        columns = [*(patcher.columns[: len(patcher.columns) - len(names)] + 1).tolist(), *self._new]
+        self._cells: dict[int, dict[int, str]] = defaultdict(dict)
+        for column in patch.keys.keys() - (source.labels & edits.constants.keys()):
+            for row, text in zip(added.tolist(), patch.keys[column].to_pylist(), strict=True):
+                self._cells[row] |= {column + 1: text} if text not in ("", FORMULA) else {}
+        for output, column in enumerate(columns):
+            values = patch.values[:, output]
+            rows = np.flatnonzero(~np.isnan(values))
+            texts = spell_patch(patcher, values[rows], np.full(len(rows), output), source.decimal)
+            for row, text in zip(places[rows].tolist(), texts.to_pylist(), strict=True):
+                self._cells[row][column] = text
+        if layout.names_row and names:
+            self._cells[layout.names_row] = self._new
+
+    def _changed(self, part: str) -> bytes | None:
+        """A part's new content, if it has any."""
+        package, shift = self._package, self._shift
+        own, shift.moved = part in self._own and part.endswith((".xml", ".vml")), False
+        if part == self._part or (shift.after and part in package.sheets.values()):
+            return self._sheet(part, part == self._part)
+        if part.endswith(("[Content_Types].xml", ".rels")) and shift.after:
+            root = package.parse(part)
+            links = root.xpath("*[@*[contains(., 'calcChain.xml')]]")
+            root[:] = [link for link in root if link not in links]
+            return xml.as_bytes(root, whole=True) if links else None
+        referring = shift.after and (own or re.fullmatch(_REFERRING, part))
+        if not (part == package.main or referring or (own and self._new)):
+            return None
+        root = package.parse(part)
+        shift.part(root, own)
+        changed = shift.moved | (own and self._widen(root))
+        if part == package.main and any(map(self._has_formulas, package.sheets.values())):
+            if root.find("{*}calcPr") is None:
+                [*root.iterchildren(*_BEFORE_CALCULATION)][-1].addnext(child(root, "calcPr"))
+            root.find("{*}calcPr").set("fullCalcOnLoad", "1")
+            changed = True
+        return xml.as_bytes(root, whole=True) if changed else None
+
+    def _sheet(self, part: str, own: bool) -> bytes | None:
+        shift, sheet = self._shift, Sheet(self._package, part)
+        due, rows, above = deque(sorted(self._cells) if own else ()), [], None
+        shared: dict[str, Translator] = {}
+        for number, row in sheet.rows():
+            place = shift.row(number) if own else number
+            for formula in row.iter("{*}f") if shift.after else ():
+                unshare(formula, shared)
+                shift.part(formula, own)
+            while due and due[0] < place:
+                rows.append(self._row(self._below(above, row, due[0]), due.popleft()))
+            if due and due[0] == place:
+                due.popleft()
+            above = copy(row) if own and place + 1 in self._added else None
+            if above is not None:
+                above.set("r", str(place))
+            if place <= xml.MAX_ROWS:  # past it, there are only formats
+                changed = own and (place != number or place in self._cells)
+                rows.append(self._row(row, place) if changed else xml.as_bytes(row))
+        rows += [self._row(self._below(above, row, place), place) for place in due]
+        shift.part(sheet.root, own)
+        if own:
+            self._widen(sheet.root)
+            self._unmerge(sheet.root)
+        return sheet.around(rows) if own or shift.moved else None
+
+    def _below(self, above: Element | None, any_row: Element, place: int) -> Element:
+        """A new row. An added one has the formats and the formulas of the row above."""
+        if above is None:
+            return any_row.makeelement(any_row.tag, nsmap=any_row.nsmap)
+        row, down = copy(above), place - int(above.get("r"))
+        for attribute in ("hidden", "collapsed"):
+            row.attrib.pop(attribute, None)
+        for column, cell in cells_of(row):
+            formula = cell.find("{*}f")
+            del cell[:]
+            cell.attrib.pop("t", None)
+            # Another sheet has gained no row, so its next one belongs to another time.
+            if (
+                formula is not None
+                and column <= self._width
+                and column not in self._cells[place]
+                and not formula.get("t")
+                and not re.search(r"!\$?[A-Z]+\d", formula.text or "!A1")
+            ):
+                child(cell, "f").text = Translator(f"={formula.text}", "A1").translate_formula(
+                    row_delta=down
+                )[1:]
+        return row
+
+    def _row(self, row: Element, place: int) -> bytes:
+        """A row at its new place, with its cells written."""
+        cells = dict(cells_of(row))
+        for column, text in self._cells.get(place, {}).items():
+            kind, style = self._layout.looks.get(column, (NUMBER, None))
+            if place == self._layout.names_row:
+                kind, style = "s", cells[self._width].get("s") if self._width in cells else None
+            if column not in cells:
+                cells[column] = child(row, "c", **({"s": style} if style else {}))
+            if cells[column].find("{*}f") is None:
+                self._values.write(cells[column], text, kind)
+        row.attrib.pop("spans", None)
+        row.set("r", str(place))
+        for column, cell in cells.items():
+            cell.set("r", f"{get_column_letter(column)}{place}")
+        if place in self._cells:
+            row[:] = [*(cells[column] for column in sorted(cells)), *row.findall("{*}extLst")]
+        return xml.as_bytes(row)
+
+    def _widen(self, root: Element) -> bool:
+        """Take the new columns into the table or filter beside them, so that they sort with it."""
+        changed = False
+        if root.get("tableType"):  # its columns come from a query
+            return False
+        for element in root.iter("{*}dimension", "{*}table", "{*}autoFilter") if self._new else ():
+            left, top, right, bottom = range_boundaries(element.get("ref", "A1"))
+            beside = (top, right) == (self._layout.names_row, min(self._new) - 1)
+            if bottom and (beside or element.tag.endswith("dimension")):
+                ends = map(get_column_letter, (left, max(right, *self._new)))
+                element.set("ref", "{}{top}:{}{bottom}".format(*ends, top=top, bottom=bottom))
+                changed = True
+                for columns in element.iterfind("{*}tableColumns"):
+                    last = max(int(column.get("id")) for column in columns)
+                    for id, name in enumerate(self._new.values(), last + 1):
+                        child(
+                            columns, "tableColumn", id=str(id), name=name.replace("\n", "_x000a_")
+                        )
+                    columns.set("count", str(len(columns)))
+        return changed
+
+    def _unmerge(self, root: Element) -> None:
+        """Part the merged cells that would hide what was written."""
+        rows = sorted(self._cells)
+        for merges in root.findall("{*}mergeCells"):
+            for merge in list(merges):
+                left, top, right, bottom = range_boundaries(merge.get("ref"))
+                among = rows[bisect_left(rows, top) : bisect_right(rows, bottom)]
+                if any(left <= column <= right for row in among for column in self._cells[row]):
+                    merges.remove(merge)
+                    merges.set("count", str(len(merges)))
+            if not len(merges):
+                root.remove(merges)
+
+    def _has_formulas(self, part: str) -> bool:
+        return bool(re.search(rb"</(\w+:)?f>", self._package.zip.read(part)))
