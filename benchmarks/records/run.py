@@ -1,4 +1,4 @@
-"""The default model's MAE on the windows from prepare.py, beside the published records."""
+"""Bridge's MAE on the windows from prepare.py, beside the published records."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.training import train
+from kerasimpute.models import Bridge
 
 # Linear interpolation and the best model in TSI-Bench (Du et al., 2024), and HELIX (2026).
 PUBLISHED = pd.DataFrame(
@@ -35,14 +34,14 @@ def main() -> None:
     parser.add_argument("--part", choices=["valid", "test"], default="test")
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results.csv"))
     options = parser.parse_args()
-    require_tensorflow()
     windows, rows = np.load(options.windows), []
     for seed in range(options.seeds):
         for pattern in options.patterns:
             learnt, gappy = (
                 windows[f"{part}/{pattern}/{seed}"] for part in ("train", options.part)
             )
-            model = train(list(learnt), seed=seed, effort=options.effort)
+            model = Bridge(seed=seed, effort=options.effort)
+            model.fit(learnt, verbose=0)
             fills = {"linear": np.nan_to_num(interpolate(gappy)), "bridge": model.fill(gappy)[0]}
             errors = {
                 name: np.abs(filled - windows[options.part])[np.isnan(gappy)].mean().round(4)

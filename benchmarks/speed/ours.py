@@ -54,7 +54,8 @@ def interpolate(data: str, out: str) -> None:
 
 
 def paper(data: str, name: str) -> dict[str, object]:
-    from kerasimpute.methods.loading import require_tensorflow, save_predictor
+    from kerasimpute.api.saving import save_predictor
+    from kerasimpute.core.backend import require_tensorflow
 
     require_tensorflow()
     import keras

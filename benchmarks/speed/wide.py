@@ -6,9 +6,8 @@ import time
 
 import numpy as np
 
-from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.training import train
+from kerasimpute.models import Bridge
 
 ROWS = 1000
 
@@ -18,9 +17,9 @@ def main(columns: int) -> None:
     walks = rng.normal(size=(ROWS, columns // 10)).cumsum(axis=0)
     truth = walks[:, rng.permutation(columns) // 10] + rng.normal(0, 0.3, (ROWS, columns))
     gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
-    require_tensorflow()
     start = time.perf_counter()
-    model = train([gappy])
+    model = Bridge()
+    model.fit(gappy, verbose=0)
     seconds = time.perf_counter() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # on Linux
     ours, line = (np.linalg.norm(x - truth) for x in (model.predict(gappy), interpolate(gappy)))

@@ -42,7 +42,7 @@ def convert(traced: Traced) -> bytes:
     del model.opset_import[:]
     model.opset_import.append(helper.make_opsetid("", OPSET))
     if traced.metadata:
-        _declare_interface(model.graph, len(traced.metadata.columns))
+        _declare_interface(model.graph, len(traced.metadata.columns), traced.outputs)
         metadata = traced.metadata.to_strings() | {"checksum": checksum(model.SerializeToString())}
         helper.set_model_props(model, metadata)
     return model.SerializeToString()
@@ -97,7 +97,7 @@ def _keep_where(graph: Graph, nodes: list[Node]) -> list[Node]:
     return nodes
 
 
-def _declare_interface(graph: onnx.GraphProto, columns: int) -> None:
+def _declare_interface(graph: onnx.GraphProto, columns: int, outputs: list[str]) -> None:
     """Name the free axes, and put an optional `clock` in front of the graph's required one.
 
     An initialiser as the input's default would also do, but onnxruntime warns of it at each load.
@@ -126,7 +126,7 @@ def _declare_interface(graph: onnx.GraphProto, columns: int) -> None:
     graph.input.extend(
         [tensor("readings", *AXES, columns), helper.make_value_info("clock", optional)]
     )
-    graph.output.extend([tensor("filled", *AXES, columns), tensor("spread", *AXES, columns)])
+    graph.output.extend(tensor(name, *AXES, columns) for name in outputs)
 
 
 def _rename_input(graph: onnx.GraphProto, old: str, new: str) -> None:

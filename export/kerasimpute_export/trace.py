@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.errors import ModelError
+from kerasimpute.models import ImputationModel
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,14 @@ class Traced:
 
 
 def trace(model: keras.Model) -> Traced:
-    if keras.config.backend() != "tensorflow":
-        raise ModelError("export needs Keras' TensorFlow backend; set KERAS_BACKEND=tensorflow")
-    if hasattr(model, "fill_with_spread"):
+    if isinstance(model, ImputationModel):
         metadata = model.metadata
         inputs = [
             tf.TensorSpec([None, None, len(metadata.columns)], tf.float64, "readings"),
             tf.TensorSpec([None, None], tf.float64, "clock"),
         ]
-        return Traced(
-            _record(model.fill_with_spread, inputs), inputs, ["filled", "spread"], metadata
-        )
+        function, names = _record_named(model.compute_outputs, inputs)
+        return Traced(function, inputs, names, metadata)
     if not getattr(model, "inputs", None):
         raise ModelError("the model's inputs are unknown; build it on keras.Input")
 
@@ -46,6 +44,20 @@ def trace(model: keras.Model) -> Traced:
     count = len(model.outputs)
     outputs = ["output"] if count == 1 else [f"output_{index}" for index in range(count)]
     return Traced(_record(call, inputs), inputs, outputs, None)
+
+
+def _record_named(
+    call: Callable[..., dict[str, Any]], inputs: list[tf.TensorSpec]
+) -> tuple[tf.types.experimental.ConcreteFunction, list[str]]:
+    """The graph and its outputs' names, in the order that `call` gives them."""
+    names: list[str] = []
+
+    def in_order(*tensors: tf.Tensor) -> list[tf.Tensor]:
+        outputs = call(*tensors)
+        names[:] = outputs
+        return list(outputs.values())
+
+    return _record(in_order, inputs), names
 
 
 def _record(

@@ -38,8 +38,8 @@ def verify(traced: Traced, content: bytes, sample: np.ndarray | Arrays | None = 
         arrays = [sample] if isinstance(sample, np.ndarray) else sample
         sample = _typed(traced, arrays)
     compare = _compare_imputer if traced.metadata else _compare_own
-    trials = list(compare(traced, run_onnx, sample))
-    for name, parts in zip(traced.outputs, zip(*trials, strict=True), strict=True):
+    checks = list(compare(traced, run_onnx, sample))
+    for name, parts in zip(traced.outputs, zip(*checks, strict=True), strict=True):
         errors = np.concatenate(parts)
         if not errors.size:
             raise ModelError("the sample has no gaps to compare the fills of; give it some")
@@ -58,21 +58,22 @@ def verify(traced: Traced, content: bytes, sample: np.ndarray | Arrays | None = 
 def _compare_imputer(
     traced: Traced, run_onnx: Callable[[Arrays], Arrays], sample: Arrays | None
 ) -> Iterator[Arrays]:
-    """For each trial, the differences in `filled` and in `spread` at the gaps."""
+    """For each input, each output's differences at the gaps."""
     assert traced.metadata
     circular = [limits.circular for limits in traced.metadata.limits]
     # Given no readings at all, a model falls back on each column's usual level and spread.
-    level, usual = _run(traced, np.full((1, 1, len(circular)), np.nan), NO_CLOCK)
+    level, usual, *_ = _run(traced, np.full((1, 1, len(circular)), np.nan), NO_CLOCK)
     scale = np.maximum(usual, 1e-12 * np.abs(level) + 1e-30)
     for arrays in [sample] if sample else _gappy_series(level, usual):
         readings, clock, *_ = *arrays, NO_CLOCK
-        expected, (filled, spread) = _run(traced, readings, clock), run_onnx(arrays)
+        expected, actual = _run(traced, readings, clock), run_onnx(arrays)
+        filled, spread = actual[:2]
         gaps = np.isnan(readings)
         if filled.shape != gaps.shape or (filled != readings)[~gaps].any() or spread[~gaps].any():
-            yield [np.array([np.inf])] * 2
+            yield [np.array([np.inf])] * len(actual)
             continue
-        miss = filled - expected[0]
-        differences = np.where(circular, wrap(miss), miss), spread - expected[1]
+        differences = list(map(np.subtract, actual, expected))
+        differences[0] = np.where(circular, wrap(differences[0]), differences[0])
         yield [(np.abs(difference) / scale)[gaps] for difference in differences]
 
 
@@ -89,7 +90,7 @@ def _gappy_series(level: np.ndarray, spread: np.ndarray) -> Iterator[Arrays]:
 def _compare_own(
     traced: Traced, run_onnx: Callable[[Arrays], Arrays], sample: Arrays | None
 ) -> Iterator[Arrays]:
-    """For each trial, the differences in each output."""
+    """For each input, the differences in each output."""
     for arrays in [sample] if sample else _random_inputs(traced):
         try:
             expected = _run(traced, *arrays)

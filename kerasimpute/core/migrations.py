@@ -4,14 +4,40 @@ from __future__ import annotations
 
 from typing import Any
 
+# Where a `.keras` file's config has the metadata. Earlier releases look for its version there.
+METADATA_KEY = "card"
 # What files leave out if they were saved before the field existed.
 _METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]"}
-_BRIDGE_DEFAULTS = {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
+_CONFIG_DEFAULTS = {"Bridge": {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}}
 
 
 def upgrade_metadata(strings: dict[str, str]) -> dict[str, str]:
     return _METADATA_DEFAULTS | strings
 
 
-def upgrade_bridge_config(config: dict[str, Any]) -> dict[str, Any]:
-    return _BRIDGE_DEFAULTS | config
+def upgrade_config(class_name: str, config: dict[str, Any]) -> dict[str, Any]:
+    return _CONFIG_DEFAULTS.get(class_name, {}) | config
+
+
+def link_former_paths(model: Any) -> None:
+    """Let a built model's layers find their weights where format versions 1 and 2 stored them.
+
+    Keras stores weights under a path of attribute and class names. It loads a layer from whichever
+    of the attributes that lead to it is in the file, so each former path becomes one more.
+    """
+    vars(model)["fallback"] = model.shrinkage
+    if model.method != "bridge":
+        return
+    refiner = model.refiner
+    vars(model).update(
+        {"caution": model.refiner_shrinkage, "layers/surroundings": model.gap_features}
+    )
+    vars(refiner).update(
+        analogues=refiner.attention,
+        read_clues=refiner.read_features,
+        think=refiner.hidden_layer,
+        decide=refiner.head,
+    )
+    for index, block in enumerate(refiner.blocks):
+        path = f"blocks/container_{index}" if index else "blocks/container"
+        vars(refiner).update({f"{path}/dense": block.mix, f"{path}/dense_1": block.project})

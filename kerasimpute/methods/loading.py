@@ -11,9 +11,9 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kerasimpute.core.atomic import replacing
 from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.migrations import METADATA_KEY
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import ModelError
 from kerasimpute.methods.runtime import OnnxModel, read_model_file
@@ -40,25 +40,6 @@ def load_predictor(path: str | os.PathLike[str]) -> Predictor:
     return load_keras_model(path, needs_metadata=True)
 
 
-def save_predictor(predictor: Predictor, path: str | os.PathLike[str]) -> None:
-    """Write a trained model as `.keras` or `.onnx`, whichever `path` ends in."""
-    suffix = model_format(path)
-    if isinstance(predictor, OnnxModel):
-        if suffix != ".onnx":
-            raise ModelError(f"cannot save {path}: an ONNX model can only be saved as .onnx")
-        with replacing(path) as draft:
-            draft.write_bytes(predictor.content)
-    elif not hasattr(predictor, "save"):
-        raise ModelError(f"cannot save {path}: {predictor.metadata.method} is not a trained model")
-    elif suffix == ".onnx":
-        from kerasimpute_export import export
-
-        export(predictor, path)
-    else:
-        with replacing(path) as draft:
-            predictor.save(draft)
-
-
 def model_format(path: str | os.PathLike[str]) -> str:
     """`.keras` or `.onnx`. Call it before training, to refuse a bad name at once."""
     suffix = Path(path).suffix
@@ -72,7 +53,7 @@ def load_keras_model(path: str | os.PathLike[str], *, needs_metadata: bool = Fal
     content = read_model_file(path)
     try:
         config = _checked_config(content)
-        metadata = config["config"].get("card")
+        metadata = config["config"].get(METADATA_KEY)
         if metadata or needs_metadata:
             Metadata.from_strings(metadata or {})
     except ModelError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from importlib import import_module
 from typing import Any
 
@@ -24,7 +25,7 @@ def fit_network(panel: Panel, options: TrainingOptions, model: str, **arguments:
         limits=options.limits,
         seed=options.seed,
         effort=options.effort,
-        **arguments,
+        **deepcopy(arguments),  # so that a network of the user's own is left untrained
     )
     callbacks = [Progress(options.progress)] if options.progress else []
     clocks = None if panel.clock is None else panel.split(panel.clock)

@@ -12,9 +12,9 @@ from keras import ops
 from kerasimpute.errors import DataError
 from kerasimpute.layers import GASF
 from kerasimpute.layers.time_ops import Tensor
-from kerasimpute.models.base import ImputationModel
+from kerasimpute.models.network import NetworkModel
 from kerasimpute.models.sliding import masked_mse, slide
-from kerasimpute.training.compiled import Batches
+from kerasimpute.training.compiled import Batch, Batches
 from kerasimpute.training.training_set import TrainingSet
 
 CELLS_AT_ONCE = 256
@@ -24,7 +24,7 @@ MEAN_PIXEL, CONTRAST = -0.5, 4.0  # about those of a standardised series' image
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
-class CDA(ImputationModel):
+class CDA(NetworkModel):
     """The model of Al Safi et al., doi 10.1007/978-3-030-44584-3_1. It suits short gaps.
 
     A segment, with column means in its gaps, becomes one grey image: its columns' `GASF` images
@@ -74,9 +74,10 @@ class CDA(ImputationModel):
         self.rows_before, self.rows_after = segment // 2, (segment - 1) // 2
 
     def build_network(self, channels: int) -> None:
-        self.gasf = GASF()
+        self.gasf = GASF(dtype=self.dtype)
         self.gasf.build((None, self.segment, channels))
-        options = {
+        layout = {"data_format": "channels_last", "dtype": self.dtype}
+        options = layout | {
             "kernel_size": 3,
             "padding": "same",
             "kernel_regularizer": keras.regularizers.L2(self.l2) if self.l2 else None,
@@ -84,17 +85,18 @@ class CDA(ImputationModel):
         layers = [keras.Input((None, self.segment, 1))]
         for filters, factor in zip(self.filters, self.upsampling, strict=True):
             layers.append(keras.layers.Conv2DTranspose(filters, activation="relu", **options))
-            layers += [keras.layers.UpSampling2D(factor)] if factor > 1 else []
+            layers += [keras.layers.UpSampling2D(factor, **layout)] if factor > 1 else []
         for filters, factor in zip((*self.filters[:0:-1], 0), self.upsampling[::-1], strict=True):
             activation = "relu" if filters else None
             layers.append(keras.layers.Conv2D(filters or 1, activation=activation, **options))
-            layers += [keras.layers.MaxPooling2D(factor)] if factor > 1 else []
+            layers += [keras.layers.MaxPooling2D(factor, **layout)] if factor > 1 else []
         self.autoencoder = keras.Sequential(layers)
+        self.autoencoder.dtype_policy = self.dtype_policy
 
-    def adapt_network(self, values: np.ndarray, known: np.ndarray) -> None:
+    def before_training(self, data: TrainingSet) -> None:
         # Centred on the mean, a gap has the same grey in every column, which the shared filters
         # can learn. The headroom is for later readings, and the cap is for spikes.
-        reach = np.clip(HEADROOM * np.abs(values).max(axis=0), LEAST_REACH, MOST_REACH)
+        reach = np.clip(HEADROOM * np.abs(data.values).max(axis=0), LEAST_REACH, MOST_REACH)
         self.gasf.adapt([-reach, reach])
 
     def estimate(self, values: Tensor, known: Tensor, clock: Tensor) -> Tensor:
@@ -105,19 +107,16 @@ class CDA(ImputationModel):
         before, after = self.rows_before, self.rows_after
         return slide(network, values, known, before=before, after=after, block=block)
 
-    def batches(self, corpus: TrainingSet, batch_size: int, rng: np.random.Generator) -> Batches:
-        return (self._corrupt(batch, rng) for batch in super().batches(corpus, batch_size, rng))
+    def batches(self, data: TrainingSet, batch_size: int, rng: np.random.Generator) -> Batches:
+        return (self._corrupt(batch, rng) for batch in super().batches(data, batch_size, rng))
 
-    def validation_batch(
-        self, corpus: TrainingSet, rng: np.random.Generator
-    ) -> dict[str, np.ndarray]:
+    def validation_batch(self, data: TrainingSet, rng: np.random.Generator) -> Batch:
         count = self.validation_cells // (self.segment * TRAINING_CHANNELS)
-        return self._corrupt(corpus.sample(count, self.segment, rng, corpus.held)._asdict(), rng)
+        return self._corrupt(data.sample(count, self.segment, rng, data.held_out)._asdict(), rng)
 
-    def training_loss(  # type: ignore[override]
-        self, values: Tensor, known: Tensor, hidden: Tensor, band: Tensor
-    ) -> Tensor:
+    def training_loss(self, batch: Batch, training: bool = False) -> Tensor:
         """The error in the pixels whose two readings are both known, in the `band` of channels."""
+        values, known, hidden, band = (batch[key] for key in ("values", "known", "hidden", "band"))
         both_known = ops.expand_dims(known, 1) * ops.expand_dims(known, 2)
         noisy, clean, scored = (
             ops.take_along_axis(images, band[:, None, None, :], axis=3)
@@ -148,9 +147,7 @@ class CDA(ImputationModel):
         options = ("segment", "filters", "upsampling", "corruption", "l2")
         return super().get_config() | {name: getattr(self, name) for name in options}
 
-    def _corrupt(
-        self, batch: dict[str, np.ndarray], rng: np.random.Generator
-    ) -> dict[str, np.ndarray]:
+    def _corrupt(self, batch: Batch, rng: np.random.Generator) -> Batch:
         """Choose the cells to replace, and a band of channels, so that width costs no time."""
         values, known = batch["values"], batch["known"]
         count, _, channels = values.shape

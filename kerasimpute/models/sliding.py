@@ -33,9 +33,7 @@ def slide(
     gappy = ops.pad(1 - ops.min(known, axis=2), padding[:2])
     targets = ops.cast(ops.nonzero(ops.reshape(gappy, [-1]) > 0)[0], "int32")
     count = ops.shape(targets)[0]
-    # Every block has the same size, as JAX needs, so the last one overlaps the one before it.
-    size = block if isinstance(count, int) and count > block else count
-    size = size if isinstance(size, int) else ops.minimum(count, block)
+    size = ops.minimum(count, block)  # the last block overlaps the one before it
     offsets = np.arange(-before, after + 1, dtype="int32")
 
     def fill_block(done: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,52 +13,52 @@ import numpy as np
 
 from kerasimpute.core.parallel import in_parallel
 
-Batches = Generator[dict[str, np.ndarray], None, None]
+Batch = dict[str, Any]
+Batches = Generator[Batch, None, None]
 CELLS_AT_ONCE = 50_000
 _TRACING = threading.Lock()  # or each filling thread would trace its own graph
-_SETTING, _PAUSED = threading.Lock(), "disable_meta_optimizer"
-_was_paused: list[bool] = []
 
 
 @contextmanager
 def graphs_as_written() -> Iterator[None]:
-    """Pause TensorFlow's graph optimiser, which takes seconds over our graphs and saves none.
+    """Run this thread's graphs without TensorFlow's optimiser, which costs seconds and saves none.
 
-    The setting is the whole process's, so the last thread to leave puts it back.
+    The public setting in `tf.config.optimizer` would change every other thread's too.
     """
-    if keras.backend.backend() != "tensorflow":
-        yield
-        return
-    from tensorflow import config
+    from tensorflow.python.eager import context
 
-    with _SETTING:
-        _was_paused.append(config.optimizer.get_experimental_options().get(_PAUSED, False))
-        config.optimizer.set_experimental_options({_PAUSED: True})
+    runtime = context.context()
+    usual, config = runtime.function_call_options, runtime.config
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    runtime.function_call_options = context.FunctionCallOptions(usual.executor_type, config)
     try:
         yield
     finally:
-        with _SETTING:
-            config.optimizer.set_experimental_options({_PAUSED: _was_paused.pop()})
+        runtime.function_call_options = usual
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` from arrays to arrays, traced once for every batch and length.
 
-    Keras' own `predict` would trace and compile again for each new shape. On backends other than
-    TensorFlow the function runs eagerly.
+    Keras' own `predict` would trace again for each new shape. On backends other than TensorFlow
+    the function runs eagerly.
     """
-    graph = None if keras.backend.backend() == "tensorflow" else function
+    graph = None
 
-    def run(*arrays: np.ndarray) -> Any:
+    def as_graph(*tensors: Any) -> Any:
         nonlocal graph
+        import tensorflow as tf
+
         with _TRACING:
             if graph is None:
-                import tensorflow as tf
-
-                specs = [tf.TensorSpec((None, None, *one.shape[2:]), one.dtype) for one in arrays]
+                specs = [tf.TensorSpec((None, None, *x.shape[2:]), x.dtype) for x in tensors]
                 graph = tf.function(function, autograph=False).get_concrete_function(*specs)
         with graphs_as_written():
-            results = graph(*map(keras.ops.convert_to_tensor, arrays))
+            return graph(*tensors)
+
+    def run(*arrays: np.ndarray) -> Any:
+        call = as_graph if keras.config.backend() == "tensorflow" else function
+        results = call(*map(keras.ops.convert_to_tensor, arrays))
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 
     return run
@@ -82,8 +82,6 @@ def dataset(batches: Batches) -> Any:
     Keras would wrap a generator in `tf.data.Dataset.from_generator`, which makes the whole process
     hand freed memory back to the system. That slows each training step by more than half.
     """
-    if keras.backend.backend() != "tensorflow":
-        return ((batch,) for batch in batches)
     import tensorflow as tf
 
     first = next(batches)

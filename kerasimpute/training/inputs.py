@@ -13,7 +13,7 @@ from kerasimpute.errors import DataError
 def join_series(x: Any, clock: Any = None) -> tuple[np.ndarray, np.ndarray, list[int]]:
     """The `[row, column]` readings of all series end to end, their clock, and their lengths.
 
-    Infinite and wild readings become gaps. The clock is NaN if there is none.
+    Infinite readings and outliers become gaps. The clock is NaN if there is none.
     """
     many = np.ndim(x[0] if isinstance(x, list | tuple) and x else x) == (
         2 if isinstance(x, list | tuple) else 3

@@ -1,4 +1,4 @@
-"""Standardised training data, split into rows to learn from and rows to be judged on."""
+"""Standardised training data, split into rows to learn from and rows held out."""
 
 from __future__ import annotations
 
@@ -10,18 +10,19 @@ import numpy as np
 
 from kerasimpute.core.masking import hide
 
-HELD_SHARE = 0.12
+HELD_OUT_SHARE = 0.12
 FEWEST_ROWS_TO_SPLIT = 30
 SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
 LONGEST_BLOCK, LONGEST_TILE = 512, 2048
 FEWEST_ROWS_TO_TILE = 2048
+CONTEXT_ROWS = 96  # around a held-out block
 LONGEST_SPAN = 256  # within the margin of a window, so the cut of a long series is not its start
 
 
 class Windows(NamedTuple):
     """`[batch, time, channel]` arrays, 0 where nothing is known, and the `[batch, time]` clock.
 
-    `known` includes the `hidden` cells, which are the ones to hide from the model and score.
+    `known` includes the `hidden` cells, which are masked from the model and scored.
     """
 
     values: np.ndarray
@@ -37,9 +38,9 @@ class TrainingSet:
     hours around a held-out cell, just as it has not in the next file that it fills.
 
     Attributes:
-        learning: The first row and the end of each stretch to learn from.
-        held: The same for each held-out block.
-        honest: False if the table is too small to split, so that `held` is learnt from too.
+        training: The first row and the end of each stretch to learn from.
+        held_out: The same for each held-out block.
+        is_split: False if the table is too small to split, so that `held_out` is learnt from too.
     """
 
     def __init__(
@@ -54,14 +55,14 @@ class TrainingSet:
         self.edges = np.cumsum([0, *lengths])
         self.columns = values.shape[1] - len(angles)
         self._column_of_channel = np.array([*range(self.columns), *angles])
-        held = self._held_rows()
-        self.honest = bool(known[held].any() and known[~held].any())
-        self.held = self._stretches(held | (not self.honest), LONGEST_BLOCK)
-        self.learning = self._stretches(~held | (not self.honest), len(values))
+        held = self._held_out_rows()
+        self.is_split = bool(known[held].any() and known[~held].any())
+        self.held_out = self._stretches(held | (not self.is_split), LONGEST_BLOCK)
+        self.training = self._stretches(~held | (not self.is_split), len(values))
 
     @property
     def longest(self) -> int:
-        return int(np.diff(self.learning).max())
+        return int(np.diff(self.training).max())
 
     @property
     def span(self) -> int:
@@ -73,14 +74,14 @@ class TrainingSet:
     def sample(
         self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
     ) -> Windows:
-        """Random windows, by default of the rows to learn from, with fresh cells hidden."""
+        """Random windows, by default of the rows to learn from, with fresh cells masked."""
         return self.windows(*self.places(count, rows, rng, stretches), rows, rng)
 
     def places(
         self, count: int, rows: int, rng: np.random.Generator, stretches: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each of `count` random windows, and the end of its stretch."""
-        stretches = self.learning if stretches is None else stretches
+        stretches = self.training if stretches is None else stretches
         sizes = np.diff(stretches)[:, 0]
         first, end = stretches[rng.choice(len(sizes), count, p=sizes / sizes.sum())].T
         # Starts overhang the stretch and are pushed back in, so that its ends are seen as often.
@@ -92,13 +93,13 @@ class TrainingSet:
 
         Past `cells` cells, a random share of them.
         """
-        sizes = np.diff(self.learning)[:, 0]
+        sizes = np.diff(self.training)[:, 0]
         most_rows = max(cells // self.values.shape[1], FEWEST_ROWS_TO_TILE)
         # One long series among many short ones must not make every window long.
         rows = int(min(2 * sizes.mean(), LONGEST_TILE, most_rows // 4))
         tiles = [
             tile
-            for (first, end), size in zip(self.learning, sizes, strict=True)
+            for (first, end), size in zip(self.training, sizes, strict=True)
             for tile in np.array_split(np.arange(first, end), -(-size // rows))
         ]
         starts, lengths = np.array([(tile[0], len(tile)) for tile in tiles]).T
@@ -106,12 +107,12 @@ class TrainingSet:
         kept = np.sort(order[np.cumsum(lengths[order]) <= most_rows])
         return starts[kept], lengths[kept]
 
-    def sample_held(self, cells: int, margin: int, rng: np.random.Generator) -> Windows:
-        """About `cells` cells of held-out blocks and their surroundings. Only the blocks score."""
-        first, end = self.held.T
+    def sample_held_out(self, cells: int, rng: np.random.Generator) -> Windows:
+        """About `cells` cells of held-out blocks and their context. Only the blocks score."""
+        first, end = self.held_out.T
         series = np.searchsorted(self.edges, first, side="right")
-        starts = np.maximum(first - margin, self.edges[series - 1])
-        stops = np.minimum(end + margin, self.edges[series])
+        starts = np.maximum(first - CONTEXT_ROWS, self.edges[series - 1])
+        stops = np.minimum(end + CONTEXT_ROWS, self.edges[series])
         rows = int((stops - starts).max())
         count = min(max(1, cells // (rows * self.values.shape[1])), 24 * len(first))
         chosen = np.resize(rng.permutation(len(first)), count)
@@ -141,18 +142,20 @@ class TrainingSet:
         masks = known.astype("float32"), hidden.astype("float32")
         return Windows(self.values[at] * known, *masks, self.clock[at])
 
-    def _held_rows(self) -> np.ndarray:
+    def _held_out_rows(self) -> np.ndarray:
         """Evenly spaced blocks that end with the last rows; whole series if there are many."""
         rows, lengths = len(self.values), np.diff(self.edges)
         if rows < FEWEST_ROWS_TO_SPLIT:
             return np.zeros(rows, bool)
         if self._has_many_series():
-            return np.repeat(np.arange(len(lengths)) * HELD_SHARE % 1 >= 1 - HELD_SHARE, lengths)
-        blocks = np.clip(int(rows * HELD_SHARE / SHORTEST_BLOCK), 1, MOST_BLOCKS)
-        return np.arange(rows) * blocks % rows >= rows * (1 - HELD_SHARE)
+            return np.repeat(
+                np.arange(len(lengths)) * HELD_OUT_SHARE % 1 >= 1 - HELD_OUT_SHARE, lengths
+            )
+        blocks = np.clip(int(rows * HELD_OUT_SHARE / SHORTEST_BLOCK), 1, MOST_BLOCKS)
+        return np.arange(rows) * blocks % rows >= rows * (1 - HELD_OUT_SHARE)
 
     def _has_many_series(self) -> bool:
-        return np.diff(self.edges).max() <= len(self.values) * HELD_SHARE / 3
+        return np.diff(self.edges).max() <= len(self.values) * HELD_OUT_SHARE / 3
 
     def _stretches(self, chosen: np.ndarray, longest: int) -> np.ndarray:
         cuts = np.union1d(self.edges, np.flatnonzero(np.diff(chosen)) + 1)

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from kerasimpute import datasets, training
-from kerasimpute.models import ImputationModel
+from kerasimpute import datasets
+from kerasimpute.methods import networks
+from kerasimpute.models import NetworkModel
 from kerasimpute_cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -41,19 +42,19 @@ def models():
 @pytest.fixture
 def brief_training(monkeypatch, models):
     """Two steps of training, and one model for all the examples that would learn the same."""
-    fit, train = ImputationModel.fit, training.train
+    fit, train = NetworkModel.fit, networks.fit_network
 
     def brief_fit(model, *arguments, **options):
         return fit(model, *arguments, **options | {"epochs": 1, "steps_per_epoch": 2})
 
-    def train_once(*data, **options):
-        key = repr([options.get(name) for name in ("method", "columns", "step")])
+    def train_once(panel, options, **arguments):
+        key = repr([arguments, panel.columns, panel.step])
         if key not in models:
-            models[key] = train(*data, **options)
+            models[key] = train(panel, options, **arguments)
         return models[key]
 
-    monkeypatch.setattr(ImputationModel, "fit", brief_fit)
-    monkeypatch.setattr(training, "train", train_once)
+    monkeypatch.setattr(NetworkModel, "fit", brief_fit)
+    monkeypatch.setattr(networks, "fit_network", train_once)
 
 
 @pytest.mark.usefixtures("folder", "brief_training")

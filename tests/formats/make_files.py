@@ -8,18 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.metadata import FORMAT_VERSION
 from kerasimpute.layers.smoother import conjugate_gradients
-from kerasimpute.methods.loading import load_predictor, require_tensorflow, save_predictor
-from kerasimpute.training import train
+from kerasimpute.methods.loading import load_predictor
+from kerasimpute.models import CDA, RATAI, Bridge
 
 FOLDER = Path(__file__).parent / str(FORMAT_VERSION)
-METHODS = ("bridge", "ratai", "cda")
 
 
 def main():
     FOLDER.mkdir()
-    require_tensorflow()
     rng, hours = np.random.default_rng(0), np.arange(600)
     day = np.sin(2 * np.pi * hours / 24)
     readings = np.column_stack([10 + 5 * day, 101_325 - 20 * day, 30 * day % 360])
@@ -28,12 +27,14 @@ def main():
     readings[20:32, 0] = np.nan
     clock = 1.7e9 + 3600.0 * hours
     recorded = {"readings": readings[None, :60], "clock": clock[None, :60]}
-    for method in METHODS:
+    for kind in (Bridge, RATAI, CDA):
         columns = ("temperature", "pressure", "direction")
-        model = train([readings], [clock], method=method, columns=columns, step="PT1H", effort=0.05)
+        model = kind(columns=columns, step="PT1H", effort=0.05)
+        model.fit(readings, clock=clock, verbose=0)
+        model.drop_optimizer()
         for suffix in (".keras", ".onnx"):
-            save_predictor(model, FOLDER / f"{method}{suffix}")
-        recorded[method] = np.stack(model.fill(recorded["readings"], recorded["clock"]))
+            save_predictor(model, FOLDER / f"{model.method}{suffix}")
+        recorded[model.method] = np.stack(model.fill(recorded["readings"], recorded["clock"]))
     np.savez_compressed(FOLDER / "fills.npz", **recorded)
 
     conjugate_gradients.TOLERANCE, conjugate_gradients.MOST_ITERATIONS = 1e-8, 500

@@ -1,14 +1,18 @@
 """Models saved in each format version keep opening, and keep giving the same fills."""
 
 import importlib
+import io
 import warnings
+import zipfile
 from pathlib import Path
 
+import h5py
 import keras
 import numpy as np
 import pytest
 
 from kerasimpute.core.metadata import FORMAT_VERSION
+from kerasimpute.errors import ModelError
 from kerasimpute.layers.smoother import conjugate_gradients
 from kerasimpute.methods.loading import load_predictor
 
@@ -57,3 +61,35 @@ def test_a_saved_model_keeps_its_optimizer(version, optimizer):
         model = keras.saving.load_model(FOLDER / f"{version}/bridge_compiled.keras")
     assert type(model.optimizer).__name__ == optimizer
     assert model.optimizer.iterations == 5
+
+
+def stored_weights(path):
+    with zipfile.ZipFile(path) as archive:
+        return io.BytesIO(archive.read("model.weights.h5"))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_every_stored_weight_is_loaded_and_saved_again(version, tmp_path):
+    stored = []
+    with h5py.File(stored_weights(FOLDER / f"{version}/bridge.keras")) as file:
+        file.visititems(lambda _, item: stored.append(item[()]) if hasattr(item, "shape") else None)
+    model = load_predictor(FOLDER / f"{version}/bridge.keras")
+    for weight in model.trainable_weights:
+        assert any(np.array_equal(weight, one) for one in stored), weight.path
+    model.save(tmp_path / "again.keras")
+    again = load_predictor(tmp_path / "again.keras")
+    for first, second in zip(model.get_weights(), again.get_weights(), strict=True):
+        np.testing.assert_array_equal(first, second)
+
+
+def test_a_file_that_lacks_the_refiners_blocks_is_refused(tmp_path):
+    # Keras 3.13 and 3.14 left them out of what release 0.3 saved.
+    weights = stored_weights(FOLDER / "2/bridge.keras")
+    with h5py.File(weights, "r+") as file:
+        del file["layers/refiner/blocks"]
+    path = tmp_path / "bridge.keras"
+    with zipfile.ZipFile(FOLDER / "2/bridge.keras") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, weights.getvalue() if name.endswith(".h5") else old.read(name))
+    with pytest.raises(ModelError, match="train it again"):
+        load_predictor(path)

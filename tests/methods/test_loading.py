@@ -6,13 +6,10 @@ import zipfile
 import keras
 import pytest
 
+from kerasimpute.api.saving import save_predictor
+from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.errors import MissingDependencyError, ModelError
-from kerasimpute.methods.loading import (
-    load_keras_model,
-    load_predictor,
-    require_tensorflow,
-    save_predictor,
-)
+from kerasimpute.methods.loading import load_keras_model, load_predictor
 
 
 def python(code, *arguments):
@@ -49,7 +46,7 @@ def test_an_onnx_file_imports_nothing_heavy(ratai_onnx):
     assert not imported & {"keras", "tensorflow", "onnx", "sklearn", "scipy", "matplotlib"}
 
 
-def test_both_formats_carry_the_same_card(ratai_keras, ratai_onnx):
+def test_both_formats_carry_the_same_metadata(ratai_keras, ratai_onnx):
     assert load_predictor(ratai_keras).metadata == load_predictor(ratai_onnx).metadata
 
 
@@ -124,5 +121,6 @@ def test_a_module_that_the_file_names_is_not_imported(ratai_keras, tmp_path, mon
 
 def test_without_tensorflow_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
+    monkeypatch.setitem(sys.modules, "keras", None)
     with pytest.raises(MissingDependencyError, match="pip install tensorflow"):
         require_tensorflow()

@@ -13,7 +13,8 @@ SMALL = {"segment": 5, "filters": (8, 8, 4)}
 def untrained(channels, **options):
     model = CDA(**SMALL | options)
     model.build_network(channels)
-    model.adapt_network(np.zeros((1, channels)), np.ones((1, channels), bool))
+    zeros = np.zeros((1, channels))
+    model.before_training(TrainingSet(zeros, zeros == 0, np.zeros(1), [1], []))
     return model
 
 
@@ -68,7 +69,9 @@ def test_the_loss_counts_only_pixels_whose_two_readings_are_known():
     # With a range of ±4, the readings 4 and 0 are angles of 0° and 60°: pixels 1, 0.5, 0.5, −0.5.
     values = np.array([4, 0, 0, 0, 0], "float32").reshape(1, 5, 1)
     known = np.array([1, 1, 0, 0, 0], "float32").reshape(1, 5, 1)
-    loss = model.training_loss(values, known, 0 * known, np.zeros((1, 1), "int32"))
+    loss = model.training_loss(
+        {"values": values, "known": known, "hidden": 0 * known, "band": np.zeros((1, 1), "int32")}
+    )
     assert float(loss) == pytest.approx(16 * (1.5**2 + 1 + 1 + 0) / 4, rel=1e-4)
 
 

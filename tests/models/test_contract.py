@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.methods.registry import METHODS, create_model
 from kerasimpute.methods.runtime import OnnxModel
+from kerasimpute.models import CDA, RATAI, Bridge
 
 TEMPERATURE, PRESSURE, RAIN, DIRECTION = range(4)
+METHODS = ("bridge", "ratai", "ratai-two-way", "cda")
 
 
 @pytest.fixture(params=METHODS)
@@ -69,11 +70,11 @@ def test_intervals_cover_about_what_they_say(model, long_complete_table):
     assert 0.8 < covered[..., :RAIN][np.isnan(gappy[..., :RAIN])].mean() < 0.98
 
 
-def test_a_wild_reading_counts_as_a_gap_for_the_others(model, gappy):
-    wild, blank = gappy.copy(), gappy.copy()
-    wild[:, 50, TEMPERATURE], blank[:, 50, TEMPERATURE] = 1e9, np.nan
-    gaps = np.isnan(wild)
-    np.testing.assert_array_equal(model.fill(wild)[0][gaps], model.fill(blank)[0][gaps])
+def test_an_outlier_counts_as_a_gap_for_the_others(model, gappy):
+    spiked, blank = gappy.copy(), gappy.copy()
+    spiked[:, 50, TEMPERATURE], blank[:, 50, TEMPERATURE] = 1e9, np.nan
+    gaps = np.isnan(spiked)
+    np.testing.assert_array_equal(model.fill(spiked)[0][gaps], model.fill(blank)[0][gaps])
 
 
 def test_no_fill_depends_on_another_series(model, gappy):
@@ -104,13 +105,13 @@ def test_saved_models_give_the_same_fills_in_a_fresh_process(trained, saved, gap
     np.testing.assert_array_equal(np.load(tmp_path / "filled.npy"), expected)
 
 
-@pytest.mark.parametrize("method", ["bridge", "ratai", "cda"])
-def test_it_is_an_ordinary_keras_model_and_repeats_from_its_seed(method, gappy, tmp_path):
+@pytest.mark.parametrize("kind", [Bridge, RATAI, CDA])
+def test_it_is_an_ordinary_keras_model_and_repeats_from_its_seed(kind, gappy, tmp_path):
     series = [gappy[0, :200, :2], gappy[1, :3, :2]]
     series[0][160:, 0] = np.nan
 
     def fit():
-        model, epochs = create_model(method, seed=3, effort=0.1), []
+        model, epochs = kind(seed=3, effort=0.1), []
         model.compile(keras.optimizers.Adam(1e-3), jit_compile=False)
         note = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: epochs.append(epoch))
         history = model.fit(series, epochs=2, steps_per_epoch=3, callbacks=[note], verbose=0)
@@ -125,13 +126,13 @@ def test_it_is_an_ordinary_keras_model_and_repeats_from_its_seed(method, gappy, 
         np.testing.assert_array_equal(first, second)
 
 
-def test_mistakes_get_plain_errors(method, model):
+def test_mistakes_get_plain_errors(model):
     with pytest.raises(ModelError, match="not been trained"):
-        create_model(method).predict(np.zeros((5, 4)))
+        type(model)().predict(np.zeros((5, 4)))
     with pytest.raises(DataError, match="every cell is NaN"):
-        create_model(method).fit(np.full((5, 2), np.nan))
+        type(model)().fit(np.full((5, 2), np.nan))
     with pytest.raises(DataError, match=r"\[time, column\]"):
-        create_model(method).fit(np.zeros(5))
+        type(model)().fit(np.zeros(5))
     with pytest.raises(DataError, match=r"\[batch, time, 4\]"):
         model(np.zeros((1, 5, 3)))
     with pytest.raises(DataError, match="no readings to fill"):

@@ -5,7 +5,7 @@ from scipy.special import expit, softmax
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.models import RATAI
-from kerasimpute.models.ratai.network import SHRINK
+from kerasimpute.models.ratai.network import INPUT_SCALE
 from kerasimpute_export import export
 
 WINDOW, UNITS = 3, 8
@@ -25,6 +25,10 @@ def random_rows(length):
     rng = np.random.default_rng(1)
     known = (rng.random((4, length, 2)) < 0.6).astype("float32")
     return rng.normal(size=known.shape).astype("float32") * known, known
+
+
+def loss_of(model, values, known, hidden):
+    return model.training_loss({"values": values, "known": known, "hidden": hidden})
 
 
 def lstm(cell, x, h, c):
@@ -78,13 +82,13 @@ def trained(waves):
 def test_fills_and_loss_follow_the_papers_equations(options):
     model, (values, known) = random_model(**options), random_rows(WINDOW)
     known[:, -1, 0] = values[:, -1, 0] = 0
-    windows = zip(values * SHRINK, known, strict=True)
+    windows = zip(values * INPUT_SCALE, known, strict=True)
     expected = np.stack([as_published(model.networks[0], *window) for window in windows], axis=1)
-    expected /= SHRINK
+    expected /= INPUT_SCALE
     fills = model.estimate(values, known, None)[:, -1]
     np.testing.assert_allclose(fills, expected[0, :, -1], atol=1e-5)
     loss = np.sum((expected - values) ** 2 * known) / known.sum()
-    np.testing.assert_allclose(model.training_loss(values, known, known, None), loss, rtol=1e-5)
+    np.testing.assert_allclose(loss_of(model, values, known, known), loss, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("two_way", "rows"), [(False, [5, 6, 7]), (True, [3, 4, 5, 6, 7])])
@@ -104,8 +108,8 @@ def test_two_way_training_scores_the_fill_of_cells_that_it_hides():
     known[:, WINDOW - 1] = hidden[:, WINDOW - 1] = 1
     shown = known - hidden
     fills = model.estimate(values * shown, shown, None)
-    without = model.training_loss(values * shown, shown, 0 * hidden, None)
-    added = model.training_loss(values, known, hidden, None) - without
+    without = loss_of(model, values * shown, shown, 0 * hidden)
+    added = loss_of(model, values, known, hidden) - without
     np.testing.assert_allclose(added, np.mean((fills - values)[:, WINDOW - 1] ** 2), rtol=1e-4)
 
 

@@ -19,8 +19,15 @@ def test_pieces_give_what_the_whole_would():
     np.testing.assert_array_equal(others["first"], x[:, 0])
 
 
-def test_threads_leave_the_graph_optimiser_as_they_found_it():
-    double = compiled(lambda x: 2 * x)
-    doubled = in_parallel(double, np.arange(200.0).reshape(200, 1, 1))
-    assert np.ravel(list(doubled)).tolist() == list(range(0, 400, 2))
-    assert not tf.config.optimizer.get_experimental_options()["disable_meta_optimizer"]
+def test_running_a_graph_changes_no_option_of_the_process():
+    before = tf.config.optimizer.get_experimental_options()
+    seen = []
+
+    def spy(x):
+        seen.append(tf.config.optimizer.get_experimental_options())
+        return 2 * x
+
+    double = compiled(lambda x: tf.numpy_function(spy, [x], x.dtype))
+    doubled = in_parallel(double, np.arange(20.0).reshape(20, 1, 1))
+    assert np.ravel(list(doubled)).tolist() == list(range(0, 40, 2))
+    assert seen == [before] * 20

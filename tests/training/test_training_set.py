@@ -20,20 +20,20 @@ def rows_of(stretches):
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(lengths)
 def test_held_rows_are_never_learnt_from_and_only_they_are_scored(lengths):
-    corpus, rng = numbered(lengths), np.random.default_rng(0)
-    held, scored = rows_of(corpus.held), corpus.sample_held(5000, 16, rng)
+    data, rng = numbered(lengths), np.random.default_rng(0)
+    held, scored = rows_of(data.held_out), data.sample_held_out(5000, rng)
     assert set(scored.values[scored.hidden > 0]) <= held
-    starts, sizes = corpus.tiles(10**6, rng)
-    assert rows_of(zip(starts, starts + sizes, strict=True)) == rows_of(corpus.learning)
-    assert corpus.honest == (sum(lengths) >= 30)
-    if corpus.honest:
-        assert not held & set(corpus.sample(50, 32, rng).values.ravel())
+    starts, sizes = data.tiles(10**6, rng)
+    assert rows_of(zip(starts, starts + sizes, strict=True)) == rows_of(data.training)
+    assert data.is_split == (sum(lengths) >= 30)
+    if data.is_split:
+        assert not held & set(data.sample(50, 32, rng).values.ravel())
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(lengths)
 def test_no_window_spans_two_series(lengths):
-    corpus, rng = numbered(lengths), np.random.default_rng(0)
-    for windows in (corpus.sample(50, 32, rng), corpus.sample_held(5000, 16, rng)):
+    data, rng = numbered(lengths), np.random.default_rng(0)
+    for windows in (data.sample(50, 32, rng), data.sample_held_out(5000, rng)):
         for window in windows.values:
-            assert len(set(np.searchsorted(corpus.edges, window[window > 0]))) <= 1
+            assert len(set(np.searchsorted(data.edges, window[window > 0]))) <= 1

@@ -1,4 +1,4 @@
-"""Hidden cells with their surroundings, worked out once and then dealt into batches."""
+"""Masked cells with their gap features, worked out once and then dealt into batches."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kerasimpute.models.bridge.autoregression import Autoregression, fold_of
-from kerasimpute.training.compiled import CELLS_AT_ONCE, Batches
+from kerasimpute.training.compiled import CELLS_AT_ONCE, Batch, Batches
 from kerasimpute.training.training_set import TrainingSet, Windows
 
 MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
@@ -18,28 +18,28 @@ WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without o
 
 
 def out_of_fold_windows(
-    corpus: TrainingSet, linear: Autoregression, effort: float, rng: np.random.Generator
+    data: TrainingSet, linear: Autoregression, effort: float, rng: np.random.Generator
 ) -> Iterator[tuple[list[np.ndarray], Iterator[Windows]]]:
     """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
-    channels = corpus.values.shape[1]
-    # Only readings can be hidden, so a sparse table needs more cells to give as many examples.
-    sparsity = np.clip(USUALLY_KNOWN / (corpus.known.mean() + 1e-9), 1, 2)
-    cells = min(MOST_CELLS * sparsity, MOST_COPIES * corpus.values.size) * min(effort, 4)
-    rows = min(corpus.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
-    rows = corpus.span or rows
-    starts, stops = corpus.places(max(8, int(cells // (rows * channels))), rows, rng)
-    folds = fold_of((starts + np.minimum(starts + rows, stops)) // 2, corpus)
+    channels = data.values.shape[1]
+    # Only readings can be masked, so a sparse table needs more cells to give as many examples.
+    sparsity = np.clip(USUALLY_KNOWN / (data.known.mean() + 1e-9), 1, 2)
+    cells = min(MOST_CELLS * sparsity, MOST_COPIES * data.values.size) * min(effort, 4)
+    rows = min(data.longest, int(np.clip(cells // (24 * channels), 64, LONGEST_WINDOW)))
+    rows = data.span or rows
+    starts, stops = data.places(max(8, int(cells // (rows * channels))), rows, rng)
+    folds = fold_of((starts + np.minimum(starts + rows, stops)) // 2, data)
     size = max(1, CELLS_AT_ONCE // (rows * channels))
     for fold, weights in enumerate(linear.without_fold):
         chosen = np.flatnonzero(folds == fold)
         batches = (chosen[first : first + size] for first in range(0, len(chosen), size))
-        yield weights, (corpus.windows(starts[some], stops[some], rows, rng) for some in batches)
+        yield weights, (data.windows(starts[some], stops[some], rows, rng) for some in batches)
 
 
 class Examples:
-    """`GapFeatures` of many equally long windows, with the true value of each hidden cell."""
+    """`GapFeatures` of many equally long windows, with the true value of each masked cell."""
 
-    def __init__(self, parts: Sequence[dict[str, np.ndarray]]) -> None:
+    def __init__(self, parts: Sequence[Batch]) -> None:
         self.length = parts[0]["rows"].shape[1]
         first_rows = np.cumsum([0, *(len(part["rows"]) * self.length for part in parts)])
         for part, first_row in zip(parts, first_rows, strict=False):
@@ -49,7 +49,7 @@ class Examples:
         self.row = np.ascontiguousarray(self.fields["at"][:, 0])
         self.cells_per_row = len(self.row) / first_rows[-1]
 
-    def everything(self) -> dict[str, np.ndarray]:
+    def everything(self) -> Batch:
         """All the examples as one item of a batch."""
         return {name: field[None] for name, field in self.fields.items()}
 
@@ -60,11 +60,9 @@ class Examples:
         while True:
             yield self._batch(max(2, int(total // rows)), rows, CELLS_A_STEP, rng)
 
-    def _batch(
-        self, windows: int, rows: int, cells: int, rng: np.random.Generator
-    ) -> dict[str, np.ndarray]:
-        """`cells` hidden cells from random stretches of `rows` rows, as one item of a batch."""
-        # Centring each stretch on a hidden cell means that none is empty.
+    def _batch(self, windows: int, rows: int, cells: int, rng: np.random.Generator) -> Batch:
+        """`cells` masked cells from random stretches of `rows` rows, as one item of a batch."""
+        # Centring each stretch on a masked cell means that none is empty.
         centres = self.row[rng.integers(len(self.row), size=windows)]
         window, starts = np.divmod(centres, self.length)
         starts = (starts - rng.integers(rows, size=windows)).clip(0, self.length - rows)

@@ -12,6 +12,7 @@ HALF_WIDTH = 24
 MARGIN = 0.2  # of the range of the training readings
 
 
+@keras.saving.register_keras_serializable(package="kerasimpute")
 class Level(keras.layers.Layer):
     """How far each channel's moving average lies beyond any seen in training; usually zero.
 
@@ -20,12 +21,10 @@ class Level(keras.layers.Layer):
     several channels, and taking it out would spoil what they say about each other.
     """
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(name="level")
+    def build(self, input_shape: tuple) -> None:
         self.low, self.high, self.margin = (
-            self.add_weight((channels,), "ones", trainable=False) for _ in range(3)
+            self.add_weight(input_shape[-1:], "ones", trainable=False) for _ in range(3)
         )
-        self.built = True
 
     def adapt(self, series: np.ndarray) -> None:
         averages = ops.convert_to_numpy(self._moving_average(series))

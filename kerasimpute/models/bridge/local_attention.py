@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import keras
 import numpy as np
 from keras import ops
@@ -10,55 +12,60 @@ from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 
 RADIUS = 64
 DECAY = 0.3  # a row's weight starts as its distance to this power, inversely
-LEAST_WEIGHT = 0.015  # the fill's own say, which decides where no row is alike
-ANALOGUE_MOVES, ANALOGUE_CLUES = 3, 4
+LEAST_WEIGHT = 0.015  # the fill's own weight, which decides where no row is alike
+OFFSETS, FEATURES = 3, 4
 
 
+@keras.saving.register_keras_serializable(package="kerasimpute")
 class LocalAttention(keras.layers.Layer):
-    """Gives each missing cell three more moves, and clues to weigh them by.
+    """Gives each missing cell three more candidate offsets, and features to weigh them by.
 
     Rows are compared by a learnt projection of their states. The answer comes from the readings
     at hand and not from training, so it holds when a relation has drifted.
 
     Args:
-        row_width: The width of the rows' states.
-        cell_width: The width of the network that reads the clues and weighs the moves.
+        cell_width: The width of the network that reads the features and weighs the offsets.
         key_width: The width of the projection.
     """
 
-    def __init__(self, row_width: int, cell_width: int, key_width: int) -> None:
-        super().__init__(name="analogues")
-        start = keras.initializers.RandomNormal(stddev=row_width**-0.5)
-        self.key_kernel = self.add_weight((row_width, key_width), start)
-        self.decay = self.add_weight((), "zeros")
-        self.clue_kernel = self.add_weight((ANALOGUE_CLUES, cell_width), "zeros")
-        self.move_kernel = self.add_weight((cell_width, ANALOGUE_MOVES), "zeros")
-        self.built = True
+    def __init__(self, cell_width: int, key_width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell_width, self.key_width = cell_width, key_width
 
-    def call(self, states: Tensor, seen: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """Each cell's moves and its read clues, from `[batch, time, width]` states."""
-        channels = seen["readings"].shape[2] // 3
-        sums = self._attend(ops.matmul(states, self.key_kernel * 0.5), seen["readings"])
+    def build(self, states_shape: tuple) -> None:
+        start = keras.initializers.RandomNormal(stddev=states_shape[-1] ** -0.5)
+        self.key_kernel = self.add_weight((states_shape[-1], self.key_width), start)
+        self.decay = self.add_weight((), "zeros")
+        self.feature_kernel = self.add_weight((FEATURES, self.cell_width), "zeros")
+        self.offset_kernel = self.add_weight((self.cell_width, OFFSETS), "zeros")
+
+    def call(self, states: Tensor, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """Each cell's offsets and its projected features, from `[batch, time, width]` states."""
+        channels = inputs["readings"].shape[2] // 3
+        sums = self._attend(ops.matmul(states, self.key_kernel * 0.5), inputs["readings"])
         # For the cell's own row and the two that edge its gap.
-        places = ops.transpose(seen["at"]) * (3 * channels) + seen["channel"]
+        places = ops.transpose(inputs["at"]) * (3 * channels) + inputs["channel"]
         weight = pick(sums, places)
         total = weight + LEAST_WEIGHT
-        own = pick(seen["readings"], places[1:] + channels)
-        own = ops.concatenate([seen["fill"][None], own])
-        ways = (pick(sums, places + channels) - own * weight) / total
-        here, bridged = ways[0], off_the_line(ways, seen["share"])
-        surprise = pick(sums, places[0] + 2 * channels) / total[0]
-        clues = [2 * ops.tanh(move / (2 * seen["reach"])) for move in (here, bridged)]
-        clues = ops.stack([*clues, surprise, ops.log(2 * total[0]) / 2])
-        moves = ops.stack([here, bridged, surprise * seen["reach"]])
-        return moves, ops.matmul(ops.transpose(clues), self.clue_kernel)
+        own = pick(inputs["readings"], places[1:] + channels)
+        own = ops.concatenate([inputs["fill"][None], own])
+        differences = (pick(sums, places + channels) - own * weight) / total
+        here, bridged = differences[0], off_the_line(differences, inputs["share"])
+        residual = pick(sums, places[0] + 2 * channels) / total[0]
+        features = [2 * ops.tanh(offset / (2 * inputs["reach"])) for offset in (here, bridged)]
+        features = ops.stack([*features, residual, ops.log(2 * total[0]) / 2])
+        offsets = ops.stack([here, bridged, residual * inputs["reach"]])
+        return offsets, ops.matmul(ops.transpose(features), self.feature_kernel)
 
-    def weigh(self, moves: Tensor, thoughts: Tensor) -> Tensor:
-        """The sum of the `moves`, as each cell's `thoughts` weigh them."""
-        return ops.sum(ops.transpose(ops.matmul(thoughts, self.move_kernel)) * moves, axis=0)
+    def weigh(self, offsets: Tensor, hidden: Tensor) -> Tensor:
+        """The sum of the `offsets`, as each cell's `hidden` state weighs them."""
+        return ops.sum(ops.transpose(ops.matmul(hidden, self.offset_kernel)) * offsets, axis=0)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"cell_width": self.cell_width, "key_width": self.key_width}
 
     def _attend(self, keys: Tensor, values: Tensor) -> Tensor:
-        """For each row, the sum of the values within `RADIUS` rows, weighted by likeness."""
+        """For each row, the sum of the values within `RADIUS` rows, weighted by similarity."""
         length, width = ops.shape(values)[1:]
         # Each block of rows meets itself and its two neighbours, so the cost is linear in rows.
         block = min(length, RADIUS) if isinstance(length, int) else ops.minimum(length, RADIUS)
@@ -77,10 +84,10 @@ class LocalAttention(keras.layers.Layer):
         # One product gives minus the squared distance between two keys.
         square = -ops.matmul(keys * keys, ops.ones((keys.shape[2], 1)))
         one = ops.ones_like(square)
-        asked = in_blocks(ops.concatenate([2 * keys, square, one], axis=2), 0)
-        offered = neighbourhoods(ops.concatenate([keys, one, square], axis=2))
+        queries = in_blocks(ops.concatenate([2 * keys, square, one], axis=2), 0)
+        others = neighbourhoods(ops.concatenate([keys, one, square], axis=2))
         scores = ops.matmul(
-            ops.reshape(asked, (-1, block, keys.shape[2] + 2)), ops.transpose(offered, (0, 2, 1))
+            ops.reshape(queries, (-1, block, keys.shape[2] + 2)), ops.transpose(others, (0, 2, 1))
         )
         rows = ops.arange(3 * block, dtype="int32")
         apart = ops.cast(ops.abs(rows[block : 2 * block, None] - rows), "float32")

@@ -14,7 +14,7 @@ from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 from kerasimpute.models.bridge.local_attention import LocalAttention
 
 DROPOUT = 0.2
-LARGEST_MOVE = 4.0  # in likely errors
+LARGEST_OFFSET = 4.0  # in error scales
 
 
 class RefinerSize(NamedTuple):
@@ -24,95 +24,130 @@ class RefinerSize(NamedTuple):
     key_width: int = 8  # of the `LocalAttention`; 0 for none
 
 
+@keras.saving.register_keras_serializable(package="kerasimpute")
+class ResidualBlock(keras.layers.Layer):
+    """Adds to each row's state a function of it and of the states `dilation` rows either side.
+
+    It takes `[batch · time, width]` states, for which runtimes fuse each product and its bias.
+    """
+
+    def __init__(self, dilation: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dilation = dilation
+
+    def build(self, states_shape: tuple) -> None:
+        width = states_shape[-1]
+        self.mix = _dense(self, 3 * width, width, activation="silu")
+        self.project = _dense(self, width, width, gain=0.5)
+
+    def call(self, states: Tensor, *, length: Tensor) -> Tensor:
+        row = ops.arange(ops.shape(states)[0], dtype="int32")
+        steps = np.array([[0], [-self.dilation], [self.dilation]], "int32")
+        time = row % length + steps
+        inside = ops.logical_and(time >= 0, time < length)
+        taps = ops.transpose((row + (steps + 1)) * ops.cast(inside, "int32"))
+        around = take(ops.pad(states, [(1, 0), (0, 0)]), taps, axis=0)
+        return states + self.project(self.mix(ops.reshape(around, (-1, 3 * states.shape[1]))))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"dilation": self.dilation}
+
+
+@keras.saving.register_keras_serializable(package="kerasimpute")
 class Refiner(keras.layers.Layer):
-    """From `GapFeatures` to a correction for each missing cell, and the size of its error.
+    """From `GapFeatures` to a correction for each missing cell, and the scale of its error.
 
     A stack of dilated residual blocks reads whole rows, and learns what is not linear between
     the columns. A small network, shared by all columns and run on missing cells only, then
-    weighs the cell's moves, its `LocalAttention` and the rows' advice. Untrained, it corrects
-    nothing.
+    weighs the cell's candidate offsets, its `LocalAttention` and the rows' readouts. Untrained,
+    it corrects nothing.
     """
 
-    def __init__(self, channels: int, size: RefinerSize) -> None:
-        super().__init__(name="refiner")
-        row_width, cell_width, dilations, key_width = size
-        self.row_width, self.cell_width, self.dilations = row_width, cell_width, list(dilations)
-        self.read_rows = _dense(3 * channels + CLOCK_FEATURES, row_width)
-        self.blocks = [
-            [
-                _dense(3 * row_width, row_width, activation="silu"),
-                _dense(row_width, row_width, gain=0.5),
-            ]
-            for _ in dilations
-        ]
-        self.dropout = layers.SpatialDropout1D(DROPOUT)
-        self.columns = self.add_weight((channels, 2 * (row_width + cell_width)), "zeros")
+    def __init__(self, channels: int, size: Sequence[Any] = RefinerSize(), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.channels, self.size = channels, tuple(size)
+        self.row_width, self.cell_width = self.size[:2]
+
+    def build(self, input_shape: Any = None) -> None:
+        row_width, cell_width, dilations, key_width = self.size
+        dtype = self.dtype_policy
+        self.read_rows = _dense(self, 3 * self.channels + CLOCK_FEATURES, row_width)
+        self.blocks = [ResidualBlock(dilation, dtype=dtype) for dilation in dilations]
+        for block in self.blocks:
+            block.build((None, row_width))
+        self.dropout = layers.SpatialDropout1D(DROPOUT, dtype=dtype)
+        self.columns = self.add_weight((self.channels, 2 * (row_width + cell_width)), "zeros")
         # Each column brings its own bias.
-        self.read_clues = _dense(CLUES, cell_width, gain=1.3, use_bias=False)
-        self.read_state = _dense(row_width + CLOCK_FEATURES, cell_width, gain=0.3)
-        self.think = _dense(cell_width, cell_width, activation="silu")
-        self.decide = _dense(cell_width, MOVES + 4, gain=0.0)
-        self.analogues = LocalAttention(row_width, cell_width, key_width) if key_width else None
-        self.built = True
+        self.read_features = _dense(self, CLUES, cell_width, gain=1.3, use_bias=False)
+        self.read_state = _dense(self, row_width + CLOCK_FEATURES, cell_width, gain=0.3)
+        self.hidden_layer = _dense(self, cell_width, cell_width, activation="silu")
+        self.head = _dense(self, cell_width, MOVES + 4, gain=0.0)
+        self.attention = None
+        if key_width:
+            self.attention = LocalAttention(cell_width, key_width, dtype=dtype)
+            self.attention.build((None, None, row_width))
 
-    def call(self, seen: dict[str, Tensor], clock: Tensor) -> tuple[Tensor, Tensor]:
-        """The corrected fills of the cells in `seen`, and the logarithm of their likely errors."""
-        states = self._row_states(ops.concatenate([seen["rows"], clock], axis=2))
-        clues = self.read_clues(seen["clues"])
-        if self.analogues:
-            analogue_moves, analogue_clues = self.analogues(states, seen)
-            clues = clues + analogue_clues
-        states = _flat(self.dropout(states))
+    def call(
+        self, inputs: dict[str, Tensor], clock: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The corrected fills of the cells in `inputs`, and the log scale of their errors."""
+        states = self._row_states(ops.concatenate([inputs["rows"], clock], axis=2))
+        features = self.read_features(inputs["clues"])
+        if self.attention:
+            attended_offsets, attended_features = self.attention(states, inputs)
+            features = features + attended_features
+        states = _flat(self.dropout(states, training=training))
         bias, gain, heads = ops.split(self.columns, [self.cell_width, 2 * self.cell_width], 1)
-        bias, gain = (take(table, seen["channel"], axis=0) for table in (bias, 1 + gain))
+        bias, gain = (take(table, inputs["channel"], axis=0) for table in (bias, 1 + gain))
         context = self.read_state(ops.concatenate([states, _flat(clock)], axis=1))
-        context = take(context, ops.transpose(seen["at"])[0], axis=0)
-        hidden = ops.silu(clues + bias + context * gain)
-        thoughts = hidden + self.think(hidden) * gain
-        doubts, weights = ops.split(ops.transpose(self.decide(thoughts)), [4])
-        doubt, of_level, of_bridged, shove = ops.unstack(doubts, 4)
+        context = take(context, ops.transpose(inputs["at"])[0], axis=0)
+        hidden = ops.silu(features + bias + context * gain)
+        hidden = hidden + self.hidden_layer(hidden) * gain
+        own, weights = ops.split(ops.transpose(self.head(hidden)), [4])
+        log_scale, of_level, of_bridged, free = ops.unstack(own, 4)
 
-        level, bridged = self._advice(states, heads, seen)
-        advice = level * (1 + of_level) + bridged * (1 + of_bridged) + 0.6 * shove
-        move = 0.2 * ops.sum(weights * ops.transpose(seen["moves"]), axis=0)
-        if self.analogues:
-            move = move + 0.3 * self.analogues.weigh(analogue_moves, thoughts)
-        move = move + 0.7 * seen["reach"] * advice
-        log_size = ops.clip(2 * doubt, -9.0, 9.0) + ops.log(seen["reach"] / 2)
+        level, bridged = self._readouts(states, heads, inputs)
+        readout = level * (1 + of_level) + bridged * (1 + of_bridged) + 0.6 * free
+        offset = 0.2 * ops.sum(weights * ops.transpose(inputs["moves"]), axis=0)
+        if self.attention:
+            offset = offset + 0.3 * self.attention.weigh(attended_offsets, hidden)
+        offset = offset + 0.7 * inputs["reach"] * readout
+        log_scale = ops.clip(2 * log_scale, -9.0, 9.0) + ops.log(inputs["reach"] / 2)
         # In scale with the error, or it would be noise where the smoother is all but exact.
-        size = ops.stop_gradient(ops.exp(log_size))
-        move = LARGEST_MOVE * size * ops.tanh(move / (LARGEST_MOVE * (size + 0.2 * seen["reach"])))
-        return seen["fill"] + move, log_size
+        scale = ops.stop_gradient(ops.exp(log_scale))
+        offset = (
+            LARGEST_OFFSET
+            * scale
+            * ops.tanh(offset / (LARGEST_OFFSET * (scale + 0.2 * inputs["reach"])))
+        )
+        return inputs["fill"] + offset, log_scale
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"channels": self.channels, "size": self.size}
 
     def _row_states(self, rows: Tensor) -> Tensor:
-        # The layers are given matrices, for which runtimes fuse the product and the bias.
-        states = self.read_rows(_flat(rows))
-        length = ops.shape(rows)[1]
-        row = ops.arange(ops.shape(states)[0], dtype="int32")
-        time = row % length
-        for dilation, (mix, project) in zip(self.dilations, self.blocks, strict=True):
-            steps = np.array([[0], [-dilation], [dilation]], "int32")
-            inside = ops.logical_and(time + steps >= 0, time + steps < length)
-            taps = ops.transpose((row + (steps + 1)) * ops.cast(inside, "int32"))
-            around = take(ops.pad(states, [(1, 0), (0, 0)]), taps, axis=0)
-            states = states + project(mix(ops.reshape(around, (-1, 3 * self.row_width))))
+        states, length = self.read_rows(_flat(rows)), ops.shape(rows)[1]
+        for block in self.blocks:
+            states = block(states, length=length)
         return ops.reshape(states, (-1, length, self.row_width))
 
-    def _advice(
-        self, states: Tensor, heads: Tensor, seen: dict[str, Tensor]
+    def _readouts(
+        self, states: Tensor, heads: Tensor, inputs: dict[str, Tensor]
     ) -> tuple[Tensor, Tensor]:
-        """What the rows say of each cell; and that less what they say at its gap's edges."""
-        said = ops.matmul(states, ops.transpose(ops.reshape(heads, (-1, self.row_width))))
-        places = ops.transpose(seen["at"]) * said.shape[1] + 2 * seen["channel"]
-        return pick(said, places[0]), off_the_line(pick(said, places + 1), seen["share"])
+        """Each cell's readout from its row; and that less the readouts at its gap's edges."""
+        readouts = ops.matmul(states, ops.transpose(ops.reshape(heads, (-1, self.row_width))))
+        places = ops.transpose(inputs["at"]) * readouts.shape[1] + 2 * inputs["channel"]
+        return pick(readouts, places[0]), off_the_line(pick(readouts, places + 1), inputs["share"])
 
 
 def _flat(x: Tensor) -> Tensor:
     return ops.reshape(x, (-1, x.shape[2]))
 
 
-def _dense(inputs: int, units: int, gain: float = 1.0, **options: Any) -> layers.Dense:
+def _dense(
+    owner: keras.Layer, inputs: int, units: int, gain: float = 1.0, **options: Any
+) -> layers.Dense:
     start = keras.initializers.RandomNormal(stddev=gain / inputs**0.5)
-    layer = layers.Dense(units, kernel_initializer=start, **options)
+    layer = layers.Dense(units, kernel_initializer=start, dtype=owner.dtype_policy, **options)
     layer.build((None, inputs))
     return layer

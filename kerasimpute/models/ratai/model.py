@@ -10,16 +10,17 @@ from keras import ops
 
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.layers.time_ops import Tensor, take
-from kerasimpute.models.base import ImputationModel
+from kerasimpute.models.network import NetworkModel
 from kerasimpute.models.ratai.network import RataiNetwork
 from kerasimpute.models.sliding import masked_mse, slide
+from kerasimpute.training.compiled import Batch
 
 WINDOWS_AT_ONCE = 512
 MAP_WINDOWS = 2048
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
-class RATAI(ImputationModel):
+class RATAI(NetworkModel):
     """The model of doi 10.1007/s10462-024-11039-z. It never looks ahead, so it suits live data.
 
     An LSTM encoder reads a window, with an `ImputationUnit` filling each row as it comes. An LSTM
@@ -62,17 +63,20 @@ class RATAI(ImputationModel):
         self.method = "ratai-two-way" if two_way else "ratai"
         self.rows_before, self.rows_after = window - 1, (window - 1) * two_way
         self.training_rows = window + self.rows_after
-        self.falls_back = two_way
+        self.shrinks = two_way
 
     def build_network(self, channels: int) -> None:
         self.units = self.units or min(160, 16 * (3 + channels // 12))
         parts = {"imputation_unit": self.imputation_unit, "attention": self.attention}
         self.networks = [
-            RataiNetwork(channels, self.window, self.units, **parts)
-            for _ in range(1 + self.two_way)
+            RataiNetwork(self.units, **parts, dtype=self.dtype) for _ in range(1 + self.two_way)
         ]
+        for network in self.networks:
+            network.build((None, self.window, channels))
         if self.two_way:
-            self.gate = keras.layers.Dense(1, "sigmoid", kernel_initializer="zeros")
+            self.gate = keras.layers.Dense(
+                1, "sigmoid", kernel_initializer="zeros", dtype=self.dtype
+            )
             self.gate.build((None, channels, self.training_rows))
 
     def estimate(self, values: Tensor, known: Tensor, clock: Tensor) -> Tensor:
@@ -82,11 +86,12 @@ class RATAI(ImputationModel):
         before, after = self.rows_before, self.rows_after
         return slide(network, values, known, before=before, after=after, block=WINDOWS_AT_ONCE)
 
-    def training_loss(self, values: Tensor, known: Tensor, hidden: Tensor, clock: Tensor) -> Tensor:
-        # The published loss hides nothing. Only the gate needs gaps whose truth is known.
+    def training_loss(self, batch: Batch, training: bool = False) -> Tensor:
+        values, known, hidden = batch["values"], batch["known"], batch["hidden"]
+        # The published loss masks nothing. Only the gate needs gaps whose truth is known.
         row = self.window - 1
         if self.two_way:
-            known -= hidden * np.eye(self.training_rows, dtype="float32")[:, row, None]
+            known = known - hidden * np.eye(self.training_rows, dtype="float32")[:, row, None]
         results = self._read(values * known, known)
         loss = sum(
             masked_mse(estimate, truth, mask)

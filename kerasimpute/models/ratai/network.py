@@ -11,9 +11,10 @@ from kerasimpute.layers import ImputationUnit, TemporalAttention
 from kerasimpute.layers.time_ops import Tensor
 
 # The unit's tanh reaches ±1. Standardised values must shrink to fit, or it saturates on any spike.
-SHRINK = 0.2
+INPUT_SCALE = 0.2
 
 
+@keras.saving.register_keras_serializable(package="kerasimpute")
 class RataiNetwork(keras.layers.Layer):
     """Rebuilds `[batch, window, channel]` values. A window is short, so its steps are unrolled.
 
@@ -22,33 +23,40 @@ class RataiNetwork(keras.layers.Layer):
     """
 
     def __init__(
-        self, channels: int, window: int, units: int, *, imputation_unit: bool, attention: bool
+        self, units: int, *, imputation_unit: bool = True, attention: bool = True, **kwargs: Any
     ) -> None:
-        super().__init__()
-        self.window, self.units = window, units
+        super().__init__(**kwargs)
+        self.units, self.has_unit, self.has_attention = units, imputation_unit, attention
+
+    def build(self, values_shape: tuple) -> None:
+        _, self.window, channels = values_shape
+        units, dtype = self.units, self.dtype_policy
         row, state = (None, channels), (None, units)
         self.unit = self.attention = None
-        if imputation_unit:
-            self.unit = ImputationUnit(return_estimates=True)
+        if self.has_unit:
+            self.unit = ImputationUnit(return_estimates=True, dtype=dtype)
             self.unit.build(row, state)
-        if attention:
-            self.attention = TemporalAttention(max(1, units // 2), return_weights=True)
-            self.attention.build(state, (None, window, units))
+        if self.has_attention:
+            self.attention = TemporalAttention(max(1, units // 2), return_weights=True, dtype=dtype)
+            self.attention.build(state, (None, self.window, units))
         else:
-            self.summary = keras.layers.Dense(units, use_bias=False)
-            self.summary.build((None, window * units))
-        self.encoder, self.decoder = keras.layers.LSTMCell(units), keras.layers.LSTMCell(units)
+            self.summary = keras.layers.Dense(units, use_bias=False, dtype=dtype)
+            self.summary.build((None, self.window * units))
+        self.encoder, self.decoder = (keras.layers.LSTMCell(units, dtype=dtype) for _ in range(2))
         self.encoder.build(row)
         self.decoder.build((None, channels + units))
-        self.readout = keras.layers.Dense(channels)
+        self.readout = keras.layers.Dense(channels, dtype=dtype)
         self.readout.build(state)
-        self.built = True
 
     def call(self, values: Tensor, known: Tensor) -> dict[str, list[Tensor]]:
-        encoded, states, estimates = self._encode(values * SHRINK, known)
+        encoded, states, estimates = self._encode(values * INPUT_SCALE, known)
         outputs, weights = self._decode(encoded, states, ops.zeros_like(values[:, 0]))
-        outputs, estimates = ([one / SHRINK for one in part] for part in (outputs, estimates))
+        outputs, estimates = ([one / INPUT_SCALE for one in part] for part in (outputs, estimates))
         return {"outputs": outputs, "estimates": estimates, "attention": weights}
+
+    def get_config(self) -> dict[str, Any]:
+        parts = {"imputation_unit": self.has_unit, "attention": self.has_attention}
+        return super().get_config() | {"units": self.units} | parts
 
     def _encode(self, values: Tensor, known: Tensor) -> tuple[list[Tensor], Any, list[Tensor]]:
         states = self.encoder.get_initial_state(ops.shape(values)[0])

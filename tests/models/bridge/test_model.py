@@ -5,9 +5,15 @@ import pytest
 
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.masking import random_runs
-from kerasimpute.training import train
+from kerasimpute.models import Bridge
 
 ROWS = 1500
+
+
+def train(series, effort):
+    model = Bridge(effort=effort)
+    model.fit(series, verbose=0)
+    return model
 
 
 def with_gaps(truth, rng):

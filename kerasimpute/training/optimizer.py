@@ -1,4 +1,4 @@
-"""The default model's optimizer."""
+"""A quick optimizer for small networks."""
 
 from __future__ import annotations
 
@@ -57,31 +57,31 @@ class JointAdamW(keras.optimizers.Optimizer):
         self.velocity.assign(velocity)
         self.latest.assign(weights)
         self.iterations.assign_add(1)
-        _deal(weights, variables)
+        _assign(weights, variables)
 
     def finalize_variable_values(self, var_list: Sequence[keras.Variable]) -> None:
-        _deal(self.average, var_list)
+        _assign(self.average, var_list)
 
 
-class ShowAverage(keras.callbacks.Callback):
+class SwapAverage(keras.callbacks.Callback):
     """Lets validation and later callbacks see a `JointAdamW`'s average of the weights."""
 
-    shown = False
+    swapped = False
 
     def on_test_begin(self, logs: dict[str, float] | None = None) -> None:
-        self.shown = True
-        _deal(self.model.optimizer.average, self.model.trainable_variables)
+        self.swapped = True
+        _assign(self.model.optimizer.average, self.model.trainable_variables)
 
     def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
-        if self.shown:
-            _deal(self.model.optimizer.latest, self.model.trainable_variables)
+        if self.swapped:
+            _assign(self.model.optimizer.latest, self.model.trainable_variables)
 
 
 def _joined(tensors: Sequence[Tensor]) -> Tensor:
     return ops.concatenate([ops.reshape(tensor, [-1]) for tensor in tensors])
 
 
-def _deal(joined: Tensor, variables: Sequence[keras.Variable]) -> None:
+def _assign(joined: Tensor, variables: Sequence[keras.Variable]) -> None:
     ends = np.cumsum([math.prod(variable.shape) for variable in variables])
     for variable, part in zip(variables, ops.split(joined, ends[:-1].tolist()), strict=True):
         variable.assign(ops.reshape(part, variable.shape))

@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 
-from kerasimpute.models.bridge.optimizer import BETA_2, JointAdamW
+from kerasimpute.training.optimizer import BETA_2, JointAdamW
 
 
 def test_it_takes_the_steps_and_keeps_the_average_of_keras_own():
