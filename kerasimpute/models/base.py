@@ -122,8 +122,9 @@ class ImputationModel(keras.Model, Predictor):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         config = upgrade_config(cls.__name__, config)
         if not (stored := config.pop(METADATA_KEY, None)):
-            limits = config.get("limits")
-            return cls(**config | {"limits": limits and [Limits(**one) for one in limits]})
+            if config.get("limits"):
+                config["limits"] = [Limits(**one) for one in config["limits"]]
+            return cls(**config)
         metadata = Metadata.from_strings(stored)
         model = cls(columns=metadata.columns, step=metadata.step, limits=metadata.limits, **config)
         model._metadata = metadata

@@ -46,7 +46,8 @@ class Custom(NetworkModel):
         super().__init__(**kwargs)
         if window < 2:
             raise DataError(f"The window must have 2 rows or more, not {window}.")
-        self.network, self.window, self.look_ahead = network, window, look_ahead
+        self.network: Any = network
+        self.window, self.look_ahead = window, look_ahead
         self.training_rows = self.rows_before = window
         self.rows_after, self.shrinks = window * look_ahead, look_ahead
 
