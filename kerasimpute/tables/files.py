@@ -19,6 +19,7 @@ from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.formats.text.file import GZIP_MAGIC
+from kerasimpute.tables.inference.time.keys import ROW
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.table import Table
 
@@ -51,6 +52,7 @@ class FileTable(Table):
                 f"the output has the format of the input ({self.description.format}), so its "
                 f"name should end in {own[0]}, not {suffix}"
             )
+        self._source.check_added_rows(self._parser.grid.added[ROW])
 
     def write(
         self,

@@ -130,7 +130,8 @@ class _Body:
                 found.append(at)
                 if len(found) == 40:
                     break
-        self.longest = max((len(rows[at]) for at in found), default=0)
+        numeric = [at for at in found if at == found[0] or _kind(rows[at][0]) != "word"]
+        self.longest = max((len(rows[at]) for at in numeric), default=0)
         found = found[: len(found) // 2 + 1 if len(found) > 2 else 1]
         body, self.start = [rows[at] for at in found], min(found, default=0)
         widths, lengths = sorted(map(_used, body)), sorted(map(len, body))
@@ -154,21 +155,22 @@ class _Body:
         row, below = rows[at], rows[at + 1 : at + 9]
         if is_comment(row) or not row or is_time_name(row[0]):
             return False
-        if self.dates:
-            return len(row) > self.dates[0] and _kind(row[self.dates[0]]) == "date"
         values, words = self._counts(row)
+        odd = len(row) != self.length
+        if self.dates and not (len(row) > self.dates[0] and _kind(row[self.dates[0]]) == "date"):
+            return False
+        names_below = (odd or words or not self.dates) and any(
+            self._is_names(later) and later not in rows[:at]
+            for later in rows[at + 1 : min(at + 20, self.start)]
+        )
+        if self.dates:
+            return not names_below
         cells = list(row[not row[0] :])
         numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
         if numbered and (not row[0] or any("." in cell for later in below for cell in later)):
             return False  # pandas' names for columns that have none
-        names_below = any(
-            self._is_names(later) and later not in rows[:at]
-            for later in rows[at + 1 : min(at + 9, self.start)]
-        )
-        labelled = (
-            (at == 0 or len(row) != self.length) and 0 in self.values and _kind(row[0]) == "word"
-        )
-        return values > words and not (names_below or labelled)
+        labelled = at == 0 and 0 in self.values and _kind(row[0]) == "word"
+        return values > words and not (names_below or labelled or (odd and words))
 
     def _is_names(self, row: Row) -> bool:
         values, words = self._counts(row)

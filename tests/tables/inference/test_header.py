@@ -17,6 +17,12 @@ def test_the_names_come_from_the_right_line(read, top, padding):
     assert (description.readings, description.rows) == (("a", "b"), 6)
 
 
+def test_dates_in_a_preamble_do_not_start_the_table(read):
+    top = "from,to\n2008-01-01,2024-06-01\n\ndate,a,b\n"
+    table = read(top + "".join(f"2024-05-0{day},1.5,2.5\n" for day in range(1, 7)))
+    assert (table.panel.columns, table.description.rows) == (("a", "b"), 6)
+
+
 def test_settings_under_the_names_are_left_as_they_are(fill):
     top = "id,time,event,a,rate\n1,,Device,,\n2,,Alert,200,3\n3,,Alert,70,\n"
     rows = "4,2024-05-06,EGV,1,5\n5,2024-05-07,EGV,%s,5\n6,2024-05-08,EGV,3,5\n"

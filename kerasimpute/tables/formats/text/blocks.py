@@ -215,10 +215,12 @@ class Block:
                 )
             return  # words under the table
         blanks = np.minimum(start + self.dialect.ruler[1], self.line_ends[row])
+        reached = np.zeros(self.dialect.width, int)
+        reached[where] = cells[1] + start
+        blanks = np.maximum(blanks, np.maximum.accumulate(reached))
         self.starts[row], self.ends[row] = blanks, blanks
         self.starts[row, where], self.ends[row, where] = cells + start
         self.starts[row] = np.minimum.accumulate(self.starts[row, ::-1])[::-1]
-        self.ends[row] = np.maximum(self.starts[row], self.ends[row])
         self.ends[row, :-1] = np.minimum(self.ends[row, :-1], self.starts[row, 1:])
         self.counts[row] = where[-1] + 1
 

@@ -7,6 +7,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -147,24 +148,19 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
                 Setting("delimiter"), f" takes one character, `tab` or `space`, not {stated!r}"
             )
         return delimiter
-    lines = [line for line in lines if line.strip(" \0") and not line.startswith("#")]
-    # A legend under the table has few digits, and a long line would slow the scoring down.
-    rows = [
-        line
-        for line in lines[-100:]
-        if 5 * sum(map(line[:500].count, "0123456789")) > len(line[:500])
-    ]
-    lines = rows if len(rows) > 3 else lines
-    lines = lines[len(lines) // 2 if len(lines) > 6 else 0 :][-12:]
-    if sum(map(len, lines)) > _SCORED_CHARACTERS:
-        return next((mark for mark in DELIMITERS if all(mark in line for line in lines)), ",")
-    sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines)
-    sample = re.sub(
-        STAMP_SPACE.decode() + r"|(?<=:\d\d) - (?=\d)", "T", re.sub(_QUOTED, "text", sample)
-    )
-    present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
-    if len(present) < 2:
-        return present[0] if present else ","
+    lines = [line.replace("\0", "").strip(" ") for line in lines if not line.startswith("#")]
+    lines = [line for line in lines if line]
+    # Names and legends have few digits.
+    wordy = [5 * sum(map(line[:200].count, "0123456789")) < len(line[:200]) for line in lines]
+    rows = [line for line, words in zip(lines, wordy, strict=True) if not words]
+    rows = rows if len(rows) > 3 else lines
+    rows = [re.sub(_QUOTED, "text", row) for row in rows[len(rows) // 2 * (len(rows) > 6) :][-12:]]
+    sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(" +", " ", "\n".join(rows)))
+    present = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [","]
+    counts = {row.count(present[0]) for row in rows}
+    named = any(line.count(present[0]) in counts for line in compress(lines, wordy))
+    if len(present) == 1 or (len(counts) == 1 and named) or len(sample) > _SCORED_CHARACTERS:
+        return present[0]
     # CleverCSV's own list of dialects takes longer to make than a small file takes to fill.
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.core.steps import DAY
+from kerasimpute.core.steps import DAY, SECOND
 from kerasimpute.tables.inference.time.parts import (
     Count,
     Date,
+    Field,
     Nanoseconds,
     Part,
     TimeOfDay,
@@ -68,7 +69,14 @@ class TimeColumns:
     def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
         day = (wall - self.ends_day) // DAY * DAY
         since = (wall - day) % DAY if self.wraps else wall - day
-        return {column: part.write(day, since, offset) for column, part in self.parts.items()}
+        ms = [
+            at for at, part in self.parts.items() if isinstance(part, Field) and part.name == "ms"
+        ]
+        coarse = since - since % SECOND if ms else since
+        return {
+            at: part.write(day, since if at in ms else coarse, offset)
+            for at, part in self.parts.items()
+        }
 
     def spell(self, wall: int) -> str:
         if self._fine:

@@ -45,7 +45,7 @@ def looks_like_date(text: str) -> bool:
     text = text[:LONGEST_TIME]
     stamp = re.match(STAMP, both["start"] if (both := re.match(INTERVAL, text)) else text)
     dated = stamp and re.fullmatch(f"{_WEEKDAY}(?:{_DATE})", stamp["date"], re.IGNORECASE)
-    return bool(dated or re.fullmatch(r"(19|20)\d{6}[ T_:-](\d\d){2,3}Z?", text))
+    return bool(dated or re.fullmatch(r"(19|20)\d{6}([ T_:-](\d\d){2,3}Z?|\d\d:\d\d)", text))
 
 
 def read_alone(part: Part, cells: pa.Array) -> Times:

@@ -111,8 +111,19 @@ class _Finder:
         return len(np.unique(times.micros[times.valid]))
 
     def refined(self, time: TimeColumns) -> TimeColumns:
-        """Allow for nanoseconds, and for midnights that have the date of the day that they end."""
+        """Allow for parts of a second, and for midnights with the date of the day that they end."""
         column, *others = time.parts
+        after = max(time.parts) + 1
+        is_ms = re.fullmatch(
+            "ms|msec|milliseconds?", "".join(self.source.names[after:][:1]).lower()
+        )
+        if (
+            is_ms
+            and not (time.per_unit or self.options.series)
+            and self.distinct(time) < len(self.sample.places)
+            and (field := self._field("ms", after))
+        ):
+            return replace(time, parts=time.parts | {after: field})
         kind, example = self.source.types.get(column, pa.string()), self.example(column)
         if not others and (getattr(kind, "unit", "") == "ns" or re.fullmatch(_NANOS, example)):
             part, cells = Nanoseconds(kind, example), self.sample.column(column)
@@ -259,6 +270,7 @@ class _Finder:
             return TimeColumns({column: Typed(kind)}) if called_so else None
         example = self.example(column)
         called = named or re.fullmatch(_DATED_NAME, words_of(self.source.names[column]))
+        called = called or re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d([0-2]\d)(\d\d){0,2}", example)
         compact = re.fullmatch(r"\d{6}|\d{8}([ T_:-]?(\d\d){1,3}Z?)?", example)
         format = self.options.time_format or ""
         if (
@@ -284,7 +296,9 @@ class _Finder:
             return time
         repeats = named or self.distinct(time) < max(days.valid.sum(), 2)
         parts: dict[int, Part] = {}
-        for column in [at for at in columns if at not in time.parts]:
+        for column in sorted(
+            set(columns) - set(time.parts), key=lambda at: (at < max(time.parts), at)
+        ):
             name = self.source.names[column]
             called = (
                 is_time_name(name) or column == fields.get("hour") or not np.isnan(offset_of(name))

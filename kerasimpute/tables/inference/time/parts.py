@@ -22,16 +22,22 @@ from kerasimpute.tables.source import as_text, by_distinct
 
 LONGEST_TIME = 100  # characters
 CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
+_DIGITS = r"\d\d(?::?\d\d){0,2}"
+STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,:]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
 INTERVAL = r"^(?P<start>.*?\d:\d\d[^/]*?|\d{4}-\d\d-\d\d)(?P<mark>/| - )(?P<end>\d.{7,})$"
-COMPACT_STAMP = (
-    rf"^(?P<date>\d{{8}})(?P<gap>[ T_:-]?)(?P<clock>(?:\d\d){{1,3}})(?P<zone>{OFFSET})?$"
-)
+COMPACT_STAMP = rf"^(?P<date>\d{{8}})(?P<gap>[ T_:-]?)(?P<clock>{_DIGITS})(?P<zone>{OFFSET})?$"
 _CLOCK_FIELDS = (
     r"^(?P<h>\d{1,2})(?:(?P<mark>[:.]?)(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
     r"(?P<half> ?[AaPp][Mm])?$"
 )
-_FIELD_LENGTHS = {"day": DAY, "doy": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+_FIELD_LENGTHS = {
+    "day": DAY,
+    "doy": DAY,
+    "hour": HOUR,
+    "minute": MINUTE,
+    "second": SECOND,
+    "ms": 1000,
+}
 
 
 @dataclass
@@ -338,7 +344,7 @@ class Field:
     def read(self, cells: pa.Array, times: Times) -> None:
         values = numbers_in(cells, self.decimal)
         first = int(self.name in ("month", "day", "doy"))
-        last = {"year": 9999, "month": 12, "day": 31.999, "doy": 367, "hour": 24}
+        last = {"year": 9999, "month": 12, "day": 31.999, "doy": 367, "hour": 24, "ms": 999}
         times.valid &= (values >= first) & (values <= last.get(self.name, 60))
         values = np.where(times.valid, values - first, 0)
         if self.name == "year":
@@ -349,7 +355,7 @@ class Field:
         else:
             micros = values * _FIELD_LENGTHS[self.name]
             # Hour 0.1667 is ten past, and not a tenth of a second later.
-            times.add(micros if self.name == "second" else np.round(micros, -6))
+            times.add(micros if self.name in ("second", "ms") else np.round(micros, -6))
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
         date = pd.DatetimeIndex(day.view("M8[us]"))
@@ -361,6 +367,7 @@ class Field:
             "hour": since / HOUR,
             "minute": since % HOUR / MINUTE,
             "second": since % MINUTE / SECOND,
+            "ms": since % SECOND / 1000,
         }[self.name]
         values = np.asarray(values if self.finest else np.floor(values), float)
         text = format_numbers(values, 6, self.least, self.decimal)

@@ -61,8 +61,11 @@ def _runs(reader: KeyReader, keys: SpooledRows, column: int) -> Iterator[tuple[i
                 yield chunk.places[row], last
 
 
-def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -> str | None:
-    """The column, or two, with the fewest values that leaves no time repeated near these rows."""
+def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -> tuple[str, bool]:
+    """The column, or two, with the fewest values that leaves no time repeated near these rows.
+
+    It comes with whether it may rather count the hours or periods within each time.
+    """
     source = reader.source
     columns = [at for at in range(min(len(source.names), 200)) if _may_name(reader, at)]
     cells: dict[int, list[str]] = {column: [] for column in columns}
@@ -91,8 +94,9 @@ def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -
     words = [at for unnamed, _, digits, at in ids if not (unnamed and digits)]
     for chosen in singles + list(combinations(sorted(words[:8]), 2)):
         if len(set(zip(times, *map(cells.get, chosen), strict=True))) >= len(times) - repeats // 20:
-            return ",".join(source.names[at] for at in [*reader.series_columns, *chosen])
-    return None
+            names = ",".join(source.names[at] for at in [*reader.series_columns, *chosen])
+            return names, chosen[0] not in words and times[0] == times[1]
+    return "", False
 
 
 def _may_name(reader: KeyReader, column: int) -> bool:

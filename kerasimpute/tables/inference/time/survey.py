@@ -122,11 +122,14 @@ class Survey:
             Setting("time", "none"),
         )
         zone = self._changing_zone(one)
-        column = telling_columns(self._reader, self._keys, (one[ROW], other[ROW]))
+        column, counts = telling_columns(self._reader, self._keys, (one[ROW], other[ROW]))
         if column:
             cure = Message(
                 f"{column} tells them apart, so if it names the series, give ",
                 Setting("series", column),
+                Message("; if it counts parts of that time, give ", Setting("time", "none"))
+                if counts
+                else "",
             )
         elif zone:
             cure = Message(
