@@ -50,6 +50,13 @@ def restored(cells: pa.Array, like: pa.Array) -> pa.Array:
     return pa.nulls(len(cells)) if kind == pa.null() else cells.cast(kind)
 
 
+def typed_keys(keys: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Added rows' times or ids, which may come as text, in a `readable` type."""
+    if pa.types.is_time(kind) and keys.type == pa.string():
+        keys = pa.array(pd.to_datetime(keys.to_pylist(), format="mixed").time)
+    return keys.cast(kind)
+
+
 def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType) -> pa.Array:
     """Values of one of a patch's columns, in a `readable` type."""
     if kind in (pa.string(), pa.large_string()):

@@ -14,13 +14,15 @@ import pyarrow.compute as pc
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.arrow import readable, typed_fills
+from kerasimpute.tables.formats.arrow import readable, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits, Table
 
 _SERIES_AXIS = "series"
+# pandas cannot rearrange Arrow's views.
+_VIEWS = {f"{kind}_view[pyarrow]": f"large_{kind}[pyarrow]" for kind in ("string", "binary")}
 
 
 class FrameSource(Source):
@@ -81,9 +83,11 @@ class FrameTable(Table):
         """A filled copy. Absent rows always count as time that passed; `added_rows` shows them."""
         edits = self._edits(fills, flags, added_rows)
         patch = edits.next(len(self._frame))
-        frame = self._with_added_rows(patch, edits) if len(patch.after) else self._frame
+        views = {at: kind for at, kind in self._frame.dtypes.items() if str(kind) in _VIEWS}
+        frame = self._frame.astype({at: _VIEWS[str(kind)] for at, kind in views.items()})
+        frame = self._with_added_rows(frame, patch, edits) if len(patch.after) else frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
-        source, codes = self._source, self._parser.number_codes()
+        source, codes, dtypes = self._source, self._parser.number_codes(), [*self._frame.dtypes]
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
             if column >= len(source.names):
@@ -97,11 +101,12 @@ class FrameTable(Table):
             kind = pa.float64() if mixed else kind
             fills = typed_fills(edits, output, values[rows], kind)
             cells = _with_fills(cells, rows, fills) if len(rows) else cells
-            own = self._frame.dtypes.iloc[column]
+            own = dtypes[column]
             widened = len(patch.after) and own.kind in "iub" and not cells.hasnans
             columns[column] = cells.astype(own) if widened else cells
         filled = pd.DataFrame(dict(enumerate(columns)))
-        new = pd.Index(edits.patcher.new_names)
+        below = ("",) * (frame.columns.nlevels - 1)
+        new = pd.Index([(name, *below) if below else name for name in edits.patcher.new_names])
         filled.columns = (
             frame.columns.append(new).set_names(frame.columns.names) if len(new) else frame.columns
         )
@@ -112,11 +117,11 @@ class FrameTable(Table):
             return filled.to_numpy(kind).reshape(
                 shape if not len(new) else (*shape[: max(len(shape) - 1, 1)], -1)
             )
-        return filled.iloc[patch.order()] if len(patch.after) else filled
+        return (filled.iloc[patch.order()] if len(patch.after) else filled).astype(views)
 
-    def _with_added_rows(self, patch: Patch, edits: Edits) -> pd.DataFrame:
+    def _with_added_rows(self, frame: pd.DataFrame, patch: Patch, edits: Edits) -> pd.DataFrame:
         """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
-        frame, levels = self._frame, self._source.levels
+        levels = self._source.levels
         index = frame.index.to_frame(index=False)
         rows = np.concatenate([np.arange(len(frame)), np.full(len(patch.after), -1)])
 
@@ -125,7 +130,8 @@ class FrameTable(Table):
                 like = pc.index_in(patch.keys[column], self._source.columns[column]).to_numpy()
                 return cells.iloc[np.append(rows[: len(frame)], like)].reset_index(drop=True)
             if column in patch.keys:
-                return _with_fills(cells.iloc[rows], np.flatnonzero(rows < 0), patch.keys[column])
+                keys = typed_keys(patch.keys[column], self._source.columns[column].type)
+                return _with_fills(cells.iloc[rows], np.flatnonzero(rows < 0), keys)
             if cells.dtype.kind in "iub" and isinstance(cells.dtype, np.dtype | pd.SparseDtype):
                 cells = pd.Series(pd.array(cells.to_numpy()))  # NaN would make floats of them
             return cells.reset_index(drop=True).reindex(rows).reset_index(drop=True)
@@ -202,7 +208,7 @@ def _with_fills(cells: pd.Series, rows: np.ndarray, fills: pa.Array) -> pd.Serie
 def _as_type(cells: pd.Series, kind: Any) -> pd.Series:
     if isinstance(kind, pd.PeriodDtype):
         return cells.dt.to_period(kind.freq)
-    return (pd.to_numeric(cells) if kind.kind in "iuf" else cells).astype(kind)
+    return cells.astype(kind)
 
 
 def _to_arrow(cells: pd.Series) -> pa.Array:
@@ -213,4 +219,5 @@ def _to_arrow(cells: pd.Series) -> pa.Array:
     try:
         return readable(pa.array(cells))
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # words and numbers mixed
-        return pa.array(cells.astype(object).map(str).where(cells.notna(), ""), pa.string())
+        texts = [str(cell).encode(errors="replace") for cell in cells]
+        return pa.array(texts, pa.string(), mask=cells.isna().to_numpy())

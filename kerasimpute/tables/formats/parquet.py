@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.arrow import readable, restored, typed_fills
+from kerasimpute.tables.formats.arrow import readable, restored, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits
@@ -26,6 +26,7 @@ from kerasimpute.tables.table import Edits
 class ParquetSource(Source):
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
+        self._stored: Any = None  # the footer, which is read only once
         pa.array(pd.PeriodIndex([], freq="D").array)  # makes pandas tell Arrow of its own types
         with self._file() as file:
             self._schema, self._stored = file.schema_arrow, file.metadata
@@ -38,18 +39,17 @@ class ParquetSource(Source):
 
     def chunks(self) -> Iterator[ArrowChunk]:
         first = 1
-        with self._file() as file:
-            size = max(1000, 2 * CHUNK_CELLS // max(len(self.names), 1))
-            for batch in file.iter_batches(size):
-                yield ArrowChunk([*map(readable, batch.columns)], first + np.arange(len(batch)))
-                first += len(batch)
+        for batch in self._batches():
+            yield ArrowChunk([*map(readable, batch.columns)], first + np.arange(len(batch)))
+            first += len(batch)
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
         schema = self._filled_schema(edits)
         with pq.ParquetWriter(out, schema, **_like(self._stored, schema)) as writer:
-            for group in self._row_groups():
-                patched = self._patched(group, edits, schema)
-                writer.write_table(patched, row_group_size=max(len(patched), 1))
+            for group in range(self._stored.num_row_groups):
+                batches = [self._patched(batch, edits, schema) for batch in self._batches([group])]
+                table = pa.Table.from_batches(batches, schema)
+                writer.write_table(table, row_group_size=max(len(table), 1))
             told = {b"ARROW:schema", *(schema.metadata or ())}
             if rest := {k: v for k, v in (self._stored.metadata or {}).items() if k not in told}:
                 writer.add_key_value_metadata(rest)
@@ -73,37 +73,36 @@ class ParquetSource(Source):
         ]
         return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
 
-    def _patched(self, group: pa.Table, edits: Edits, schema: pa.Schema) -> pa.Table:
-        patch = edits.next(len(group))
-        added, order, columns = len(patch.after), patch.order(), group.columns
+    def _patched(self, batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
+        patch = edits.next(len(batch))
+        added, order, columns = len(patch.after), patch.order(), batch.columns
         outputs = {column: output for output, column in enumerate(edits.patcher.columns)}
-        columns += [
-            pa.chunked_array([pa.nulls(len(group), kind)]) for kind in schema.types[len(columns) :]
-        ]
+        columns += [pa.nulls(len(batch), kind) for kind in schema.types[len(columns) :]]
         for column, own in enumerate(columns):
             if not (added or column in outputs):
                 continue
-            own = own.combine_chunks()
             cells = readable(own)
             if added:
                 keys = patch.keys.get(column, pa.nulls(added, cells.type))
-                cells = pa.concat_arrays([cells, keys.cast(cells.type)])
+                cells = pa.concat_arrays([cells, typed_keys(keys, cells.type)])
             if column in outputs and (rows := ~np.isnan(patch.values[:, outputs[column]])).any():
                 values = patch.values[rows, outputs[column]]
                 fills = typed_fills(edits, outputs[column], values, cells.type)
                 cells = pc.replace_with_mask(cells, rows, fills)
             columns[column] = restored(_in_order(cells, order) if added else cells, own)
-        return pa.Table.from_arrays(columns, schema=schema)
+        return pa.RecordBatch.from_arrays(columns, schema=schema)
 
-    def _row_groups(self) -> Iterator[pa.Table]:
+    def _batches(self, groups: list[int] | None = None) -> Iterator[pa.RecordBatch]:
         with self._file() as file:
-            yield from map(file.read_row_group, range(file.num_row_groups))
+            yield from file.iter_batches(
+                max(1000, 2 * CHUNK_CELLS // max(len(self.names), 1)), groups
+            )
 
     @contextmanager
     def _file(self) -> Iterator[pq.ParquetFile]:
         with self._opened() as file:
             try:
-                yield pq.ParquetFile(file, buffer_size=1 << 16)
+                yield pq.ParquetFile(file, metadata=self._stored, buffer_size=1 << 16)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
                 raise DataError(f"the Parquet file is damaged ({error}); copy it again") from None
 
