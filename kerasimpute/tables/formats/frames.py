@@ -21,8 +21,6 @@ from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_ty
 from kerasimpute.tables.table import Edits, Table
 
 _SERIES_AXIS = "series"
-# pandas cannot rearrange Arrow's views.
-_VIEWS = {f"{kind}_view[pyarrow]": f"large_{kind}[pyarrow]" for kind in ("string", "binary")}
 
 
 class FrameSource(Source):
@@ -83,9 +81,7 @@ class FrameTable(Table):
         """A filled copy. Absent rows always count as time that passed; `added_rows` shows them."""
         edits = self._edits(fills, flags, added_rows)
         patch = edits.next(len(self._frame))
-        views = {at: kind for at, kind in self._frame.dtypes.items() if str(kind) in _VIEWS}
-        frame = self._frame.astype({at: _VIEWS[str(kind)] for at, kind in views.items()})
-        frame = self._with_added_rows(frame, patch, edits) if len(patch.after) else frame
+        frame = self._with_added_rows(patch, edits) if len(patch.after) else self._frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
         source, codes, dtypes = self._source, self._parser.number_codes(), [*self._frame.dtypes]
         for output, column in enumerate(edits.patcher.columns):
@@ -117,15 +113,17 @@ class FrameTable(Table):
             return filled.to_numpy(kind).reshape(
                 shape if not len(new) else (*shape[: max(len(shape) - 1, 1)], -1)
             )
-        return (filled.iloc[patch.order()] if len(patch.after) else filled).astype(views)
+        return filled.iloc[patch.order()] if len(patch.after) else filled
 
-    def _with_added_rows(self, frame: pd.DataFrame, patch: Patch, edits: Edits) -> pd.DataFrame:
+    def _with_added_rows(self, patch: Patch, edits: Edits) -> pd.DataFrame:
         """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
-        levels = self._source.levels
+        frame, levels = self._frame, self._source.levels
         index = frame.index.to_frame(index=False)
         rows = np.concatenate([np.arange(len(frame)), np.full(len(patch.after), -1)])
 
         def extended(cells: pd.Series, column: int | None) -> pd.Series:
+            if str(cells.dtype).endswith("_view[pyarrow]"):  # pandas cannot rearrange these
+                cells = pd.Series(pd.arrays.ArrowExtensionArray(readable(pa.array(cells.array))))
             if column in edits.constants:  # copied from a row that has the very same object
                 like = pc.index_in(patch.keys[column], self._source.columns[column]).to_numpy()
                 return cells.iloc[np.append(rows[: len(frame)], like)].reset_index(drop=True)

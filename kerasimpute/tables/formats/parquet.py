@@ -63,8 +63,8 @@ class ParquetSource(Source):
             empty = {field.name for at, field in enumerate(fields) if at not in known}
             about = self._schema.pandas_metadata or {"columns": []}
             for column in about["columns"]:  # or pandas would read integers with nulls as floats
-                kind = re.fullmatch(r"u?int\d+|bool", column["numpy_type"])
-                if kind and column.get("field_name") in empty:
+                kind = re.fullmatch(r"u?int\d+|bool", column["pandas_type"])
+                if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
                     column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
                     metadata = metadata | {b"pandas": json.dumps(about)}
         kinds = [

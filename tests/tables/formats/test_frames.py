@@ -1,4 +1,5 @@
 import uuid
+from datetime import time
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,8 @@ def test_floats_are_not_rounded(filled):
         pd.Index(HOURS, dtype=pd.ArrowDtype(pa.timestamp("ns", "Europe/Berlin"))),
         pd.Index(pd.date_range("2024-01-01", periods=5).date, dtype="date32[pyarrow]"),
         pd.CategoricalIndex(HOURS),
+        pd.date_range("2024-01-01 00:00:00.000000123", periods=5, freq="250ns"),
+        pd.Index([time(hour) for hour in range(5)], name="time"),
         pd.Index(range(5), name="step"),
         pd.MultiIndex.from_product([["A"], HOURS], names=["site", "when"]),
     ],
@@ -116,7 +119,7 @@ CARRIED = {
     "objects": pd.Series([{"a": 1}, [2], (3,), object(), b"\xff", None]),
     "bytes": pd.Series([b"\xff", b"a"] * 3),
     "uuid": pd.Series([uuid.UUID(int=2**128 - 1 - at) for at in range(6)]),
-    "view": pd.Series([*"uvwxyz"], dtype=pd.ArrowDtype(pa.large_string())),
+    "arrow": pd.Series([*"uvwxyz"], dtype=pd.ArrowDtype(pa.large_string())),
     "lists": pd.Series([[1], []] * 3, dtype=pd.ArrowDtype(pa.list_(pa.int8()))),
     "wait": pd.Series(pd.to_timedelta([1, 5, 2, 7, 3, 3])),
     "quarter": pd.Series(pd.period_range("2020Q1", periods=2, freq="Q").repeat(3)),
@@ -145,3 +148,16 @@ def test_every_type_is_carried(filled, name, rows):
 def test_a_reading_keeps_its_type_when_rows_are_added(filled, kind):
     whole = pd.DataFrame({"a": pd.Series([2, 4, 6, 8, 10]).astype(kind).array}, HOURS)
     assert_frame_equal(filled(whole.iloc[[0, 1, 2, 4]], added_rows=True), whole, check_freq=False)
+
+
+def test_columns_on_two_levels_take_flags(filled):
+    result = filled(pd.DataFrame({("mast", "a"): [1.5, None, 2.5]}), flags=True)
+    assert result.columns.nlevels == 2
+    assert result.to_numpy().tolist() == [[1.5, False], [2.0, True], [2.5, False]]
+
+
+def test_arrows_views_are_carried(filled):
+    words = pd.arrays.ArrowExtensionArray(pa.array([*"wxyz"], pa.string_view()))
+    given = pd.DataFrame({"a": [0.5, 1.5, 2.5, 4.5], "word": words}, HOURS.delete(3))
+    assert filled(given)["word"].dtype == words.dtype
+    assert filled(given, added_rows=True)["word"].tolist() == [*"wxy", pd.NA, "z"]

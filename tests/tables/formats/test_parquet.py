@@ -106,6 +106,7 @@ def test_codecs_row_groups_and_metadata_are_kept(fill):
 def test_pandas_reads_periods_and_large_integers_back(fill):
     months = pd.period_range("2024-01", periods=6, freq="M", name="month")
     whole = pd.DataFrame({"a": np.arange(6) + 0.5, "id": 2**60 + np.arange(6) ** 2}, months)
+    whole["grade"] = pd.Categorical(["z", "a", "z", None, "z", "a"], [*"zma"], ordered=True)
     result = pd.read_parquet(io.BytesIO(fill(whole.drop(months[3]).to_parquet())))
     whole["id"] = whole["id"].astype("Int64").mask(months == months[3])
     assert_frame_equal(result, whole)
