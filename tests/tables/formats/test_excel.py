@@ -182,7 +182,7 @@ def test_shared_formulas_follow_one_by_one(fill):
 def test_rows_that_would_do_harm_are_refused_early_with_a_cure(read, fill, extra):
     data = report([0, 1, 2, 4, 5, 6], gap=1, extra=extra)
     with pytest.raises(DataError, match="adding 1 absent") as error:
-        fill(data)
+        read(data).check_output(None)
     (cure,) = error.value.message.settings
     sheet = openpyxl.load_workbook(io.BytesIO(fill(data, **{cure.name: cure.value}))).worksheets[0]
     assert [sheet[f"B{row}"].value for row in range(2, 6)] == [0.5, 1.5, 2.5, 4.5]

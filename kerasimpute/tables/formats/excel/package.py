@@ -49,6 +49,9 @@ class Package:
         parser = etree.XMLParser(resolve_entities=False, recover=part.endswith(".vml"))
         return etree.fromstring(self.zip.read(part), parser)
 
+    def stream(self, part: str, tag: str) -> etree.iterparse:
+        return etree.iterparse(self.zip.open(part), tag=tag, resolve_entities=False)
+
     def related(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts of some kind that a part points to, by id."""
         folder, name = posixpath.split(part)
@@ -64,7 +67,7 @@ class Sheet:
     """A sheet's XML, of which only the rows in hand are in memory."""
 
     def __init__(self, package: Package, part: str) -> None:
-        self._events = etree.iterparse(package.zip.open(part), tag="{*}row", resolve_entities=False)
+        self._events = package.stream(part, "{*}row")
 
     def rows(self) -> Iterator[tuple[int, Element]]:
         number = 0

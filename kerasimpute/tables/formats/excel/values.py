@@ -22,7 +22,9 @@ class Values:
         self._strings: list[str] = []
         self._dates: dict[str | None, bool] = {}  # by style: whether it shows elapsed time
         for part in package.related(package.main, "sharedStrings").values():
-            self._strings = [_string(item) for item in package.parse(part).iterfind("{*}si")]
+            for _, item in package.stream(part, "{*}si"):
+                self._strings.append(_string(item))
+                item.clear()
         for styles in map(package.parse, package.related(package.main, "styles").values()):
             own = styles.iterfind("{*}numFmts/{*}numFmt")
             codes = {int(code.get("numFmtId")): code.get("formatCode") for code in own}

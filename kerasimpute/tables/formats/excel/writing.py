@@ -89,7 +89,6 @@ class Writer:
         """Work out each cell to write, by its row in the output and its column."""
         layout, patcher, source = self._layout, edits.patcher, edits.parser.source
         patch, names = edits.next(len(layout.places)), patcher.new_names
-        self.check(patch.after)
         after = layout.places[patch.after]
         self._shift = Shift(layout.title, after.tolist())
         own = layout.places + np.searchsorted(after, layout.places)
