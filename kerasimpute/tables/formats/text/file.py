@@ -6,7 +6,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import BinaryIO, TextIO
 
@@ -63,15 +63,25 @@ class TextSource(Source):
             )
 
     def _blocks(self) -> Iterator[Block]:
-        line = len(self.layout.top) + 1
-        with self._text() as text:
-            text.read(len(self._top))
-            while data := text.read(BLOCK_CHARACTERS):
-                rows = finish_row(whole_lines(data, text, line), text, line)
-                block = Block(rows.encode(), self.layout.dialect, line)
-                line += block.lines
-                self._check_expansion(text.buffer)
-                yield block
+        line, dialect = len(self.layout.top) + 1, self.layout.dialect
+
+        def texts() -> Iterator[bytes]:
+            with self._text() as text:
+                text.read(len(self._top))
+                while data := text.read(BLOCK_CHARACTERS):
+                    self._check_expansion(text.buffer)
+                    yield finish_row(whole_lines(data, text, line), text, line).encode()
+
+        def split(data: bytes) -> Block | bytes:
+            with suppress(DataError):
+                return Block(data, dialect, 0)
+            return data  # to be refused below, where its line numbers are known
+
+        for block in in_parallel(split, texts(), most_threads=2):
+            block = block if isinstance(block, Block) else Block(block, dialect, line)
+            block.places += line
+            line += block.lines
+            yield block
 
     @staticmethod
     def _check_expansion(file: BinaryIO) -> None:

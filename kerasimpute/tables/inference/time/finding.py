@@ -217,6 +217,7 @@ class _Finder:
             name = self.source.names[column]
             format = self.options.time_format or ""
             stated = format.startswith(("%H", "%I")) and (named or is_time_name(name))
+            stated |= column in self.source.labels and ":" in self.example(column)
             if not (
                 named
                 or stated
