@@ -106,13 +106,18 @@ class LiveFill:
                 self._layout, block, self._options, metadata.columns, metadata.step
             )
             self._patcher = Patcher(
-                self._names, metadata.columns, self._context, rules.flags, bool(rules.interval)
+                self._names,
+                metadata.columns,
+                self._context,
+                rules.flags,
+                bool(rules.interval),
+                self._reading.labels,
             )
         self._count += 1
-        arrival = self._reading.read(block)
-        for note in self._reading.notes()[self._notes :]:
+        arrival = self._reading.arrive(block)
+        for note in self._reading.notes[self._notes :]:
             self._notes += 1
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(str(note), stacklevel=3)
         return arrival
 
     def _filled(self, row: Any, readings: np.ndarray, outputs: list[np.ndarray]) -> Any:

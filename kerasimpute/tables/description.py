@@ -25,8 +25,9 @@ class Description:
         added_rows: Rows that the time step calls for and the table lacks.
         ignored: The columns that are only carried along, each with the reason.
         codes: For each column, the numbers and words that were taken as gaps, with their counts.
+        censored: For each column, how many cells give a limit, such as `<0.05`, and no value.
         empty: Readings with no value at all.
-        absent: A model's columns that the table lacks.
+        absent: A model's columns that the table lacks, and that are estimated.
         notes: Whatever else was decided without being told.
     """
 
@@ -42,6 +43,7 @@ class Description:
     added_rows: int = 0
     ignored: dict[str, Role] = field(default_factory=dict)
     codes: dict[str, dict[str, int]] = field(default_factory=dict)
+    censored: dict[str, int] = field(default_factory=dict)
     empty: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     notes: tuple[Message, ...] = ()
@@ -61,10 +63,14 @@ class Description:
             "series": self.series and f"{self.series_count:,}, told apart by {self.series}",
             "absent rows": self.added_rows and f"{self.added_rows:,}",
             "readings": f"{len(self.readings):,}",
-            "ignored": ", ".join(f"{name} ({why})" for name, why in self.ignored.items()),
+            "flags": ", ".join(name for name, why in self.ignored.items() if why is Role.FLAG),
+            "ignored": ", ".join(
+                f"{name} ({why})" for name, why in self.ignored.items() if why is not Role.FLAG
+            ),
             "missing codes": ", ".join(
                 f"{code} ({count:,} cells)" for code, count in codes.items()
             ),
+            "censored": ", ".join(f"{name} ({n:,} cells)" for name, n in self.censored.items()),
             "no reading": ", ".join(self.empty),
             "absent columns": ", ".join(self.absent),
         }

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from kerasimpute.core.limits import Limits
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message
 from kerasimpute.tables.formats.text.arrivals import Arrival, LiveReading
 from kerasimpute.tables.formats.text.blocks import Block
 from kerasimpute.tables.formats.text.file import HEAD_LINES, decoding, top_lines
@@ -77,9 +77,9 @@ class LiveTable:
         self._reading: LiveReading | None = None
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Message | str]:
         """What was decided without being told, so far."""
-        return self._reading.notes() if self._reading else []
+        return self._reading.notes if self._reading else []
 
     def __iter__(self) -> Iterator[LiveRow]:
         texts = self._whole_lines()
@@ -88,8 +88,9 @@ class LiveTable:
         self._patcher = Patcher(
             layout.header.names,
             self._model[0],
-            context_of(self._options, self._model[0]),
+            context_of(self._options, self._model[0], set(self._model[0]) - {*layout.header.names}),
             *self._extras,
+            self._options.labels,
         )
         self._emit(top_lines(layout, Splicer(layout.dialect, None, self._patcher, {})).encode())
         for text in chain([rest], texts):
@@ -115,7 +116,7 @@ class LiveTable:
     def _rows_of(self, block: Block) -> Iterator[LiveRow]:
         reading = self._reading
         if reading and len(block.places):
-            arrival = reading.read(block)
+            arrival = reading.arrive(block)
             ids, time = list(reading.reader.ids), reading.reader.time
             walls = (arrival.keys[INSTANT] + arrival.keys[OFFSET]) / 1e6
             rows = [
@@ -154,7 +155,7 @@ class LiveTable:
         """The text of some rows, from where the row before them ended."""
         assert self._reading
         block, arrival, reading = waiting.block, waiting.arrival, self._reading
-        self._patcher.most, self._patcher.least = reading.profile.precision(reading.columns)
+        self._patcher = reading.patcher(*self._extras)
         splicer = Splicer(self._layout.dialect, reading.source.decimal, self._patcher, {})
         outputs = [
             None if column[0] is None else np.array(column, float)

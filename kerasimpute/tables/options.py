@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kerasimpute.errors import DataError, Setting
@@ -58,17 +58,19 @@ class ReadOptions:
             raise DataError(Setting("decimal"), f" takes '.' or ',', not {self.decimal!r}")
 
 
-def find_columns(wanted: Sequence[str], names: Sequence[str], setting: str) -> list[int]:
+def find_columns(wanted: Iterable[str], names: Sequence[str], setting: str) -> list[int]:
     """Where the named columns are. `a,b` names two, unless one column has that very name."""
     places = {name: place for place, name in enumerate(names)}
-    found = []
-    for entry in map(str, wanted):
-        for name in [entry] if entry in places else map(str.strip, entry.split(",")):
-            if name not in places:
-                close = difflib.get_close_matches(name, names) or names[:12]
-                raise DataError(
-                    Setting(setting),
-                    f": there is no column {name!r}; try {', '.join(map(repr, close))}",
-                )
-            found.append(places[name])
-    return list(dict.fromkeys(found))
+    for name in (found := split_names(wanted, places)):
+        if name not in places:
+            close = difflib.get_close_matches(name, names) or names[:12]
+            raise DataError(
+                Setting(setting),
+                f": there is no column {name!r}; try {', '.join(map(repr, close))}",
+            )
+    return [places[name] for name in dict.fromkeys(found)]
+
+
+def split_names(entries: Iterable[str], names: Collection[str]) -> list[str]:
+    lists = ([entry] if entry in names else entry.split(",") for entry in map(str, entries))
+    return [name if name in names else name.strip() for found in lists for name in found]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from kerasimpute.core.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slice
 from kerasimpute.core.steps import SECOND
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.description import Description
-from kerasimpute.tables.inference.cells.codes import Declared, listed, spell_code
-from kerasimpute.tables.inference.cells.profile import ColumnProfile, Parsed, stand_in
-from kerasimpute.tables.inference.cells.roles import Role, candidates, why_carried
+from kerasimpute.tables.inference.cells import roles
+from kerasimpute.tables.inference.cells.codes import Declared, listed
+from kerasimpute.tables.inference.cells.decoding import Decoder
+from kerasimpute.tables.inference.cells.numbers import Style, find_decimal_mark
+from kerasimpute.tables.inference.cells.profile import MOST_WORDS, ColumnProfile
+from kerasimpute.tables.inference.cells.roles import Role
 from kerasimpute.tables.inference.time.finding import find_times, unread_times
 from kerasimpute.tables.inference.time.grid import POSITION, Grid
 from kerasimpute.tables.inference.time.keys import (
@@ -28,38 +32,129 @@ from kerasimpute.tables.inference.time.keys import (
     KeyReader,
 )
 from kerasimpute.tables.options import ReadOptions, find_columns
-from kerasimpute.tables.patches import context_of
+from kerasimpute.tables.patches import Patcher, context_of
 from kerasimpute.tables.source import Chunk, Source
+
+_RECENT_ROWS = 500
 
 
 class Parser:
-    """Reads chunks of rows, by what the first of them shows. Files and live rows share it."""
+    """Reads chunks of rows, by what the first of them shows. Files and live rows share it.
+
+    Attributes:
+        names: The readings' names, and `columns` their places in the source, or -1 if absent.
+        context: The readings that are never written.
+        labels: The words of each column of words, which its values index.
+        ignored: The columns that are only carried along.
+    """
+
+    decoder: Decoder
 
     def __init__(
         self, source: Source, sample: Chunk, options: ReadOptions, model_columns: Sequence[str] = ()
     ) -> None:
-        self.source, self.sample, self._for_model = source, sample, bool(model_columns)
-        self._wanted = wanted = [*model_columns] or [
-            source.names[column]
-            for column in find_columns(options.columns, source.names, "columns")
-        ]
-        self.times = find_times(source, sample, options, wanted)
+        self.source, self.sample = source, sample
+        self._options, self._model_columns = options, tuple(model_columns)
+        known = list(dict.fromkeys([*source.names, *model_columns]))
+        chosen = find_columns(options.columns, known, "columns")
+        stated = dict.fromkeys(find_columns(options.ignore, known, "ignore"), Role.IGNORED)
+        for name, kind in options.kinds.items():
+            for column in find_columns([name], known, "kinds"):
+                stated |= {column: Role.FLAG} if kind == "flag" else {}
+        for column in set(chosen) & set(stated):
+            raise DataError(f"{known[column]} is both to be filled and left out; choose one")
+        self._wanted = {*model_columns, *options.kinds, *(known[column] for column in chosen)}
+        stated = {column: role for column, role in stated.items() if column < len(source.names)}
+
+        self.times = find_times(source, sample, options, list(self._wanted))
         self.reader = KeyReader(source, sample, self.times[0] if self.times else None, options)
-        possible, self.ignored = candidates(
-            source, sample, self.reader.roles(self.times), wanted, self._for_model
+        possible, self.ignored = roles.candidates(
+            source, sample, self.reader.roles(self.times), stated, self._wanted, model_columns
         )
         self.profile = ColumnProfile(source, possible, Declared(options, source.names))
+        self.labels = {name: tuple(words) for name, words in options.labels.items()}
+        self.notes: list[Message | str] = []
+        self._recent = np.empty((0, len(possible))), np.empty(0, np.int64)
+        if model_columns:
+            self._choose(range(len(possible)))
 
-    def read(self, chunk: Chunk, parsed: Parsed | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The chunk's keys, and its numbers as `[row, slot]`, with any codes still in them."""
-        keys = self.reader.read(chunk)
+    def parse(self, chunk: Chunk) -> tuple:
+        """The slow part of reading a chunk. It counts nothing, so any thread may do it."""
+        time = self.reader.time
+        return chunk, time.read(chunk) if time else None, self.profile.parse(chunk)
+
+    def read(self, chunk: Chunk, *parsed: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The chunk's keys, and its cells as `[row, slot]`, still to be decoded."""
+        times, cells = parsed or (None, None)
+        keys = self.reader.read(chunk, times)
         self.reader.refuse_timeless(chunk, keys, self.profile.columns)
-        parsed = parsed or self.profile.parse(chunk)
-        return keys, self.profile.read(chunk, parsed, keys[:, SERIES] != NO_SERIES)
+        return keys, self.profile.read(chunk, cells, keys[:, SERIES] != NO_SERIES)
+
+    def read_live(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        """The chunk's keys, and its readings for a model, judged by the latest rows."""
+        source, columns = self.source, self.profile.columns
+        if source.decimal is None and (text := [at for at in columns if at not in source.types]):
+            cells = zip(
+                np.repeat(chunk.places, len(text)), chunk.cells(text).to_pylist(), strict=True
+            )
+            source.decimal = find_decimal_mark(cells, self._options.delimiter == ";")
+        keys, raw = self.read(chunk)
+        raw, series = map(np.concatenate, zip(self._recent, (raw, keys[:, SERIES]), strict=True))
+        self._recent = raw[-_RECENT_ROWS:].copy(), series[-_RECENT_ROWS:]
+        self.judge(raw)
+        return keys, self._arranged(self.decoder.decode(raw, series))[len(raw) - len(keys) :]
+
+    def judge(self, sample: np.ndarray) -> None:
+        """Settle what the cells read so far mean, given a sample of their rows."""
+        labels = {}
+        for name, slot in self._slots.items():
+            if name in self.labels:
+                if (
+                    self.profile.numbers[slot]
+                    or self.profile.strays[slot] > self.profile.words[slot].counts.total()
+                ):
+                    raise DataError(
+                        f"{name} should hold a few words, such as {self.labels[name][0]!r}; ",
+                        "correct it, or give ",
+                        Setting("ignore", name),
+                    )
+                words = [*self.labels[name], *roles.labels_of(self.profile, slot)]
+                self.labels[name] = labels[slot] = tuple(dict.fromkeys(words))
+        context = {self._slots.get(name, -1) for name in self.context}
+        self.decoder = Decoder(self.profile, [*self._slots.values()], sample, labels, context)
+        self.notes += [note for note in self.decoder.notes if note not in self.notes]
+
+    def patcher(self, flags: bool, interval: bool) -> Patcher:
+        """What writes fills like the cells read so far."""
+        slots = map(self._slots.get, self.names)
+        styles = [Style() if slot is None else self.profile.style(slot) for slot in slots]
+        return Patcher(
+            self.source.names, self.names, self.context, flags, interval, self.labels, styles
+        )
+
+    def _choose(self, slots: Iterable[int]) -> None:
+        places = self.profile.columns
+        self._slots = {self.source.names[places[slot]]: slot for slot in slots}
+        self.names = self._model_columns or tuple(self._slots)
+        self._order = np.array([self._slots.get(name, -1) for name in self.names], int)
+        self.columns = np.append(places, -1)[self._order]
+        absent = [name for name in self.names if name not in self._slots]
+        self.context = context_of(self._options, self.names, absent)
+        self.absent = tuple(name for name in absent if name not in self.context)
+        if lacked := [
+            name for name in absent if name in self.context and name not in self.source.names
+        ]:
+            self.notes.append(f"the fills are made without the model's {listed(lacked)}")
+
+    def _arranged(self, values: np.ndarray) -> np.ndarray:
+        """`[row, slot]` as `[row, reading]`."""
+        if np.array_equal(self._order, np.arange(values.shape[1])):
+            return values
+        return np.where(self._order < 0, np.nan, values[:, self._order])
 
 
 class TableParser(Parser):
-    """A whole source, read. `columns` has each panel column's place in it, or -1 if absent."""
+    """A whole source, read onto its `grid` as a `panel`."""
 
     def __init__(
         self,
@@ -73,124 +168,118 @@ class TableParser(Parser):
         if sample is None:
             raise DataError("the table has no rows")
         super().__init__(source, sample, options, model_columns)
-        possible, wanted = self.profile.columns, self._wanted
-        self._keys, self._raw = SpooledRows(ROW, np.int64), SpooledRows(len(possible))
-        every = chain([sample], chunks)
-        for chunk, parsed in in_parallel(lambda one: (one, self.profile.parse(one)), every):
-            keys, values = self.read(chunk, parsed)
+        self._keys, self._raw = SpooledRows(ROW, np.int64), SpooledRows(len(self.profile.columns))
+        for parsed in in_parallel(self.parse, chain([sample], chunks)):
+            keys, values = self.read(*parsed)
             self._keys.append(keys)
             self._raw.append(values)
-
         if not self.profile.rows:
             raise DataError("the table has no rows with a time")
-        self._slots = self._choose_readings(sample, wanted)
-        found = {source.names[possible[slot]]: possible[slot] for slot in self._slots}
-        names = tuple(model_columns or found)
-        self.columns = np.array([found.get(name, -1) for name in names])
-        self._notes: list[Message | str] = [
-            *source.notes,
-            *(self.times[0].notes if self.times else ()),
-        ]
-        self._codes = self._judge_codes()
-        self.grid = Grid(self._keys, self.reader, options, model_step, self._chosen)
-        self.panel = self._lay_out(names, options)
+
+        spread = spread_rows(len(self._raw), len(self.profile.columns))
+        raw = np.concatenate([self._raw[rows] for rows in spread])
+        if not model_columns:
+            self._choose_readings(raw, np.concatenate([self._keys[at][:, SERIES] for at in spread]))
+        for slot in self._slots.values() if source.decimal != "," and not options.decimal else ():
+            if (style := self.profile.style(slot)).most == 3 and not style.least:
+                roles.refuse_thousands_dots(source, sample, self.profile.columns[slot])
+        self.judge(raw)
+        self.grid = Grid(self._keys, self.reader, options, model_step, self._readings)
+        self.panel = self._lay_out()
         self.description = self._describe()
-        del self._raw
+        if not self.decoder.kept:
+            del self._raw
 
     def number_codes(self) -> dict[int, list[float]]:
-        return {self.profile.columns[slot]: codes for slot, codes in self._codes.items()}
+        return {self.profile.columns[slot]: codes for slot, codes in self.decoder.codes.items()}
 
     def gap_marks(self) -> dict[int, str]:
         """For each reading's column, the table's own commonest way to mark a gap in it."""
-        marks = {}
-        for slot in self._slots:
-            counts = self._gap_counts(slot)
-            blanks = self.profile.rows - self.profile.numbers[slot] - self.profile.kept[slot]
-            counts[""] = blanks - self.profile.gap_words[slot].counts.total()
+        profile, marks = self.profile, {}
+        for slot in self._slots.values():
+            blanks = profile.rows - profile.numbers[slot] - profile.words[slot].counts.total()
+            counts = self.decoder.gaps.get(slot, {}) | {"": blanks}
             if any(counts.values()):
-                marks[self.profile.columns[slot]] = max(counts, key=counts.__getitem__)
+                marks[profile.columns[slot]] = max(counts, key=counts.__getitem__)
         return marks
 
-    def _choose_readings(self, sample: Chunk, wanted: Sequence[str]) -> list[int]:
+    def kept(self, rows: slice) -> Iterator[tuple[np.ndarray, int]]:
+        """Which of these rows, in which of the source's columns, must never be written over."""
+        bits = self._raw[rows].view(np.int64) if self.decoder.kept else np.empty(0)
+        for slot, kept in self.decoder.kept.items():
+            yield np.flatnonzero(np.isin(bits[:, slot], kept)), self.profile.columns[slot]
+
+    def _choose_readings(self, spread: np.ndarray, series: np.ndarray) -> None:
+        """`spread` has rows from all over the table, and `series` says whose they are."""
         profile, reasons = self.profile, {}
-        if not wanted:
-            keys = self._keys[: len(sample.places)]
-            rows = np.flatnonzero(keys[:, SERIES] != NO_SERIES)[:5000]
-            rows = rows[np.argsort(keys[rows, SERIES], kind="stable")]
-            for slot, values in enumerate(self._raw[rows].T):
-                if why := why_carried(
-                    profile, slot, sample, values, keys[rows][:, [SERIES, PLACE]]
-                ):
-                    reasons[slot] = why
+        keys = self._keys[: len(self.sample.places)]
+        rows = np.flatnonzero(keys[:, SERIES] != NO_SERIES)[:5000]
+        rows = rows[np.argsort(keys[rows, SERIES], kind="stable")]
+        keys, order = keys[rows][:, [SERIES, PLACE]], np.argsort(series, kind="stable")
+        for slot, values in enumerate(self._raw[rows].T):
+            name = self.source.names[profile.columns[slot]]
+            if roles.holds_words(profile, slot):
+                labels = tuple(sorted(roles.labels_of(profile, slot)))
+                if name in self._wanted:
+                    if (
+                        len(labels) <= MOST_WORDS
+                        and self._options.kinds.get(name, "state") == "state"
+                    ):
+                        self.labels[name] = labels
+                elif roles.is_state(profile, slot, spread[order, slot], series[order]):
+                    self.labels[name] = labels
+                else:
+                    reasons[slot] = Role.TEXT
+            elif name not in self._wanted and (
+                why := roles.why_carried(profile, slot, self.sample, values, keys)
+            ):
+                reasons[slot] = why
         slots = [slot for slot in range(len(profile.columns)) if slot not in reasons]
         if not profile.numbers[slots].any():  # then a column that counts up is a reading after all
             slots += [slot for slot, why in reasons.items() if why is Role.COUNTER]
         self.ignored |= {profile.columns[at]: why for at, why in reasons.items() if at not in slots}
-        for slot in slots:
-            profile.refuse_strays(slot)
-        return sorted(slots)
+        self._choose(sorted(slots))
 
-    def _judge_codes(self) -> dict[int, list[float]]:
-        raw, width = self._raw, len(self.profile.columns)
-        spans = list(slices(len(raw), width))
-        share = max(1, 4 * CHUNK_CELLS // (len(spans) * width))
-        sample = np.concatenate([raw[at.start : min(at.stop, at.start + share)] for at in spans])
-        codes, notes = self.profile.judge_codes(self._slots, sample)
-        self._notes += notes
-        return codes
+    def _readings(self, rows: slice | np.ndarray, series: np.ndarray | None = None) -> np.ndarray:
+        return self._arranged(self.decoder.decode(self._raw[rows], series))
 
-    def _readings(self, rows: slice | np.ndarray) -> np.ndarray:
-        values = self._raw[rows]
-        for slot, codes in self._codes.items():
-            values[np.isin(values[:, slot], codes), slot] = np.nan
-        return values
-
-    def _chosen(self, rows: np.ndarray) -> np.ndarray:
-        return self._readings(rows)[:, self._slots]
-
-    def _lay_out(self, names: tuple[str, ...], options: ReadOptions) -> Panel:
+    def _lay_out(self) -> Panel:
         grid, time = self.grid, self.reader.time
-        values = new_rows(int(grid.edges[-1]), len(names))
+        values = new_rows(int(grid.edges[-1]), len(self.names))
         clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
-        for span in slices(len(self._raw), max(len(names), len(self.profile.columns))):
-            positions, keys, readings = grid.positions(span), self._keys[span], self._readings(span)
-            if self.profile.kept.any():
-                readings = stand_in(readings, keys[:, SERIES])
-            readings = self.profile.arrange(readings, self.columns)
+        for span in slices(len(self._raw), max(len(self.names), len(self.profile.columns))):
+            positions, keys = grid.positions(span), self._keys[span]
             used = positions >= 0 if positions.min() < 0 else slice(None)
-            put(values, positions[used], readings[used])
+            put(values, positions[used], self._readings(span, keys[:, SERIES])[used])
             if clock is not None:
                 put(clock, positions[used], (keys[:, INSTANT] + keys[:, OFFSET])[used] / SECOND)
         if clock is not None:
             put(clock, grid.added[POSITION], (grid.added[INSTANT] + grid.added[OFFSET]) / SECOND)
-        context = context_of(options, names)
-        step = grid.frequency.step.iso() if grid.frequency else None
-        return Panel(names, values, grid.edges, list(self.reader.ids), clock, step, context)
-
-    def _gap_counts(self, slot: int) -> dict[str, int]:
-        counts = self.profile.suspects[slot].counts
-        codes = {spell_code(code): counts[code] for code in self._codes.get(slot, [])}
-        return codes | self.profile.gap_words[slot].counts
+        step, ids = grid.frequency.step.iso() if grid.frequency else None, list(self.reader.ids)
+        return Panel(self.names, values, grid.edges, ids, clock, step, self.context, self.labels)
 
     def _describe(self) -> Description:
         profile, reader, names = self.profile, self.reader, self.source.names
+        decoder, slots = self.decoder, self._slots.items()
         empty = [
-            names[profile.columns[slot]]
-            for slot in self._slots
-            if profile.numbers[slot]
-            == sum(profile.suspects[slot].counts[code] for code in self._codes.get(slot, []))
+            name
+            for name, slot in slots
+            if name not in self.labels
+            and slot not in decoder.censored
+            and profile.numbers[slot]
+            == sum(map(profile.suspects[slot].counts.__getitem__, decoder.codes.get(slot, ())))
         ]
         ignored = {names[column]: why for column, why in sorted(self.ignored.items())}
-        if len(empty) == len(self._slots) and not self._for_model:
-            others = [f"{name} ({why})" for name, why in ignored.items()]
+        if len(empty) == len(slots) and not self._model_columns:
+            others = listed([f"{name} ({why})" for name, why in ignored.items()])
+            choose = Message(f"; it has {others}; choose among them with ", Setting("columns"))
             raise DataError(
-                "the table has no readings to fill from"
-                + (f": there is no number in {listed(empty)}" if empty else ""),
-                Message(f"; it has {listed(others)}; choose among them with ", Setting("columns"))
-                if others
-                else "",
+                "the table has no readings to fill from",
+                f": there is no number in {listed(empty)}" if empty else "",
+                choose if others else "",
             )
-        notes = self._notes + self.grid.notes
+        notes = [*self.source.notes, *(self.times[0].notes if self.times else ())]
+        notes += self.notes + self.grid.notes
         if reader.footer:
             place, text = reader.footer[0]
             notes.append(
@@ -210,12 +299,16 @@ class TableParser(Parser):
             series_count=len(reader.ids),
             added_rows=self.grid.added.shape[1],
             ignored=ignored,
-            codes={
-                names[profile.columns[slot]]: counts
-                for slot in self._slots
-                if (counts := self._gap_counts(slot))
-            },
+            codes={name: gaps for name, slot in slots if (gaps := decoder.gaps.get(slot))},
+            censored={name: count for name, slot in slots if (count := decoder.censored.get(slot))},
             empty=tuple(empty),
-            absent=tuple(np.array(self.panel.columns)[self.columns < 0].tolist()),
+            absent=self.absent,
             notes=tuple(map(Message, notes)),
         )
+
+
+def spread_rows(length: int, width: int) -> list[slice]:
+    """Stretches of rows from all over a table, which fit in memory together."""
+    spans = list(slices(length, width))
+    share = max(1, 4 * CHUNK_CELLS // (len(spans) * width))
+    return [slice(at.start, min(at.stop, at.start + share)) for at in spans]

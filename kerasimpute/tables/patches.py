@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
-from kerasimpute.tables.inference.cells.profile import UNROUNDED
-from kerasimpute.tables.options import ReadOptions, find_columns
+from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style, dress, format_numbers
+from kerasimpute.tables.options import ReadOptions, find_columns, split_names
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
+_UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
 _ESTIMATE, _FLAG, _LOWER, _UPPER = "", "_filled", "_lower", "_upper"
 
 
@@ -45,7 +47,7 @@ class Patcher:
             table's own are new.
         new_names: The new columns' names: a model's absent columns, flags and intervals' ends.
         is_flag: Which of `columns` are flags.
-        most: Each panel column's decimals, and `least` how few of them may be written.
+        is_text: Which of them must be spelt: words, and numbers with a unit.
     """
 
     def __init__(
@@ -55,13 +57,19 @@ class Patcher:
         context: Sequence[str],
         flags: bool,
         interval: bool,
+        labels: Mapping[str, Sequence[str]] | None = None,
+        styles: Sequence[Style] = (),
     ) -> None:
         places, unwritten = {name: place for place, name in enumerate(names)}, set(context)
         written = [at for at, name in enumerate(readings) if name not in unwritten]
         written.sort(key=lambda at: places.get(readings[at], len(names)))
-        suffixes = [_FLAG] * flags + [_LOWER, _UPPER] * interval
+        self._labels = [(labels or {}).get(name) for name in readings]
+        self._names = np.array(readings)
+        self._styles = styles or [Style()] * len(readings)
         outputs = [(at, _ESTIMATE) for at in written]
-        outputs += [(at, suffix) for at in written for suffix in suffixes]
+        for at in written:
+            ends = interval and self._labels[at] is None
+            outputs += [(at, suffix) for suffix in [_FLAG] * flags + [_LOWER, _UPPER] * ends]
         own = [places[readings[at]] for at in written if readings[at] in places]
         self.new_names = [readings[at] + suffix for at, suffix in outputs[len(own) :]]
         for name in set(self.new_names) & set(names):
@@ -70,13 +78,26 @@ class Patcher:
         self._readings = np.array([at for at, _ in outputs], int)
         self._kinds = np.array([suffix for _, suffix in outputs])
         self.is_flag = self._kinds == _FLAG
-        self.most, self.least = np.full(len(readings), UNROUNDED), np.zeros(len(readings), int)
+        worded = np.array([words is not None for words in self._labels])
+        self.most = np.where(worded, 0, [style.most for style in self._styles])
+        self._least = np.array([style.least for style in self._styles])
+        dressed = worded | [bool(one.prefix or one.suffix or one.group) for one in self._styles]
+        self.is_text = dressed[self._readings] & (self._kinds == _ESTIMATE)
 
-    def decimals(self) -> tuple[np.ndarray, np.ndarray]:
-        """The most and the fewest decimals of each of `columns`."""
-        most, least = self.most[self._readings], self.least[self._readings]
-        ends = np.isin(self._kinds, [_LOWER, _UPPER]) & (most != UNROUNDED)
-        return np.where(self.is_flag, 0, most + _FINER_ENDS * ends), least * ~self.is_flag
+    def spell(self, values: np.ndarray, outputs: np.ndarray, decimal: str | None) -> pa.Array:
+        """The text of values that belong to these of `columns`."""
+        most, least = self.most[self._readings], self._least[self._readings] * ~self.is_flag
+        most = np.where(most == UNROUNDED, _UNKNOWN_DECIMALS, most)
+        most = (most + _FINER_ENDS * np.isin(self._kinds, [_LOWER, _UPPER])) * ~self.is_flag
+        texts = format_numbers(values, most[outputs], least[outputs], decimal)
+        for output in np.unique(outputs[self.is_text[outputs]]):
+            among, at = outputs == output, self._readings[output]
+            if words := self._labels[at]:
+                cells = pa.array(words).take(values[among].clip(0, len(words) - 1).astype(int))
+            else:
+                cells = dress(texts.filter(among), self._styles[at])
+            texts = pc.replace_with_mask(texts, among, cells)
+        return texts
 
     def patch(self, *arrays: np.ndarray | None, limits: Sequence[Limits] | None) -> Patch:
         """The patch for the readings, their fills, and the lower and upper ends, if any."""
@@ -104,11 +125,20 @@ class Patcher:
             patch[:, self._kinds == kind] = cells[:, self._readings[self._kinds == kind]]
         return Patch(patch)
 
+    def withdraw(self, patch: Patch, rows: np.ndarray, reading: str) -> None:
+        """Leave a reading's cells in these rows as they are."""
+        outputs = np.flatnonzero(self._names[self._readings] == reading)
+        patch.values[np.ix_(rows, outputs)] = np.where(self.is_flag[outputs], 0, np.nan)
 
-def context_of(options: ReadOptions, readings: Sequence[str]) -> tuple[str, ...]:
-    """The readings that `columns` leaves out."""
-    chosen = set(find_columns(options.columns, readings, "columns"))
-    return tuple(name for at, name in enumerate(readings) if chosen and at not in chosen)
+
+def context_of(
+    options: ReadOptions, readings: Sequence[str], absent: Collection[str] = ()
+) -> tuple[str, ...]:
+    """The readings that are never written, among them the drivers that are `absent`."""
+    chosen = {readings[at] for at in find_columns(options.columns, readings, "columns")}
+    out = {name for name, kind in options.kinds.items() if kind == "flag"}
+    out |= {*split_names(options.ignore, readings), *set(options.drivers) & set(absent)}
+    return tuple(name for name in readings if (name not in chosen if chosen else name in out))
 
 
 def _round(values: np.ndarray, places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices, take
 from kerasimpute.errors import DataError
+from kerasimpute.tables.inference.cells.roles import Role
 from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW, SERIES
 from kerasimpute.tables.options import ReadOptions
@@ -39,14 +40,7 @@ class Table:
 
     def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         parser = self._parser
-        patcher = Patcher(
-            parser.source.names,
-            self.panel.columns,
-            self.panel.context,
-            flags,
-            fills.lower is not None,
-        )
-        patcher.most, patcher.least = parser.profile.precision(parser.columns)
+        patcher = parser.patcher(flags, fills.lower is not None)
         added = parser.grid.added if added_rows else parser.grid.added[:, :0]
         constants = _constants(parser) if added.size else {}
         return Edits(parser, fills, patcher, added, constants)
@@ -76,7 +70,11 @@ class Edits:
         for span in slices(len(positions), len(self.parser.columns)):
             used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
             parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
+            if self.fills.replaces:
+                parts[0] = np.where(parts[0] == parts[1], parts[0], np.nan)  # type: ignore[arg-type]
             patch.values[span][used] = self.patcher.patch(*parts, limits=self.fills.limits).values
+        for kept, column in self.parser.kept(rows) if self.fills.replaces else ():
+            self.patcher.withdraw(patch, kept, self.parser.source.names[column])
         if added.size:
             patch.after = added[ROW] - rows.start
             patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}
@@ -102,8 +100,9 @@ def _clocks(parser: TableParser) -> Iterator[tuple]:
 
 
 def _constants(parser: TableParser) -> dict[int, pa.Array]:
-    """The carried columns that never change within a series, with each series' cell."""
-    carried = [*parser.ignored, *parser.reader.series_columns]
+    """The carried columns that never change within a series, with each series' cell. No flags."""
+    carried = [column for column, role in parser.ignored.items() if role is not Role.FLAG]
+    carried += parser.reader.series_columns
     types = parser.source.types
     firsts: dict[int, pa.Array | None] = dict.fromkeys(
         column for column in carried if column not in types or not pa.types.is_nested(types[column])

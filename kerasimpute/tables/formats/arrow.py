@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.tables.formats.text.splicing import spell_patch
 from kerasimpute.tables.table import Edits
 
 _SIMPLER = {
@@ -61,7 +60,7 @@ def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType
     """Values of one of a patch's columns, in a `readable` type."""
     if kind in (pa.string(), pa.large_string()):
         outputs = np.full(len(values), output)
-        return spell_patch(edits.patcher, values, outputs, edits.parser.source.decimal).cast(kind)
+        return edits.patcher.spell(values, outputs, edits.parser.source.decimal).cast(kind)
     if pa.types.is_integer(kind):
         limits = np.iinfo(kind.to_pandas_dtype())
         values = values.clip(limits.min, np.nextafter(limits.max + 1.0, 0))

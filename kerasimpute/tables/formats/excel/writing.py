@@ -19,7 +19,6 @@ from kerasimpute.tables.formats.excel import package as xml
 from kerasimpute.tables.formats.excel.package import Element, Package, Sheet, cells_of, child
 from kerasimpute.tables.formats.excel.references import Shift, unshare
 from kerasimpute.tables.formats.excel.values import NUMBER, Values
-from kerasimpute.tables.formats.text.splicing import spell_patch
 from kerasimpute.tables.inference.cells.codes import FORMULA
 from kerasimpute.tables.table import Edits
 
@@ -107,7 +106,7 @@ class Writer:
         for output, column in enumerate(columns):
             values = patch.values[:, output]
             rows = np.flatnonzero(~np.isnan(values))
-            texts = spell_patch(patcher, values[rows], np.full(len(rows), output), source.decimal)
+            texts = patcher.spell(values[rows], np.full(len(rows), output), source.decimal)
             for row, text in zip(places[rows].tolist(), texts.to_pylist(), strict=True):
                 self._cells[row][column] = text
         if layout.names_row and names:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,6 @@ import pyarrow as pa
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.text.blocks import Block
 from kerasimpute.tables.formats.text.layout import Layout
-from kerasimpute.tables.inference.cells.codes import Declared
-from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
-from kerasimpute.tables.inference.cells.profile import KEPT, ColumnProfile, stand_in
-from kerasimpute.tables.inference.cells.roles import candidates
-from kerasimpute.tables.inference.time.finding import find_times
 from kerasimpute.tables.inference.time.frequency import (
     Frequency,
     check_step,
@@ -29,13 +24,12 @@ from kerasimpute.tables.inference.time.keys import (
     PLACE,
     ROW,
     SERIES,
-    KeyReader,
     pair_up,
 )
 from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.parser import Parser
 from kerasimpute.tables.source import Source
 
-_RECENT_ROWS = 500
 _JUMPS_FOR_A_STEP = 5
 
 
@@ -65,7 +59,7 @@ class _FirstRows(Source):
         yield self._first
 
 
-class LiveReading:
+class LiveReading(Parser):
     """Reads blocks of rows for a model. `columns` has each of its columns' place, or -1."""
 
     def __init__(
@@ -76,31 +70,20 @@ class LiveReading:
         names: Sequence[str],
         step: str | None,
     ) -> None:
-        self.source = source = _FirstRows(layout, first)
-        times = find_times(source, first, options, names)
-        self.reader = KeyReader(source, first, times[0] if times else None, options)
-        possible, _ = candidates(source, first, self.reader.roles(times), names, model=True)
-        self.profile = ColumnProfile(source, possible, Declared(options, source.names))
-        found = {source.names[column]: column for column in possible}
-        self.columns = np.array([found.get(name, -1) for name in names])
-        self._notes = [f"{name} is absent, and is estimated" for name in names if name not in found]
-        self._code_notes: list[str] = []
+        options = replace(options, delimiter=layout.dialect.delimiter)
+        super().__init__(_FirstRows(layout, first), first, options, names)
+        self.notes += [f"{name} is absent, and is estimated" for name in self.absent]
         self._learnt, self._stated = stated_step(step), stated_step(options.step)
         check_step(self._stated, self._learnt)
-        self._step = self._stated or self._learnt if times and options.step != "none" else None
+        self._step = self._stated or self._learnt if self.times and options.step != "none" else None
         self._frequency: Frequency | None = None
         self._jumps = np.empty(0, np.int64)
         self._last = np.empty((ROW + 1, 0), np.int64)
-        self._recent = np.empty((0, len(possible)))
-        self._recent_series = np.empty(0, np.int64)
 
-    def notes(self) -> list[str]:
-        return self._notes + self._code_notes
-
-    def read(self, block: Block) -> Arrival:
-        keys = self.reader.read(block)
+    def arrive(self, block: Block) -> Arrival:
+        keys, values = self.read_live(block)
         own = np.flatnonzero(keys[:, SERIES] >= 0)
-        values = self._values(block, keys)[own]
+        values = values[own]
         rows = np.vstack([keys[own].T, own])
         added = self._absent(rows)
         order = np.argsort(np.concatenate([added[ROW], own]), kind="stable")
@@ -112,30 +95,6 @@ class LiveReading:
         assert self.reader.time
         ids = {at: block.column(at).take(added[ROW]) for at in self.reader.series_columns}
         return ids | self.reader.time.write(added[INSTANT] + added[OFFSET], added[OFFSET])
-
-    def _values(self, block: Block, keys: np.ndarray) -> np.ndarray:
-        profile, source = self.profile, self.source
-        if source.decimal is None:
-            cells = block.cells(profile.columns).to_pylist()
-            lines = np.repeat(block.places, len(profile.columns))
-            source.decimal = find_decimal_mark(
-                zip(lines, cells, strict=True), block.dialect.delimiter == ";"
-            )
-        self.reader.refuse_timeless(block, keys, profile.columns)
-        values = profile.read(block, profile.parse(block), keys[:, SERIES] >= 0)
-        slots = range(len(profile.columns))
-        for slot in slots:
-            profile.refuse_strays(slot)
-        seen = np.concatenate([self._recent, values])
-        series = np.concatenate([self._recent_series, keys[:, SERIES]])
-        self._recent, self._recent_series = seen[-_RECENT_ROWS:].copy(), series[-_RECENT_ROWS:]
-        codes, notes = profile.judge_codes(slots, seen)
-        self._code_notes += [note for note in notes if note not in self._code_notes]
-        for slot, found in codes.items():
-            seen[np.isin(seen[:, slot], found), slot] = np.nan
-        if (values == KEPT).any():
-            seen = stand_in(seen, series)
-        return profile.arrange(seen[-len(values) :], self.columns)
 
     def _absent(self, rows: np.ndarray) -> np.ndarray:
         time = self.reader.time

@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.core.rows import slices
 from kerasimpute.tables.formats.text.blocks import Block, Dialect, pieces
-from kerasimpute.tables.inference.cells.numbers import format_numbers
-from kerasimpute.tables.inference.cells.profile import UNROUNDED
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.source import as_text, interleave
 
-_UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
 _ALIGNED_GAP = "NaN"
+_NEIGHBOURS = 100
 
 
-def spell_patch(
-    patcher: Patcher, values: np.ndarray, outputs: np.ndarray, decimal: str | None
-) -> pa.Array:
-    """The text of values that belong to these of a patch's columns."""
-    most, least = patcher.decimals()
-    most = np.where(most == UNROUNDED, _UNKNOWN_DECIMALS, most)
-    return format_numbers(values, most[outputs], least[outputs], decimal)
+class _Form:
+    """How each column's cells are quoted and padded in a block's first rows."""
+
+    def __init__(self, block: Block) -> None:
+        starts, ends = block.starts[:_NEIGHBOURS], block.ends[:_NEIGHBOURS]
+        quoted, left, right = _extents(block, *np.indices(starts.shape))
+        known = (ends > starts) & (block.text[ends - 1] - np.uint8(ord("0")) < 10)
+        known |= ~known.any(0) & (ends > starts)
+        known |= ~known.any(0)
+        self.quoted = 2 * (quoted & known).sum(0) > known.sum(0)
+        sizes = np.stack([right - left, starts - quoted - left, right - quoted - ends])
+        self._width, self._before, self._after = sizes.min(1, where=known, initial=1 << 30)
+        widest, before, after = sizes.max(1, where=known, initial=0)
+        self._lined_up = (widest == self._width) & (sizes[1:].sum(0).max(0) > 1)
+        self._to_left = (before == self._before) & (after > 1)
+
+    def pad(self, texts: pa.Array, columns: np.ndarray) -> pa.Array:
+        if not (self._lined_up | (self._before + self._after > 0)).any():
+            return texts
+        before, after, to_left = self._before[columns], self._after[columns], self._to_left[columns]
+        spare = self._width[columns] - pc.utf8_length(texts).to_numpy()
+        lined_up = self._lined_up[columns]
+        before = np.where(lined_up & ~to_left, np.maximum(spare - after, before > 0), before)
+        after = np.where(lined_up & to_left, np.maximum(spare - before, 0), after)
+        before, after = (pc.binary_repeat(" ", spaces) for spaces in (before, after))
+        return pc.binary_join_element_wise(before, texts, after, "")
 
 
 class Splicer:
@@ -82,8 +97,9 @@ class Splicer:
         return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
     def added_lines(self, block: Block, values: np.ndarray, keys: dict[int, pa.Array]) -> pa.Array:
-        """The added rows, each after a line end, and quoted like the block's first row."""
-        quoted = block.is_quoted(0, slice(None))
+        """The added rows, each after a line end, and written like the block's rows."""
+        form, width = _Form(block), self._dialect.width
+        quoted = np.pad(form.quoted, (0, self._width - width))
         cells = [pa.repeat(mark, len(values)) for mark in self._marks]
         for column, texts in keys.items():
             cells[column] = self._quote(as_text(texts), quoted[column])
@@ -92,8 +108,11 @@ class Splicer:
         rows, outputs = np.nonzero(~np.isnan(values))
         filled = np.zeros((len(values), self._width), bool)
         filled[rows, self._patcher.columns[outputs]] = True
-        texts = self._numbers(values[rows, outputs], outputs, np.zeros(len(rows), bool))
+        texts = self._spell(values[rows, outputs], outputs, quoted[self._patcher.columns[outputs]])
         flat = pc.replace_with_mask(interleave(cells), filled.ravel(), texts)
+        if not self._dialect.aligned:
+            columns = np.tile(np.arange(self._width), len(values))
+            flat = pc.if_else(columns < width, form.pad(flat, columns.clip(max=width - 1)), flat)
         widths = np.diff(self._rights, prepend=-1) - 1
         if self._rights.any():
             flat = _pad(flat, np.tile(widths, len(values)), 0)
@@ -111,10 +130,16 @@ class Splicer:
         columns, numbers = self._patcher.columns[outputs], values[rows, outputs]
         absent = columns >= block.counts[rows]
         own = np.minimum(columns, dialect.width - 1)
-        starts = np.where(absent, block.tails[rows], block.starts[rows, own])
-        ends = np.where(absent, block.tails[rows], block.ends[rows, own])
-        quoted = ~absent & block.is_quoted(rows, own)
-        texts = self._numbers(np.nan_to_num(numbers), outputs, quoted)
+        if not len(rows):
+            return rows, rows, pa.array([], pa.string())
+        form = _Form(block)
+        texts = self._spell(np.nan_to_num(numbers), outputs, form.quoted[own] & ~absent)
+        quoted, starts, ends = _extents(block, rows, own)
+        if dialect.aligned:
+            ends = block.ends[rows, own] + quoted
+        else:
+            texts = pc.if_else(absent, texts, form.pad(texts, own))
+        starts, ends = (np.where(absent, block.tails[rows], edges) for edges in (starts, ends))
         if np.isnan(numbers).any():
             texts = pc.if_else(np.isnan(numbers), self._blank, texts)
         if not (dialect.aligned or absent.any()):
@@ -129,28 +154,33 @@ class Splicer:
         left = np.where(
             own > 0, block.ends[rows, own - 1] + block.is_quoted(rows, own - 1), line_starts
         )
-        starts = np.where(absent | quoted, starts, left)
+        starts = np.where(absent, starts, left)
         reached = np.maximum(self._rights[follows], starts - line_starts)
         widths = np.where(absent, self._rights[columns] - reached, ends - starts)
-        return (
-            starts,
-            ends,
-            _pad(texts, widths * ~quoted * self._rights.any(), (columns > 0) & ~quoted),
-        )
+        return starts, ends, _pad(texts, widths * self._rights.any(), columns > 0)
 
-    def _numbers(self, values: np.ndarray, outputs: np.ndarray, quoted: np.ndarray) -> pa.Array:
-        texts = spell_patch(self._patcher, values, outputs, self._decimal)
-        if self._decimal == self._dialect.delimiter:
-            return pc.if_else(quoted, texts, self._quote(texts, False))
-        return texts
+    def _spell(self, values: np.ndarray, outputs: np.ndarray, quoted: np.ndarray) -> pa.Array:
+        texts = self._patcher.spell(values, outputs, self._decimal)
+        plain = not self._patcher.is_text.any() and self._decimal != self._dialect.delimiter
+        return texts if plain and not quoted.any() else self._quote(texts, quoted)
 
-    def _quote(self, texts: pa.Array, always: bool) -> pa.Array:
+    def _quote(self, texts: pa.Array, always: np.ndarray | bool) -> pa.Array:
         quoted = pc.binary_join_element_wise('"', texts, '"', "")
-        special: Sequence[str] = ['"', "\r", "\n", self._dialect.delimiter]
-        needs = pc.match_substring_regex(texts, "[" + "".join(special) + "]")
+        needs = pc.match_substring_regex(texts, f'["\r\n{self._dialect.delimiter}]')
         if self._dialect.joins_stamps:
             needs = pc.and_not(needs, pc.match_substring_regex(texts, r"\d \d\d?:\d\d"))
-        return quoted if always else pc.if_else(needs, quoted, texts)
+        return pc.if_else(needs.to_numpy(zero_copy_only=False) | always, quoted, texts)
+
+
+def _extents(block: Block, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
+    """Whether these cells are quoted, and where they start and end with their quotes and spaces."""
+    quoted = block.is_quoted(rows, columns)
+    edges = [block.starts[rows, columns] - quoted, block.ends[rows, columns] + quoted]
+    for edge, look, move in zip(edges, (-1, 0), (-1, 1), strict=True):
+        flat, cells = edge.reshape(-1), np.arange(edge.size)
+        while len(cells := cells[block.text[flat[cells] + look] == ord(" ")]):
+            flat[cells] += move
+    return [quoted, *edges]
 
 
 def _pad(texts: pa.Array, widths: np.ndarray, least: np.ndarray | int) -> pa.Array:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
 
 import numpy as np
 
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.cells.numbers import means_missing, parse_number
+from kerasimpute.tables.inference.cells.numbers import is_censored, means_missing, parse_number
 from kerasimpute.tables.options import ReadOptions, find_columns
 
 
@@ -21,23 +24,35 @@ def _negated(codes: set[float]) -> set[float]:
     return {-code for code in codes}
 
 
-FORMULA = "=formula"  # a workbook's cell whose formula gives no number; it is never written over
-_HUGE = {1e20, 1e30, 1e35, 1e36, 1e38, 9.9e37, 9.91e37, 9.96921e36, 3.4028235e38}
-ALWAYS = _negated(_nines(4, 5, 6, 7, 8)) | {math.inf, -math.inf}
-LIKELY = _negated(_nines(3) | _HUGE | {6999, 7777, 7999, 8888, 32767, 32768})
-LIKELY |= _nines(4, 5, 6, 7, 8) | _HUGE
-POSSIBLE = _nines(2, 3) | _negated(_nines(2) | {200, 777, 888}) | {6999, 7999, 32767, 65535}
-
-
-def spellings(codes: set[float]) -> np.ndarray:
-    """The codes, sorted, and what they become in a column stored as float32."""
+def _spellings(codes: set[float]) -> set[float]:
+    """The codes, and what they become in a column stored as float32."""
     with np.errstate(over="ignore"):
-        narrow = [float(np.float32(code)) for code in codes if float(str(np.float32(code))) == code]
-    return np.union1d(list(codes), narrow)
+        return codes | {float(np.float32(c)) for c in codes if float(str(np.float32(c))) == c}
 
 
-SUSPECTS = spellings(ALWAYS | LIKELY | POSSIBLE)
-_ALWAYS, _LIKELY = set(spellings(ALWAYS)), set(spellings(LIKELY))
+FORMULA = "=formula"  # a workbook's cell whose formula gives no number; it is never written over
+HUGE = 1e30  # any number this large may be a code
+_LARGE = _nines(4, 5, 6, 7, 8, 9) | {1e15, 1e20, 1e30, 9.99e8, 2**31 - 1, 2**31, 2**32 - 1}
+_ALWAYS = _spellings(_negated(_nines(4, 5, 6, 7, 8)))
+_LIKELY = _spellings(_LARGE | _negated(_LARGE | _nines(3) | {6999, 7777, 7999, 8888, 32767, 32768}))
+_POSSIBLE = _spellings(
+    _nines(2, 3) | _negated(_nines(2) | {200, 777, 888}) | {6999, 7999, 32767, 65535}
+)
+_NO_DIRECTION = {777, 888, 990, 997, 998, 999}  # a variable wind, or a calm
+SUSPECTS = _LIKELY | _POSSIBLE | _NO_DIRECTION
+Verdict = Enum("Verdict", "GAP DOUBT ODD READING")
+
+
+@dataclass
+class Marks:
+    """How often each word or number stands in one column, and in which row it first does."""
+
+    counts: Counter = field(default_factory=Counter)
+    firsts: dict = field(default_factory=dict)
+
+    def add(self, mark: str | float, count: int, place: int) -> None:
+        self.counts[mark] += int(count)
+        self.firsts.setdefault(mark, int(place))
 
 
 class Declared:
@@ -45,24 +60,39 @@ class Declared:
 
     def __init__(self, options: ReadOptions, names: Sequence[str]) -> None:
         self._gap: dict[tuple[int | None, str | float], bool] = {(None, FORMULA): False}
-        for option, entries in (("missing", options.missing), ("real", options.real)):
-            for entry in map(str, entries):
+        self._limits: dict[tuple[int | None, str], str] = {}
+        for setting, gap in (("missing", True), ("real", False)):
+            for entry in map(str, getattr(options, setting)):
                 name, _, code = entry.rpartition("=")
+                code, limit = code.strip().lower(), ""
+                if not gap and (both := re.fullmatch(r"([^<>]+)([<>][-+.,\d ]+)", code)):
+                    code, limit = both[1].strip(), both[2].replace(",", ".")
                 number = parse_number(code.replace(",", "."))
-                keys = [code.strip().lower()] if math.isnan(number) else spellings({number})
-                for column in find_columns([name], names, option) if name else [None]:
-                    for key in keys:
-                        gap = option == "missing"
+                for column in find_columns([name], names, setting) if name else [None]:
+                    self._limits[column, code] = limit
+                    for key in [code] if math.isnan(number) else _spellings({number}):
                         if self._gap.setdefault((column, key), gap) != gap:
                             raise DataError(f"{entry} is both missing and real; choose one")
-        self.numbers = np.array([key for _, key in self._gap if not isinstance(key, str)])
+        self.numbers = {key for _, key in self._gap if not isinstance(key, str)}
 
-    def is_gap(self, column: int, code: str | float) -> bool | None:
-        """Whether this marks a gap in the column, or None if that is not known."""
+    def said(self, column: int, code: str | float) -> bool | None:
+        """Whether this was declared a gap in the column, or None if it was not declared."""
         key = code.lower() if isinstance(code, str) else code
-        said = self._gap.get((column, key), self._gap.get((None, key)))
-        usual = means_missing(code) if isinstance(code, str) else code in _ALWAYS
-        return True if said is None and usual else said
+        return self._gap.get((column, key), self._gap.get((None, key)))
+
+    def is_gap(self, column: int, word: str | float, among_words: bool = False) -> bool | None:
+        """Whether this marks a gap in the column, or None if that is not known."""
+        if (said := self.said(column, word)) is not None:
+            return said
+        if not isinstance(word, str):
+            return word in _ALWAYS or None
+        return True if means_missing(word, among_words) else False if is_censored(word) else None
+
+    def limit(self, column: int, word: str) -> str:
+        """`<40` for a word declared as `Low<40`."""
+        return self._limits.get((column, word.lower())) or self._limits.get(
+            (None, word.lower()), ""
+        )
 
 
 class CodeJudge:
@@ -70,73 +100,65 @@ class CodeJudge:
 
     def __init__(self, declared: Declared, names: Sequence[str], place: str) -> None:
         self._declared, self._names, self._place = declared, names, place
-        self._doubts: dict[float, dict[int, tuple[int, int]]] = {}
-        self._readings: dict[float, list[int]] = {}
-        self._remarked: dict[float, list[str]] = {}
+        self._doubts: dict[float, dict[str, tuple[int, int]]] = {}
+        self._readings: set[float] = set()
+        self._odd: dict[float, list[str]] = {}
 
-    def gaps(
-        self, column: int, counts: Counter[float], firsts: dict[float, int], sample: np.ndarray
-    ) -> list[float]:
-        """The codes among `counts`, given where each first stands and a sample of the column."""
-        others = sample[np.isfinite(sample) & ~np.isin(sample, list(counts))]
-        gaps = []
-        for code, count in counts.items():
-            gap = self._declared.is_gap(column, code)
-            if gap is None and code in SUSPECTS:
-                near = others[np.abs(others - code) <= 0.05 * abs(code)]
-                usual = code in _LIKELY and code < 0
-                apart = not len(near) and (usual or _stands_apart(code, others))
-                piled = count >= 5 and np.sum(sample == code) > 5 * _commonest(near)
-                beyond = apart and code > others.max(initial=0)
-                gap = (apart or piled) if usual else beyond and code in _LIKELY
-                if not gap and apart and (count > 1 or code < 0 <= others.min(initial=0)):
-                    self._doubts.setdefault(code, {})[column] = count, firsts[code]
-                    continue
-                if not gap and (apart or piled or usual):
-                    self._remarked.setdefault(code, []).append(self._names[column])
-            if gap:
-                gaps.append(code)
+    def codes(self, column: int, marks: Marks, sample: np.ndarray, ask: bool) -> dict[float, bool]:
+        """The `marks` that are no readings, and whether each is a gap or must stay as it is.
+
+        Unless we may `ask`, as in a column that is never written, a doubtful one is a gap.
+        """
+        others = sample[np.isfinite(sample) & ~np.isin(sample, list(marks.counts))]
+        is_angle = len(others) and others.min() >= 0 and 180 < others.max() <= 360
+        codes, name = {}, self._names[column]
+        for code, count in marks.counts.items():
+            no_direction = is_angle and code in _NO_DIRECTION
+            if (said := self._declared.said(column, code)) is not None:
+                verdict = Verdict.GAP if said else Verdict.READING
             else:
-                self._readings.setdefault(code, []).append(column)
-        return gaps
+                verdict = Verdict.DOUBT if no_direction else _guess(code, count, others, sample)
+            if verdict is Verdict.DOUBT and ask:
+                self._doubts.setdefault(code, {})[name] = count, marks.firsts[code]
+            elif verdict in (Verdict.GAP, Verdict.DOUBT):
+                codes[code] = True
+            else:
+                self._readings.add(code)
+                codes |= {code: False} if no_direction else {}
+                if verdict is Verdict.ODD:
+                    self._odd.setdefault(code, []).append(name)
+        return codes
 
     def conclude(self) -> list[Message]:
         """Stop if any code is in doubt; otherwise say which odd numbers pass as readings."""
-        if self._doubts:
-            raise DataError(self._doubt())
-        return [
-            Message(
-                f"{spell_code(code)} in {listed(names)} is taken as a reading; ",
-                "if it marks a gap, give ",
-                Setting("missing", {names[0]: spell_code(code)}),
-            )
-            for code, names in self._remarked.items()
-        ]
-
-    def _doubt(self) -> Message:
-        findings: list[str] = []
-        cures: list[str | dict[str, str]] = []
+        findings, cures = [], []
         for code, columns in self._doubts.items():
-            names = [self._names[column] for column in columns]
             counts, firsts = zip(*columns.values(), strict=True)
             times = f"{sum(counts):,} times" if sum(counts) > 1 else "once"
             findings.append(
-                f"{spell_code(code)} stands {times} in {listed(names)} "
+                f"{spell_code(code)} stands {times} in {listed([*columns])} "
                 f"(first at {self._place} {min(firsts)})"
             )
-            text = spell_code(code)
-            cures += [{name: text} for name in names] if code in self._readings else [text]
-        return Message(
-            f"{'; '.join(findings)}. That looks like a missing code, but could be real. "
-            "For gaps give",
-            *(part for cure in cures for part in (" ", Setting("missing", cure))),
-            "; for readings give the same with ",
-            Setting("real"),
-        )
+            scopes = [f"{name}=" for name in columns] if code in self._readings else [""]
+            cures += [scope + spell_code(code) for scope in scopes]
+        if cures:
+            cure = cures if len(cures) > 1 else cures[0]
+            raise DataError(
+                f"{'; '.join(findings)}. That looks like a missing code, but could be real. ",
+                *("To fill it give ", Setting("missing", cure)),
+                *("; to keep it give ", Setting("real", cure)),
+            )
+        return [
+            Message(
+                f"{spell_code(code)} in {listed(names)} is taken as a reading; ",
+                *("if it marks a gap, give ", Setting("missing", {names[0]: spell_code(code)})),
+            )
+            for code, names in self._odd.items()
+        ]
 
 
-def spell_code(code: str | float) -> str:
-    return code if isinstance(code, str) else f"{code:.8g}"
+def spell_code(code: float) -> str:
+    return min((f"{code:.8g}", f"{code:.15g}", repr(code)), key=lambda text: _differs(text, code))
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
@@ -144,12 +166,34 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + more
 
 
-def _stands_apart(code: float, others: np.ndarray) -> bool:
-    if not len(others) or code < 0 <= others.min():
-        return True
-    low, high = np.quantile(others, [0.005, 0.995], method="nearest")
-    return not low < code < high and np.abs(others - code).min() > 0.25 * (high - low)
+def _differs(text: str, code: float) -> bool:
+    return code not in _spellings({float(text)})
 
 
-def _commonest(values: np.ndarray) -> int:
-    return int(np.unique(values, return_counts=True)[1].max(initial=0))
+def _guess(code: float, count: int, others: np.ndarray, sample: np.ndarray) -> Verdict:
+    """What a number is, beside the column's `others`. Only what cannot be a reading is a gap."""
+    if math.isinf(code):
+        return Verdict.GAP
+    near = others[np.abs(others - code) <= 0.05 * abs(code)]
+    commonest = np.unique(near, return_counts=True)[1].max(initial=0)
+    piled = count >= 5 and np.sum(sample == code) > 5 * commonest
+    low, high = np.quantile(others, [0.005, 0.995], method="nearest") if len(others) else (0, 0)
+    impossible = code < 0 <= others.min(initial=0)
+    distance = np.abs(others - code).min(initial=np.inf)
+    apart = not len(near) and (
+        impossible or (not low < code < high and distance > (high - low) / 4)
+    )
+    if code in _ALWAYS:
+        return Verdict.DOUBT if len(near) and not piled else Verdict.GAP
+    if code in _LIKELY or abs(code) >= HUGE:
+        reach = (others * np.sign(code)).max(initial=0)
+        if code < 0 and (piled or -code > 3 * reach):
+            return Verdict.GAP
+        if code > 5 * reach and distance > 20 * (high - low):
+            return Verdict.GAP
+        if apart or (code < 0 and not len(near)):
+            return Verdict.DOUBT
+        return Verdict.ODD if piled or code < 0 else Verdict.READING
+    if code in _POSSIBLE and apart and (count > 1 or impossible):
+        return Verdict.DOUBT
+    return Verdict.ODD if code in _POSSIBLE and (apart or piled) else Verdict.READING

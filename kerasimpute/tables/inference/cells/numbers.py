@@ -15,13 +15,21 @@ import pyarrow.compute as pc
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.source import by_distinct
 
-_MISSING_WORDS = frozenset(
-    """na n/a n.a. n.a nan -nan +nan <na> nat null none nil missing ? . - -- --- ---- – — * **
-    *** **** ***** / // /// //// \\n inf +inf -inf infinity +infinity -infinity #n/a #na #value!
+UNROUNDED = -1
+_NO_DATA = frozenset(
+    """na n/a n.a. n.a nan -nan +nan <na> nat null missing unavailable nodata \\n #n/a #na #value!
     #div/0! #num! #null! #ref! #name?""".split()  # noqa: SIM905
-) | {"", "no data", "nodata"}
+) | {"", "no data"}
+_NO_NUMBER = frozenset(
+    """none nil unknown ? . - -- --- ---- – — * ** *** **** ***** / // /// //// inf +inf -inf
+    infinity +infinity -infinity""".split()  # noqa: SIM905
+)
 _PLAIN = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s]\d{3})+(?:\.\d*)?"
+_LIMIT = r"[<>≤≥]=? ?"
+_WITH_UNIT = re.compile(
+    rf"(?:{_LIMIT})?([$€£¥]\s?)?[-+−]?\d(?:[\d.,']*\d)?(\s?[%‰°º$€£¥][^\s]{{0,5}}|\s?[^\W\d_][^\s]{{0,9}})?"
+)
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _MOST_DIGITS = 15  # all that a float64 is sure to hold
 
@@ -35,8 +43,50 @@ class Words:
     texts: list[str]
 
 
-def means_missing(word: str) -> bool:
-    return word.lower() in _MISSING_WORDS or word in ("M", "MM")  # but m and mm are units
+@dataclass(frozen=True)
+class Style:
+    """How a column's numbers are written: their `most` and `least` decimals, unit and grouping."""
+
+    most: int = UNROUNDED
+    least: int = 0
+    prefix: str = ""
+    suffix: str = ""
+    group: str = ""
+
+
+def means_missing(word: str, among_words: bool = False) -> bool:
+    """Whether a word marks a gap. Among other words, `none` or `M` may be a state like them."""
+    if among_words or word.lower() in _NO_DATA:
+        return word.lower() in _NO_DATA
+    return word.lower() in _NO_NUMBER or word in ("M", "MM")  # but m and mm are units
+
+
+def is_censored(word: str) -> bool:
+    """Whether a word gives a limit in place of a value, as `<0.05` and `<LOD` do."""
+    limit = re.fullmatch(_LIMIT + "(.+)", word)
+    return bool(limit and (limit[1].isalpha() or is_misread_number(limit[1])))
+
+
+def split_unit(word: str) -> tuple[str, str] | None:
+    """What stands before and after the number in `$3`, `45%` or `50.0 °C`."""
+    found = len(word) < 40 and _WITH_UNIT.fullmatch(word)
+    # `12A` is more often a name, and `1.5E` an estimate; `1e5` is a number.
+    if not found or not any(found.groups()) or re.fullmatch(r"[^\WCFKVWms]|[eE].*", found[2] or ""):
+        return None
+    return found[1] or "", found[2] or ""
+
+
+def strip_unit(cells: pa.Array, unit: tuple[str, str] | None) -> pa.Array:
+    if not unit:
+        return cells
+    prefix, suffix = (rf"[\s\p{{Zs}}]*\Q{side.strip()}\E[\s\p{{Zs}}]*" for side in unit)
+    return pc.replace_substring_regex(cells, rf"^([<>≤≥=-]*){prefix}(.*\d){suffix}$", r"\1\2")
+
+
+def group_mark(number: str, decimal: str | None) -> str:
+    """What stands between the groups of a number's digits, if anything."""
+    found = re.match(r"[-+−]?\d{1,3}([^\deE])\d{3}", number)
+    return found[1] if found and found[1] != (decimal or ".") else ""
 
 
 def parse_number(text: str, decimal: str | None = None) -> float:
@@ -90,10 +140,9 @@ def decimals_of(cells: pa.Array, decimal: str | None) -> np.ndarray:
     return places.clip(0, 300)
 
 
-def useful_decimals(decimals: np.ndarray, size: np.ndarray) -> np.ndarray:
+def useful_decimals(decimals: int, size: float) -> int:
     """`decimals`, less those that are only float noise in numbers of about this size."""
-    whole_digits = np.floor(np.log10(np.where(size > 0, size, 1.0))) + 1
-    return np.minimum(decimals, (_MOST_DIGITS - whole_digits).clip(0, 300)).astype(int)
+    return int(min(decimals, max(_MOST_DIGITS - math.floor(math.log10(size or 1)) - 1, 0)))
 
 
 def format_numbers(
@@ -127,11 +176,21 @@ def format_numbers(
     return text
 
 
+def dress(numbers: pa.Array, style: Style) -> pa.Array:
+    """Plain numbers with a column's unit and groups of digits."""
+    for _ in range(5 if style.group else 0):
+        numbers = pc.replace_substring_regex(numbers, r"^(-?\d+)(\d{3})", rf"\1{style.group}\2")
+    return pc.binary_join_element_wise(style.prefix, numbers, style.suffix, "")
+
+
 def find_decimal_mark(cells: Iterable[tuple[int, str]], prefer_comma: bool = False) -> str | None:
     """The decimal mark that these cells show. Each comes with its line number."""
     votes = {".": 0, ",": 0}
     unsure: dict[str, tuple[int, str]] = {}
-    for line, cell in cells:
+    for line, text in cells:
+        cell = text.strip().lstrip("<>≤≥= ")
+        prefix, suffix = split_unit(cell) or ("", "")
+        cell = cell.removeprefix(prefix).removesuffix(suffix)
         for mark in votes:
             if mark in cell and not math.isnan(parse_number(cell, mark)):
                 if math.isnan(parse_number(cell, "," if mark == "." else ".")):

@@ -33,7 +33,7 @@ def test_a_recurring_odd_value_must_be_settled(read, code):
 def test_a_code_in_one_column_may_be_a_direction_in_another(read):
     rows = [(97, 1.5), (99, 99.0), (102, 1.7), (99, 99.0), (250, 1.2)]
     content = "dir,wave\n" + "".join(f"{a},{b}\n" for a, b in rows)
-    with pytest.raises(DataError, match="missing={'wave': '99'};"):
+    with pytest.raises(DataError, match="missing='wave=99';"):
         read(content)
     assert np.isnan(read(content, missing=("wave=99",)).panel.values).sum(0).tolist() == [0, 2]
 

@@ -15,7 +15,11 @@ def test_ids_counters_and_text_are_carried_along(read):
 
 
 def test_columns_chooses_what_to_fill(read, fill):
-    assert read(CONTENT, columns=("RECORD,NO",)).panel.columns == ("RECORD", "NO")
+    panel = read(CONTENT, columns=("RECORD,NO",)).panel
+    assert (panel.columns, panel.context) == (
+        ("RECORD", "humid", "NO", "steady"),
+        ("humid", "steady"),
+    )
     assert fill("a,b\n1,1\n,\n3,3\n", columns=("b",)) == "a,b\n1,1\n,2\n3,3\n"
     with pytest.raises(DataError, match="no column 'humd'; try 'humid'"):
         read(CONTENT, columns=("humd",))
