@@ -56,9 +56,15 @@ def typed_keys(keys: pa.Array, kind: pa.DataType) -> pa.Array:
     return keys.cast(kind)
 
 
+def new_type(edits: Edits, output: int) -> pa.DataType:
+    """The type of a patch's column that the table lacks."""
+    is_flag, is_text = edits.patcher.is_flag[output], edits.patcher.is_text[output]
+    return pa.bool_() if is_flag else pa.string() if is_text else pa.float64()
+
+
 def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType) -> pa.Array:
     """Values of one of a patch's columns, in a `readable` type."""
-    if kind in (pa.string(), pa.large_string()):
+    if edits.patcher.is_text[output] or kind in (pa.string(), pa.large_string()):
         outputs = np.full(len(values), output)
         return edits.patcher.spell(values, outputs, edits.parser.source.decimal).cast(kind)
     if pa.types.is_integer(kind):

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.arrow import readable, typed_fills, typed_keys
+from kerasimpute.tables.formats.arrow import new_type, readable, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types
@@ -86,15 +86,17 @@ class FrameTable(Table):
         source, codes, dtypes = self._source, self._parser.number_codes(), [*self._frame.dtypes]
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
+            rows = np.flatnonzero(~np.isnan(values))
             if column >= len(source.names):
-                columns.append(pd.Series(values == 1 if edits.patcher.is_flag[output] else values))
+                fills = typed_fills(edits, output, values[rows], new_type(edits, output))
+                columns.append(fills.to_pandas().set_axis(rows).reindex(range(len(values))))
                 continue
-            cells, rows = columns[column], np.flatnonzero(~np.isnan(values))
+            cells = columns[column]
             if column in codes and cells.dtype.kind == "f":  # an unfilled gap is NaN, not its code
                 cells = cells.mask(cells.isin(codes[column]))
             kind = source.types.get(column, pa.string())
             mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
-            kind = pa.float64() if mixed else kind
+            kind = pa.float64() if mixed and not edits.patcher.is_text[output] else kind
             fills = typed_fills(edits, output, values[rows], kind)
             cells = _with_fills(cells, rows, fills) if len(rows) else cells
             own = dtypes[column]

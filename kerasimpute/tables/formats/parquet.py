@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.arrow import readable, restored, typed_fills, typed_keys
+from kerasimpute.tables.formats.arrow import new_type, readable, restored, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits
@@ -67,10 +67,7 @@ class ParquetSource(Source):
                 if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
                     column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
                     metadata = metadata | {b"pandas": json.dumps(about)}
-        kinds = [
-            pa.bool_() if flag else pa.float64()
-            for flag in patcher.is_flag[patcher.columns >= len(fields)]
-        ]
+        kinds = [new_type(edits, at) for at in np.flatnonzero(patcher.columns >= len(fields))]
         return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
 
     def _patched(self, batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:

@@ -298,3 +298,16 @@ def test_a_column_apart_is_filled_when_it_is_named(fill):
     rows = [("a", None, "rare"), *((at / 2, None, {0: 1.5, 19: 1.5}.get(at)) for at in range(20))]
     assert sheet_of(fill(workbook(rows)))["C5"].value is None
     assert sheet_of(fill(workbook(rows), columns=("rare",)))["C5"].value == 1.5
+
+
+def test_words_booleans_and_units_are_filled_as_such(fill):
+    rows = [("step", "a", "pump", "open", "share")]
+    rows += [
+        (at, at + 0.5, "on" if at < 3 else "off", at < 3, f"{40 + 2 * at}%") for at in range(7)
+    ]
+    rows[-1] = (6, "<0.05", *rows[-1][2:])
+    sheet = sheet_of(
+        fill(workbook([*rows[:2], (1, None, None, None, None), *rows[3:5], *rows[6:]]))
+    )
+    assert list(sheet.values) == rows
+    assert sheet["D3"].value is True

@@ -1,3 +1,4 @@
+import io
 import uuid
 from datetime import time
 
@@ -8,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables import ReadOptions, frame_table
+from kerasimpute.tables import Fills, ReadOptions, frame_table
 
 HOURS = pd.date_range("2024-10-27", periods=5, freq="h", tz="Europe/Berlin", name="when")
 
@@ -161,3 +162,30 @@ def test_arrows_views_are_carried(filled):
     given = pd.DataFrame({"a": [0.5, 1.5, 2.5, 4.5], "word": words}, HOURS.delete(3))
     assert filled(given)["word"].dtype == words.dtype
     assert filled(given, added_rows=True)["word"].tolist() == [*"wxy", pd.NA, "z"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Categorical(["on"] * 3 + ["off"] * 3, ["on", "idle", "off"], ordered=True),
+        pd.array(["on"] * 3 + ["off"] * 3, "str"),
+        pd.array([True] * 3 + [False] * 3, "boolean"),
+        np.array([True] * 3 + [False] * 3, object),
+        pd.array([f"{share}%" for share in range(40, 52, 2)], "str"),
+        np.array([4.5, 3.5, 2.5, 1.5, 0.5, "<0.05"], object),
+    ],
+)
+def test_words_and_units_are_filled_in_their_own_type(filled, fill, cells):
+    whole = pd.DataFrame({"a": np.arange(6) + 0.5, "b": cells})
+    given = whole.assign(b=whole["b"].mask(whole.index == 1))
+    assert_frame_equal(filled(given), whole)
+    if "<0.05" not in list(cells):  # Parquet has no mixed columns
+        result, expected = (io.BytesIO(at) for at in (fill(given.to_parquet()), whole.to_parquet()))
+        assert_frame_equal(pd.read_parquet(result), pd.read_parquet(expected))
+
+
+def test_a_models_absent_column_of_words_comes_as_words():
+    options = ReadOptions(labels={"pump": ("off", "on")})
+    table = frame_table(pd.DataFrame({"a": [1.5, 2.5]}), options, ("a", "pump"))
+    result = table.to_frame(Fills(np.array([[1.5, np.nan], [2.5, 1]])))
+    assert_series_equal(result["pump"], pd.Series([None, "on"], name="pump", dtype="str"))
