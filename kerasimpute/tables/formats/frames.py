@@ -88,8 +88,8 @@ class FrameTable(Table):
             values = patch.values[:, output]
             rows = np.flatnonzero(~np.isnan(values))
             if column >= len(source.names):
-                fills = typed_fills(edits, output, values[rows], new_type(edits, output))
-                columns.append(fills.to_pandas().set_axis(rows).reindex(range(len(values))))
+                typed = typed_fills(edits, output, values[rows], new_type(edits, output))
+                columns.append(typed.to_pandas().set_axis(rows).reindex(range(len(values))))
                 continue
             cells = columns[column]
             if column in codes and cells.dtype.kind == "f":  # an unfilled gap is NaN, not its code
@@ -97,8 +97,8 @@ class FrameTable(Table):
             kind = source.types.get(column, pa.string())
             mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
             kind = pa.float64() if mixed and not edits.patcher.is_text[output] else kind
-            fills = typed_fills(edits, output, values[rows], kind)
-            cells = _with_fills(cells, rows, fills) if len(rows) else cells
+            typed = typed_fills(edits, output, values[rows], kind)
+            cells = _with_fills(cells, rows, typed) if len(rows) else cells
             own = dtypes[column]
             widened = len(patch.after) and own.kind in "iub" and not cells.hasnans
             columns[column] = cells.astype(own) if widened else cells

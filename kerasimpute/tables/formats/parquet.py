@@ -67,7 +67,11 @@ class ParquetSource(Source):
                 if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
                     column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
                     metadata = metadata | {b"pandas": json.dumps(about)}
-        kinds = [new_type(edits, at) for at in np.flatnonzero(patcher.columns >= len(fields))]
+        kinds = [
+            new_type(edits, at)
+            for at in range(len(patcher.columns))
+            if patcher.columns[at] >= len(fields)
+        ]
         return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
 
     def _patched(self, batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
