@@ -71,7 +71,7 @@ class Parser:
         possible, self.ignored = roles.candidates(
             source, sample, self.reader.roles(self.times), stated, self._wanted, model_columns
         )
-        self.profile = ColumnProfile(source, possible, Declared(options, source.names))
+        self.profile = ColumnProfile(source, possible, Declared(options, known))
         self.labels = {name: tuple(words) for name, words in options.labels.items()}
         self.notes: list[Message | str] = []
         self._recent = np.empty((0, len(possible))), np.empty(0, np.int64)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import dask
 import pandas as pd
 from dask.utils import natural_sort_key
 
-from kerasimpute.api.distributed.graph import plan_fill
+from kerasimpute.api.distributed.graph import plan_fill, warn
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
@@ -20,7 +21,12 @@ SUFFIXES = (".parquet", ".parq", ".pq")
 
 
 def fill_folder(
-    source: Path, target: Path, predictor: Predictor, rules: Rules, reading: ReadOptions
+    source: Path,
+    target: Path,
+    predictor: Predictor,
+    rules: Rules,
+    reading: ReadOptions,
+    tell: Callable[[Message], None] = warn,
 ) -> tuple[FillCounts, tuple[str, ...]]:
     """Return what was filled, and which of the model's columns the files lack.
 
@@ -35,7 +41,7 @@ def fill_folder(
         )
     names = _parquet_files(source)
     lazy = plan_fill(
-        [dask.delayed(_read)(source, name) for name in names], predictor, rules, reading
+        [dask.delayed(_read)(source, name) for name in names], predictor, rules, reading, tell
     )
     with tempfile.TemporaryDirectory(prefix=".kerasimpute-", dir=target.parent) as scratch:
         draft = Path(scratch, target.name)

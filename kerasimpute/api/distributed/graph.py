@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import dask
 import dask.dataframe as dd
 import pandas as pd
 from dask.delayed import Delayed
 
+from kerasimpute.api.distributed.codes import profile_part, settle
 from kerasimpute.api.distributed.tasks import Job
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Message
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
+from kerasimpute.tables.formats.frames import FrameSource
 
 SAMPLE_ROWS = 5000
 
@@ -44,11 +49,31 @@ class LazyFill:
             return dd.from_delayed(written, self.settings.meta, known, verify_meta=False)
 
 
+def warn(note: Message) -> None:
+    warnings.warn(str(note), stacklevel=4)
+
+
 def plan_fill(
-    parts: list[Delayed], predictor: Predictor, rules: Rules, reading: ReadOptions
+    parts: list[Delayed],
+    predictor: Predictor,
+    rules: Rules,
+    reading: ReadOptions,
+    tell: Callable[[Message], None] = warn,
 ) -> LazyFill:
-    """`parts` are DataFrames. Their times are read now, and their fills made when computed."""
-    settings = Job(_first_rows(parts), predictor, rules, reading)
+    """`parts` are DataFrames. Their codes and times are read now, and their fills made later.
+
+    `tell` is given each note on how the cells were read.
+    """
+    sample, columns = _first_rows(parts), predictor.metadata.columns
+    profile = dask.delayed(
+        partial(profile_part, options=reading, columns=columns, parts=len(parts))
+    )
+    reading, notes = settle(
+        dask.compute(*map(profile, parts)), reading, columns, FrameSource(sample, reading).names
+    )
+    for note in notes:
+        tell(note)
+    settings = Job(sample, predictor, rules, reading)
     job = dask.delayed(settings, traverse=False)
     layout = job.lay_out(*map(job.keys, parts)).persist()
     shares, touches = dask.compute(layout.shares, layout.touches)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kerasimpute.api.distributed.codes import NO_TIME, as_they_come
 from kerasimpute.api.distributed.shares import Share, divide, touched
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.pipeline.batches import fill_batches, whole_series
@@ -18,8 +20,10 @@ from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
 from kerasimpute.tables import Fills, Panel, ReadOptions, Table, frame_table, read_table
+from kerasimpute.tables.inference.cells.roles import words_of
+from kerasimpute.tables.inference.time.series import SERIES_NAME
+from kerasimpute.tables.options import split_names
 
-NO_TIME = ("none",)
 _MARKER = "kerasimpute marker"
 # Where some rows go, and their values.
 Piece = tuple[np.ndarray, np.ndarray]
@@ -51,22 +55,24 @@ class Job:
         self.filler = Filler(
             predictor, rules, self.metadata.columns, self.metadata.step, table.panel.context
         )
-        # A partition's rows need no grid of their own: their places are in the layout.
-        self.as_they_come = ReadOptions(
-            NO_TIME, None, reading.columns, reading.missing, reading.real, decimal=reading.decimal
-        )
+        self.as_they_come = as_they_come(reading)
+        names = [str(label) for label in sample.columns]
+        ids = {name for name in names if re.fullmatch(SERIES_NAME, words_of(name))}
+        ids -= {*self.metadata.columns, *split_names(reading.ignore, names)}
+        self._keys = {*ids, *self.reading.time, *split_names([reading.series or ""], names)}
         self.window = window_rows(self.metadata)
         self.meta = self.write(sample).iloc[:0]
 
     def keys(self, part: pd.DataFrame) -> pd.DataFrame:
-        """Only the time, the series, and whether each row has any reading."""
-        names = {*self.reading.time, self.reading.series, *(self.reading.series or "").split(",")}
-        marker = np.where(np.isnan(self.readings(part)).all(axis=1), np.nan, 1.0)
-        return part.loc[:, part.columns.astype(str).isin(names)].assign(**{_MARKER: marker})
+        """Only the time, any ids, and a digest that tells blank and repeated rows."""
+        readings = pd.DataFrame(self.readings(part))
+        digest = pd.util.hash_pandas_object(readings, index=False).to_numpy() / 2.0**64
+        marker = np.where(readings.isna().all(axis=1), np.nan, digest)
+        return part.loc[:, part.columns.astype(str).isin(self._keys)].assign(**{_MARKER: marker})
 
     def lay_out(self, *keys: pd.DataFrame) -> Layout:
         """The time grid is worked out on all rows at once, as the step and closures need."""
-        options = replace(self.reading, columns=(), missing=(), real=())
+        options = replace(self.reading, columns=(), missing=(), real=(), ignore=(), kinds={})
         table = frame_table(pd.concat(keys), options, [_MARKER], self.metadata.step)
         positions = np.split(
             table.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]

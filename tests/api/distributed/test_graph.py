@@ -86,6 +86,47 @@ def test_empty_partitions_are_kept():
         imputer.transform(parts[parts["time"] > "2099"])
 
 
+def hourly(**columns):
+    frame = pd.DataFrame(columns)
+    return frame.assign(time=pd.date_range("2024", periods=len(frame), freq="h"))
+
+
+def test_a_code_that_stands_once_in_each_partition_stops_as_in_one_table():
+    frame = hourly(a=[12.5, 13.1, 99.9, 12.8, np.nan] * 4)
+    imputer = fitted(frame.replace(99.9, 13.0))
+    with pytest.raises(DataError, match=r"4 times in a \(first at row 2") as whole:
+        imputer.transform(frame)
+    with pytest.raises(DataError) as parts:
+        imputer.transform(dd.from_pandas(frame, 4))
+    assert str(parts.value) == str(whole.value)
+
+
+def test_a_reading_that_looks_like_a_code_in_one_partition_is_kept():
+    frame = hourly(a=[1.0, 2, 9999, np.nan, 9800, 9900, np.nan, 10100])
+    imputer = fitted(frame)
+    filled = imputer.transform(dd.from_pandas(frame, chunksize=4)).compute()
+    assert filled["a"][2] == 9999
+    pd.testing.assert_frame_equal(filled, imputer.transform(frame))
+
+
+def test_words_mean_the_same_in_every_partition():
+    frame = hourly(status=["run"] * 4 + ["stop", None, "stop", "stop"] + ["run"] * 4)
+    imputer = Imputer("last").fit(frame)
+    frame["status"] = ["wash"] * 4 + ["idle"] * 4 + [None, None, "idle", "run"]
+    filled = imputer.transform(dd.from_pandas(frame, 3)).compute()
+    assert filled["status"][8:10].tolist() == ["idle", "idle"]
+
+
+def test_fills_cross_no_ids_and_only_identical_rows_may_repeat():
+    frame = hourly(a=[1.0, 2, 3, np.nan, 900, 901, 902, 903], site=[*"AAAABBBB"])
+    imputer = fitted(frame.drop(columns="site"))
+    with pytest.raises(DataError, match="series='site'"):
+        imputer.transform(dd.from_pandas(frame, 2))
+    twice = pd.concat([frame, frame[-1:].assign(a=5.0)], ignore_index=True).drop(columns="site")
+    with pytest.raises(DataError, match="same time"):
+        imputer.transform(dd.from_pandas(twice, 2))
+
+
 def test_another_step_is_refused():
     frame = table()
     hourly = frame.assign(time=pd.date_range("2020", periods=len(frame), freq="h"))
@@ -134,7 +175,7 @@ def test_a_folder_is_never_overwritten_or_left_half_written(tmp_path):
     table().to_parquet(source / "1.parquet")
     with pytest.raises(DataError, match="in the way"):
         imputer.fill_folder(source, source)
-    imputer.model_.fill = lambda *_: 1 / 0
+    imputer.model_.infer = lambda *_: 1 / 0
     with pytest.raises(ZeroDivisionError):
         imputer.fill_folder(source, tmp_path / "out")
     (source / "2.parquet").write_text("torn")

@@ -15,7 +15,7 @@ from kerasimpute.tables.inference.cells.roles import words_of
 from kerasimpute.tables.inference.time.keys import INSTANT, SERIES, KeyReader
 from kerasimpute.tables.source import as_text, by_distinct
 
-_SERIES_NAME = (
+SERIES_NAME = (
     r"((.* )?(series|site|station|stn|location|sensor|device|logger|meter|well|borehole|patient"
     r"|subject|store|plant|turbine|machine|city|country)( (name|no|nr|number|code))?|(.* )?id)"
 )
@@ -27,7 +27,7 @@ def refuse_unnamed_series(reader: KeyReader, keys: SpooledRows, settled: Sequenc
     """Stop at a column named like an id that has a few values, each for several rows."""
     source = reader.source
     for column, name in enumerate(source.names):
-        if name not in settled and re.fullmatch(_SERIES_NAME, words_of(name)):
+        if name not in settled and re.fullmatch(SERIES_NAME, words_of(name)):
             runs = list(_runs(reader, keys, column))
             ids = {id for _, id in runs}
             numbers = all(id.lstrip("-").isdigit() for id in ids)
@@ -82,7 +82,7 @@ def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -
         if start > max(rows):
             break
     repeats = len(times) - len(set(times))
-    named = {at: bool(re.fullmatch(_SERIES_NAME, words_of(source.names[at]))) for at in columns}
+    named = {at: bool(re.fullmatch(SERIES_NAME, words_of(source.names[at]))) for at in columns}
     # A series has several rows, unless there are more series than rows in sight.
     ids = sorted(
         (not named[at], len(set(texts)), texts[0].isdigit(), at)
