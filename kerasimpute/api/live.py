@@ -1,34 +1,35 @@
-"""Live data in Python. Rows are read by the same code as the lines of `impute --stream`."""
+"""Live data in Python. Rows are read by the same parser as the lines of a stream of text."""
 
 from __future__ import annotations
 
-import csv
-import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from dataclasses import replace
-from datetime import datetime
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.steps import SECOND
 from kerasimpute.errors import DataError
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.streaming import Stream
 from kerasimpute.tables import ReadOptions
-from kerasimpute.tables.formats.text.arrivals import Arrival, LiveReading
-from kerasimpute.tables.formats.text.blocks import Block
-from kerasimpute.tables.formats.text.layout import find_layout
-from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET
-from kerasimpute.tables.patches import Patcher, context_of
+from kerasimpute.tables.live import LiveParser, LiveRow, LiveSource, patch_of
+from kerasimpute.tables.patches import context_of
+from kerasimpute.tables.source import ArrowChunk
 
-# A row as it was given, with its readings. None stands for a row that never came.
-Pending = tuple[Any, np.ndarray] | None
+_TIMES = date | timedelta | np.datetime64
+
+
+def open_stream(
+    predictor: Predictor, rules: Rules, options: ReadOptions, delay: int | None
+) -> Stream[Any]:
+    columns, step = predictor.metadata.columns, predictor.metadata.step
+    return Stream(Filler(predictor, rules, columns, step, context_of(options, columns)), delay)
 
 
 class LiveFill:
@@ -46,14 +47,9 @@ class LiveFill:
         rows: Iterable[Any],
         delay: int | None,
     ) -> None:
-        self._metadata, self._rules = predictor.metadata, rules
+        self._metadata, self._rules, self._options = predictor.metadata, rules, options
         self._rows = (row for _, row in rows.iterrows()) if isinstance(rows, pd.DataFrame) else rows
-        self._options = replace(options, header_row=1, delimiter=",", decimal=".")
-        self._context = context_of(options, self._metadata.columns)
-        filler = Filler(
-            predictor, rules, self._metadata.columns, self._metadata.step, self._context
-        )
-        self._stream: Stream[Pending] = Stream(filler, delay)
+        self._stream = open_stream(predictor, rules, options, delay)
         self.delay, self.tally = self._stream.delay, self._stream.tally
         self._count = self._notes = 0
 
@@ -64,26 +60,23 @@ class LiveFill:
 
     def push(self, row: Any) -> list[Any]:
         """Take one row, and return those that are now ready."""
-        arrival = self._read(self._cells(row))
-        time, ready = self._reading.reader.time, []
-        clocks = (arrival.keys[INSTANT] + arrival.keys[OFFSET]) / SECOND
-        for at, values in enumerate(arrival.values):
+        ready = []
+        for live in self._read(self._cells(row)):
             # A copy, since the caller may use one dict or array for every row.
-            pending = None if arrival.is_added[at] else (copy(row), values)
-            clock = clocks[at] if time and not time.per_unit else None
-            ready += self._stream.push(pending, values, clock, arrival.series[at])
-        if not len(arrival.values):
-            raise DataError(f"row {self._count} has no time")
-        return [self._filled(*pending, outputs) for pending, outputs in ready if pending]
+            ready += self._stream.push((copy(row), live), live.values, live.clock, live.series)
+        return self._give_back(ready)
 
     def close(self) -> list[Any]:
         """Return the rows that were still waiting."""
-        return [self._filled(*row, outputs) for row, outputs in self._stream.close() if row]
+        return self._give_back(self._stream.close())
+
+    def _give_back(self, ready: list) -> list[Any]:
+        return [self._filled(row, live, out) for (row, live), out in ready if not live.is_added]
 
     def _cells(self, row: Any) -> dict[str, Any]:
         if isinstance(row, Mapping | pd.Series):
             when = getattr(row, "name", None)
-            index = {"index": when} if isinstance(when, datetime) else {}
+            index = {"index": when} if isinstance(when, _TIMES) else {}
             return index | {str(name): cell for name, cell in row.items()}
         if np.shape(row) != (len(self._metadata.columns),):
             raise DataError(
@@ -91,44 +84,70 @@ class LiveFill:
             )
         return dict(zip(self._metadata.columns, row, strict=True))
 
-    def _read(self, cells: dict[str, Any]) -> Arrival:
+    def _read(self, cells: dict[str, Any]) -> list[LiveRow]:
+        columns = self._metadata.columns
         if not self._count:
             # A sensor that is silent in the first row may well speak later.
-            self._names = list(dict.fromkeys([*cells, *self._metadata.columns]))
-            self._layout = find_layout(
-                [_line(self._names), _line(["0"] * len(self._names))], self._options
-            )
-        line = _line(["" if pd.isna(cell) else cell for cell in map(cells.get, self._names)])
-        block = Block(line.encode(), self._layout.dialect, self._count + 1)
+            names = list(dict.fromkeys([*cells, *columns]))
+            self._source = LiveSource("rows", names, decimal=self._options.decimal or ".")
+            for at, (name, cell) in enumerate(zip(names, map(cells.get, names), strict=True)):
+                if isinstance(cell, _TIMES):
+                    self._source.types[at] = pa.array([_plain_time(cell)]).type
+                elif name in columns and not (
+                    isinstance(cell, str) or name in self._options.labels
+                ):
+                    self._source.types[at] = pa.float64()
+        arrays = [self._array(at, cells.get(name)) for at, name in enumerate(self._source.names)]
+        chunk = ArrowChunk(arrays, np.array([self._count + 1]))
         if not self._count:
-            metadata, rules = self._metadata, self._rules
-            self._reading = LiveReading(
-                self._layout, block, self._options, metadata.columns, metadata.step
-            )
-            self._patcher = Patcher(
-                self._names,
-                metadata.columns,
-                self._context,
-                rules.flags,
-                bool(rules.interval),
-                self._reading.labels,
-            )
+            self._source.first = [chunk]
+            self._parser = LiveParser(self._source, self._options, columns, self._metadata.step)
         self._count += 1
-        arrival = self._reading.arrive(block)
-        for note in self._reading.notes[self._notes :]:
+        if not (rows := self._parser.rows(chunk)):
+            raise DataError(f"row {self._count} has no time")
+        for note in self._parser.notes[self._notes :]:
             self._notes += 1
             warnings.warn(str(note), stacklevel=3)
-        return arrival
+        return rows
 
-    def _filled(self, row: Any, readings: np.ndarray, outputs: list[np.ndarray]) -> Any:
-        patcher, names = self._patcher, [*self._names, *self._patcher.new_names]
-        arrays = [readings[None], *(output[None] for output in outputs), None, None][:4]
-        patch = patcher.patch(*arrays, limits=self._stream.filler.limits).values[0].tolist()
-        changes = {
-            names[column]: value == 1 if is_flag else value
-            for column, value, is_flag in zip(patcher.columns, patch, patcher.is_flag, strict=True)
-            if column >= len(self._names) or not np.isnan(value)
-        }
+    def _array(self, column: int, cell: Any) -> pa.Array:
+        """A cell in the type that its column had in the first row."""
+        kind, name = self._source.types.get(column), self._source.names[column]
+        if pd.isna(cell) is True or (
+            kind and isinstance(cell, str) and self._parser.profile.declared.is_gap(column, cell)
+        ):
+            cell = None
+        if not kind:
+            return pa.array(["" if cell is None else str(cell)])
+        try:
+            return pa.array(
+                [
+                    cell
+                    if cell is None
+                    else float(cell)
+                    if kind == pa.float64()
+                    else _plain_time(cell)
+                ],
+                kind,
+            )
+        except (ValueError, TypeError):
+            raise DataError(
+                f"row {self._count + 1}: {cell!r} in {name} is not like the first row's; "
+                "give None for a gap"
+            ) from None
+
+    def _filled(self, row: Any, live: LiveRow, outputs: list[np.ndarray]) -> Any:
+        patcher = self._parser.patcher(self._rules.flags, bool(self._rules.interval))
+        live.outputs, own = outputs, len(self._source.names)
+        names, changes = [*self._source.names, *patcher.new_names], {}
+        for at, value in enumerate(
+            patch_of(patcher, [live], self._stream.filler.limits)[0].tolist()
+        ):
+            name = names[patcher.columns[at]]
+            if not np.isnan(value) and patcher.is_text[at]:
+                changes[name] = patcher.spell(np.array([value]), np.array([at]), ".")[0].as_py()
+            elif patcher.columns[at] >= own or not np.isnan(value):
+                changes[name] = value == 1 if patcher.is_flag[at] else value
         if not isinstance(row, Mapping | pd.Series):
             return np.array(list((self._cells(row) | changes).values()), float)
         labels = {str(label): label for label in row.keys()}  # noqa: SIM118
@@ -136,7 +155,5 @@ class LiveFill:
         return pd.Series(filled, name=row.name) if isinstance(row, pd.Series) else filled
 
 
-def _line(cells: Iterable[Any]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(map(str, cells))
-    return text.getvalue()
+def _plain_time(cell: Any) -> Any:
+    return pd.Timestamp(cell) if isinstance(cell, np.datetime64) else cell

@@ -52,3 +52,19 @@ def test_bare_numbers_wait_for_the_delay():
 def test_a_row_from_the_past_is_refused(frame):
     with pytest.raises(DataError, match="oldest first"):
         list(Imputer().fit(frame).stream(frame[::-1]))
+
+
+def test_rows_of_text_and_of_mixed_types_are_read_alike():
+    live = Imputer("last").fit(pd.DataFrame({"a": [1.0, 2], "b": [1.0, 2]})).stream()
+    live.push({"time": np.datetime64("2024-03-01T00:00"), "a": "1.5", "b": np.float32(2)})
+    row = live.push({"time": pd.Timestamp("2024-03-01 01:00"), "a": None, "b": "NA"})[0]
+    assert (row["a"], row["b"]) == (1.5, 2)
+    with pytest.raises(DataError, match="row 3: 'ERR' in b"):
+        live.push({"time": pd.Timestamp("2024-03-01 02:00"), "a": 1, "b": "ERR"})
+
+
+def test_readings_are_not_rounded_on_the_way():
+    live = Imputer("last").fit([[1.0], [2.0]]).stream()
+    live.push([1.0])
+    live.push([1 / 3])
+    assert live.push([_])[0][0] == pytest.approx(1 / 3, rel=1e-6)

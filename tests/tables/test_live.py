@@ -5,7 +5,7 @@ import pytest
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables import ReadOptions
-from kerasimpute.tables.live import LiveTable
+from kerasimpute.tables.formats.text.live import LiveText
 
 CONTENT = (
     "Logger 7\r\ntime;site;a\r\n;;mm\r\n2024-01-01 00:00;A;1,5\r\n2024-01-01 00:00;B;-9999\r\n"
@@ -25,17 +25,18 @@ class Trickle(io.BytesIO):
 
 def live(source, step="PT1H", **options):
     out = io.BytesIO()
-    return LiveTable(source, out, ReadOptions(**options), ["a"], step, flags=True), out
+    return LiveText(source, out, ReadOptions(**options), ["a"], step, flags=True), out
 
 
 def give(table, row):
-    table.write(row, np.nan_to_num(row.values, nan=7.04))
+    row.outputs = [np.nan_to_num(row.values, nan=7.04)]
+    table.flush()
 
 
 @pytest.mark.parametrize("pipe", [io.BytesIO, Trickle])
 def test_rows_come_back_in_order_however_they_are_answered(pipe):
     table, out = live(pipe(CONTENT.encode()), series="site")
-    rows = list(table)
+    rows = [row for rows in table for row in rows]
     assert [row.series for row in rows] == list("ABBAA")
     assert [row.clock - rows[0].clock for row in rows] == [0, 0, 3600, 3600, 7200]
     for row in reversed(rows):
@@ -46,7 +47,7 @@ def test_rows_come_back_in_order_however_they_are_answered(pipe):
 def test_a_row_is_written_before_the_next_is_read():
     source = Trickle(CONTENT.encode())
     table, out = live(source, series="site")
-    give(table, next(rows := iter(table)))
+    give(table, next(rows := iter(table))[0])
     assert out.getvalue().endswith(b"A;1,5;0\r\n")
     assert CONTENT[: source.tell()].endswith("A;1,5\r\n")
     rows.close()
@@ -57,7 +58,7 @@ def test_a_row_is_written_before_the_next_is_read():
     [
         ("x,y\n1,2\n", "no line with the model's columns"),
         ("step,a\n1,1\n0,2\n", "line 3: 0 is not later"),
-        ("step,a\n1,1\n900000,2\n", "line 3.*--step none"),
+        ("step,a\n1,1\n900000,2\n", "line 3.*step='none'"),
         ("step,a\n" + "".join(f"{2 * t},1\n" for t in range(7)), "model learnt a step of 1"),
         ("a\n1\nERR\n", "line 3: 'ERR'"),
         ("a\n1\n-200\n2\n-200\n", "missing='-200'"),

@@ -102,14 +102,14 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
     above = bare[header.row : start] if header.row is not None else []
     ending = lines[max(start - 1, 0)]
+    leads = [line.lstrip(' "-')[:1].isdigit() for line in bare[start:][:5]]
     dialect = Dialect(
         delimiter,
         width,
         line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
         repeated=tuple(line.encode() for line in above),
         joins_stamps=joins_stamps,
-        digit_led=np.mean([line.lstrip(' "-')[:1].isdigit() for line in bare[start:][:5]] or 0)
-        > 0.5,
+        digit_led=sum(leads) > len(leads) / 2,
     )
     if dialect.aligned:
         whole = [
