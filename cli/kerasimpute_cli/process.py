@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Keras imports these if it can, for parts that no command uses. They are a third of its start.
+# On TensorFlow, Keras imports these only for parts that no command uses: a third of its start.
 UNUSED = ("matplotlib", "scipy", "sklearn")
 
 
@@ -20,6 +20,8 @@ def tuned() -> Iterator[None]:
     atexit.register(gc.freeze)
     # Our operations are too small to share out. Cores take whole windows instead.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    # Whichever backend the user's own programs choose, our models need this one.
+    os.environ["KERAS_BACKEND"] = "tensorflow"
     hidden = [name for name in UNUSED if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:

@@ -14,7 +14,6 @@ from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.models.network import NetworkModel
 from kerasimpute.models.sliding import masked_mse
 from kerasimpute.training.compiled import Batch
-from kerasimpute.training.training_set import TrainingSet
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -65,9 +64,7 @@ class Custom(NetworkModel):
                 f"one series of that shape; it takes {inputs} and returns {outputs}. A column is "
                 "one channel, and an angle is two."
             )
-
-    def before_training(self, data: TrainingSet) -> None:
-        gap = np.zeros((1, self.window, data.values.shape[1]), "float32")
+        gap = np.zeros((1, self.window, channels), "float32")
         if not np.isfinite(self.estimate(gap, gap, None)).all():
             raise ModelError(
                 "The network returns NaN for a series with gaps. Read them with an ImputationCell, "
