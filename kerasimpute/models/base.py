@@ -129,5 +129,6 @@ class ImputationModel(keras.Model, Predictor):
         model = cls(columns=metadata.columns, step=metadata.step, limits=metadata.limits, **config)
         model._metadata = metadata
         model.build()
-        model.trainable = model.trainable  # reaches the layers that `build` has just made
+        if not model.trainable:
+            model.trainable = False  # reaches the layers that `build` has just made
         return model

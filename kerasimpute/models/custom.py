@@ -91,4 +91,6 @@ class Custom(NetworkModel):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         network = keras.saving.deserialize_keras_object(config["network"], custom_objects)
+        if not network.built:  # Keras puts off building a Sequential until the whole file is read
+            network.build_from_config(config["network"].get("build_config"))
         return super().from_config(config | {"network": network})
