@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing
+from kerasimpute.tables.inference.time.candidate import is_time_name
 from kerasimpute.tables.inference.time.dates import looks_like_date
-from kerasimpute.tables.inference.time.finding import is_time_name
 from kerasimpute.tables.inference.time.parts import LONGEST_TIME
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import distinct_names

@@ -9,15 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.core.steps import DAY, SECOND
-from kerasimpute.tables.inference.time.parts import (
-    Count,
-    Date,
-    Field,
-    Nanoseconds,
-    Part,
-    TimeOfDay,
-    Times,
-)
+from kerasimpute.tables.inference.time.parts import Count, Date, Nanoseconds, Part, TimeOfDay, Times
 from kerasimpute.tables.source import Chunk, as_text
 
 
@@ -69,14 +61,9 @@ class TimeColumns:
     def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
         day = (wall - self.ends_day) // DAY * DAY
         since = (wall - day) % DAY if self.wraps else wall - day
-        ms = [
-            at for at, part in self.parts.items() if isinstance(part, Field) and part.name == "ms"
-        ]
-        coarse = since - since % SECOND if ms else since
-        return {
-            at: part.write(day, since if at in ms else coarse, offset)
-            for at, part in self.parts.items()
-        }
+        ms = [at for at, part in self.parts.items() if getattr(part, "name", "") == "ms"]
+        own = {at: since if at in ms or not ms else since - since % SECOND for at in self.parts}
+        return {at: part.write(day, own[at], offset) for at, part in self.parts.items()}
 
     def spell(self, wall: int) -> str:
         if self._fine:

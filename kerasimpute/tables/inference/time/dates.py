@@ -55,31 +55,19 @@ def read_alone(part: Part, cells: pa.Array) -> Times:
 
 
 def date_part(
-    source: Source, sample: Chunk, column: int, format: str | None
+    source: Source, sample: Chunk, column: int, format: str | None, text: Callable = as_text
 ) -> tuple[Part | None, tuple[str, ...]]:
     """How to read a column of dates, if they are dates, and what had to be decided."""
     cells = as_text(sample.column(column))
     both = re.match(INTERVAL, cells[0].as_py()[:LONGEST_TIME])
-    if not (both and looks_like_date(both["end"])):
-        return _date_part(source, sample, column, format, as_text)
-    if format and len(re.findall("%[Yy]", format)) == 2:
-        format = format[: (len(format) - len(both["mark"])) // 2]
-    part, notes = _date_part(source, sample, column, format, lambda cells: interval_ends(cells)[0])
-    if not part:
-        return None, ()
-    start, end = (read_alone(part, ends).micros for ends in interval_ends(cells))
-    return Interval(part, both["mark"], int(np.median(end - start))), notes
-
-
-def _date_part(
-    source: Source,
-    sample: Chunk,
-    column: int,
-    format: str | None,
-    text: Callable[[pa.Array], pa.Array],
-) -> tuple[Part | None, tuple[str, ...]]:
-    cells = text(sample.column(column))
-    forms = _best(list(_forms(cells, format)), cells)
+    if text is as_text and both and looks_like_date(both["end"]):
+        if format and len(re.findall("%[Yy]", format)) == 2:
+            format = format[: (len(format) - len(both["mark"])) // 2]
+        part, notes = date_part(source, sample, column, format, lambda c: interval_ends(c)[0])
+        if part:
+            start, end = (read_alone(part, ends).micros for ends in interval_ends(cells))
+            return Interval(part, both["mark"], int(np.median(end - start))), notes
+    forms = _best(list(_forms(cells := text(cells), format)), cells)
     if len(forms) <= 1:
         return (forms[0][1] if forms else None), ()
     # The first rows may all lie in one day, so look along the whole table.
