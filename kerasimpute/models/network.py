@@ -16,7 +16,7 @@ from kerasimpute.core.migrations import link_former_paths
 from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
 from kerasimpute.layers.calibration import Shrinkage, Spread
-from kerasimpute.layers.scaling import WILD_WINDOW, Scaling
+from kerasimpute.layers.scaling import OUTLIER_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.training.calibration import NORMAL_FACTORS, Calibrator, Uncalibrated, blind_spreads
@@ -129,7 +129,7 @@ class NetworkModel(ImputationModel, Trainer):
         data = TrainingSet(values, known > 0, clock, lengths, self.scaling.angles)
         if not self.built:
             # The spread looks as far as `FAR` for the gap's edges, whatever the network does.
-            reach = int(FAR) + WILD_WINDOW
+            reach = int(FAR) + OUTLIER_WINDOW
             # Not left to the calibrator, which traces the graph that holds them as constants.
             blind = blind_spreads(data, np.random.default_rng(self.seed))
             blind = np.ravel(self.scaling.sizes_to_columns(blind[None, None]))

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kerasimpute.layers.smoother.lag_filter import blocks_back
-
 LARGEST_GROUP = 72
 MOST_LAGS, MOST_REGRESSORS, LONGEST_LAG = 20, 300, 200
 LEAST_GAIN = 1e-3  # in the mean log variance of the innovations
 BLOCK_COST = 0.4  # the share of a lag's cost that is in fetching one more block of rows
 SAMPLED_CELLS = 60_000
+BLOCK_CELLS, MOST_BLOCK_ROWS = 32, 4
 
 
 class Structure(NamedTuple):
@@ -24,18 +23,36 @@ class Structure(NamedTuple):
     lags: Sequence[int]
 
 
-def change_correlations(series: np.ndarray) -> np.ndarray:
-    """How alike the channels of `[batch, time, channel]` move. Levels correlate by chance."""
-    rows = min(4, series.shape[1] - 1) or 1
-    changes = (series[:, rows:] - series[:, :-rows]).reshape(-1, series.shape[2])
-    changes = changes / (np.linalg.norm(changes, axis=0) + 1e-12)
-    return changes.T @ changes
+def layout(structure: Structure) -> tuple[np.ndarray, ...]:
+    """The `SmootherWeights` that follow from the structure alone."""
+    groups = np.array(structure.groups, "int32")
+    places = np.unique(groups, return_index=True)[1].astype("int32")
+    return groups, places, *lag_blocks([0, *structure.lags], groups.shape[1])
 
 
-def choose_groups(correlations: np.ndarray) -> np.ndarray:
+def block_rows(channels: int) -> int:
+    """Narrow rows are fetched and multiplied several at a time, which takes fewer copies."""
+    return int(np.clip(BLOCK_CELLS // channels, 1, MOST_BLOCK_ROWS))
+
+
+def blocks_back(lags: Sequence[int], channels: int) -> np.ndarray:
+    """How far back each block lies that these lags touch. A filter's cost is their number."""
+    block = block_rows(channels)
+    return np.unique((np.array(lags)[:, None] + np.arange(block)) // block).astype("int32")
+
+
+def lag_blocks(lags: Sequence[int], channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """`blocks_back`, and the `[block, its row, own row]` number of the lag between; 0 for none."""
+    within, block_lags = np.arange(block_rows(channels)), blocks_back(lags, channels)
+    row_lags = block_lags[:, None, None] * len(within) - within[:, None] + within
+    matches = row_lags[..., None] == np.array(lags)
+    return block_lags, np.where(matches.any(-1), matches.argmax(-1) + 1, 0).astype("int32")
+
+
+def choose_groups(correlations: np.ndarray, largest: int = LARGEST_GROUP) -> np.ndarray:
     """`[group, member]` channels, each group grown by the channel that is most like it."""
     channels = len(correlations)
-    count = -(-channels // LARGEST_GROUP)
+    count = -(-channels // largest)
     if count == 1:
         return np.arange(channels)[None]
     size = -(-channels // count)
@@ -56,18 +73,24 @@ def choose_groups(correlations: np.ndarray) -> np.ndarray:
     return np.array(groups)
 
 
-def choose_lags(series: np.ndarray, lengths: np.ndarray, group_size: int) -> list[int]:
+def choose_lags(
+    series: np.ndarray,
+    lengths: np.ndarray,
+    group_size: int,
+    regressors: int = MOST_REGRESSORS,
+    cells: int = SAMPLED_CELLS,
+) -> list[int]:
     """The first few lags, then one by one the lag that best predicts each channel from itself.
 
     Of two that are about as good, it takes the one that is quicker to fill with.
     """
-    most = int(np.clip(MOST_REGRESSORS // group_size, 3, MOST_LAGS))
+    most = int(np.clip(regressors // group_size, 3, MOST_LAGS))
     longest = min(LONGEST_LAG, int(lengths.max() * 0.55))
     if longest <= 2:
         return [1]
     series = series[..., :: -(-series.shape[2] // LARGEST_GROUP)]
     window, start = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
-    stride = max(1, len(start) * series.shape[2] // SAMPLED_CELLS) | 1
+    stride = max(1, len(start) * series.shape[2] // cells) | 1
     window, start = window[::stride], start[::stride]
     samples = len(start)
     moments = np.stack(

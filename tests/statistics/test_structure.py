@@ -1,6 +1,7 @@
 import numpy as np
 
-from kerasimpute.statistics.structure import change_correlations, choose_groups, choose_lags
+from kerasimpute.statistics.relatives import change_correlations
+from kerasimpute.statistics.structure import choose_groups, choose_lags
 
 
 def test_a_season_becomes_a_lag():

@@ -48,6 +48,6 @@ def conjugate_gradients(
     def goes_on(count: Tensor, *state: Tensor) -> Tensor:
         return ops.logical_and(count < MOST_ITERATIONS, ops.max(state[-1]) > 0)
 
-    start = (ops.convert_to_tensor(0), ops.zeros_like(target), target, *measure(target))
+    start = (ops.convert_to_tensor(0, "int32"), ops.zeros_like(target), target, *measure(target))
     _, x, residual, *_ = ops.while_loop(goes_on, iterate, start)
     return x, residual

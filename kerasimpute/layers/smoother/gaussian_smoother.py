@@ -3,24 +3,88 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
+from kerasimpute.layers.fitted import FittedLayer
 from kerasimpute.layers.smoother.conjugate_gradients import conjugate_gradients
-from kerasimpute.layers.smoother.lag_filter import LagFilter, block_rows
+from kerasimpute.layers.smoother.lag_filter import LagFilter
 from kerasimpute.layers.smoother.preconditioner import preconditioner
 from kerasimpute.layers.time_ops import Tensor, take, window_sums
-from kerasimpute.statistics.modes import GAP_LENGTHS, PARTS, fit_modes, mode_count, wave_costs
+from kerasimpute.statistics.autoregression import (
+    DRIFT_ROWS,
+    DRIFT_SHARE,
+    FIRST_ROWS,
+    smoother_weights,
+)
+from kerasimpute.statistics.modes import GAP_LENGTHS, PARTS, mode_count
+from kerasimpute.statistics.structure import Structure, layout
+from kerasimpute.statistics.weights import SmootherWeights
 
-DRIFT_ROWS, DRIFT_SHARE = 32, 0.95
-FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 FIRST_ROWS_WEIGHT = 0.3
 LONG_GAP = 128  # in a longer one, a large error is spread too thinly for the solver to see
 
 
-class GaussianSmoother(keras.layers.Layer):
+@keras.saving.register_keras_serializable(package="kerasimpute")
+class GaussianSmoother(FittedLayer):
+    """Holds the weights of `smooth`, and calls it.
+
+    Args:
+        groups: The channels of each group, all of one size; a lone group is all, in order.
+            Groups do not see one another, so the cost is linear in the number of channels.
+            A channel may stand in two.
+        lags: The lags, ascending.
+    """
+
+    def __init__(self, groups: Sequence[Sequence[int]], lags: Sequence[int], **kwargs: Any) -> None:
+        super().__init__(**{"name": "smoother"} | kwargs)
+        self.groups, self.lags = np.array(groups), np.array(lags)
+        self.build()
+
+    def build(self, line_shape: tuple | None = None) -> None:
+        if not self.weights:
+            count, size = self.groups.shape
+            self.kernel = self.add_fitted("kernel", (count, (len(self.lags) + 1) * size, size))
+            self.bias = self.add_fitted("bias", (count, 1, 1, size))
+            self.modes = self.add_fitted("modes", (count, size, mode_count(size)))
+            shape = (count, PARTS, len(GAP_LENGTHS), mode_count(size))
+            self.mode_variances = self.add_fitted("mode_variances", shape)
+
+    @property
+    def structure(self) -> Structure:
+        return Structure(self.groups.tolist(), self.lags.tolist())
+
+    def assign(self, kernel: np.ndarray, bias: np.ndarray) -> None:
+        """Take these weights, and fit the preconditioner to them."""
+        self.set_weights(smoother_weights(self.structure, kernel, bias)[-len(self.weights) :])
+
+    def load_own_variables(self, store: Mapping[str, np.ndarray]) -> None:
+        # The preconditioner follows from these two, so any that a file holds is passed over.
+        self.assign(store["0"][...], store["1"][...])
+
+    def call(
+        self, line: Tensor, known: Tensor, noise: Tensor = None, start: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
+        weights = SmootherWeights(*layout(self.structure), *self.weights)
+        return smooth(weights, line, known, noise, start)
+
+    def compute_output_shape(self, line_shape: tuple) -> tuple:
+        return line_shape, line_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self.structure._asdict()
+
+
+def smooth(
+    weights: SmootherWeights,
+    line: Tensor,
+    known: Tensor,
+    noise: Tensor = None,
+    start: Tensor = None,
+) -> tuple[Tensor, Tensor]:
     """Chooses the missing cells that minimise the sum over `t` of
 
         | W_0 x_t + Σ_l W_l x_{t−l} − b |²
@@ -29,106 +93,73 @@ class GaussianSmoother(keras.layers.Layer):
     columns so takes its level from the readings near a gap, and from training if there are none.
 
     That is a sparse linear system, solved by preconditioned conjugate gradients from linear
-    interpolation. `training.autoregression` fits the weights.
+    interpolation. `statistics.autoregression` fits the weights.
 
     Args:
-        groups: The channels of each group, all of one size; a lone group is all, in order.
-            Groups do not see one another, so the cost is linear in the number of channels.
-            A channel may stand in two.
-        lags: The lags `l`, ascending.
+        line: `[batch, time, channel]` values with their gaps interpolated.
+        known: Their 0/1 mask.
+        noise: Standard normal values. With them the fill is a random draw, not the likeliest.
+        start: Where to begin in place of `line`.
+
+    Returns:
+        The filled series, and the residuals: how far each reading lies from what the rest would
+        predict, in standard deviations of that prediction.
     """
+    weights = SmootherWeights(*map(ops.convert_to_tensor, weights))
+    count, size = ops.shape(weights.groups)
+    length, block = ops.shape(line)[1], ops.shape(weights.taps)[1]
+    # Rows that count for nothing complete the last block. There is always at least one.
+    spare = block - length % block
 
-    def __init__(self, groups: Sequence[Sequence[int]], lags: Sequence[int]) -> None:
-        super().__init__(name="smoother")
-        self.groups, self.lags = np.array(groups), [0, *lags]
-        count, size = self.groups.shape
-        self.kernel, self.bias, self.modes, self.mode_variances = (
-            self.add_weight((count, *shape), "zeros", trainable=False)
-            for shape in (
-                (len(self.lags) * size, size),
-                (1, 1, size),
-                (size, mode_count(size)),
-                (PARTS, len(GAP_LENGTHS), mode_count(size)),
-            )
-        )
-        self.built = True
+    def laid_out(x: Tensor) -> Tensor:
+        return _grouped(ops.pad(x, [(0, 0), (0, spare), (0, 0)]), weights)
 
-    def assign(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        """Take these weights, and fit the preconditioner to them."""
-        count, size = self.groups.shape
-        fits = [
-            fit_modes(wave_costs(taps, self.lags, DRIFT_ROWS, DRIFT_SHARE))
-            for taps in kernel.reshape(count, -1, size, size)
-        ]
-        self.set_weights([kernel, bias, *map(np.stack, zip(*fits, strict=True))])
+    by_lag = ops.reshape(weights.kernel, (count, -1, size, size))
+    innovations = LagFilter(by_lag, weights.block_lags, weights.taps, length + spare)
+    rows = ops.arange(length + spare, dtype="int32")
+    weight = ops.cast(rows < length, "float32") * (
+        1 - ops.cast(rows < FIRST_ROWS, "float32") * (1 - FIRST_ROWS_WEIGHT)
+    )
+    # onnxruntime is slow to broadcast along a short last axis, so do it before the loop.
+    weight = ops.matmul(weight[:, None], ops.ones((1, size), "float32"))
 
-    def load_own_variables(self, store: Mapping[str, np.ndarray]) -> None:
-        # The preconditioner that a file holds after these two may be an earlier release's.
-        self.assign(store["0"][...], store["1"][...])
+    def pull(weighted: Tensor) -> Tensor:
+        if noise is None:
+            weighted = weighted - _forgiven(weighted)
+        return innovations.transposed(weighted * weight)
 
-    def call(
-        self, line: Tensor, known: Tensor, noise: Tensor = None, start: Tensor = None
-    ) -> tuple[Tensor, Tensor]:
-        """The filled series, and how far each reading lies from what the rest would predict.
+    x = laid_out(line if start is None else start)
+    first = _grouped(line[:, :1], weights)  # stands in for the rows before the series
+    offset = weights.bias[:, 0] - ops.reshape(first, (count, -1, size)) @ ops.sum(by_lag, axis=1)
+    errors = (ops.reshape(offset, (-1, 1, size)) - innovations(x - first)) * weight
+    precondition, longest_gap = preconditioner(
+        weights.modes, weights.mode_variances, laid_out(known)
+    )
+    change, residual = conjugate_gradients(
+        lambda direction: pull(innovations(direction) * weight),
+        precondition,
+        pull(errors if noise is None else errors - laid_out(noise)),
+        care=ops.maximum(longest_gap / LONG_GAP, 1.0),
+    )
+    stiffness = _ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None], weights)
+    filled, residual = (_ungrouped(part, weights)[:, :length] for part in (x + change, residual))
+    return filled, residual / -stiffness
 
-        Args:
-            line: `[batch, time, channel]` values with their gaps interpolated.
-            known: Their 0/1 mask.
-            noise: Standard normal values. With them the fill is a random draw, not the likeliest.
-            start: Where to begin in place of `line`.
-        """
-        count, size = self.groups.shape
-        length = ops.shape(line)[1]
-        # Rows that count for nothing complete the last block. There is always at least one.
-        spare = block_rows(size) - length % block_rows(size)
 
-        def laid_out(x: Tensor) -> Tensor:
-            return self._grouped(ops.pad(x, [(0, 0), (0, spare), (0, 0)]))
+def _grouped(x: Tensor, weights: SmootherWeights) -> Tensor:
+    """`[series, time, member]` from `[batch, time, channel]`, one group after another."""
+    if weights.groups.shape[0] == 1:
+        return x
+    members = ops.transpose(take(x, weights.groups, axis=2), (2, 0, 1, 3))
+    return ops.reshape(members, (-1, ops.shape(x)[1], ops.shape(weights.groups)[1]))
 
-        by_lag = ops.reshape(self.kernel, (count, len(self.lags), size, size))
-        innovations = LagFilter(by_lag, self.lags, length + spare)
-        rows = ops.arange(length + spare, dtype="int32")
-        weight = ops.cast(rows < length, "float32") * (
-            1 - ops.cast(rows < FIRST_ROWS, "float32") * (1 - FIRST_ROWS_WEIGHT)
-        )
-        # onnxruntime is slow to broadcast along a short last axis, so do it before the loop.
-        weight = ops.matmul(weight[:, None], ops.ones((1, size)))
 
-        def pull(weighted: Tensor) -> Tensor:
-            if noise is None:
-                weighted = weighted - _forgiven(weighted)
-            return innovations.transposed(weighted * weight)
-
-        x = laid_out(line if start is None else start)
-        first = self._grouped(line[:, :1])  # stands in for the rows before the series
-        offset = self.bias[:, 0] - ops.reshape(first, (count, -1, size)) @ ops.sum(by_lag, axis=1)
-        offset = ops.reshape(offset, (-1, 1, size))
-        errors = (offset - innovations(x - first)) * weight
-        precondition, longest_gap = preconditioner(self.modes, self.mode_variances, laid_out(known))
-        change, residual = conjugate_gradients(
-            lambda direction: pull(innovations(direction) * weight),
-            precondition,
-            pull(errors if noise is None else errors - laid_out(noise)),
-            care=ops.maximum(longest_gap / LONG_GAP, 1.0),
-        )
-        stiffness = self._ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None])
-        smooth, residual = (self._ungrouped(part)[:, :length] for part in (x + change, residual))
-        return smooth, residual / -stiffness
-
-    def _grouped(self, x: Tensor) -> Tensor:
-        """`[series, time, member]` from `[batch, time, channel]`, one group after another."""
-        if len(self.groups) == 1:
-            return x
-        members = ops.transpose(take(x, self.groups, axis=2), (2, 0, 1, 3))
-        return ops.reshape(members, (-1, ops.shape(x)[1], self.groups.shape[1]))
-
-    def _ungrouped(self, x: Tensor) -> Tensor:
-        if len(self.groups) == 1:
-            return x
-        (count, size), length = self.groups.shape, ops.shape(x)[1]
-        members = ops.transpose(ops.reshape(x, (count, -1, size)), (1, 0, 2))
-        members = ops.reshape(members, (-1, length, count * size))
-        return take(members, np.unique(self.groups, return_index=True)[1], axis=2)
+def _ungrouped(x: Tensor, weights: SmootherWeights) -> Tensor:
+    if weights.groups.shape[0] == 1:
+        return x
+    (count, size), length = ops.shape(weights.groups), ops.shape(x)[1]
+    members = ops.transpose(ops.reshape(x, (count, -1, size)), (1, 0, 2))
+    return take(ops.reshape(members, (-1, length, count * size)), weights.places, axis=2)
 
 
 def _forgiven(errors: Tensor) -> Tensor:

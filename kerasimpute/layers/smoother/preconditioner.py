@@ -25,7 +25,7 @@ def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> tuple[Ope
         modes, variances: From `fit_modes`, with a leading axis of groups.
         known: The `[series, time, member]` mask, a group after another. Its last row is missing.
     """
-    groups, size, _ = modes.shape
+    groups, size, _ = ops.shape(modes)
     needed = ops.nonzero(ops.max(variances[:, 0, 0], axis=0) > 0)[0]
     modes, variances = (take(weight, needed, axis=-1) for weight in (modes, variances))
     count = ops.shape(needed)[0]

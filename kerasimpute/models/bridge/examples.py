@@ -37,7 +37,7 @@ def out_of_fold_windows(
 
 
 class Examples:
-    """`GapFeatures` of many equally long windows, with the true value of each masked cell."""
+    """`BridgeFeatures` of many equally long windows, with the true value of each masked cell."""
 
     def __init__(self, parts: Sequence[Batch]) -> None:
         self.length = parts[0]["rows"].shape[1]

@@ -11,21 +11,22 @@ from keras import ops
 
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.layers.calibration import Shrinkage
-from kerasimpute.layers.gap_features import GapFeatures
+from kerasimpute.layers.missing_cells import missing_positions, scattered
 from kerasimpute.layers.smoother.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
 from kerasimpute.models.bridge.autoregression import fit_autoregression
 from kerasimpute.models.bridge.examples import Examples, out_of_fold_windows
+from kerasimpute.models.bridge.features import BridgeFeatures
 from kerasimpute.models.bridge.level import Level
 from kerasimpute.models.bridge.refiner import Refiner, RefinerSize
 from kerasimpute.models.network import NetworkModel
-from kerasimpute.statistics.structure import Structure, change_correlations
+from kerasimpute.statistics.structure import Structure
 from kerasimpute.training.compiled import Batch, Batches, compiled, split
 from kerasimpute.training.optimizer import JointAdamW
 from kerasimpute.training.training_set import TrainingSet
 
 OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
-BULKY = ("rows", "readings", "clues", "moves")
+BULKY = ("rows", "readings", "features", "offsets")
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -80,7 +81,7 @@ class Bridge(NetworkModel):
     def build_network(self, channels: int) -> None:
         self.level = Level(name="level", dtype=self.dtype)
         self.smoother = GaussianSmoother(**self._structure)
-        self.gap_features = GapFeatures(channels, self.span)
+        self.gap_features = BridgeFeatures(channels, self.span)
         self.refiner = Refiner(channels, self.refiner_size, name="refiner", dtype=self.dtype)
         self.refiner_shrinkage = Shrinkage(channels, name="refiner_shrinkage")
         for layer in (self.level, self.refiner, self.refiner_shrinkage):
@@ -91,14 +92,12 @@ class Bridge(NetworkModel):
     ) -> tuple[Tensor, Tensor]:
         excess = self.level(line)
         smooth, residuals = self.smoother(line - excess, known)
-        missing = ops.reshape(1 - known, [-1])
-        # The first cell always goes along, as runtimes differ over empty tensors.
-        cells = ops.nonzero(ops.concatenate([ops.ones(1), missing[1:]]))[0]
+        cells = missing_positions(known)
         features = self.gap_features(smooth, residuals, known, edges, cells)
         clock = self.gap_features.clock_features(clock, known)
         fills, log_scales = self.refiner(features, clock)
         fills, scales = (
-            ops.reshape(ops.scatter(cells[:, None], part, ops.shape(missing)), ops.shape(known))
+            scattered(part, cells, known)
             for part in (fills, ops.exp(log_scales * self.spread_power))
         )
         return self.refiner_shrinkage(fills, smooth, edges) + excess, scales
@@ -129,7 +128,7 @@ class Bridge(NetworkModel):
             self.span = data.span
             self.build()
             self.level.adapt(linear.series)
-            self.gap_features.adapt(linear.series, change_correlations(linear.series), data.clock)
+            self.gap_features.adapt(linear.series, data.clock)
         featurise = compiled(self._featurise)
         parts: list[Batch] = []
         for weights, batches in out_of_fold_windows(data, linear, self.effort, rng):

@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from kerasimpute.layers.gap_features import CLOCK_FEATURES, CLUES, MOVES
 from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
+from kerasimpute.models.bridge.features import CLOCK_FEATURES, FEATURE_COUNT, OFFSET_COUNT
 from kerasimpute.models.bridge.local_attention import LocalAttention
 
 DROPOUT = 0.2
@@ -55,7 +55,7 @@ class ResidualBlock(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
 class Refiner(keras.layers.Layer):
-    """From `GapFeatures` to a correction for each missing cell, and the scale of its error.
+    """From `BridgeFeatures` to a correction for each missing cell, and the scale of its error.
 
     A stack of dilated residual blocks reads whole rows, and learns what is not linear between
     the columns. A small network, shared by all columns and run on missing cells only, then
@@ -78,10 +78,10 @@ class Refiner(keras.layers.Layer):
         self.dropout = layers.SpatialDropout1D(DROPOUT, dtype=dtype)
         self.columns = self.add_weight((self.channels, 2 * (row_width + cell_width)), "zeros")
         # Each column brings its own bias.
-        self.read_features = _dense(self, CLUES, cell_width, gain=1.3, use_bias=False)
+        self.read_features = _dense(self, FEATURE_COUNT, cell_width, gain=1.3, use_bias=False)
         self.read_state = _dense(self, row_width + CLOCK_FEATURES, cell_width, gain=0.3)
         self.hidden_layer = _dense(self, cell_width, cell_width, activation="silu")
-        self.head = _dense(self, cell_width, MOVES + 4, gain=0.0)
+        self.head = _dense(self, cell_width, OFFSET_COUNT + 4, gain=0.0)
         self.attention = None
         if key_width:
             self.attention = LocalAttention(cell_width, key_width, dtype=dtype)
@@ -92,7 +92,7 @@ class Refiner(keras.layers.Layer):
     ) -> tuple[Tensor, Tensor]:
         """The corrected fills of the cells in `inputs`, and the log scale of their errors."""
         states = self._row_states(ops.concatenate([inputs["rows"], clock], axis=2))
-        features = self.read_features(inputs["clues"])
+        features = self.read_features(inputs["features"])
         if self.attention:
             attended_offsets, attended_features = self.attention(states, inputs)
             features = features + attended_features
@@ -108,7 +108,7 @@ class Refiner(keras.layers.Layer):
 
         level, bridged = self._readouts(states, heads, inputs)
         readout = level * (1 + of_level) + bridged * (1 + of_bridged) + 0.6 * free
-        offset = 0.2 * ops.sum(weights * ops.transpose(inputs["moves"]), axis=0)
+        offset = 0.2 * ops.sum(weights * ops.transpose(inputs["offsets"]), axis=0)
         if self.attention:
             offset = offset + 0.3 * self.attention.weigh(attended_offsets, hidden)
         offset = offset + 0.7 * inputs["reach"] * readout

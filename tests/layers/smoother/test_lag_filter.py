@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from kerasimpute.layers.smoother.lag_filter import LagFilter, block_rows
+from kerasimpute.layers.smoother.lag_filter import LagFilter
+from kerasimpute.statistics.structure import block_rows, lag_blocks
 
 
 @pytest.mark.parametrize("size", [1, 7, 10, 16, 17])
@@ -11,7 +12,7 @@ def test_it_is_the_plain_sum_over_lags_and_has_its_transpose(size):
     kernel = rng.normal(size=(2, len(lags), size, size)).astype("float32")
     x, y = rng.normal(size=(2, 2, 3, length, size)).astype("float32")
     expected = sum(np.eye(length, k=-lag) @ x @ kernel[:, at, None] for at, lag in enumerate(lags))
-    lag_filter = LagFilter(kernel, lags, length)
+    lag_filter = LagFilter(kernel, *lag_blocks(lags, size), length)
     np.testing.assert_allclose(
         lag_filter(x.reshape(6, -1, size)), expected.reshape(6, -1, size), atol=1e-4
     )

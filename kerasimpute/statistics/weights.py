@@ -1,0 +1,129 @@
+"""What is fitted to a table in closed form. Fits give arrays, and layers take them as tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, get_type_hints
+
+Array = Any
+
+
+class ScalingWeights(NamedTuple):
+    """Each column's standardisation and limits.
+
+    Attributes:
+        centre, scale: float64, in the column's units.
+        far: A lone reading further from the centre than this many scales is not believed.
+        low, high: float64 limits, which are finite.
+        give: How much further than the readings a limit that they pass moves.
+        binary: 1 for a column that holds only 0 and 1.
+        angles: The columns that are angles.
+        order: Where each column is among all the columns followed by the angles.
+    """
+
+    centre: Array
+    scale: Array
+    far: Array
+    low: Array
+    high: Array
+    give: Array
+    binary: Array
+    angles: Array
+    order: Array
+
+
+class SmootherWeights(NamedTuple):
+    """A vector autoregression, laid out for its solver.
+
+    Attributes:
+        groups: `[group, member]` channels.
+        places: Where each channel first stands in the flattened `groups`.
+        block_lags, taps: See `structure.lag_blocks`.
+        kernel: `[group, lag · member, member]`, from lag 0.
+        bias: `[group, 1, 1, member]`.
+        modes, mode_variances: The preconditioner; see `modes.fit_modes`.
+    """
+
+    groups: Array
+    places: Array
+    block_lags: Array
+    taps: Array
+    kernel: Array
+    bias: Array
+    modes: Array
+    mode_variances: Array
+
+
+class Relatives(NamedTuple):
+    """Each channel's usual `step`, and its `[rank, channel]` closest relatives."""
+
+    step: Array
+    correlation: Array
+    related: Array
+
+
+class Seasons(NamedTuple):
+    """A Fourier series in time for each channel, and the period at which the table repeats.
+
+    Attributes:
+        span: Unless 0, time is a row's place among the first `span` of its series, not the clock.
+        frequencies: float64 cycles a unit of time. The first is the day's, where there is one.
+        coefficients: `[channel, 2 · frequency]`, of the cosines and then the sines.
+        period: In rows.
+        cycles, cycle_weights: How many periods away the rows lie that a seasonal mean is taken
+            over, and how much each counts.
+    """
+
+    span: Array
+    frequencies: Array
+    coefficients: Array
+    period: Array
+    cycles: Array
+    cycle_weights: Array
+
+
+class Regression(NamedTuple):
+    """Each channel's regression on random features of its relatives and its season.
+
+    Attributes:
+        inputs: `[channel, input]` rows of: the channels, their seasonal profiles, the first
+            frequency's cosine and sine, and 1.
+        projection: `[channel, feature, input]`. A feature is the positive part of its product.
+        readout: `[channel, 2, feature]`, fitted to the levels and to the changes.
+    """
+
+    inputs: Array
+    projection: Array
+    readout: Array
+
+
+class TableFit(NamedTuple):
+    """All that the pretrained model knows of one table.
+
+    Attributes:
+        summaries: `[channel, depth, summary]`; see `summaries.SUMMARIES`.
+        corrections: `[channel, depth, correction]`; see `calibration.CORRECTIONS`.
+    """
+
+    scaling: ScalingWeights
+    smoother: SmootherWeights
+    relatives: Relatives
+    seasons: Seasons
+    regression: Regression
+    summaries: Array
+    corrections: Array
+
+
+def flatten(weights: Any, prefix: str = "") -> dict[str, Array]:
+    """The arrays of nested named tuples, under names such as `smoother_kernel`."""
+    if not isinstance(weights, tuple):
+        return {prefix[:-1]: weights}
+    parts = (flatten(part, f"{prefix}{name}_") for name, part in weights._asdict().items())  # type: ignore[attr-defined]
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def unflatten(kind: Any, arrays: Mapping[str, Array], prefix: str = "") -> Any:
+    if kind is Array:
+        return arrays[prefix[:-1]]
+    fields = get_type_hints(kind).items()
+    return kind(*(unflatten(part, arrays, f"{prefix}{name}_") for name, part in fields))
