@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FULL_TURN = 360.0
-WILD_RANGES = 50.0
+OUTLIER_RANGES = 50.0
 FEW_LEVELS = 20
 
 
@@ -27,13 +27,13 @@ class Limits:
     stated: bool = False
 
 
-def infer_limits(column: np.ndarray) -> Limits:
+def infer_limits(column: np.ndarray, angles: bool = True) -> Limits:
     """The limits that one column's readings show. They are in time order, with NaN in gaps."""
     readings = column[np.isfinite(column) & ~outliers(column)]
     if not len(readings):
         return Limits()
     angle = angle_limits(readings)
-    if _wraps(readings, angle):
+    if angles and _wraps(readings, angle):
         return angle
     levels, counts = np.unique(readings, return_counts=True)
     if len(levels) == 1:
@@ -63,17 +63,17 @@ def outliers(column: np.ndarray) -> np.ndarray:
     if len(levels) < 2:
         return np.zeros(len(column), bool)
     if len(levels) == 2:
-        # Nothing shows what a usual change is, so only the most absurd is wild.
+        # Nothing shows what a usual change is, so only the most absurd is an outlier.
         low = high = min(levels, key=abs)
-        usual = max(abs(low), 1) * WILD_RANGES**3
+        usual = max(abs(low), 1) * OUTLIER_RANGES**3
     else:
         # Distinct values, so that rain is judged beside other rain and not beside its zeros.
         trim = max(1, len(levels) // 100)
         low, high = levels[trim], levels[-1 - trim]
         # The fewer the values, the less their range says.
         usual = (high - low or np.diff(levels).min()) * max(1, (FEW_LEVELS / len(levels)) ** 2)
-    wild = (column < low - WILD_RANGES * usual) | (column > high + WILD_RANGES * usual)
-    return wild & (wild.sum() <= max(1, len(readings) // 100))
+    far = (column < low - OUTLIER_RANGES * usual) | (column > high + OUTLIER_RANGES * usual)
+    return far & (far.sum() <= max(1, len(readings) // 100))
 
 
 def _piles_up(counts: np.ndarray) -> bool:
@@ -92,8 +92,14 @@ def _wraps(readings: np.ndarray, angle: Limits) -> bool:
         return False
     # 0 also stands for a calm or for "off", so it counts only among the eight compass points.
     degrees = (readings if len(levels) == 8 else readings[readings != 0]) - angle.low
-    jumps = np.abs(np.diff(degrees))
+    moves = np.diff(degrees)
+    jumps = np.abs(moves)
     across_north = np.count_nonzero(jumps > 300)
+    # A tank fills and is emptied, always the same way round.
+    one_way = abs(np.sign(moves[jumps > 300]).sum()) == across_north
+    steady = abs(np.sign(moves).sum()) > 0.5 * np.count_nonzero(moves)
+    if one_way and (across_north >= 6 or (across_north >= 2 and steady)):
+        return False
     half_turns = np.count_nonzero((jumps > 150) & (jumps <= 210))
     last_quarter = np.count_nonzero(degrees > 270)
     if last_quarter < max(0.005 * len(degrees), min(len(degrees) / 10, 3)):  # only a few spikes

@@ -56,6 +56,11 @@ class Metadata:
     profiles: tuple[Profile, ...] = ()
 
     @property
+    def known_profiles(self) -> tuple[Profile, ...]:
+        """The `profiles`, or what the limits tell of them."""
+        return self.profiles or tuple(map(Profile.of_limits, self.limits))
+
+    @property
     def reading(self) -> dict[str, Any]:
         """What the reader of a table must know of the model, as fields of its options."""
         profiles = dict(zip(self.columns, self.profiles, strict=False))

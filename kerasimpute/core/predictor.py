@@ -16,6 +16,7 @@ class Predictor:
     """A fitted method: a Keras model, a graph in onnxruntime, or a baseline."""
 
     metadata: Metadata
+    learns = True  # False for a simple fill, such as the straight line
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
         """Arrays shaped as `readings`, by name: at least `filled`, and `spread`, 0 at a reading.

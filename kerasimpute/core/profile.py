@@ -44,7 +44,6 @@ class Profile:
         limits: What its fills may be, in its own units.
         extent: Its lowest and highest believed reading, if it has any.
         levels: A state's values, and `labels` the words that they stand for, if any.
-        rate: A counter's usual increment.
         daily_reset: The second of the day from which a counter starts again.
         calendar: For a counter, that of its increments.
         driver: Whether it only informed the fills of other columns in training.
@@ -58,7 +57,6 @@ class Profile:
     extent: tuple[float, ...] = ()
     levels: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
-    rate: float = 0.0
     daily_reset: float | None = None
     calendar: Calendar = field(default_factory=Calendar)
     driver: bool = False

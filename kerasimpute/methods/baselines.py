@@ -14,11 +14,11 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.core.training_options import TrainingOptions
 
-# Rows enough to see past a wild reading at the edge of a gap.
+# Rows enough to see past an outlier at the edge of a gap.
 CONTEXT_ROWS = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Baseline(Predictor):
     """Linear interpolation, the last reading, or the column's mean, as `metadata.method` says.
 
@@ -31,6 +31,7 @@ class Baseline(Predictor):
     deviation: np.ndarray
     drift: np.ndarray
     believed: np.ndarray
+    learns = False
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
         usable = (readings > self.believed[0]) & (readings < self.believed[1])
@@ -95,9 +96,9 @@ def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baselin
 
 
 def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[float, ...]:
-    """The mean, deviation, drift a row, and the nearest wild readings below and above."""
-    wild = outliers(column)
-    rows = np.flatnonzero(~np.isnan(column) & ~wild)
+    """The mean, deviation, drift a row, and the nearest outliers below and above."""
+    far = outliers(column)
+    rows = np.flatnonzero(~np.isnan(column) & ~far)
     readings, same_series = column[rows], np.diff(owner[rows]) == 0
     mean, moves = readings.mean(), np.diff(readings)
     residuals = readings - mean
@@ -107,6 +108,6 @@ def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[flo
     deviation = np.sqrt(np.mean(residuals**2))
     squares = (moves**2 / np.diff(rows))[same_series]
     drift = np.sqrt(squares.mean()) if len(squares) else deviation
-    below = column.max(initial=-np.inf, where=wild & (column < readings.min()))
-    above = column.min(initial=np.inf, where=wild & (column > readings.max()))
+    below = column.max(initial=-np.inf, where=far & (column < readings.min()))
+    above = column.min(initial=np.inf, where=far & (column > readings.max()))
     return mean, deviation, drift, below, above

@@ -1,29 +1,36 @@
-"""From a panel to a predictor: samples it, settles each column's limits, and trains."""
+"""From a panel to a predictor: samples it, profiles its columns, and trains on what is believed."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
-from kerasimpute.core.limits import Limits, angle_limits, infer_limits
+from kerasimpute.core.limits import Limits, infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import slices
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.methods.registry import BASELINES, find_method
+from kerasimpute.pipeline.columns.profiling import profile_panel
 from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.transform import encode
+from kerasimpute.pipeline.windows import blocks, gather, scatter
 
 MIN_LEARNING_ROWS = 32
 
 
 def learn(
     panel: Panel,
-    method: str,
+    method: str | Callable[..., Any],
     rules: Rules,
     seed: int = 0,
     effort: float = 1.0,
@@ -41,27 +48,36 @@ def learn(
     _check_settings(method, seed, effort)
     rules.check(panel.columns, panel.step)
     sample = sample_panel(panel)
-    values = sample.values[:]
-    known = ~np.isnan(values)
-    if not known.any():
+    if np.isnan(sample.values[:]).all():
         raise DataError("there is no reading to learn from: every cell is empty")
-    present = known.any(axis=0)
-    columns = tuple(name for name, kept in zip(panel.columns, present, strict=True) if kept)
-    values = values[:, present]
-    limits = tuple(
-        _limits(name, column, rules) for name, column in zip(columns, values.T, strict=True)
-    )
-    if only_for_gaps and not _has_gaps(panel, present):
+    profiles, believed = profile_panel(sample, rules)
+    present = np.array([bool(its.extent) for its in profiles])
+    _refuse_disbelieved(sample, present)
+    believed = np.ascontiguousarray(believed[:, present])
+    sample = replace(sample, columns=tuple(compress(panel.columns, present)), values=believed)
+    rows = np.count_nonzero(~np.isnan(believed).all(axis=1))
+    if only_for_gaps and not rules.clean and not _has_gaps(panel, present):
         method = "mean"
-    elif (
-        method not in BASELINES and not always_train and known.any(axis=1).sum() < MIN_LEARNING_ROWS
-    ):
+    elif method not in BASELINES and not always_train and rows < MIN_LEARNING_ROWS:
         method = "linear"
-    options = TrainingOptions(limits, seed, effort, progress)
-    return find_method(method).fit(replace(sample, columns=columns, values=values), options)
+
+    profiles = tuple(
+        _as_modelled(its, column, method not in BASELINES)
+        for its, column in zip(compress(profiles, present), believed.T, strict=True)
+    )
+    encoded = [its.differenced or its.scaled for its in profiles]
+    for batch in blocks(sample) if any(encoded) else ():
+        scatter(believed, batch, encode(gather(believed, batch), profiles)[0])
+    limits = tuple(
+        _encoded_limits(its, column) if changed else its.limits
+        for its, column, changed in zip(profiles, believed.T, encoded, strict=True)
+    )
+    predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
+    predictor.metadata = replace(predictor.metadata, profiles=profiles)
+    return predictor
 
 
-def _check_settings(method: str, seed: int, effort: float) -> None:
+def _check_settings(method: str | Callable[..., Any], seed: int, effort: float) -> None:
     find_method(method)
     if not 0 < effort < math.inf:
         raise DataError(Setting("effort"), f" must be a number above 0, not {effort}")
@@ -76,6 +92,23 @@ def _has_gaps(panel: Panel, columns: np.ndarray) -> bool:
     return any(np.isnan(panel.values[rows][:, columns]).any() for rows in spans)
 
 
-def _limits(name: str, column: np.ndarray, rules: Rules) -> Limits:
-    shown = angle_limits(column) if name in rules.circular else infer_limits(column)
-    return rules.limits(name, shown)
+def _refuse_disbelieved(sample: Panel, believed: np.ndarray) -> None:
+    for name in compress(sample.columns, ~np.isnan(sample.values[:]).all(axis=0) & ~believed):
+        raise DataError(
+            f"every reading of {name!r} is outside its ", Setting("bounds"), "; widen them"
+        )
+
+
+def _as_modelled(profile: Profile, column: np.ndarray, learns: bool) -> Profile:
+    """A model is given a counter's increments, if most readings have a neighbour to show one."""
+    if profile.kind != Kind.COUNTER:
+        return profile
+    differenced = learns and np.isfinite(np.diff(column)).sum() > np.isfinite(column).sum() / 3
+    return replace(
+        profile, differenced=bool(differenced), scaled=bool(differenced and profile.scaled)
+    )
+
+
+def _encoded_limits(profile: Profile, column: np.ndarray) -> Limits:
+    """A series in another scale can lie anywhere in the model's."""
+    return Limits() if profile.scaled else replace(infer_limits(column, angles=False), binary=False)

@@ -8,22 +8,29 @@ from dataclasses import dataclass, field
 
 @dataclass
 class FillCounts:
-    """`filled` and `empty` count cells by column.
+    """What became of the gaps. Each `Counter` counts cells by column.
 
-    Of the cells left `empty`, `long_cells` are in `long_gaps` gaps beyond the max gap, and
-    `edge_cells` are before a first reading or after a last. `unmodelled` columns are left alone.
+    Attributes:
+        filled: The fills, with any faulty readings that were refilled.
+        empty: The cells left empty. Of them, `long_cells` are in `long_gaps` gaps beyond the max
+            gap, `edge_cells` are before a first reading or after a last, and `unread` are in hours
+            that their column is never read in.
+        faulty: The readings that were not believed. Live rows are not counted.
+        lost: The fills that are a straight line, because the model did worse.
+        unmodelled: The columns that were left alone.
     """
 
     filled: Counter[str] = field(default_factory=Counter)
     empty: Counter[str] = field(default_factory=Counter)
+    unread: Counter[str] = field(default_factory=Counter)
+    faulty: Counter[str] = field(default_factory=Counter)
+    lost: Counter[str] = field(default_factory=Counter)
     long_gaps: int = 0
     long_cells: int = 0
     edge_cells: int = 0
     unmodelled: tuple[str, ...] = ()
 
     def add(self, other: FillCounts) -> None:
-        self.filled.update(other.filled)
-        self.empty.update(other.empty)
-        self.long_gaps += other.long_gaps
-        self.long_cells += other.long_cells
-        self.edge_cells += other.edge_cells
+        for name, count in vars(other).items():
+            if name != "unmodelled":
+                setattr(self, name, getattr(self, name) + count)

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
 from kerasimpute.core.gaps import neighbours
-from kerasimpute.core.limits import FULL_TURN, Limits, wrap
-from kerasimpute.core.panel import Fills, Rows
+from kerasimpute.core.limits import Limits
+from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.profile import Kind
 from kerasimpute.core.steps import Step, spell_step
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.review import reviewed
 from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.transform import Columns, Transform
 from kerasimpute.pipeline.windows import Window
 
 
@@ -42,14 +47,25 @@ class Filler:
         self.longest_gap = rules.longest_gap(step)
         self.fillable = np.isin(columns, self.metadata.columns) & ~np.isin(columns, context)
         self._writes = self.fillable[self.places]
-        effective = list(map(rules.limits, self.metadata.columns, self.metadata.limits))
-        by_name = dict(zip(self.metadata.columns, effective, strict=True))
-        self.unmodelled = tuple(name for name in columns if name not in by_name)
-        self.limits = [by_name.get(name, Limits()) for name in columns]
-        self._low, self._high, self._binary, self._circular, self._stated = (
-            np.array([getattr(limits, name) for limits in effective])
-            for name in ("low", "high", "binary", "circular", "stated")
+        self.unmodelled = tuple(name for name in columns if name not in self.metadata.columns)
+        self._columns = self._as_learnt(step or self.metadata.step)
+        limits = {
+            name: its.limits
+            for name, its in zip(self.metadata.columns, self._columns.profiles, strict=True)
+        }
+        self.limits = [limits.get(name, Limits()) for name in columns]
+
+    def reviewed(self, sample: Panel) -> Filler:
+        """A filler that has checked its model against `review_sample` of the table at hand."""
+        sample = replace(
+            sample,
+            columns=self.metadata.columns,
+            values=sample.values[:][:, self.places],
+            step=self._columns.step,
         )
+        filler = copy(self)
+        filler._columns = reviewed(self._columns, self.predictor, sample, self.rules)
+        return filler
 
     def _check(self, columns: Sequence[str], step: str | None) -> None:
         metadata = self.metadata
@@ -63,38 +79,82 @@ class Filler:
                 f"the model learnt a time step of {spell_step(metadata.step)}, but the data's is "
                 f"{spell_step(step)}; train a model on data at this step"
             )
-        for name, limits in zip(metadata.columns, metadata.limits, strict=True):
-            if name in self.rules.circular and not limits.circular:
-                raise DataError(
-                    f"the model did not learn {name!r} as an angle; train it with ",
-                    Setting("circular", name),
+        for name, profile in zip(metadata.columns, metadata.known_profiles, strict=True):
+            kind = self.rules.kinds.get(name, Kind.ANGLE if name in self.rules.circular else None)
+            built_in = Kind.ANGLE in (kind, profile.kind) or profile.differenced
+            if kind not in (None, profile.kind) and built_in:
+                cure = (
+                    Setting("kinds", {name: str(kind)})
+                    if name in self.rules.kinds
+                    else Setting("circular", name)
                 )
+                raise DataError(
+                    f"the model learnt {name!r} as of the kind {profile.kind}; train it with ", cure
+                )
+
+    def _as_learnt(self, step: str | None) -> Columns:
+        """The model's columns, with the user's kinds and bounds."""
+        metadata, learnt = self.metadata, self.predictor.learns
+        profiles, constants = [], np.full(len(metadata.columns), np.nan)
+        for at, (name, profile) in enumerate(
+            zip(metadata.columns, metadata.known_profiles, strict=True)
+        ):
+            limits = metadata.limits[at]
+            if learnt and (not profile.deviation if profile.extent else limits.low == limits.high):
+                constants[at] = profile.mean if profile.extent else limits.low
+            if (kind := self.rules.kind(name)) and not profile.differenced:
+                profile = replace(profile, kind=kind, stated=True)
+            profiles.append(replace(profile, limits=self.rules.limits(name, profile.limits)))
+        lost = np.tile(~np.isnan(constants), (2, 1))
+        return Columns(
+            profiles, step, metadata.rows_after > 0, learnt, constants, lost, np.ones(lost.shape)
+        )
 
     def fill(
         self, window: Window, values: np.ndarray, clock: np.ndarray | None
     ) -> tuple[list[np.ndarray], FillCounts]:
         """The core of `values[batch, time, column]` filled, then any interval's two ends."""
-        readings = values[..., self.places]
+        readings, clean = values[..., self.places], self.rules.clean
         core = readings[:, window.kept]
-        gaps = np.isnan(core) if self._writes.all() else np.isnan(core) & self._writes
-        wanted, counts = self._choose(window, gaps)
-        outputs = [core] * self.outputs
-        if wanted.any():
-            if len(readings) == 1:
-                readings = window.seeded(readings[0], self._circular, self.metadata.rows_after > 0)[
-                    None
-                ]
-            inferred = self.predictor.infer(readings, clock)
-            fills, spread = (inferred[name][:, window.kept] for name in ("filled", "spread"))
-            if (wanted & ~np.isfinite(fills)).any():
-                raise ModelError("the model gave a fill that is not a number; train it again")
-            outputs = [np.where(wanted, part, core) for part in self._bound(fills, spread)]
+        outputs, counts = [core.copy() for _ in range(self.outputs)], FillCounts()
+        empty = np.isnan(core)
+        if clean or not window.live or (empty & self._writes).any():
+            transform = Transform(self._columns, window, readings, clock, clean)
+            if transform.faulty is not None:
+                faulty = transform.faulty[:, window.kept]
+                empty |= faulty & clean
+                counts.faulty = self._by_column(np.nonzero(faulty & (not window.live))[2])
+            gaps = transform.gaps
+            cells = gaps.batch, gaps.row - window.kept.start, gaps.column
+            wanted = self._allowed(window, empty, counts)[cells] & self._writes[gaps.column]
+            unread = wanted & transform.unread()
+            wanted &= ~unread
+            counts.unread, counts.filled = (
+                self._by_column(gaps.column[at]) for at in (unread, wanted)
+            )
+            counts.empty += counts.unread
+            if wanted.any():
+                parts, lost = self._estimate(transform, clock)
+                if not np.isfinite(parts[0][wanted]).all():
+                    raise ModelError("the model gave a fill that is not a number; train it again")
+                for output, part in zip(outputs, parts, strict=True):
+                    output[tuple(index[wanted] for index in cells)] = part[wanted]
+                counts.lost = self._by_column(gaps.column[wanted & lost])
         return [self._among(values[:, window.kept], output) for output in outputs], counts
+
+    def _estimate(
+        self, transform: Transform, clock: np.ndarray | None
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The fills of the transform's gaps and any interval's ends, and where the model was lost."""
+        inferred, share = self.predictor.infer(transform.inputs, clock), self.rules.interval
+        settled = transform.settle(inferred["filled"], inferred["spread"])
+        ends = transform.interval(settled, self.metadata.interval_factor(share)) if share else ()
+        return [settled.fills, *ends], settled.lost
 
     def as_fills(self, outputs: Sequence[Rows]) -> Fills:
         """What `fill` returns, for a table to write."""
         lower, upper = outputs[1:] or (None, None)
-        return Fills(outputs[0], lower, upper, self.limits)
+        return Fills(outputs[0], lower, upper, self.limits, self.rules.clean)
 
     def _among(self, table: np.ndarray, modelled: np.ndarray) -> np.ndarray:
         if isinstance(self.places, slice):
@@ -103,46 +163,22 @@ class Filler:
         table[..., self.places] = modelled
         return table
 
-    def _choose(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, FillCounts]:
-        """Which gap cells the rules let us fill."""
-        counts, wanted = FillCounts(), gaps
-        if self.longest_gap < math.inf or not self.rules.edges:
-            start, rows = window.core.start, len(window.core)
-            before, after = neighbours(~gaps)
-            before = np.where(before < 0, window.before.rows - start, before)
-            after = np.where(after == rows, window.after.rows - start, after)
-            at_edge = (np.isinf(before) | np.isinf(after)) & (not self.rules.edges)
-            before, after = np.maximum(before, -1 - start), np.minimum(after, window.length - start)
-            too_long = (after - before - 1 > self.longest_gap) & ~at_edge
-            wanted = gaps & ~(too_long | at_edge)
-            counts.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
-            counts.long_cells, counts.edge_cells = int(too_long.sum()), int(at_edge.sum())
-            counts.empty = self._by_column(too_long | at_edge)
-        counts.filled = self._by_column(wanted)
-        return wanted, counts
+    def _allowed(self, window: Window, gaps: np.ndarray, counts: FillCounts) -> np.ndarray:
+        """The gap cells that are neither in too long a gap nor at a forbidden edge."""
+        if self.longest_gap == math.inf and self.rules.edges:
+            return gaps
+        start, rows, gaps = window.core.start, len(window.core), gaps & self._writes
+        before, after = neighbours(~gaps)
+        before = np.where(before < 0, window.before.rows - start, before)
+        after = np.where(after == rows, window.after.rows - start, after)
+        at_edge = (np.isinf(before) | np.isinf(after)) & (not self.rules.edges)
+        before, after = np.maximum(before, -1 - start), np.minimum(after, window.length - start)
+        too_long = (after - before - 1 > self.longest_gap) & ~at_edge
+        counts.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
+        counts.long_cells, counts.edge_cells = int(too_long.sum()), int(at_edge.sum())
+        counts.empty = self._by_column(np.nonzero(too_long | at_edge)[2])
+        return gaps & ~(too_long | at_edge)
 
-    def _by_column(self, cells: np.ndarray) -> Counter[str]:
-        sums = np.ascontiguousarray(cells.reshape(-1, cells.shape[-1]).T).sum(axis=1)
-        return +Counter(dict(zip(self.metadata.columns, sums.tolist(), strict=True)))
-
-    def _bound(self, fills: np.ndarray, spread: np.ndarray) -> list[np.ndarray]:
-        """The model keeps to its own limits; these add the user's, and bind the interval's ends."""
-        low, high, circular = self._low, self._high, self._circular
-        if self.rules.bounds:
-            turned = wrap(fills, np.where(circular, low, 0))
-            fills = np.where(self._stated, np.where(circular, turned, fills.clip(low, high)), fills)
-        if not self.rules.interval:
-            return [fills]
-        half = spread * self.metadata.interval_factor(self.rules.interval)
-        # A fill beyond a limit shows that the limit gave way to the readings around it.
-        lower = np.maximum(fills - half, np.where(fills < low, -np.inf, low))
-        upper = np.minimum(fills + half, np.where(fills > high, np.inf, high))
-        if self._binary.any():
-            two_valued = self._binary & ((fills == 0) | (fills == 1))
-            lower, upper = (np.where(two_valued, end.round(), end) for end in (lower, upper))
-        if circular.any():
-            start, angle, arc = low[circular], fills[..., circular], half[..., circular]
-            whole = arc >= FULL_TURN / 2
-            lower[..., circular] = np.where(whole, start, wrap(angle - arc, start))
-            upper[..., circular] = np.where(whole, start + FULL_TURN, wrap(angle + arc, start))
-        return [fills, lower, upper]
+    def _by_column(self, columns: np.ndarray) -> Counter[str]:
+        sums = np.bincount(columns)
+        return Counter({self.metadata.columns[at]: int(sums[at]) for at in np.flatnonzero(sums)})

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.metadata import INTERVAL_LEVELS
+from kerasimpute.core.profile import Kind
 from kerasimpute.core.steps import rows_in
 from kerasimpute.errors import DataError, Setting
 
@@ -26,6 +27,7 @@ class Rules:
         kinds: The kind of each column whose kind is not to be inferred.
         interval: The share of true values that `<column>_lower` to `<column>_upper` should cover.
         flags: Whether to add `<column>_filled`.
+        clean: Whether to refill the faulty readings too. It sets `flags`.
     """
 
     max_gap: int | str | None = None
@@ -35,8 +37,23 @@ class Rules:
     interval: float | None = None
     flags: bool = False
     kinds: Mapping[str, str] = field(default_factory=dict)
+    clean: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "flags", self.flags or self.clean)
+        for column, kind in self.kinds.items():
+            if kind not in list(Kind):
+                raise DataError(
+                    Setting("kinds", {column: kind}),
+                    f" is no kind; choose one of {', '.join(Kind)}",
+                )
+            if column in self.circular and kind != Kind.ANGLE:
+                raise DataError(
+                    Setting("circular", column),
+                    " does not go with ",
+                    Setting("kinds", {column: kind}),
+                    "; leave one out",
+                )
         if self.interval is not None and not 0 < self.interval <= INTERVAL_LEVELS[-1]:
             raise DataError(
                 Setting("interval"),
@@ -55,7 +72,7 @@ class Rules:
                 raise DataError(
                     Setting("bounds"), f" for {column!r} must be LOW:HIGH, not {low:g}:{high:g}"
                 )
-            if column in self.circular and not math.isclose(high - low, 360):
+            if self.kind(column) == Kind.ANGLE and not math.isclose(high - low, 360):
                 raise DataError(
                     Setting("bounds"),
                     f" for the angle {column!r} must span one turn, like 0:360 or -180:180",
@@ -76,6 +93,15 @@ class Rules:
         """The most rows that a gap may have and still be filled."""
         return math.inf if self.max_gap is None else rows_in(self.max_gap, step)
 
+    def kind(self, column: str) -> Kind | None:
+        """The kind that the user gave. Bounds that are open at both ends undo every inference."""
+        if column in self.circular:
+            return Kind.ANGLE
+        if column in self.kinds:
+            return Kind(self.kinds[column])
+        is_open = tuple(self.bounds.get(column, ())) == (-math.inf, math.inf)
+        return Kind.QUANTITY if is_open else None
+
     def stated_bounds(self, column: str) -> tuple[float, float]:
         low, high = self.bounds.get(column, (None, None))
         return -math.inf if low is None else low, math.inf if high is None else high
@@ -92,4 +118,6 @@ class Rules:
             high = shown.high
         if (low, high) == (shown.low, shown.high):
             return replace(shown, stated=True)
-        return Limits(float(low), float(high), circular=column in self.circular, stated=True)
+        return Limits(
+            float(low), float(high), circular=self.kind(column) == Kind.ANGLE, stated=True
+        )

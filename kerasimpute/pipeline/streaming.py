@@ -10,12 +10,16 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from kerasimpute.core.panel import Panel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.review import FEWEST_ROWS
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
+KEPT_ROWS = 256  # to tell a fault by, and to check the model on
+REVIEW_EVERY = 512
 
 
 @dataclass
@@ -23,7 +27,9 @@ class _Series(Generic[Row]):
     """The last rows of one series, from row `start`. Those at the end are still `waiting`."""
 
     before: Nearest
+    filler: Filler
     start: int = 0
+    next_review: int = FEWEST_ROWS
     values: list[np.ndarray] = field(default_factory=list)
     clock: list[float | None] = field(default_factory=list)
     waiting: list[Row] = field(default_factory=list)
@@ -53,7 +59,7 @@ class Stream(Generic[Row]):
             )
         self._width = len(filler.metadata.columns)
         self._series: dict[Hashable, _Series[Row]] = defaultdict(
-            lambda: _Series(Nearest.none(self._width, -np.inf))
+            lambda: _Series(Nearest.none(self._width, -np.inf), filler)
         )
 
     def push(
@@ -68,6 +74,7 @@ class Stream(Generic[Row]):
         ready = max(waiting - self.delay, 0)
         while (
             ready < waiting
+            and not self.filler.rules.clean
             and not np.isnan(recent.values[ready - waiting][self.filler.fillable]).any()
         ):
             ready += 1  # a row with no gap has nothing to wait for
@@ -88,15 +95,23 @@ class Stream(Generic[Row]):
         after = Nearest.none(self._width, np.inf)
         if count < len(modelled):
             after = Stretch.of(modelled[count:], core.stop).first
-        window = Window(range(recent.start, length), core, length, recent.before, after)
+        window = Window(range(recent.start, length), core, length, recent.before, after, live=True)
         clock = None if recent.clock[-1] is None else np.array([recent.clock], float)
-        outputs, tally = self.filler.fill(window, values[None], clock)
+        if length >= recent.next_review and np.isnan(modelled[:count]).any():
+            recent.next_review = length + min(length, REVIEW_EVERY)
+            sample = Panel(
+                (), values, np.array([0, len(values)]), [None], None if clock is None else clock[0]
+            )
+            recent.filler = self.filler.reviewed(sample)
+        outputs, tally = recent.filler.fill(window, values[None], clock)
         self.tally.add(tally)
 
         rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
         recent.before = recent.before.replaced_by(Stretch.of(modelled[:count], core.start).last)
         # One row more than the model needs, to stand in for readings that are long gone.
-        stale = max(core.stop - self.filler.metadata.rows_before - 1 - recent.start, 0)
+        stale = max(
+            core.stop - max(self.filler.metadata.rows_before, KEPT_ROWS) - 1 - recent.start, 0
+        )
         del recent.values[:stale], recent.clock[:stale]
         recent.start += stale
         return [(row, [output[0, at] for output in outputs]) for at, row in enumerate(rows)]

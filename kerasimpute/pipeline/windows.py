@@ -14,10 +14,11 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import Metadata
-from kerasimpute.core.panel import Rows
+from kerasimpute.core.panel import Panel, Rows
 
 WINDOW_CELLS, WIDE_WINDOW_CELLS = 50_000, 500_000
 WINDOW_MARGINS = 4
+FEWEST_BLOCK_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Window:
     """The model sees the rows `seen`, and its fills are kept for `core`.
 
     Rows count from the start of the series, which has `length` of them. `before` and `after` are
-    the readings nearest to the core.
+    the readings nearest to the core. If it is `live`, more rows may follow.
     """
 
     seen: range
@@ -71,6 +72,7 @@ class Window:
     length: int
     before: Nearest
     after: Nearest
+    live: bool = False
 
     @classmethod
     def whole(cls, length: int, width: int) -> Window:
@@ -106,6 +108,47 @@ class Window:
             share = (self.seen[at] - far.rows[hidden]) / (near.rows[hidden] - far.rows[hidden])
             values[at, hidden] = far.values[hidden] + rise * share
         return values
+
+
+# One window of some series of equal length, with the panel row at which each series starts.
+Batch = tuple[Window, list[int]]
+
+
+def gather(rows: Rows, batch: Batch) -> np.ndarray:
+    window, starts = batch
+    return np.stack([rows[at + window.seen.start : at + window.seen.stop] for at in starts])
+
+
+def scatter(rows: Rows, batch: Batch, cores: np.ndarray) -> None:
+    window, starts = batch
+    for start, core in zip(starts, cores, strict=True):
+        rows[start + window.core.start : start + window.core.stop] = core
+
+
+def short_series(starts: list[int], length: int, size: int, width: int) -> Iterator[Batch]:
+    """Whole series of one `length`, about `size` rows at a time, and never padded."""
+    window, together = Window.whole(length, width), max(size // length, 1)
+    return ((window, starts[at : at + together]) for at in range(0, len(starts), together))
+
+
+def by_length(edges: np.ndarray) -> Iterator[tuple[list[int], int]]:
+    """The first rows of the series of each length."""
+    lengths = np.diff(edges)
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        yield edges[:-1][lengths == length].tolist(), length
+
+
+def blocks(panel: Panel) -> Iterator[Batch]:
+    """The panel in pieces of about a window's size, without margins, for work with no model."""
+    width = len(panel.columns)
+    size = max(WINDOW_CELLS // width, FEWEST_BLOCK_ROWS)
+    long = np.flatnonzero(np.diff(panel.edges) > size)
+    cuts = (
+        np.linspace(start, stop, -(-(stop - start) // size) + 1).astype(int)
+        for start, stop in zip(panel.edges[long], panel.edges[long + 1], strict=True)
+    )
+    for starts, length in by_length(np.unique(np.concatenate([panel.edges, *cuts]))):
+        yield from short_series(starts, length, size, width)
 
 
 def window_rows(metadata: Metadata) -> int:

@@ -1,0 +1,1 @@
+"""What someone who knows the sensor knows: its kind, its faults, its habits and its scale."""

@@ -1,0 +1,127 @@
+"""Values that the clock makes exact, such as 0 at night, and hours that are never read."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kerasimpute.core.profile import Calendar
+from kerasimpute.core.steps import Step
+from kerasimpute.pipeline.columns.tracks import Gaps
+
+HOUR, DAY = 3600, 86400
+REACH, WITNESSES = 21, 4  # periods to look across, and readings to ask on each side
+CHECKED_CELLS = 3000
+
+
+def rows_a_day(step: str | None) -> int:
+    """0 unless a day is a whole number of steps."""
+    length = Step.parse(step) if step else None
+    rows = DAY / length.size if length and length.unit == "seconds" else 0
+    return round(rows) if abs(rows - round(rows)) < 1e-6 else 0
+
+
+def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, day: int) -> Calendar:
+    """The habits of a column with NaN in its gaps. `unread` marks the cells that were empty."""
+    rows = np.flatnonzero(~np.isnan(column))
+    if not day or len(rows) < 3 * WITNESSES:
+        return Calendar()
+    unread_hours = _unread_hours(unread, clock, day)
+    picks = rows[(np.arange(CHECKED_CELLS) * 0.618034 % 1 * len(rows)).astype(int)]
+    picks = np.unique(picks)
+    levels, counts = np.unique(column[picks], return_counts=True)
+    idle, share = float(levels[counts.argmax()]), counts.max() / len(picks)
+    # Where nearly all is idle, as with rain, the clock adds nothing.
+    if not 0.08 < share < 0.9:
+        return Calendar(unread_hours=unread_hours)
+    periods = []
+    for days in (1, 7) if day > 1 else (7,):
+        agree, differ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
+        foretold = column[picks][(agree >= WITNESSES) & (differ == 0)]
+        if len(foretold) >= 2 * WITNESSES and np.mean(foretold == idle) >= 0.98:
+            periods.append(days)
+    idle_hours = _idle_hours(column[rows] == idle, (clock[rows] // HOUR).astype(int), share)
+    return Calendar(idle, tuple(periods), idle_hours, unread_hours)
+
+
+def is_idle(
+    calendar: Calendar,
+    column: np.ndarray,
+    batch: np.ndarray,
+    row: np.ndarray,
+    clock: np.ndarray,
+    day: int,
+) -> np.ndarray:
+    """Whether these cells of `column[batch, time]` are idle.
+
+    The same time on nearby days has the last word, since nights change with the season and shops
+    differ in their hours.
+    """
+    always = np.isin(np.arange(7 * 24), calendar.idle_hours)
+    hour = (clock[batch, row] // HOUR).astype(int)
+    daily = always.reshape(7, 24).all(axis=0)[hour % 24]
+    idle = np.zeros(len(row), bool)
+    for days, expected in ((1, daily), (7, always[hour % (7 * 24)] & ~daily)):
+        if days in calendar.idle_periods or expected.any():
+            agree, differ = _witnesses(column, batch, row, days * day, calendar.idle)
+            idle |= expected & (agree >= differ)
+            idle |= (agree >= WITNESSES) & (differ == 0) & (days in calendar.idle_periods)
+    return idle
+
+
+def is_unread(
+    calendar: Calendar, column: np.ndarray, gaps: Gaps, clock: np.ndarray, day: int
+) -> np.ndarray:
+    """Whether these cells of `column[batch, time]` are at a time that it is not read at."""
+    never = np.isin(clock[gaps.batch, gaps.row] // HOUR % 24, calendar.unread_hours)
+    # A winter's night reaches into hours that are read in summer.
+    nightly = (np.bincount(gaps.number, never) > 0)[gaps.number] & (gaps.length < day)
+    _, read = _witnesses(column, gaps.batch, gaps.row, day, np.nan, reach=3)
+    return never | (nightly & (read == 0) & (column.shape[1] > 3 * day))
+
+
+def _witnesses(
+    column: np.ndarray,
+    batch: np.ndarray,
+    row: np.ndarray,
+    period: int,
+    value: float,
+    reach: int = REACH,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the nearest readings whole periods from each cell, how many are `value`, and are not."""
+    agree, differ = np.zeros((2, len(row)), int)
+    for stride in (-period, period):
+        cells, asked = np.arange(len(row)), np.zeros(len(row), int)
+        for distance in range(stride, stride * (reach + 1), stride):
+            at = row[cells] + distance
+            cells = cells[(at >= 0) & (at < column.shape[1]) & (asked[cells] < WITNESSES)]
+            if not len(cells):
+                break
+            found = column[batch[cells], row[cells] + distance]
+            asked[cells] += found == found
+            agree[cells] += found == value
+        differ += asked
+    return agree, differ - agree
+
+
+def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int, ...]:
+    always, distinct = np.zeros(7 * 24, bool), np.unique(hours)
+    for cycle in (24, 7 * 24):
+        readings, idles = (np.bincount(hours % cycle, weights, cycle) for weights in (None, idle))
+        days = np.bincount(distinct % cycle, minlength=cycle)
+        no_chance = (days >= WITNESSES) & (share**days < 0.01)
+        always |= np.resize(no_chance & (idles >= 0.99 * readings), 7 * 24)
+    return tuple(np.flatnonzero(always).tolist())
+
+
+def _unread_hours(unread: np.ndarray, clock: np.ndarray, day: int) -> tuple[int, ...]:
+    """One block of the day, in a column that is well read in the rest: not a daily sample."""
+    if unread.mean() < 1 / 8:
+        return ()
+    hours = (clock // HOUR).astype(int) % 24
+    rows, read = (np.bincount(hours, weights, 24) for weights in (None, ~unread))
+    present = np.flatnonzero(rows)
+    never = read[present] == 0
+    one_block = np.count_nonzero(never != np.roll(never, 1)) == 2
+    sizeable = min(never.sum(), (~never).sum()) >= max(2, len(present) / 8)
+    usual = read.sum() >= max(0.4 * rows[read > 0].sum(), 2.5 * day * (~never).mean())
+    return tuple(present[never].tolist()) if one_block and sizeable and usual else ()

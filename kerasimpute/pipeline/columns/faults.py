@@ -1,0 +1,174 @@
+"""Finds the readings that cannot be believed. Each track is judged by its own readings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.pipeline.columns.tracks import Tracks, runs_of
+
+FEWEST_READINGS = 20  # to know how a track usually moves
+ABSURD = 1e5
+SPIKE_ROWS = 3
+STUCK_ROWS = 12
+
+
+class Fault(IntEnum):
+    NONE = 0
+    OUT_OF_BOUNDS = 1
+    OUTLIER = 2
+    STUCK = 3
+
+
+def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
+    """The `Fault` of each of `tracks.readings`."""
+    faults, readings = np.zeros(len(tracks.readings), np.int8), tracks.readings
+    if not len(readings):
+        return faults
+    profiles = list(profiles) * len(tracks.values)
+    kinds, (low, high) = np.array([its.kind for its in profiles]), tracks.extent
+    stated = np.array([its.limits.stated and not its.limits.circular for its in profiles])
+
+    for track, own in tracks.each(stated):
+        limits = profiles[track].limits
+        outside = (readings[own] < limits.low) | (readings[own] > limits.high)
+        faults[own][outside] = Fault.OUT_OF_BOUNDS
+    for _, own in tracks.each(high - low > ABSURD):
+        faults[own][_absurd(readings[own])] = Fault.OUTLIER
+
+    judged = tracks.counts >= FEWEST_READINGS
+    if not judged.any():
+        return faults
+    small = _small_jumps(tracks, judged)
+    jumpy = tracks.reduce(np.fmax, tracks.jumps) > 25 * small
+    for track, own in tracks.each(jumpy & np.isin(kinds, [Kind.QUANTITY, Kind.COUNTER])):
+        sound = own.start + np.flatnonzero(faults[own] == 0)
+        if len(sound) < FEWEST_READINGS:
+            continue
+        if kinds[track] == Kind.QUANTITY:
+            faults[sound[_spikes(readings[sound], 25 * small[track])]] = Fault.OUTLIER
+        elif profiles[track].daily_reset is None:
+            faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
+    judged &= np.isin(kinds, [Kind.QUANTITY, Kind.ANGLE])
+    for track, own in tracks.each(judged & _has_long_run(tracks)):
+        for run in _stuck_runs(tracks, track, own):
+            faults[own][run] = np.where(faults[own][run], faults[own][run], Fault.STUCK)
+    return faults
+
+
+def counter_glitches(readings: np.ndarray) -> np.ndarray:
+    """Where a total leaps or drops, and then carries on from where it was."""
+    starts, lengths = runs_of(readings)
+    levels, glitch = readings[starts], np.zeros(len(starts), bool)
+    if len(levels) > 3:
+        before, level, after = levels[:-2], levels[1:-1], levels[2:]
+        height = np.maximum(before - level, level - after)
+        usual = np.median(np.abs(np.diff(levels)))
+        glitch[1:-1] = (after >= before) & (height > np.maximum(10 * usual, after - before))
+    return glitch.repeat(lengths)
+
+
+def _absurd(readings: np.ndarray) -> np.ndarray:
+    """Readings that are orders of magnitude beyond the rest, however many they are."""
+    sizes = np.unique(np.abs(readings))
+    # One or two values do not show what a usual change is.
+    span = np.maximum(sizes[:-1] - sizes[0], 1) * np.where(np.arange(len(sizes) - 1) < 2, 1e3, 1)
+    for last in np.flatnonzero((sizes[1:] > 1e3 * sizes[:-1]) & (sizes[1:] > ABSURD * span)):
+        beyond = np.abs(readings) > sizes[last]
+        # Large values that are both the more varied and the more common are the real ones.
+        varied = last + 1 >= FEWEST_READINGS
+        if 2 * (last + 1) >= len(sizes) or (varied and beyond.mean() < 0.5):
+            return beyond
+    return np.zeros(len(readings), bool)
+
+
+def _small_jumps(tracks: Tracks, judged: np.ndarray, count: int = 48) -> np.ndarray:
+    """The lower quartile of a few of each track's moves, which no share of spikes can lift."""
+    # The golden ratio keeps the picks out of step with any cycle.
+    shares = np.arange(count) * 0.618034 % 1
+    picks = tracks.edges[:-1][judged, None] + 1 + shares * (tracks.counts[judged, None] - 1)
+    jumps = tracks.jumps[picks.astype(int)]
+    jumps = np.sort(np.where(jumps > 0, jumps, np.inf), axis=1)
+    small = np.full(len(judged), np.inf)
+    small[judged] = jumps[np.arange(len(jumps)), np.isfinite(jumps).sum(axis=1) // 4]
+    return small
+
+
+def _spikes(readings: np.ndarray, least: float) -> np.ndarray:
+    """The places of a few readings at a time that leap away and back, as nothing else here does."""
+    moves = np.diff(readings)
+    sizes = np.abs(moves)
+    leaps = np.flatnonzero(sizes > least)
+    away, back = leaps[:-1], leaps[1:]
+    height = np.minimum(sizes[away], sizes[back])
+    returns = (back - away <= SPIKE_ROWS) & (
+        np.abs(readings[back + 1] - readings[away]) < height / 2
+    )
+    away, back, height = away[returns], back[returns], height[returns]
+    if not len(away):
+        return away
+
+    # A sound reading between two spikes leaps away and back too.
+    level = np.median(readings.take(away[:, None] + np.arange(-10, 13), mode="clip"), axis=1)
+    sizes[away] = sizes[back] = 0
+    usual = np.partition(sizes, rank := int(0.995 * (len(sizes) - 1)))[rank]
+    # A storm builds up and dies down.
+    beside = sizes.take(away[:, None] + np.arange(-3, 4 + SPIKE_ROWS), mode="clip").max(axis=1)
+    spike = np.abs(readings[away + 1] - level) > np.abs(readings[away] - level)
+    spike &= (height > 5 * usual) & (height > 4 * beside)
+    # A shower is a leap from the value at which its column rests.
+    for base in np.unique(level[spike]) if (moves == 0).mean() > 0.4 else ():
+        spike &= (level != base) | ((readings == base).mean() < 0.4)
+    places = away[spike, None] + 1 + np.arange(SPIKE_ROWS)
+    return places[places <= back[spike, None]]
+
+
+def _has_long_run(tracks: Tracks) -> np.ndarray:
+    still, reach = np.flatnonzero(tracks.jumps == 0), STUCK_ROWS - 2
+    starts = still[:-reach][still[reach:] - still[:-reach] == reach]
+    return np.diff(np.searchsorted(starts, tracks.edges)) > 0
+
+
+def _stuck_runs(tracks: Tracks, track: int, own: slice) -> list[slice]:
+    """Runs of one value that are far longer than this column's, and are no habit of it."""
+    readings = tracks.readings[own]
+    starts, lengths = runs_of(readings)
+    if len(starts) < FEWEST_READINGS:
+        return []
+    levels, stuck = readings[starts], []
+    usual = np.partition(lengths, rank := int(0.95 * (len(lengths) - 1)))[rank]
+    for run in np.flatnonzero(lengths >= max(STUCK_ROWS, 10 * usual)).tolist():
+        level, same = levels[run], levels == levels[run]
+        if np.count_nonzero(same & (lengths * 4 >= lengths[run])) > 3:
+            continue
+        low, high = levels[~same].min(), levels[~same].max()
+        beyond = max(low - level, level - high)
+        cells = slice(starts[run], starts[run] + lengths[run])
+        # Calm, dry, off and saturated are real, unless a sister sensor says otherwise.
+        may_rest = level == 0 or 0 <= beyond <= high - low
+        if not may_rest or _sister_moves(tracks, track, tracks.rows(own)[cells], level):
+            stuck.append(cells)
+    return stuck
+
+
+def _sister_moves(tracks: Tracks, track: int, rows: np.ndarray, level: float) -> bool:
+    """Whether a column that otherwise keeps step with this one is far from `level` in these rows."""
+    batch, column = divmod(track, tracks.width)
+    table = tracks.values[batch]
+    elsewhere = np.flatnonzero(np.abs(table[:, column] - level) > 0)
+    others = np.ma.masked_invalid(table[elsewhere[:: len(elsewhere) // 256 + 1]])
+    own = np.ma.array(np.broadcast_to(others.data[:, [column]], others.shape), mask=others.mask)
+    covariance, variance = (own.anom(0) * others.anom(0)).mean(0), others.var(0)
+    explained = (covariance**2 / (variance * own.var(0))).filled(0)
+    explained[others.count(0) < FEWEST_READINGS] = explained[column] = 0
+    sister = int(explained.argmax())
+    theirs = table[rows, sister][~np.isnan(table[rows, sister])]
+    if explained[sister] < 0.8 or len(theirs) < STUCK_ROWS:
+        return False
+    slope = covariance[sister] / variance[sister]
+    expected = own[:, sister].mean() + slope * (theirs - others[:, sister].mean())
+    noise = own[:, sister].std() * np.sqrt(max(1 - explained[sister], 0.0025))
+    return bool(np.median(np.abs(expected - level)) > 4 * noise and expected.std() > noise)

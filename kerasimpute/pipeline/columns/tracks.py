@@ -1,0 +1,133 @@
+"""Readings with their gaps squeezed out, so that one array operation serves every series."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from kerasimpute.core.limits import wrap
+
+
+class Tracks:
+    """The readings of `values[batch, time, column]`, track after track.
+
+    A track is one column of one series. Track `i` has `readings[edges[i] : edges[i + 1]]`.
+    """
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        batch, self.length, self.width = values.shape
+        flat = values.swapaxes(1, 2).ravel()
+        self._cells = np.flatnonzero(flat == flat)
+        self.readings = flat[self._cells]
+        self.edges = np.searchsorted(self._cells, np.arange(batch * self.width + 1) * self.length)
+        self.counts = np.diff(self.edges)
+
+    @cached_property
+    def jumps(self) -> np.ndarray:
+        """How far each reading is from the one before; NaN at the start of a track."""
+        jumps = np.empty_like(self.readings)
+        np.subtract(self.readings[1:], self.readings[:-1], out=jumps[1:])
+        jumps[self.edges[:-1][self.counts > 0]] = np.nan
+        return np.abs(jumps, out=jumps)
+
+    @cached_property
+    def extent(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each track's lowest and highest reading."""
+        return self.reduce(np.minimum, self.readings), self.reduce(np.maximum, self.readings)
+
+    def reduce(self, function: np.ufunc, by_reading: np.ndarray) -> np.ndarray:
+        """One number a track; NaN for a track with no reading."""
+        reduced, filled = np.full(len(self.counts), np.nan), self.counts > 0
+        reduced[filled] = function.reduceat(by_reading, self.edges[:-1][filled])
+        return reduced
+
+    def each(self, chosen: np.ndarray) -> Iterator[tuple[int, slice]]:
+        """The chosen tracks, each with its place among the readings."""
+        for track in np.flatnonzero(chosen).tolist():
+            yield track, slice(self.edges[track], self.edges[track + 1])
+
+    def rows(self, readings: np.ndarray | slice) -> np.ndarray:
+        return self._cells[readings] % self.length
+
+    def mask(self, chosen: np.ndarray) -> np.ndarray:
+        """Some of the readings, as a mask of `values`."""
+        mask = np.zeros(self.values.size, bool)
+        mask[self._cells[chosen]] = True
+        return mask.reshape(-1, self.width, self.length).swapaxes(1, 2)
+
+    def drift(self, circular: np.ndarray) -> np.ndarray:
+        """Each track's move a row, as a random walk. `circular` marks the columns of angles."""
+        angles = np.resize(circular, len(self.counts)).repeat(self.counts)
+        jumps = np.nan_to_num(np.where(angles, wrap(self.jumps), self.jumps))
+        squares = jumps**2 / np.diff(self._cells, prepend=-1)
+        return np.sqrt(
+            self.reduce(np.add, squares) / np.where(self.counts > 1, self.counts - 1, np.nan)
+        )
+
+    def around(self, track: np.ndarray, row: np.ndarray) -> Gaps:
+        """These empty cells, with the readings on either side."""
+        following = np.searchsorted(self._cells, track * self.length + row)
+        ends = []
+        for at, found, never in (
+            (following - 1, following > self.edges[track], -np.inf),
+            (following, following < self.edges[track + 1], np.inf),
+        ):
+            value, its_row = np.full(len(row), np.nan), np.full(len(row), never)
+            value[found], its_row[found] = self.readings[at[found]], self.rows(at[found])
+            ends += [value, its_row]
+        batch, column = np.divmod(track, self.width)
+        return Gaps(batch, row, column, track, following, *ends)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Empty cells, track by track, and the reading `before` and `after` each, with its row.
+
+    Where there is none, the reading is NaN and its row infinite. `following` is the place of the
+    next reading in its `Tracks`.
+    """
+
+    batch: np.ndarray
+    row: np.ndarray
+    column: np.ndarray
+    track: np.ndarray
+    following: np.ndarray
+    before: np.ndarray
+    before_row: np.ndarray
+    after: np.ndarray
+    after_row: np.ndarray
+
+    def __getitem__(self, cells: np.ndarray) -> Gaps:
+        return Gaps(*(getattr(self, field.name)[cells] for field in fields(self)))
+
+    @property
+    def cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.batch, self.row, self.column
+
+    @property
+    def length(self) -> np.ndarray:
+        """The rows of each cell's gap; infinite at the edge of a series."""
+        return self.after_row - self.before_row - 1
+
+    @property
+    def number(self) -> np.ndarray:
+        """Which gap each cell is in, counting from 0."""
+        return np.cumsum(np.diff(self.following + self.track, prepend=-1) > 0) - 1
+
+    def line(self, circular: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The straight line, and the length of a free walk that would be as uncertain."""
+        since, until = self.row - self.before_row, self.after_row - self.row
+        walk = 1 / np.maximum(1 / since + 1 / until, 1e-12)
+        rise = np.nan_to_num(self.after - self.before)
+        rise = np.where(circular[self.column], wrap(rise), rise)
+        return np.where(np.isnan(self.before), self.after, self.before + rise * walk / until), walk
+
+
+def runs_of(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start and the length of each run of equal readings."""
+    starts = np.flatnonzero(np.diff(readings, prepend=np.nan) != 0)
+    return starts, np.diff(starts, append=len(readings))

@@ -1,0 +1,158 @@
+"""Checks a model against the readings at hand, on a sample of bounded size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kerasimpute.core.limits import wrap
+from kerasimpute.core.masking import random_runs
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.pipeline.columns.faults import find_faults
+from kerasimpute.pipeline.columns.profiling import profile_panel
+from kerasimpute.pipeline.columns.scales import in_another_scale
+from kerasimpute.pipeline.columns.tracks import Tracks
+from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.transform import SHORT_GAP, Columns, Transform
+from kerasimpute.pipeline.windows import Window, blocks, gather
+
+REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
+FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 2_000, 8
+FEWEST_GAPS = 5
+COVERAGE, MOST_WIDENING = 0.9, 20.0
+
+
+def review_rows(edges: np.ndarray, width: int) -> list[range]:
+    """Rows to review, each range within one series. They depend on the panel's shape alone."""
+    length, rows = int(edges[-1]), max(REVIEW_CELLS // width, BLOCK_ROWS)
+    count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
+    size, parts = min(rows // count, length), []
+    for start in ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist():
+        inner = edges[slice(*np.searchsorted(edges, [start + 1, start + size]))]
+        cuts = np.unique([start, *inner, start + size]).tolist()
+        parts += map(range, cuts, cuts[1:])
+    return parts
+
+
+def review_sample(panel: Panel) -> Panel:
+    parts = review_rows(panel.edges, len(panel.columns))
+    values, clock = (
+        rows
+        if rows is None
+        else np.concatenate([rows[:0], *(rows[at.start : at.stop] for at in parts)])
+        for rows in (panel.values, panel.clock)
+    )
+    series = np.searchsorted(panel.edges, [part.start for part in parts], "right").tolist()
+    edges = np.cumsum([0, *map(len, parts)])
+    return replace(panel, values=values, edges=edges, series=series, clock=clock)
+
+
+def reviewed(columns: Columns, predictor: Predictor, sample: Panel, rules: Rules) -> Columns:
+    """`columns`, corrected by a sample that has the model's columns in the model's order."""
+    if columns.learnt:
+        seen, believed = profile_panel(sample, rules)
+        profiles = map(_updated, columns.profiles, seen, believed.T, ~np.isnan(columns.constants))
+        columns = replace(columns, profiles=tuple(profiles))
+    if len(sample.values) < FEWEST_ROWS:
+        return columns
+    parts = _masked_errors(columns, predictor, sample)
+    group, gap, *errors = map(np.concatenate, zip(*parts, strict=True))
+    factor = predictor.metadata.interval_factor(COVERAGE)
+    return _judged(columns, group, np.cumsum(gap) - 1, np.array(errors), factor)
+
+
+def _updated(learnt: Profile, seen: Profile, column: np.ndarray, constant: bool) -> Profile:
+    readings = column[~np.isnan(column)]
+    if not len(readings):
+        return learnt
+    if not learnt.extent or (constant and not learnt.differenced):  # training showed nothing
+        # Any quantity rises for a while, and only a model that learnt an angle can fill one.
+        unsure = seen.kind == Kind.COUNTER and len(readings) < 100
+        keeps = learnt.stated or unsure or Kind.ANGLE in (learnt.kind, seen.kind)
+        limits = seen.limits if constant and not keeps else learnt.limits
+        return replace(seen, kind=learnt.kind if keeps else seen.kind, limits=limits, scaled=False)
+    if learnt.kind == Kind.STATE:
+        foreign = learnt.levels and np.isin(readings, learnt.levels).mean() < 0.9
+        if foreign and seen.kind != Kind.STATE and not learnt.stated:
+            return replace(learnt, kind=Kind.QUANTITY)
+    if seen.kind != learnt.kind:
+        return learnt
+    calendar = seen.calendar
+    if not (calendar.idle_periods or calendar.idle_hours):
+        calendar = replace(learnt.calendar, unread_hours=calendar.unread_hours)
+    if len(readings) < len(column) * 7 / 8 and not calendar.unread_hours:
+        calendar = replace(calendar, unread_hours=learnt.calendar.unread_hours)
+    scaled = learnt.scaled or seen.scaled or in_another_scale(learnt, seen)
+    return replace(learnt, calendar=calendar, scaled=scaled and learnt.deviation > 0)
+
+
+def _masked_errors(
+    columns: Columns, predictor: Predictor, sample: Panel
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """For each hidden cell: its group (class of gap, and column), whether it opens a gap, and the
+    error and spread of the model, then of the line.
+    """
+    rng, rows, width = np.random.default_rng(0), len(sample.values), len(sample.columns)
+    repeats = int(np.clip(min(ENOUGH_ROWS // rows, REVIEW_CELLS // width // rows), 1, MOST_REPEATS))
+    lined = replace(columns, lost=np.ones_like(columns.lost))
+    for batch in blocks(sample):
+        tracks = Tracks(np.tile(gather(sample.values, batch), (repeats, 1, 1)))
+        clock = None if sample.clock is None else np.tile(gather(sample.clock, batch), (repeats, 1))
+        truth = np.where(
+            tracks.mask(find_faults(tracks, columns.profiles) > 0), np.nan, tracks.values
+        )
+        hidden = random_runs(truth.shape, 0.08, min(24, tracks.length // 4), rng)
+        shown = np.where(hidden | (rng.random(truth.shape) < 0.05), np.nan, truth)
+        transform = Transform(columns, Window.whole(tracks.length, width), shown, clock)
+        inferred, gaps = predictor.infer(transform.inputs, clock), transform.gaps
+        scored = np.isnan(shown[gaps.cells]) & np.isfinite(truth[gaps.cells] + gaps.length)
+        results = []
+        for transform.columns in (columns, lined if columns.learnt else columns):
+            settled = transform.settle(inferred["filled"], inferred["spread"])
+            error = settled.fills - truth[gaps.cells]
+            error = np.where(columns.circular[gaps.column], wrap(error), error)
+            # In the model's scale, so that the largest series does not speak for all.
+            results += [
+                (part * transform.gain[gaps.track])[scored] for part in (error, settled.spread)
+            ]
+        group = (gaps.length > SHORT_GAP) * width + gaps.column
+        yield group[scored], np.diff(gaps.number[scored], prepend=-1) > 0, *results
+
+
+def _judged(
+    columns: Columns, group: np.ndarray, gap: np.ndarray, results: np.ndarray, factor: float
+) -> Columns:
+    """Where the model is lost, and where its interval is too narrow. A gap is one observation."""
+    shape, of_gap = columns.lost.shape, group[np.diff(gap, prepend=-1) > 0]
+
+    def total(by_gap: np.ndarray | None) -> np.ndarray:
+        return np.bincount(of_gap, by_gap, columns.lost.size).reshape(shape)
+
+    # Each gap counts by its root error, or one storm would decide.
+    model, line = (np.sqrt(np.bincount(gap, errors**2)) for errors in results[::2])
+    gaps, excess = total(None), total(model - line)
+    noise = np.sqrt(np.maximum(total((model - line) ** 2) - excess**2 / gaps.clip(1), 0))
+    worse = (
+        (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.1 * total(line**2))
+    )
+    # The class with too few gaps to tell follows the other, unless the model does better in it.
+    far_worse = (worse & (total(model) > 1.5 * total(line))).any(axis=0)
+    lost = columns.lost | worse | ((far_worse | (columns.kinds == Kind.STATE)) & (excess >= 0))
+    lost &= columns.learnt
+
+    errors, spread = np.where(lost.ravel()[group], results[2:], results[:2])
+    unsure = spread > 0
+    misses, group = np.abs(errors[unsure]) / (factor * spread[unsure]), group[unsure]
+    cells = np.bincount(group, minlength=lost.size)
+    covered = np.bincount(group, misses <= 1, lost.size) / cells.clip(1)
+    chance = np.where(lost, 0, 1.5 * np.sqrt(COVERAGE * (1 - COVERAGE) / gaps.clip(1))).ravel()
+    widening = np.ones(lost.size)
+    for one in np.flatnonzero(
+        (covered < COVERAGE - chance) & (gaps.ravel() >= FEWEST_GAPS) & (cells > 0)
+    ):
+        widening[one] = np.quantile(misses[group == one], COVERAGE, method="higher")
+    return replace(columns, lost=lost, widening=widening.clip(1, MOST_WIDENING).reshape(shape))

@@ -1,0 +1,338 @@
+"""From readings to what a model is given, and from any estimate back to a valid fill."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kerasimpute.core.limits import wrap
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, rows_a_day
+from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
+from kerasimpute.pipeline.columns.faults import Fault, find_faults
+from kerasimpute.pipeline.columns.scales import moments, rescaling
+from kerasimpute.pipeline.columns.states import choose_states, is_held, nearest_level
+from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
+from kerasimpute.pipeline.windows import Window
+
+OUTAGE_MARGIN = 0.05  # of the range that was read
+SHORT_GAP = 4
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What is known of a model's columns, beyond any one window.
+
+    Attributes:
+        profiles: One for each column.
+        step: The time step, as `Panel.step` spells it.
+        looks_ahead: Whether a fill may lean on later readings.
+        learnt: Whether the estimates are a model's, which can be lost, and not a simple fill.
+        constants: The value of each column that never moved in training, else NaN.
+        lost: `[short or long gaps, column]`: where the straight line takes over.
+        widening: Shaped likewise: what the spread is multiplied by.
+    """
+
+    profiles: Sequence[Profile]
+    step: str | None
+    looks_ahead: bool
+    learnt: bool
+    constants: np.ndarray
+    lost: np.ndarray
+    widening: np.ndarray
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return np.array([its.kind for its in self.profiles])
+
+    @cached_property
+    def circular(self) -> np.ndarray:
+        return np.array([its.limits.circular for its in self.profiles])
+
+    @cached_property
+    def extents(self) -> np.ndarray:
+        """`[low or high, column]`; for a column that is scaled, each series has only its own."""
+        known = [
+            its.extent if its.extent and not its.scaled else (np.nan,) * 2 for its in self.profiles
+        ]
+        return np.array(known).T
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        return np.array([(its.limits.low, its.limits.high) for its in self.profiles]).T
+
+
+@dataclass(frozen=True)
+class Settled:
+    """For each cell of `Transform.gaps`: its fill, its spread, the least and most that it can be,
+    and whether the model was lost there.
+    """
+
+    fills: np.ndarray
+    spread: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+    lost: np.ndarray
+
+
+def encode(values: np.ndarray, profiles: Sequence[Profile]) -> tuple[np.ndarray, ...]:
+    """`values[batch, time, column]` as a model takes them, and each track's gain and offset."""
+    gain, offset = np.ones(values.shape[::2]), np.zeros(values.shape[::2])
+    changed = [at for at, its in enumerate(profiles) if its.differenced or its.scaled]
+    values = values.copy() if changed else values
+    for at in changed:
+        if profiles[at].differenced:
+            values[..., at] = differences(values[..., at])
+        if profiles[at].scaled:
+            gain[:, at], offset[:, at] = rescaling(values[..., at], profiles[at])
+            values[..., at] = values[..., at] * gain[:, at, None] + offset[:, at, None]
+    return values, gain.ravel(), offset.ravel()
+
+
+class Transform:
+    """One window of `readings[batch, time, column]`, on its way through a model.
+
+    Attributes:
+        faulty: A mask of the readings that are not believed, or None if all are.
+        gaps: The core's cells that have no believed reading.
+        inputs: What the model is given, and `gain` how much each track was enlarged for it.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        window: Window,
+        readings: np.ndarray,
+        clock: np.ndarray | None,
+        clean: bool = False,
+    ) -> None:
+        self.columns, self._window, self._clock = columns, window, clock
+        self._day = 0 if clock is None else rows_a_day(columns.step)
+        self._read = self._tracks = Tracks(readings)
+        self.faulty = self._stuck = None
+        if (faults := find_faults(self._read, columns.profiles)).any():
+            self.faulty = self._read.mask(faults > 0)
+            self._tracks = Tracks(np.where(self.faulty, np.nan, readings))
+            if not clean and (faults == Fault.STUCK).any():
+                self._stuck = self._read.mask(faults == Fault.STUCK)
+        self.gaps = self._find_gaps()
+
+        values = self._tracks.values
+        if len(values) == 1:
+            values = window.seeded(values[0], columns.circular, columns.looks_ahead)[None]
+        self.inputs, self.gain, self._offset = encode(values, columns.profiles)
+        if not np.isnan(columns.constants).all():  # a model cannot know what their moves mean
+            constant = ~np.isnan(columns.constants)
+            self.inputs = np.where(constant, columns.constants + 0 * self.inputs, self.inputs)
+
+    def unread(self) -> np.ndarray:
+        """Which of `gaps` are in hours that their column is never read in."""
+        unread = np.zeros(len(self.gaps.row), bool)
+        chosen = [bool(its.calendar.unread_hours and self._day) for its in self.columns.profiles]
+        for at, profile, cells, gaps in self._each(chosen):
+            assert self._clock is not None
+            unread[cells] = is_unread(
+                profile.calendar, self._read.values[..., at], gaps, self._clock, self._day
+            )
+        return unread
+
+    def settle(self, estimates: np.ndarray, spreads: np.ndarray) -> Settled:
+        """Valid fills for `gaps`, from any estimates of `inputs` and their spreads."""
+        columns, gaps = self.columns, self.gaps
+        fills, spread = self._decode(estimates, spreads, gaps.row, gaps)
+        size = (gaps.length > SHORT_GAP).astype(int)
+        lost = columns.lost[size, gaps.column]
+        if lost.any():
+            self._give_way(lost, fills, spread)
+        spread *= columns.widening[size, gaps.column]
+        settled = Settled(
+            fills, spread, np.full_like(fills, -np.inf), np.full_like(fills, np.inf), lost
+        )
+        self._keep_near(fills)
+        self._hold(fills, spread)
+
+        for at, _, cells, own in self._each(columns.kinds == Kind.STATE):
+            levels = self._levels(at)
+            if len(levels):
+                trusted = np.where(lost[cells] | (not columns.learnt), np.inf, spread[cells])
+                fills[cells] = choose_states(levels, self._sight(own), fills[cells], trusted)
+        for at, _, cells, own in self._each(columns.kinds == Kind.COUNTER):
+            if columns.learnt or columns.looks_ahead:  # the last reading is a valid total already
+                parts = self._count(at, own, estimates, spreads, lost[cells])
+                fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
+                spread[cells] *= columns.widening[size[cells], at]
+        for at, profile, cells, own in self._each(self._idles & (columns.kinds != Kind.COUNTER)):
+            idle = cells[self._is_idle(at, self._tracks.values[..., at], own.batch, own.row)]
+            fills[idle], spread[idle] = profile.calendar.idle, 0
+        self._bind(fills)
+        # A state's or a counter's plain rule, and a constant that stayed one, are no news.
+        lost &= np.isin(columns.kinds, [Kind.QUANTITY, Kind.ANGLE])[gaps.column]
+        lost &= fills != columns.constants[gaps.column]
+        return settled
+
+    def interval(self, settled: Settled, factor: float) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of `fill ± factor · spread`, as values that the column can take."""
+        fills, half, columns = settled.fills, settled.spread * factor, self.columns
+        low, high = columns.limits[:, self.gaps.column]
+        # A fill beyond a limit shows that the limit gave way to the readings around it.
+        lower = np.maximum(fills - half, np.where(fills < low, -np.inf, low)).clip(
+            settled.least, fills
+        )
+        upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(
+            fills, settled.most
+        )
+        for at, _, cells, gaps in self._each(columns.kinds == Kind.STATE):
+            if len(levels := self._levels(at)):
+                # The switch between two different ends may have come at any row.
+                unsure = np.where(half[cells] > 0, [gaps.before, self._sight(gaps).after], np.nan)
+                lower[cells] = np.fmin.reduce(
+                    [nearest_level(levels, lower[cells]), fills[cells], *unsure]
+                )
+                upper[cells] = np.fmax.reduce(
+                    [nearest_level(levels, upper[cells]), fills[cells], *unsure]
+                )
+        angles = columns.circular[self.gaps.column]
+        start, angle, arc = low[angles], fills[angles], half[angles]
+        lower[angles] = np.where(arc >= 180, start, wrap(angle - arc, start))
+        upper[angles] = np.where(arc >= 180, start + 360, wrap(angle + arc, start))
+        return lower, upper
+
+    def _find_gaps(self) -> Gaps:
+        window, tracks = self._window, self._tracks
+        empty = np.isnan(tracks.values[:, window.kept]).swapaxes(1, 2)
+        track, row = np.divmod(np.flatnonzero(empty), len(window.core))
+        gaps = tracks.around(track, row + window.kept.start)
+        for far, values, rows in (
+            (window.before, gaps.before, gaps.before_row),
+            (window.after, gaps.after, gaps.after_row),
+        ):
+            beyond = (far.rows < window.seen.start) | (far.rows >= window.seen.stop)
+            cells = np.isnan(values) & beyond[gaps.column]
+            values[cells] = far.values[gaps.column[cells]]
+            rows[cells] = far.rows[gaps.column[cells]] - window.seen.start
+        return gaps
+
+    def _each(
+        self, chosen: Sequence[bool] | np.ndarray
+    ) -> Iterator[tuple[int, Profile, np.ndarray, Gaps]]:
+        """Each chosen column that has gaps: its place, its profile, and its part of `gaps`."""
+        cells = np.flatnonzero(np.asarray(chosen)[self.gaps.column])
+        cells = cells[np.argsort(self.gaps.column[cells], kind="stable")]
+        places, starts = np.unique(self.gaps.column[cells], return_index=True)
+        for at, own in zip(places.tolist(), np.split(cells, starts[1:]), strict=False):
+            yield at, self.columns.profiles[at], own, self.gaps[own]
+
+    def _sight(self, gaps: Gaps) -> Gaps:
+        """The gaps as the method sees them: with no end, if it never looks ahead."""
+        if self.columns.looks_ahead:
+            return gaps
+        return replace(gaps, after=gaps.after * np.nan, after_row=gaps.after_row + np.inf)
+
+    def _decode(
+        self, estimates: np.ndarray, spreads: np.ndarray, rows: np.ndarray, gaps: Gaps
+    ) -> tuple[np.ndarray, np.ndarray]:
+        cells, gain = (gaps.batch, rows, gaps.column), self.gain[gaps.track]
+        return (estimates[cells] - self._offset[gaps.track]) / gain, spreads[cells] / gain
+
+    def _give_way(self, lost: np.ndarray, fills: np.ndarray, spread: np.ndarray) -> None:
+        circular = self.columns.circular
+        line, walk = self._sight(self.gaps).line(circular)
+        angles = circular[self.gaps.column]
+        line[angles] = wrap(line[angles], self.columns.limits[0, self.gaps.column[angles]])
+        drift = self._tracks.drift(circular)[self.gaps.track]
+        np.copyto(fills, line, where=lost & (line == line))
+        np.copyto(spread, drift * np.sqrt(walk), where=lost & (line == line) & (drift == drift))
+
+    def _keep_near(self, fills: np.ndarray) -> None:
+        """With no column to go by, nothing speaks for a value far from all that were ever read."""
+        columns, gaps = self.columns, self.gaps
+        batch = len(self._tracks.values)
+        low, high = np.tile(columns.extents, batch)
+        low, high = np.fmin(low, self._tracks.extent[0]), np.fmax(high, self._tracks.extent[1])
+        cells = np.flatnonzero((fills < low[gaps.track]) | (fills > high[gaps.track]))
+        cells = cells[np.isin(columns.kinds, [Kind.QUANTITY, Kind.STATE])[gaps.column[cells]]]
+        gaps = gaps[cells]
+        low = np.fmin.reduce([low[gaps.track], gaps.before, gaps.after])
+        high = np.fmax.reduce([high[gaps.track], gaps.before, gaps.after])
+        outage = np.isnan(self._tracks.values[gaps.batch, gaps.row]).all(axis=1)
+        margin = np.where(outage, OUTAGE_MARGIN * (high - low), np.inf)
+        # A model keeps to a column's limits, unless it was given the column in another scale.
+        least, most = np.where(
+            self.gain[gaps.track] != 1, columns.limits[:, gaps.column], [[-np.inf], [np.inf]]
+        )
+        fills[cells] = fills[cells].clip(
+            np.maximum(low - margin, np.minimum(least, low)),
+            np.minimum(high + margin, np.maximum(most, high)),
+        )
+
+    def _hold(self, fills: np.ndarray, spread: np.ndarray) -> None:
+        gaps = self._sight(self.gaps)
+        if self.columns.learnt:
+            held = is_held(self._tracks, gaps, fills, spread)
+            np.copyto(
+                fills, gaps.before, where=held & (self.columns.kinds != Kind.COUNTER)[gaps.column]
+            )
+        if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read
+            stuck = Tracks(np.where(self._stuck, self._read.values, self._tracks.values))
+            ends = stuck.around(gaps.track, gaps.row)
+            rows = ends.before_row.clip(0).astype(int)
+            inside = self._stuck[gaps.batch, rows, gaps.column] & ~(
+                np.abs(ends.after - ends.before) > 0
+            )
+            np.copyto(fills, ends.before, where=inside & (ends.before == ends.before))
+
+    def _bind(self, fills: np.ndarray) -> None:
+        """A model keeps to the limits that it was trained with; these are the user's."""
+        for _, profile, cells, _ in self._each(
+            [its.limits.stated for its in self.columns.profiles]
+        ):
+            low, high = profile.limits.low, profile.limits.high
+            fills[cells] = (
+                wrap(fills[cells], low) if profile.limits.circular else fills[cells].clip(low, high)
+            )
+
+    def _levels(self, column: int) -> np.ndarray:
+        levels = np.union1d(self.columns.profiles[column].levels, self._tracks.values[..., column])
+        return levels[levels == levels]
+
+    @cached_property
+    def _idles(self) -> np.ndarray:
+        calendars = (its.calendar for its in self.columns.profiles)
+        return np.array(
+            [bool(self._day and (its.idle_periods or its.idle_hours)) for its in calendars]
+        )
+
+    def _is_idle(
+        self, column: int, values: np.ndarray, batch: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        assert self._clock is not None
+        return is_idle(
+            self.columns.profiles[column].calendar, values, batch, rows, self._clock, self._day
+        )
+
+    def _count(
+        self, column: int, gaps: Gaps, estimates: np.ndarray, spreads: np.ndarray, lost: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        profile, window = self.columns.profiles[column], self._window
+        rows = np.minimum([gaps.row, gaps.row + 1], self._tracks.length - 1)
+        steps = differences(self._tracks.values[..., column])
+        _, mean, deviation = (part[gaps.batch] for part in moments(steps))
+        size, spread = self._decode(estimates, spreads, rows, gaps)
+        modelled = profile.differenced & ~lost
+        size, spread = np.where(modelled, size.clip(0), mean), np.where(modelled, spread, deviation)
+        if self._idles[column]:
+            idle = self._is_idle(column, steps, np.tile(gaps.batch, 2), rows.ravel()).reshape(2, -1)
+            size[idle], spread[idle] = profile.calendar.idle, 1e-6 * spread[idle]
+        first = np.where(np.isinf(gaps.before_row), -window.seen.start, gaps.before_row + 1)
+        stop = np.where(
+            np.isinf(gaps.after_row),
+            np.inf if window.live else window.length - window.seen.start,
+            gaps.after_row,
+        )
+        whole = (first >= window.kept.start) & (stop <= window.kept.stop)
+        return accumulate(
+            profile, gaps, Increments(size, spread, mean, deviation), whole, self._clock, self._day
+        )
