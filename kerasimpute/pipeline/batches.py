@@ -33,7 +33,7 @@ def fill_panel(
 ) -> tuple[Fills, FillCounts]:
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
-    filler = filler.reviewed(review_sample(panel))
+    filler = filler.reviewed(review_sample(panel, len(predictor.metadata.columns)))
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.metadata) * len(filler.metadata.columns))
     threads = min(MAX_THREADS, fit_in_memory)
     outputs, counts = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)

@@ -62,6 +62,7 @@ class Filler:
             columns=self.metadata.columns,
             values=sample.values[:][:, self.places],
             step=self._columns.step,
+            labels=self.metadata.reading["labels"],
         )
         filler = copy(self)
         filler._columns = reviewed(self._columns, self.predictor, sample, self.rules)
@@ -145,7 +146,7 @@ class Filler:
     def _estimate(
         self, transform: Transform, clock: np.ndarray | None
     ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The fills of the transform's gaps and any interval's ends, and where the model was lost."""
+        """The fills of the transform's gaps and any interval's ends, and where it gave way."""
         inferred, share = self.predictor.infer(transform.inputs, clock), self.rules.interval
         settled = transform.settle(inferred["filled"], inferred["spread"])
         ends = transform.interval(settled, self.metadata.interval_factor(share)) if share else ()

@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.masking import random_runs
-from kerasimpute.core.panel import Panel
+from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.pipeline.columns.faults import find_faults
@@ -38,17 +38,21 @@ def review_rows(edges: np.ndarray, width: int) -> list[range]:
     return parts
 
 
-def review_sample(panel: Panel) -> Panel:
-    parts = review_rows(panel.edges, len(panel.columns))
-    values, clock = (
-        rows
-        if rows is None
-        else np.concatenate([rows[:0], *(rows[at.start : at.stop] for at in parts)])
-        for rows in (panel.values, panel.clock)
-    )
-    series = np.searchsorted(panel.edges, [part.start for part in parts], "right").tolist()
-    edges = np.cumsum([0, *map(len, parts)])
-    return replace(panel, values=values, edges=edges, series=series, clock=clock)
+def review_sample(panel: Panel, width: int) -> Panel:
+    """The `review_rows` for a model of `width` columns, each range a series of its own."""
+    parts = review_rows(panel.edges, width)
+
+    def taken(rows: Rows) -> np.ndarray:
+        return np.concatenate([rows[:0], *(rows[part.start : part.stop] for part in parts)])
+
+    clock = None if panel.clock is None else taken(panel.clock)
+    return as_sample(parts, panel.edges, taken(panel.values), clock)
+
+
+def as_sample(parts: list[range], edges: np.ndarray, values: np.ndarray, clock: np.ndarray | None) -> Panel:
+    """These ranges of a panel's rows. `Filler.reviewed` names the columns."""
+    series = np.searchsorted(edges, [part.start for part in parts], "right").tolist()
+    return Panel((), values, np.cumsum([0, *map(len, parts)]), series, clock)
 
 
 def reviewed(columns: Columns, predictor: Predictor, sample: Panel, rules: Rules) -> Columns:

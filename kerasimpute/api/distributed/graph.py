@@ -92,8 +92,9 @@ def plan_fill(
         if share.splits:
             surveys[share.edges[0]].append(job.survey(share, values))
     plans = {start: job.plan(*found) for start, found in surveys.items()}
+    filler = job.review(layout, *(job.sample(*pair, layout.edges) for pair in zip(shares, gathered, strict=True)))
     filled = [
-        job.fill(share, values, layout.clock_of(share.needs), plans.get(share.edges[0], []))
+        job.fill(filler, share, values, layout.clock_of(share.needs), plans.get(share.edges[0], []))
         for share, values in zip(shares, gathered, strict=True)
     ]
 

@@ -17,6 +17,7 @@ from kerasimpute.core.predictor import Predictor
 from kerasimpute.pipeline.batches import fill_batches, whole_series
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.review import as_sample, review_rows
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
 from kerasimpute.tables import Fills, Panel, ReadOptions, Table, frame_table, read_table
@@ -34,6 +35,7 @@ class Layout:
     """Each partition's `positions` in the panel, and for each the shares that it `touches`."""
 
     positions: list[np.ndarray]
+    edges: np.ndarray
     clock: np.ndarray | None
     shares: list[Share]
     touches: list[list[int]]
@@ -79,7 +81,7 @@ class Job:
         )
         shares = list(divide(table.panel.edges, self.window, len(keys)))
         clock = None if table.panel.clock is None else table.panel.clock[:]
-        return Layout(positions, clock, shares, [touched(part, shares) for part in positions])
+        return Layout(positions, table.panel.edges, clock, shares, [touched(part, shares) for part in positions])
 
     def readings(self, part: pd.DataFrame) -> np.ndarray:
         if not len(part):
@@ -93,6 +95,18 @@ class Job:
     def gather(self, share: Share, *pieces: Piece) -> np.ndarray:
         return _assemble((len(share.needs), len(self.metadata.columns)), pieces)
 
+    def sample(self, share: Share, values: np.ndarray, edges: np.ndarray) -> Piece:
+        """The share's part of the rows that the model is checked on."""
+        rows = np.concatenate(review_rows(edges, len(self.metadata.columns)))
+        rows = rows[_among(rows, share.rows)]
+        return rows, values[rows - share.needs.start]
+
+    def review(self, layout: Layout, *pieces: Piece) -> Filler:
+        rows, values = map(np.concatenate, zip(*pieces, strict=True))
+        clock = None if layout.clock is None else layout.clock[rows]
+        parts = review_rows(layout.edges, len(self.metadata.columns))
+        return self.filler.reviewed(as_sample(parts, layout.edges, values, clock))
+
     def survey(self, share: Share, values: np.ndarray) -> list[Stretch]:
         own = values[share.rows.start - share.needs.start :][: len(share.rows)]
         return list(
@@ -105,7 +119,7 @@ class Job:
         )
 
     def fill(
-        self, share: Share, values: np.ndarray, clock: np.ndarray | None, windows: list[Window]
+        self, filler: Filler, share: Share, values: np.ndarray, clock: np.ndarray | None, windows: list[Window]
     ) -> tuple[np.ndarray, FillCounts]:
         """`[row, output, column]` for the rows that the share needs; only its own are set."""
         edges = share.edges - share.needs.start
@@ -113,8 +127,8 @@ class Job:
         own = (
             (one, [edges[0]]) for one in windows if share.edges[0] + one.core.start in share.rows
         )
-        batches = own if share.splits else whole_series(panel, self.filler)
-        outputs, count = fill_batches(panel, self.filler, batches, threads=1)
+        batches = own if share.splits else whole_series(panel, filler)
+        outputs, count = fill_batches(panel, filler, batches, threads=1)
         return np.stack([output[:] for output in outputs], axis=1), count
 
     def send_back(self, filled: np.ndarray, positions: np.ndarray, share: Share) -> Piece:

@@ -149,13 +149,23 @@ def _stuck_runs(tracks: Tracks, track: int, own: slice) -> list[slice]:
         cells = slice(starts[run], starts[run] + lengths[run])
         # Calm, dry, off and saturated are real, unless a sister sensor says otherwise.
         may_rest = level == 0 or 0 <= beyond <= high - low
-        if not may_rest or _sister_moves(tracks, track, tracks.rows(own)[cells], level):
+        rows = tracks.rows(own)[cells]
+        if _sister_moves(tracks, track, rows, level) if may_rest else _others_move(tracks, track, rows):
             stuck.append(cells)
     return stuck
 
 
+def _others_move(tracks: Tracks, track: int, rows: np.ndarray) -> bool:
+    """False where every one of several columns stands still: the thing itself is at rest."""
+    batch = track // tracks.width
+    table = tracks.values[batch, rows[1:-1]]
+    low, high = (end.reshape(-1, tracks.width)[batch] for end in tracks.extent)
+    moves = np.fmax.reduce(table) - np.fmin.reduce(table)
+    return np.count_nonzero(moves == moves) == 1 or bool((moves > 0.1 * (high - low)).any())
+
+
 def _sister_moves(tracks: Tracks, track: int, rows: np.ndarray, level: float) -> bool:
-    """Whether a column that otherwise keeps step with this one is far from `level` in these rows."""
+    """Whether a column that otherwise keeps step with this one is far from `level` here."""
     batch, column = divmod(track, tracks.width)
     table = tracks.values[batch]
     elsewhere = np.flatnonzero(np.abs(table[:, column] - level) > 0)
