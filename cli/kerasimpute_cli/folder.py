@@ -14,6 +14,7 @@ from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD
+from kerasimpute_cli.spelling import worded
 from kerasimpute_cli.summary import what_was_filled
 
 
@@ -41,7 +42,14 @@ def fill_folder(
             from dask.diagnostics import ProgressBar
 
             stack.enter_context(ProgressBar(minimum=1, out=sys.stderr))
-        counts, absent = distributed.fill_folder(data, output, predictor, rules, reading)
+        counts, absent = distributed.fill_folder(
+            data,
+            output,
+            predictor,
+            rules,
+            reading,
+            tell=lambda note: say(f"  note: {worded(note)}"),
+        )
     if absent:
         say(f"The model's columns that are absent, and were estimated: {', '.join(absent)}.")
-    say(*what_was_filled(counts), f"Wrote {output}")
+    say(*what_was_filled(counts, rules.clean), f"Wrote {output}")

@@ -12,7 +12,7 @@ from click.core import ParameterSource
 from kerasimpute_cli import options
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD, check_outputs, read_data
-from kerasimpute_cli.summary import what_was_read
+from kerasimpute_cli.summary import kinds_of, what_was_read
 
 if TYPE_CHECKING:
     from kerasimpute.pipeline.rules import Rules
@@ -102,6 +102,8 @@ def impute(
     table = read_data(data, reading, predictor)
     check_fit(table, rules, output)
     say(*what_was_read(table.description))
+    if predictor:
+        say(*kinds_of(predictor.metadata))
     training = Training(method, seed, effort)
     predictor = predictor or training.run(table, rules, only_for_gaps=True)
     fill_file(table, predictor, rules, output)

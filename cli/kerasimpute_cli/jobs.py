@@ -15,7 +15,7 @@ from kerasimpute.tables import FileTable
 from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
-from kerasimpute_cli.summary import what_was_filled, what_was_learnt
+from kerasimpute_cli.summary import kinds_of, what_was_filled, what_was_learnt
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Training:
                 progress,
                 **when,
             )
-        say(*what_was_learnt(predictor.metadata, self.method))
+        say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor.metadata))
         return predictor
 
 
@@ -50,7 +50,9 @@ def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
     table.check_output(out)
     readings = table.panel.columns
     names = [*readings, *table.description.ignored]
-    Patcher(names, readings, table.panel.context, rules.flags, bool(rules.interval))
+    Patcher(
+        names, readings, table.panel.context, rules.flags, bool(rules.interval), table.panel.labels
+    )
 
 
 def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
@@ -58,7 +60,7 @@ def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -
         fills, counts = fill_panel(table.panel, predictor, rules, progress)
     with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
         table.write(fills, file, rules.flags, out)
-    say(*what_was_filled(counts))
+    say(*what_was_filled(counts, rules.clean))
     if out != STANDARD:
         say(f"Wrote {out}")
 

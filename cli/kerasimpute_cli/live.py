@@ -55,4 +55,7 @@ def fill_live(
             keep(stream.close())
             table.flush(stream.filler.limits)
             notes = table.parser.notes if table.parser else []
-            say(*(f"  note: {worded(note)}" for note in notes), *what_was_filled(stream.tally))
+            say(
+                *(f"  note: {worded(note)}" for note in notes),
+                *what_was_filled(stream.tally, rules.clean),
+            )

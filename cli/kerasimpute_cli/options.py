@@ -126,7 +126,8 @@ _COLUMN_RULES = (
     _option(
         "--bounds",
         "COLUMN=LOW:HIGH",
-        "Limits for a column's fills. An end left out stays as the readings show it.",
+        "Limits for a column's fills; readings outside them are not believed. An end left out "
+        "stays as the readings show it.",
         multiple=True,
         callback=_parse_bounds,
     ),
@@ -143,6 +144,11 @@ _GAP_RULES = (
         help="Leave the gaps before a column's first reading and after its last empty.",
     ),
     click.option("--flags", is_flag=True, help="Add <column>_filled, which marks the fills."),
+    click.option(
+        "--clean",
+        is_flag=True,
+        help="Refill spikes, stuck runs and readings out of bounds too. It sets --flags.",
+    ),
     _option(
         "--interval",
         "SHARE",

@@ -47,16 +47,34 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
         )
     else:
         yield f"Learnt a {metadata.method} model. The file is too small to measure its error."
-    limits = dict(zip(metadata.columns, metadata.limits, strict=True))
-    if angles := [name for name in limits if limits[name].circular]:
-        yield f"  angles: {_listed(angles)}"
 
 
-def what_was_filled(counts: FillCounts) -> Iterator[str]:
+def kinds_of(metadata: Metadata) -> Iterator[str]:
+    profiles = list(zip(metadata.columns, metadata.known_profiles, strict=True))
+    for kind in ("angle", "counter", "state"):
+        if names := [name for name, its in profiles if its.kind == kind]:
+            yield f"  {kind}s: {_listed(names)}"
+    if names := [name for name, its in profiles if its.scaled]:
+        yield f"  in each series' own scale: {_listed(names)}"
+
+
+def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
     if counts.filled:
         yield f"Filled {count(counts.filled.total(), 'cell')}: {_by_column(counts.filled)}."
     else:
         yield "Filled 0 cells." if counts.empty or counts.unmodelled else "Filled 0 cells: no gaps."
+    if counts.faulty:
+        faulty = f"{count(counts.faulty.total(), 'faulty reading')}"
+        did = f"Took {faulty} for gaps" if clean else f"Kept but did not believe {faulty}"
+        yield f"{did}: {_by_column(counts.faulty)}." + ("" if clean else " --clean would refill.")
+    if counts.lost:
+        yield (
+            "On these readings the model did worse than a straight line, so the line fills "
+            f"{count(counts.lost.total(), 'cell')}, with a wider interval: "
+            f"{_by_column(counts.lost)}."
+        )
+    if counts.unread:
+        yield f"Left empty, in hours that are never read: {_by_column(counts.unread)}."
     if counts.long_gaps:
         gaps, cells = count(counts.long_gaps, "gap"), count(counts.long_cells, "cell")
         yield f"Left {gaps} longer than --max-gap empty ({cells})."

@@ -25,8 +25,8 @@ Model: TypeAlias = Imputer | Predictor | str | os.PathLike[str]
 
 
 def describe(data: Data, **settings: Any) -> Overview:
-    """How `data` is read, and its gaps by column. `settings` are `Imputer`'s, such as `series`."""
-    return Overview.of(open_table(data, settings))
+    """How `data` is read, and each column's kind, faults and gaps. `settings` are `Imputer`'s."""
+    return Overview.of(open_table(data, settings), Imputer(**settings).rules())
 
 
 def evaluate(

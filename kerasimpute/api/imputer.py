@@ -23,7 +23,7 @@ from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Bounds, Rules
 from kerasimpute.tables import FrameTable, ReadOptions, frame_table
-from kerasimpute.tables.patches import Patcher
+from kerasimpute.tables.patches import Patcher, context_of
 
 if TYPE_CHECKING:
     from kerasimpute.api.live import LiveFill
@@ -46,7 +46,7 @@ class Imputer(Transformer):
         seed: The same seed gives the same model.
         effort: Multiplies the training time.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
-        kinds, max_gap, edges, bounds, circular, interval, flags: The rules for fills.
+        kinds, max_gap, edges, bounds, circular, interval, flags, clean: The rules for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks.
 
     Attributes:
@@ -78,6 +78,7 @@ class Imputer(Transformer):
         circular: Names = None,
         interval: float | None = None,
         flags: bool = False,
+        clean: bool = False,
         add_rows: bool = False,
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
@@ -85,7 +86,7 @@ class Imputer(Transformer):
         self.ignore, self.kinds, self.missing, self.real = ignore, kinds, missing, real
         self.timezone, self.time_format, self.step = timezone, time_format, step
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
-        self.interval, self.flags, self.add_rows = interval, flags, add_rows
+        self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, which may have gaps. `y` is ignored."""
@@ -129,6 +130,7 @@ class Imputer(Transformer):
 
         counts, absent = fill_folder(Path(source), Path(target), *self._for_parts())
         _warn_of_absent(absent)
+        _warn_of(counts)
         return counts
 
     def save(self, path: PathName) -> None:
@@ -166,6 +168,7 @@ class Imputer(Transformer):
             circular=_names(self.circular),
             interval=self.interval,
             flags=self.flags,
+            clean=self.clean,
             kinds=_by_name(self.kinds),
         )
 
@@ -174,9 +177,7 @@ class Imputer(Transformer):
         table = read_frame(
             data, self.read_options(self.model_), readings, self.model_.metadata.step
         )
-        return table.to_frame(
-            fill_panel(table.panel, self.model_, rules)[0], rules.flags, self.add_rows
-        )
+        return _filled(table, self.model_, rules, self.add_rows)
 
     def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
         self._check_fitted()
@@ -186,7 +187,12 @@ class Imputer(Transformer):
 
     def _added_names(self, names: list[str]) -> list[str]:
         readings = [names[at] for at, label in enumerate(self._labels) if label in self._readings]
-        return Patcher(names, readings, (), self.flags, bool(self.interval)).new_names
+        options = self.read_options(self.model_)
+        context = context_of(options, self._readings)
+        rules = self.rules()
+        return Patcher(
+            names, readings, context, rules.flags, bool(rules.interval), options.labels
+        ).new_names
 
 
 def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **settings: Any) -> Any:
@@ -199,7 +205,7 @@ def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **setti
     imputer = Imputer(method, **settings)
     rules, table = imputer.rules(), read_frame(data, imputer.read_options())
     model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
-    return table.to_frame(fill_panel(table.panel, model, rules)[0], rules.flags, imputer.add_rows)
+    return _filled(table, model, rules, imputer.add_rows)
 
 
 def load(path: PathName, **settings: Any) -> Imputer:
@@ -225,6 +231,21 @@ def read_frame(
         if Message(note).settings:  # what a setting might have to put right never passes in silence
             warnings.warn(str(note), stacklevel=3)
     return table
+
+
+def _filled(table: FrameTable, model: Predictor, rules: Rules, add_rows: bool) -> Any:
+    fills, counts = fill_panel(table.panel, model, rules)
+    _warn_of(counts)
+    return table.to_frame(fills, rules.flags, add_rows)
+
+
+def _warn_of(counts: FillCounts) -> None:
+    for cells, what in (
+        (counts.lost, "the model did worse than a straight line, which fills in its place"),
+        (counts.unread, "hours in which a column is never read stay empty"),
+    ):
+        if cells:
+            warnings.warn(f"{what}: {', '.join(cells)}", stacklevel=4)
 
 
 def _warn_of_absent(columns: Sequence[str]) -> None:

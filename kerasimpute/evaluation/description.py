@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from kerasimpute.core.sampling import sample_panel
+from kerasimpute.errors import Message
 from kerasimpute.evaluation import wording
 from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import records
+from kerasimpute.pipeline.columns.faults import Fault
+from kerasimpute.pipeline.columns.profiling import faults_in, profile_panel
+from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import Table
 from kerasimpute.tables.description import Description
 
@@ -22,23 +29,44 @@ class Overview:
         table: How the table was read: time, step, series, readings and ignored columns.
         gaps: By column: `readings`, `missing`, `missing_share`, `gaps` and the `longest`, in rows.
         gap_lengths: By column, the number of gaps in each class of length.
+        columns: By column: its `kind`, and its faults: `out_of_bounds`, `outlier`, `stuck`.
     """
 
     table: Description
     gaps: pd.DataFrame
     gap_lengths: pd.DataFrame
+    columns: pd.DataFrame
 
     @classmethod
-    def of(cls, table: Table) -> Overview:
-        return cls(table.description, *count_gaps(table.panel))
+    def of(cls, table: Table, rules: Rules) -> Overview:
+        panel = table.panel
+        rules.check(panel.columns, panel.step)
+        profiles, _ = profile_panel(sample_panel(panel), rules)
+        counts = np.zeros((len(profiles), len(Fault)), int)
+        for _, tracks, faults in faults_in(panel, profiles):
+            found = np.flatnonzero(faults)
+            track = np.searchsorted(tracks.edges, found, "right") - 1
+            np.add.at(counts, (track % len(profiles), faults[found]), 1)
+        gaps, lengths = count_gaps(panel)
+        columns = pd.DataFrame(counts, gaps.index, [fault.name.lower() for fault in Fault])
+        columns.insert(0, "kind", [str(its.kind) for its in profiles])
+        return cls(table.description, gaps, lengths, columns.drop(columns="none"))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, spell: Callable[[Message], str] = str) -> dict[str, Any]:
         """The facts as strict JSON values, as the command line prints them for scripts."""
         by_length = self.gap_lengths.to_dict("records")
         columns = zip(records(self.gaps), by_length, strict=True)
-        return asdict(self.table) | {"gaps": [row | {"by_length": its} for row, its in columns]}
+        return asdict(self.table) | {
+            "gaps": [row | {"by_length": its} for row, its in columns],
+            "notes": list(map(spell, self.table.notes)),
+            "columns": records(self.columns),
+        }
 
     def __repr__(self) -> str:
+        return self.text()
+
+    def text(self, spell: Callable[[Message], str] = str) -> str:
+        """The facts and tables for a terminal. `spell` words the notes."""
         lengths = self.gap_lengths.loc[:, self.gap_lengths.any()]
         rows = [
             [name, *map(wording.count, (readings, missing)), wording.percent(share)]
@@ -47,6 +75,19 @@ class Overview:
         ]
         headings = ["column", "readings", "missing", "share", "gaps", "longest"]
         headings += [f"{name} row{'s' * (name != '1')}" for name in lengths]
-        facts = wording.aligned(self.table.facts(), text_columns=2)
+        facts = wording.aligned(self.table.facts(spell), text_columns=2)
         gaps = wording.aligned([headings, *rows], text_columns=1)
-        return f"{facts}\n\nGaps, and how many there are of each length:\n{gaps}"
+        kinds = wording.aligned(
+            [
+                ["column", "kind", "out of bounds", "outliers", "stuck"],
+                *(
+                    [name, kind, *map(wording.count, numbers)]
+                    for name, kind, *numbers in self.columns.itertuples()
+                ),
+            ],
+            text_columns=2,
+        )
+        return (
+            f"{facts}\n\nKinds, and readings that are not believed:\n{kinds}\n\n"
+            f"Gaps, and how many there are of each length:\n{gaps}"
+        )

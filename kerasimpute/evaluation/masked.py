@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.sampling import sample_panel
@@ -16,10 +16,11 @@ from kerasimpute.errors import DataError, Setting
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each_cell, length_class
 from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
 from kerasimpute.evaluation.scores import Evaluation, angles, covers, errors_of
-from kerasimpute.methods.baselines import CONTEXT_ROWS, Baseline
-from kerasimpute.methods.fitting import learn
+from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
+from kerasimpute.methods.fitting import check_settings, learn
 from kerasimpute.methods.registry import BASELINES
 from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.columns.profiling import profile_panel
 from kerasimpute.pipeline.rules import Rules
 
 DEFAULT_INTERVAL = 0.9
@@ -48,10 +49,14 @@ def evaluate_panel(
         )
     interval = rules.interval or DEFAULT_INTERVAL
     circular = (*rules.circular, *(angles(model) if model else ()))
-    rules = replace(rules, interval=interval, circular=circular)
+    rules = replace(rules, interval=interval, circular=circular, clean=False)
+    check_settings(methods, seed, effort)
+    rules.check(panel.columns, panel.step)
     sample = sample_panel(panel)
-    yardstick = cast(Baseline, learn(sample, "mean", rules, seed, effort))
-    holdout = _hide(sample, yardstick, rules, rate, np.random.default_rng(seed))
+    # A faulty reading is no truth, and one error of 1e9 would drown all the others.
+    profiles, believed = profile_panel(sample, rules)
+    limits = tuple(its.limits for its in profiles)
+    holdout = _hide(sample, believed, rules, rate, np.random.default_rng(seed))
     tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))
 
     predictors = {GIVEN_MODEL: model} if model else {}
@@ -61,7 +66,7 @@ def evaluate_panel(
         predictors[name] = learn(tested, name, rules, seed, effort, part)
     predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in methods}
 
-    cells = _compare(sample, tested, holdout.scored, predictors, rules, yardstick)
+    cells = _compare(sample, tested, holdout.scored, predictors, rules, believed, limits)
     notes = _notes(predictors, cells, len(sample.values), len(panel.values))
     return Evaluation(cells, predictors, holdout.pattern, interval, notes)
 
@@ -70,22 +75,14 @@ def _part_of(progress: Progress, done: int, parts: int) -> Progress:
     return lambda share: progress((done + share) / parts)
 
 
-def _by_column(panel: Panel, yardstick: Baseline, measures: np.ndarray) -> np.ndarray:
-    """A measure of the yardstick's columns, for the panel's, which may include empty ones."""
-    return pd.Series(measures, yardstick.metadata.columns).reindex(panel.columns).to_numpy()
-
-
 def _hide(
-    panel: Panel, yardstick: Baseline, rules: Rules, rate: float | None, rng: np.random.Generator
+    panel: Panel, believed: np.ndarray, rules: Rules, rate: float | None, rng: np.random.Generator
 ) -> Holdout:
     if rate is None:
         holdout = hide_like_own_gaps(panel, rules.longest_gap(panel.step), rng)
     else:
         holdout = hide_at_random(panel, rate, rng)
-    # A wild reading is no truth, and one error of 1e9 would drown all the others.
-    low, high = (_by_column(panel, yardstick, end) for end in yardstick.believed)
-    values = panel.values[:]
-    asked = (values > low) & (values < high) & ~np.isin(panel.columns, panel.context)
+    asked = ~np.isnan(believed) & ~np.isin(panel.columns, panel.context)
     # A sample's block starts in mid-series, where a real gap would have readings before it.
     for start, earlier, series in zip(
         panel.edges[1:], panel.series, panel.series[1:], strict=False
@@ -101,7 +98,8 @@ def _compare(
     scored: np.ndarray,
     predictors: dict[str, Predictor],
     rules: Rules,
-    yardstick: Baseline,
+    believed: np.ndarray,
+    limits: Sequence[Limits],
 ) -> pd.DataFrame:
     """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
     estimates = []
@@ -113,8 +111,12 @@ def _compare(
     rows, columns = (index[kept] for index in np.nonzero(scored))
     truth = panel.values[:][rows, columns]
     lengths = length_class(length_at_each_cell(tested)[rows, columns])
-    circular = np.isin(panel.columns, angles(yardstick))[columns]
-    deviation = _by_column(panel, yardstick, yardstick.deviation)[columns]
+    is_angle = np.array([its.circular for its in limits])
+    deviations = [
+        mean_and_deviation(column[~np.isnan(column)], angle)[1] if scored[:, at].any() else np.nan
+        for at, (column, angle) in enumerate(zip(believed.T, is_angle, strict=True))
+    ]
+    circular, deviation = is_angle[columns], np.array(deviations)[columns]
 
     def compared(method: int) -> pd.DataFrame:
         fills, lower, upper = (part[kept] for part in estimates[method])

@@ -95,17 +95,20 @@ def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baselin
     return Baseline(metadata, measures[0], measures[1], measures[2], measures[3:])
 
 
+def mean_and_deviation(readings: np.ndarray, circular: bool) -> tuple[float, float]:
+    if not circular:
+        return readings.mean(), readings.std()
+    mean = np.angle(np.exp(1j * np.radians(readings)).sum(), deg=True)
+    return mean, np.sqrt(np.mean(wrap(readings - mean) ** 2))
+
+
 def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[float, ...]:
     """The mean, deviation, drift a row, and the nearest outliers below and above."""
     far = outliers(column)
     rows = np.flatnonzero(~np.isnan(column) & ~far)
     readings, same_series = column[rows], np.diff(owner[rows]) == 0
-    mean, moves = readings.mean(), np.diff(readings)
-    residuals = readings - mean
-    if circular:
-        mean = np.angle(np.exp(1j * np.radians(readings)).sum(), deg=True)
-        residuals, moves = wrap(readings - mean), wrap(moves)
-    deviation = np.sqrt(np.mean(residuals**2))
+    mean, deviation = mean_and_deviation(readings, circular)
+    moves = wrap(np.diff(readings)) if circular else np.diff(readings)
     squares = (moves**2 / np.diff(rows))[same_series]
     drift = np.sqrt(squares.mean()) if len(squares) else deviation
     below = column.max(initial=-np.inf, where=far & (column < readings.min()))

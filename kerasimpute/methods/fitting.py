@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import compress
 from numbers import Integral
@@ -45,7 +45,7 @@ def learn(
     `method`, unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
     the mean, at no cost. The predictor's `metadata.method` tells.
     """
-    _check_settings(method, seed, effort)
+    check_settings([method], seed, effort)
     rules.check(panel.columns, panel.step)
     sample = sample_panel(panel)
     if np.isnan(sample.values[:]).all():
@@ -77,8 +77,9 @@ def learn(
     return predictor
 
 
-def _check_settings(method: str | Callable[..., Any], seed: int, effort: float) -> None:
-    find_method(method)
+def check_settings(methods: Iterable[str | Callable[..., Any]], seed: int, effort: float) -> None:
+    for method in methods:
+        find_method(method)
     if not 0 < effort < math.inf:
         raise DataError(Setting("effort"), f" must be a number above 0, not {effort}")
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):

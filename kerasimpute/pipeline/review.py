@@ -49,7 +49,9 @@ def review_sample(panel: Panel, width: int) -> Panel:
     return as_sample(parts, panel.edges, taken(panel.values), clock)
 
 
-def as_sample(parts: list[range], edges: np.ndarray, values: np.ndarray, clock: np.ndarray | None) -> Panel:
+def as_sample(
+    parts: list[range], edges: np.ndarray, values: np.ndarray, clock: np.ndarray | None
+) -> Panel:
     """These ranges of a panel's rows. `Filler.reviewed` names the columns."""
     series = np.searchsorted(edges, [part.start for part in parts], "right").tolist()
     return Panel((), values, np.cumsum([0, *map(len, parts)]), series, clock)

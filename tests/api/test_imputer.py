@@ -50,10 +50,10 @@ def test_a_series_stays_a_series():
 
 @pytest.mark.parametrize("max_gap", [1, "1h", pd.Timedelta(hours=1)])
 def test_the_rules_are_those_of_the_command_line(frame, max_gap):
-    filled = impute(frame, max_gap=max_gap, flags=True, interval=0.9, bounds={"level": (None, 8)})
-    np.testing.assert_array_equal(filled["level"], [4, _, _, 7, 8, 11])
+    filled = impute(frame, max_gap=max_gap, flags=True, interval=0.9, bounds={"level": (None, 11)})
+    np.testing.assert_array_equal(filled["level"], [4, _, _, 7, 9, 11])
     assert filled["level_filled"].tolist() == [False] * 4 + [True, False]
-    assert filled["level_lower"].iloc[4] < filled["level_upper"].iloc[4] == 8
+    assert filled["level_lower"].iloc[4] < filled["level_upper"].iloc[4] == 11
 
 
 @pytest.mark.parametrize(("missing", "middle"), [(None, 0), (0, 7), ([0], 7), ({"a": 0}, 7)])

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 from kerasimpute.core import rows
 from kerasimpute.core.gaps import gap_lengths
-from kerasimpute.evaluation import census
+from kerasimpute.evaluation import gap_statistics
 
 nan = np.nan
 
@@ -16,14 +16,14 @@ def test_counts_each_columns_gaps_by_length(panel_of):
     values = np.ones((20, 2))
     values[[0, 3, 4, 5], 0] = nan
     values[8:12, 0] = nan
-    totals, by_length = census.count_gaps(panel_of(values))
+    totals, by_length = gap_statistics.count_gaps(panel_of(values))
     assert totals.loc["c0"].tolist() == [12, 8, 0.4, 3, 4]
     assert totals.loc["c1"].tolist() == [20, 0, 0, 0, 0]
     assert by_length.loc["c0"].tolist() == [1, 1, 1, 0, 0, 0]
 
 
 def test_a_gap_stops_at_the_end_of_its_series(panel_of):
-    totals, _ = census.count_gaps(panel_of([1, nan, nan, nan, 1], starts=(0, 3)))
+    totals, _ = gap_statistics.count_gaps(panel_of([1, nan, nan, nan, 1], starts=(0, 3)))
     assert totals.loc["c0", ["gaps", "longest"]].tolist() == [2, 2]
 
 
@@ -32,6 +32,6 @@ def test_a_gap_stops_at_the_end_of_its_series(panel_of):
 def test_lengths_do_not_depend_on_the_chunks(panel_of, known, cuts, chunk_cells):
     panel = panel_of(np.where(known, 1.0, nan), starts=(0, *sorted(cuts)))
     with mock.patch.object(rows, "CHUNK_CELLS", chunk_cells):
-        lengths = census.length_at_each_cell(panel)
+        lengths = gap_statistics.length_at_each_cell(panel)
     expected = np.vstack([gap_lengths(series) for series in np.split(known, sorted(cuts))])
     np.testing.assert_array_equal(lengths, expected)

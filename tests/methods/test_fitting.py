@@ -6,6 +6,7 @@ import pytest
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.errors import DataError
+from kerasimpute.methods.baselines import fit_baseline
 from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
 from kerasimpute.pipeline.rules import Rules
 
@@ -17,6 +18,10 @@ def panel_of(values, edges=None, clock=None):
     )
 
 
+class Record(dict):
+    pass
+
+
 @pytest.fixture
 def training(monkeypatch):
     """Makes `learn` return what it would have trained on."""
@@ -24,7 +29,9 @@ def training(monkeypatch):
     def record(panel, options, model):
         clocks = None if panel.clock is None else panel.split(panel.clock)
         given = {"series": panel.split(panel.values), "clocks": clocks, "method": model.lower()}
-        return vars(panel) | vars(options) | given
+        made = Record(vars(panel) | vars(options) | given)
+        made.metadata = fit_baseline(panel, options, "mean").metadata
+        return made
 
     monkeypatch.setattr("kerasimpute.methods.networks.fit_network", record)
 
@@ -38,7 +45,7 @@ def test_too_few_rows_are_interpolated(training):
 
 
 def test_training_gets_each_series_and_limits_but_no_empty_column(training):
-    values = np.column_stack([np.arange(50.0), np.full(50, np.nan), np.arange(50.0)])
+    values = np.column_stack([np.arange(50.0, 0, -1), np.full(50, np.nan), np.arange(50.0)])
     rules = Rules(bounds={"a": (None, 60)}, circular=("c",))
     given = learn(panel_of(values, [0, 20, 50], np.arange(50.0)), "bridge", rules, seed=3, effort=2)
     assert [one.shape for one in given["series"]] == [(20, 2), (30, 2)]

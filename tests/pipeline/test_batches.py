@@ -10,6 +10,7 @@ from kerasimpute.core.gaps import gap_lengths, interpolate, runs
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline import windows
@@ -37,13 +38,14 @@ def filled(readings, **rules):
 
 
 @dataclass
-class Guesser:
+class Guesser(Predictor):
     """Always says `guess ± spread`, and notes the shapes it is given."""
 
     metadata: Metadata
     guess: float
     spread: float = 1.0
     shapes: tuple = ()
+    learns = False  # or the straight line would take over
 
     def infer(self, readings, clock=None):
         self.shapes += (readings.shape,)
@@ -128,21 +130,21 @@ def test_the_model_sees_no_more_than_a_few_windows_of_rows():
 
 
 def test_equal_lengths_are_batched_and_none_is_padded():
-    panel = panel_of(*([*range(length - 1), _] for length in (5, 24, 5, 53, 24, 5)))
+    panel = panel_of(*([*range(length - 1, 0, -1), _] for length in (5, 24, 5, 53, 24, 5)))
     model = guesser(panel, 7.0)
     shares = []
     fills = fill_panel(panel, model, Rules(), shares.append)[0]
-    assert sorted(model.shapes) == [(1, 53, 1), (2, 24, 1), (3, 5, 1)]
+    assert sorted(model.shapes[-3:]) == [(1, 53, 1), (2, 24, 1), (3, 5, 1)]
     np.testing.assert_array_equal(fills.values, np.nan_to_num(panel.values, nan=7))
     assert shares == sorted(shares) and shares[-1] == 1
 
 
 def test_each_row_gets_its_own_clock(small_windows):
-    panel = replace(panel_of([1, *[_] * 299], [2, _]), clock=np.arange(302.0))
+    panel = replace(panel_of([1, *[_] * 299], [400, _]), clock=np.arange(302.0))
     model = guesser(panel, 0)
     model.infer = lambda readings, clock: {"filled": clock[..., None], "spread": readings}
     fills = fill_panel(panel, model, Rules())[0].values[:, 0]
-    assert fills.tolist() == [1, *range(1, 300), 2, 301]
+    assert fills.tolist() == [1, *range(1, 300), 400, 301]
 
 
 def test_nothing_leaks_between_series():
@@ -159,7 +161,7 @@ def test_nothing_leaks_between_series():
         ([170, _, -150], {"circular": ("a",)}, -170),
         ([0, 0, 1, _, 1], {}, 1),
         ([3, 1e9, _, 6, 4], {}, 5),
-        ([3, _, 9], {"bounds": {"a": (None, 5)}}, 5),
+        ([3, _, 9], {"bounds": {"a": (None, 5)}}, 3),
         ([101325.123456, _, 101327.5], {}, 101326.311728),
     ],
 )
@@ -202,9 +204,9 @@ def test_a_model_finds_its_columns_by_name():
     ids=["rain", "bounds", "limit gave way", "sure 0", "unsure 0", "north", "any direction"],
 )
 def test_the_rules_bind_an_interval(readings, guess, spread, rules, expected):
-    panel = panel_of(a=readings)
+    panel = panel_of(a=readings, other=range(5))
     fills = fill_panel(panel, guesser(panel, guess, spread), Rules(interval=0.9, **rules))[0]
-    ends = np.hstack([fills.lower, fills.values, fills.upper])
+    ends = np.dstack([fills.lower, fills.values, fills.upper])[:, 0]
     np.testing.assert_allclose(ends[3], expected, atol=1e-3)
     assert ends[0].tolist() == [readings[0]] * 3
 

@@ -76,8 +76,11 @@ def plan_fill(
     settings = Job(sample, predictor, rules, reading)
     job = dask.delayed(settings, traverse=False)
     layout = job.lay_out(*map(job.keys, parts)).persist()
-    shares, touches = dask.compute(layout.shares, layout.touches)
+    shares, touches, sampled = dask.compute(layout.shares, layout.touches, job.sampled(layout))
     positions = [layout.positions[at] for at in range(len(parts))]
+    # Now, or every share would wait in memory for the last one's sample.
+    samples = (job.sample(parts[at], positions[at], layout.edges) for at in sampled)
+    filler = job.review(layout, *samples).persist()
 
     pieces = defaultdict(list)
     for part, places, numbers in zip(parts, positions, touches, strict=True):
@@ -92,7 +95,6 @@ def plan_fill(
         if share.splits:
             surveys[share.edges[0]].append(job.survey(share, values))
     plans = {start: job.plan(*found) for start, found in surveys.items()}
-    filler = job.review(layout, *(job.sample(*pair, layout.edges) for pair in zip(shares, gathered, strict=True)))
     filled = [
         job.fill(filler, share, values, layout.clock_of(share.needs), plans.get(share.edges[0], []))
         for share, values in zip(shares, gathered, strict=True)

@@ -81,7 +81,13 @@ class Job:
         )
         shares = list(divide(table.panel.edges, self.window, len(keys)))
         clock = None if table.panel.clock is None else table.panel.clock[:]
-        return Layout(positions, table.panel.edges, clock, shares, [touched(part, shares) for part in positions])
+        return Layout(
+            positions,
+            table.panel.edges,
+            clock,
+            shares,
+            [touched(part, shares) for part in positions],
+        )
 
     def readings(self, part: pd.DataFrame) -> np.ndarray:
         if not len(part):
@@ -95,16 +101,21 @@ class Job:
     def gather(self, share: Share, *pieces: Piece) -> np.ndarray:
         return _assemble((len(share.needs), len(self.metadata.columns)), pieces)
 
-    def sample(self, share: Share, values: np.ndarray, edges: np.ndarray) -> Piece:
-        """The share's part of the rows that the model is checked on."""
+    def sampled(self, layout: Layout) -> list[int]:
+        """The partitions that have any of the rows that the model is checked on."""
+        rows = np.concatenate(review_rows(layout.edges, len(self.metadata.columns)))
+        return [at for at, places in enumerate(layout.positions) if np.isin(places, rows).any()]
+
+    def sample(self, part: pd.DataFrame, positions: np.ndarray, edges: np.ndarray) -> Piece:
         rows = np.concatenate(review_rows(edges, len(self.metadata.columns)))
-        rows = rows[_among(rows, share.rows)]
-        return rows, values[rows - share.needs.start]
+        own = np.isin(positions, rows)
+        return np.searchsorted(rows, positions[own]), self.readings(part)[own]
 
     def review(self, layout: Layout, *pieces: Piece) -> Filler:
-        rows, values = map(np.concatenate, zip(*pieces, strict=True))
-        clock = None if layout.clock is None else layout.clock[rows]
         parts = review_rows(layout.edges, len(self.metadata.columns))
+        rows = np.concatenate(parts)
+        values = _assemble((len(rows), len(self.metadata.columns)), pieces)
+        clock = None if layout.clock is None else layout.clock[rows]
         return self.filler.reviewed(as_sample(parts, layout.edges, values, clock))
 
     def survey(self, share: Share, values: np.ndarray) -> list[Stretch]:
@@ -119,7 +130,12 @@ class Job:
         )
 
     def fill(
-        self, filler: Filler, share: Share, values: np.ndarray, clock: np.ndarray | None, windows: list[Window]
+        self,
+        filler: Filler,
+        share: Share,
+        values: np.ndarray,
+        clock: np.ndarray | None,
+        windows: list[Window],
     ) -> tuple[np.ndarray, FillCounts]:
         """`[row, output, column]` for the rows that the share needs; only its own are set."""
         edges = share.edges - share.needs.start

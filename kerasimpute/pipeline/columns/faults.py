@@ -140,17 +140,29 @@ def _stuck_runs(tracks: Tracks, track: int, own: slice) -> list[slice]:
         return []
     levels, stuck = readings[starts], []
     usual = np.partition(lengths, rank := int(0.95 * (len(lengths) - 1)))[rank]
-    for run in np.flatnonzero(lengths >= max(STUCK_ROWS, 10 * usual)).tolist():
+    long = np.flatnonzero(lengths >= max(STUCK_ROWS, 10 * usual))
+    if not len(long):
+        return []
+    steps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1]))
+    gentle = np.maximum(steps[long], steps[long + 1]) <= 1.01 * np.median(steps)
+    plateaus = np.count_nonzero(lengths >= STUCK_ROWS) > 2 and lengths[
+        lengths >= STUCK_ROWS
+    ].sum() > 0.3 * len(readings)
+    for run, settles in zip(long.tolist(), gentle | plateaus, strict=True):
         level, same = levels[run], levels == levels[run]
         if np.count_nonzero(same & (lengths * 4 >= lengths[run])) > 3:
             continue
         low, high = levels[~same].min(), levels[~same].max()
         beyond = max(low - level, level - high)
         cells = slice(starts[run], starts[run] + lengths[run])
-        # Calm, dry, off and saturated are real, unless a sister sensor says otherwise.
-        may_rest = level == 0 or 0 <= beyond <= high - low
+        # Calm, dry, off, saturated and steady are real, unless a sister sensor says otherwise.
+        may_rest = settles or level == 0 or 0 <= beyond <= high - low
         rows = tracks.rows(own)[cells]
-        if _sister_moves(tracks, track, rows, level) if may_rest else _others_move(tracks, track, rows):
+        if (
+            _sister_moves(tracks, track, rows, level)
+            if may_rest
+            else _others_move(tracks, track, rows)
+        ):
             stuck.append(cells)
     return stuck
 

@@ -52,6 +52,7 @@ def test_a_worker_may_die_on_the_way(client, bridge_onnx, long_table, expected, 
     class KillsItsFirstWorker:
         metadata = OnnxModel(content).metadata
         owner = os.getpid()
+        learns = True
 
         def infer(self, readings, clock=None):
             if os.getpid() != self.owner and not grave.exists():

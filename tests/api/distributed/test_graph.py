@@ -10,14 +10,16 @@ import pytest
 
 from kerasimpute import DataError, Imputer
 from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.pipeline import windows
 
 
 @dataclass
-class Touchy:
+class Touchy(Predictor):
     """Every fill depends on every row and time seen, so any misplaced window shows."""
 
     metadata: Metadata
+    learns = False  # or the straight line would take over
 
     def infer(self, readings, clock=None):
         total = np.nansum(readings, axis=1, keepdims=True) + np.zeros_like(readings)
