@@ -18,7 +18,7 @@ def main() -> None:
     truth = weather.set_index(pd.to_datetime(weather["time_hour"])).drop(columns="time_hour")
     gappy = truth.copy()
     gappy.loc[GAP, "temp"] = float("nan")
-    filled = kerasimpute.impute(gappy, interval=0.9).loc[GAP]
+    filled = kerasimpute.impute(gappy, "bridge", interval=0.9).loc[GAP]
 
     figure, axes = plt.subplots(figsize=(8, 3.2), layout="constrained")
     axes.plot(gappy.loc[SHOWN, "temp"], color="#2166ac", label="readings")

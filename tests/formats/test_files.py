@@ -52,7 +52,9 @@ def test_a_saved_bridge_has_the_recorded_solution_and_stops_near_it(version, mon
     np.testing.assert_allclose(fill_with(version, "bridge.keras"), solved, rtol=0, atol=5e-3)
 
 
-@pytest.mark.parametrize(("version", "optimizer"), [(1, "AdamW"), (2, "JointAdamW")])
+@pytest.mark.parametrize(
+    ("version", "optimizer"), [(1, "AdamW"), (2, "JointAdamW"), (3, "JointAdamW")]
+)
 def test_a_saved_model_keeps_its_optimizer(version, optimizer):
     # Saved with `model.save` after five steps of `fit`.
     importlib.import_module("kerasimpute.models")

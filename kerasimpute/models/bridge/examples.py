@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kerasimpute.models.bridge.autoregression import Autoregression, fold_of
+from kerasimpute.models.bridge.autoregression import FittedSmoother, fold_of
 from kerasimpute.training.compiled import CELLS_AT_ONCE, Batch, Batches
 from kerasimpute.training.training_set import TrainingSet, Windows
 
@@ -18,7 +18,7 @@ WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without o
 
 
 def out_of_fold_windows(
-    data: TrainingSet, linear: Autoregression, effort: float, rng: np.random.Generator
+    data: TrainingSet, linear: FittedSmoother, effort: float, rng: np.random.Generator
 ) -> Iterator[tuple[list[np.ndarray], Iterator[Windows]]]:
     """Each fold's batches of windows, with the weights of a smoother fitted on the other folds."""
     channels = data.values.shape[1]
