@@ -17,7 +17,7 @@ from kerasimpute.pipeline.columns.profiling import profile_panel
 from kerasimpute.pipeline.columns.scales import in_another_scale
 from kerasimpute.pipeline.columns.tracks import Tracks
 from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.transform import SHORT_GAP, Columns, Transform
+from kerasimpute.pipeline.transform import SHORT_GAP, Columns, Transform, encode
 from kerasimpute.pipeline.windows import Window, blocks, gather
 
 REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
@@ -59,27 +59,35 @@ def as_sample(
 
 def reviewed(columns: Columns, predictor: Predictor, sample: Panel, rules: Rules) -> Columns:
     """`columns`, corrected by a sample that has the model's columns in the model's order."""
-    if columns.learnt:
-        seen, believed = profile_panel(sample, rules)
-        profiles = map(_updated, columns.profiles, seen, believed.T, ~np.isnan(columns.constants))
-        columns = replace(columns, profiles=tuple(profiles))
+    seen, believed = profile_panel(sample, rules)
+    profiles = map(_updated, columns.profiles, seen, believed.T)
+    columns = replace(columns, profiles=tuple(profiles))
     if len(sample.values) < FEWEST_ROWS:
         return columns
     parts = _masked_errors(columns, predictor, sample)
     group, gap, *errors = map(np.concatenate, zip(*parts, strict=True))
     factor = predictor.metadata.interval_factor(COVERAGE)
-    return _judged(columns, group, np.cumsum(gap) - 1, np.array(errors), factor)
+    return _judged(
+        columns,
+        group,
+        np.cumsum(gap) - 1,
+        np.array(errors),
+        _line_errors(columns, sample, believed),
+        factor,
+    )
 
 
-def _updated(learnt: Profile, seen: Profile, column: np.ndarray, constant: bool) -> Profile:
+def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
     readings = column[~np.isnan(column)]
     if not len(readings):
         return learnt
-    if not learnt.extent or (constant and not learnt.differenced):  # training showed nothing
+    low, high = learnt.extent or (learnt.limits.low, learnt.limits.high)
+    constant = low == high
+    if not learnt.extent or constant:  # training showed nothing
         # Any quantity rises for a while, and only a model that learnt an angle can fill one.
         unsure = seen.kind == Kind.COUNTER and len(readings) < 100
         keeps = learnt.stated or unsure or Kind.ANGLE in (learnt.kind, seen.kind)
-        limits = seen.limits if constant and not keeps else learnt.limits
+        limits = seen.limits if constant and not (keeps or learnt.limits.stated) else learnt.limits
         return replace(seen, kind=learnt.kind if keeps else seen.kind, limits=limits, scaled=False)
     if learnt.kind == Kind.STATE:
         foreign = learnt.levels and np.isin(readings, learnt.levels).mean() < 0.9
@@ -129,8 +137,28 @@ def _masked_errors(
         yield group[scored], np.diff(gaps.number[scored], prepend=-1) > 0, *results
 
 
+def _line_errors(columns: Columns, sample: Panel, believed: np.ndarray) -> np.ndarray:
+    """`[short or long gaps, column]`: the line's mean squared error over all the readings."""
+    squares, counts = np.zeros((2, *columns.lost.shape))
+    for batch in blocks(sample):
+        values = gather(believed, batch)
+        values *= encode(values, columns.profiles)[1].reshape(len(values), 1, -1)
+        for size, reach in enumerate((1, SHORT_GAP)):
+            moves = values[:, reach:] - values[:, :-reach]
+            moves = np.where(columns.circular, wrap(moves), moves)
+            errors = (moves[:, reach:] - moves[:, :-reach]) / 2
+            squares[size] += np.nansum(errors**2, axis=(0, 1))
+            counts[size] += np.isfinite(errors).sum(axis=(0, 1))
+    return squares / counts.clip(1)
+
+
 def _judged(
-    columns: Columns, group: np.ndarray, gap: np.ndarray, results: np.ndarray, factor: float
+    columns: Columns,
+    group: np.ndarray,
+    gap: np.ndarray,
+    results: np.ndarray,
+    usual: np.ndarray,
+    factor: float,
 ) -> Columns:
     """Where the model is lost, and where its interval is too narrow. A gap is one observation."""
     shape, of_gap = columns.lost.shape, group[np.diff(gap, prepend=-1) > 0]
@@ -142,9 +170,9 @@ def _judged(
     model, line = (np.sqrt(np.bincount(gap, errors**2)) for errors in results[::2])
     gaps, excess = total(None), total(model - line)
     noise = np.sqrt(np.maximum(total((model - line) ** 2) - excess**2 / gaps.clip(1), 0))
-    worse = (
-        (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.1 * total(line**2))
-    )
+    # The hidden cells may have missed the rare events, in which the model makes good its losses.
+    expected = np.maximum(total(line**2), total(np.bincount(gap)) * usual)
+    worse = (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.15 * expected)
     # The class with too few gaps to tell follows the other, unless the model does better in it.
     far_worse = (worse & (total(model) > 1.5 * total(line))).any(axis=0)
     lost = columns.lost | worse | ((far_worse | (columns.kinds == Kind.STATE)) & (excess >= 0))

@@ -158,7 +158,9 @@ class Transform:
             levels = self._levels(at)
             if len(levels):
                 trusted = np.where(lost[cells] | (not columns.learnt), np.inf, spread[cells])
-                fills[cells] = choose_states(levels, self._sight(own), fills[cells], trusted)
+                fills[cells] = choose_states(
+                    levels, self._sight(own), fills[cells], trusted, self._tracks.dwell[own.track]
+                )
         for at, _, cells, own in self._each(columns.kinds == Kind.COUNTER):
             if columns.learnt or columns.looks_ahead:  # the last reading is a valid total already
                 parts = self._count(at, own, estimates, spreads, lost[cells])

@@ -38,10 +38,15 @@ def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
 
 
 def choose_states(
-    levels: np.ndarray, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray
+    levels: np.ndarray, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray, dwell: np.ndarray
 ) -> np.ndarray:
-    """The nearer reading in time, unless the estimate is surely another of the sorted `levels`."""
-    later = gaps.after_row - gaps.row < gaps.row - gaps.before_row
+    """The last reading, unless the estimate is surely another of the sorted `levels`.
+
+    The next reading takes over where it is the nearer, and well within the rows that a state
+    usually lasts, its `dwell`.
+    """
+    until = gaps.after_row - gaps.row
+    later = (until < np.minimum(gaps.row - gaps.before_row, 1 + dwell / 2)) | np.isnan(gaps.before)
     plain = np.where(later, gaps.after, gaps.before)
     level = nearest_level(levels, estimates)
     sure = np.abs(estimates - level) + spread < np.abs(level - plain) / 2
@@ -63,7 +68,7 @@ def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarra
     alike = (level == gaps.after) | (open_ended & (level == level))
     if not alike.any():
         return alike
-    changes = np.append(np.flatnonzero(tracks.jumps != 0), len(tracks.jumps))
+    changes = tracks.changes
     run = np.searchsorted(changes, gaps.following).clip(1, len(changes) - 1)
     back, ahead = gaps.following - changes[run - 1], changes[run] - gaps.following
     length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)

@@ -39,6 +39,16 @@ class Tracks:
         """Each track's lowest and highest reading."""
         return self.reduce(np.minimum, self.readings), self.reduce(np.maximum, self.readings)
 
+    @cached_property
+    def changes(self) -> np.ndarray:
+        """Where each run of equal readings starts, and where the last one stops."""
+        return np.append(np.flatnonzero(self.jumps != 0), len(self.jumps))
+
+    @cached_property
+    def dwell(self) -> np.ndarray:
+        """The mean length of each track's runs."""
+        return self.counts / np.diff(np.searchsorted(self.changes, self.edges)).clip(1)
+
     def reduce(self, function: np.ufunc, by_reading: np.ndarray) -> np.ndarray:
         """One number a track; NaN for a track with no reading."""
         reduced, filled = np.full(len(self.counts), np.nan), self.counts > 0
