@@ -30,6 +30,8 @@ class SpooledRows:
         self._length, self._stored = length, 0
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
+        if length * self._row_bytes > MEMORY_BYTES:
+            self._file.rollover()
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:

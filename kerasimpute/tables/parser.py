@@ -247,10 +247,21 @@ class TableParser(Parser):
         grid, time = self.grid, self.reader.time
         values = new_rows(int(grid.edges[-1]), len(self.names))
         clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
-        for span in slices(len(self._raw), max(len(self.names), len(self.profile.columns))):
+        spans = list(slices(len(self._raw), max(len(self.names), len(self.profile.columns))))
+        # A large table that is a panel as it stands is not copied.
+        if (
+            isinstance(values, SpooledRows)
+            and len(values) == len(self._raw)
+            and self.columns.tolist() == self.profile.columns
+            and not self.decoder.tables
+            and all((grid.positions(at) == np.arange(at.start, at.stop)).all() for at in spans)
+        ):
+            values = self._raw
+        for span in spans:
             positions, keys = grid.positions(span), self._keys[span]
             used = positions >= 0 if positions.min() < 0 else slice(None)
-            put(values, positions[used], self._readings(span, keys[:, SERIES])[used])
+            if values is not self._raw:
+                put(values, positions[used], self._readings(span, keys[:, SERIES])[used])
             if clock is not None:
                 put(clock, positions[used], (keys[:, INSTANT] + keys[:, OFFSET])[used] / SECOND)
         if clock is not None:

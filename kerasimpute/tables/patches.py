@@ -141,18 +141,20 @@ def context_of(
     return tuple(name for name in readings if (name not in chosen if chosen else name in out))
 
 
+@np.errstate(over="ignore")
 def _round(values: np.ndarray, places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """To the nearest number of so many decimals that does not cross a bound."""
     scale = (10.0 ** np.arange(-1, 301))[places + 1]
     units = np.rint(values * scale)
     units -= (units / scale > high) & (values <= high)
     units += (units / scale < low) & (values >= low)
-    return np.where(places == UNROUNDED, values, units / scale + 0.0)
+    return np.where((places == UNROUNDED) | np.isinf(units), values, units / scale + 0.0)
 
 
+@np.errstate(over="ignore")
 def _round_up(values: np.ndarray, places: np.ndarray, bound: np.ndarray) -> np.ndarray:
     scale = 10.0**places
     units = np.rint(values * scale)
     units += units / scale < values
     units -= (units / scale > bound) & (values <= bound)
-    return np.where(places == UNROUNDED, values, units / scale)
+    return np.where((places == UNROUNDED) | np.isinf(units), values, units / scale)

@@ -28,14 +28,14 @@ class _Form:
         sizes = np.stack([right - left, starts - quoted - left, right - quoted - ends])
         self._width, self._before, self._after = sizes.min(1, where=known, initial=1 << 30)
         widest, before, after = sizes.max(1, where=known, initial=0)
-        self._lined_up = (widest == self._width) & (sizes[1:].sum(0).max(0) > 1)
+        self._lined_up = (widest == self._width) & (before + after > 1)
         self._to_left = (before == self._before) & (after > 1)
 
     def pad(self, texts: pa.Array, columns: np.ndarray) -> pa.Array:
         if not (self._lined_up | (self._before + self._after > 0)).any():
             return texts
         before, after, to_left = self._before[columns], self._after[columns], self._to_left[columns]
-        spare = self._width[columns] - pc.utf8_length(texts).to_numpy()
+        spare = self._width[columns] - pc.binary_length(texts).to_numpy()
         lined_up = self._lined_up[columns]
         before = np.where(lined_up & ~to_left, np.maximum(spare - after, before > 0), before)
         after = np.where(lined_up & to_left, np.maximum(spare - before, 0), after)

@@ -185,7 +185,8 @@ def _guess(code: float, count: int, others: np.ndarray, sample: np.ndarray) -> V
     )
     if code in _ALWAYS:
         return Verdict.DOUBT if len(near) and not piled else Verdict.GAP
-    if code in _LIKELY or abs(code) >= HUGE:
+    alone = (sample[np.isfinite(sample)] == code).all()
+    if code in _LIKELY or (abs(code) >= HUGE and (len(others) or alone)):
         reach = (others * np.sign(code)).max(initial=0)
         if code < 0 and (piled or -code > 3 * reach):
             return Verdict.GAP

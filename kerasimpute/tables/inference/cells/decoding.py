@@ -29,6 +29,7 @@ class Decoder:
         gaps: For each slot, the numbers and words that are gaps, with their counts.
         censored: For each slot, how many cells give a limit and no value.
         kept: For each slot, the bits of the cells that hold no reading, and must stay as they are.
+        tables: For each slot that needs any decoding, the cells' sorted bits and their values.
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class Decoder:
         self.gaps: dict[int, dict[str, int]] = {}
         self.censored: dict[int, int] = {}
         self.kept: dict[int, list[int]] = {}
-        self._tables: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.tables: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         judge = CodeJudge(profile.declared, profile.source.names, profile.source.place)
         for slot in slots:
             if slot not in context and slot not in labels:
@@ -60,7 +61,7 @@ class Decoder:
 
     def decode(self, raw: np.ndarray, series: np.ndarray | None = None) -> np.ndarray:
         """Turn the profile's rows into readings, in place. Stand-ins need the rows' `series`."""
-        for slot, (keys, values) in self._tables.items():
+        for slot, (keys, values) in self.tables.items():
             column = raw[:, slot]
             rows = np.flatnonzero(np.isnan(column) | np.isin(column, keys.view(float)))
             bits = (column[rows]).view(np.int64)
@@ -96,7 +97,7 @@ class Decoder:
                 self.kept.setdefault(slot, []).append(bits)
         if table:
             keys = sorted(table)
-            self._tables[slot] = np.array(keys), np.array([table[key] for key in keys])
+            self.tables[slot] = np.array(keys), np.array([table[key] for key in keys])
 
     def _stand_in(self, slot: int, word: str, sample: np.ndarray, codes: list[float]) -> float:
         """One unit of the last digit beyond the word's limit, but at most half the limit."""
@@ -106,7 +107,7 @@ class Decoder:
         side = -1 if re.fullmatch(_BELOW, text) else 1 if re.fullmatch(_ABOVE, text) else 0
         limit = parse_number(text.lstrip("<>≤≥="), decimal)
         places = len(text.partition(decimal or ".")[2])
-        if np.isnan(limit):  # the limit is taken to be the farthest reading
+        if not np.isfinite(limit):  # the limit is taken to be the farthest reading
             readings = sample[np.isfinite(sample) & ~np.isin(sample, codes)]
             if side < 0 and readings.any() and readings.min() == 0:  # a trace is more than none
                 readings = readings[readings > 0]

@@ -79,7 +79,7 @@ def split_unit(word: str) -> tuple[str, str] | None:
 def strip_unit(cells: pa.Array, unit: tuple[str, str] | None) -> pa.Array:
     if not unit:
         return cells
-    prefix, suffix = (rf"[\s\p{{Zs}}]*\Q{side.strip()}\E[\s\p{{Zs}}]*" for side in unit)
+    prefix, suffix = (rf"[\s\p{{Zs}}]*{re.escape(side.strip())}[\s\p{{Zs}}]*" for side in unit)
     return pc.replace_substring_regex(cells, rf"^([<>≤≥=-]*){prefix}(.*\d){suffix}$", r"\1\2")
 
 
@@ -145,6 +145,7 @@ def useful_decimals(decimals: int, size: float) -> int:
     return int(min(decimals, max(_MOST_DIGITS - math.floor(math.log10(size or 1)) - 1, 0)))
 
 
+@np.errstate(over="ignore")
 def format_numbers(
     values: np.ndarray, most: np.ndarray | int, least: np.ndarray | int, decimal: str | None
 ) -> pa.Array:

@@ -15,7 +15,6 @@ from kerasimpute.tables.inference.cells.codes import FORMULA, SUSPECTS, listed
 from kerasimpute.tables.inference.cells.numbers import (
     is_censored,
     is_misread_number,
-    means_missing,
     parse_numbers,
     split_unit,
 )
@@ -156,7 +155,7 @@ def is_state(profile: ColumnProfile, slot: int, raw: np.ndarray, series: np.ndar
     """Whether a column of words has a few that hold for a while, in rows sorted by series."""
     labels, counts = labels_of(profile, slot), profile.words[slot].counts
     name = words_of(profile.source.names[profile.columns[slot]])
-    cells = sum(counts[label] for label in labels if not means_missing(label))
+    cells = sum(counts[label] for label in labels if label not in ("M", "MM"))
     if not 2 <= len(labels) <= _MOST_STATES or 2 * cells <= profile.rows:
         return False
     if {label.lower() for label in labels} <= _SWITCH:

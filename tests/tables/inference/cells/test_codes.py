@@ -75,3 +75,48 @@ def test_a_column_of_mostly_one_word_is_not_skipped(read):
 def test_bad_declarations(read, options, message):
     with pytest.raises(DataError, match=message):
         read(column(1, 2), **options)
+
+
+@pytest.mark.parametrize("code", ["-1.0e+31", "1e30", "-9.99e33", "3.4028235E38", "-2147483648"])
+def test_an_absurdly_large_number_is_a_gap(read, code):
+    assert gaps(read(column(4.0, code, 5.0, code))) == [1, 3]
+
+
+def test_huge_readings_are_kept(read, fill):
+    assert gaps(read(column("3.1e33", "3.3e33"))) == []
+    assert gaps(read(column("3.1e33", "3.3e33", "2.9e33", "3.8e33", 0))) == []
+    assert "inf" not in fill(column("1e308", "", "1.2e308", "0.25", "1.1e308", "1.3e308"))
+    assert np.isfinite(read(column(1, "<" + "9" * 400, 2)).panel.values).all()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (4999, 9999, 5999, 6499),
+        (-4000, -999, 3000, 500),
+        (-700, -999, -300, -500),
+        (-10100, -9999, -9800, -9500),
+    ],
+)
+def test_no_possible_reading_is_overwritten_on_a_guess(refused, cells):
+    cures = [lambda table: gaps(table) == [1], lambda table: gaps(table) == []]
+    refused(column(*cells), f"{cells[1]} stands once in a .first at line 3", cures)
+
+
+def test_several_codes_are_settled_by_one_cure(refused):
+    rows = "a,b\n1.5,20.5\n99,-200\n2.5,21.5\n99,22.0\n3.5,22.5\n"
+    filled = "a,b\n1.5,20.5\n2.0,21.0\n2.5,21.5\n3.0,22.0\n3.5,22.5\n"
+    refused(rows, "99 stands 2 times in a.*-200 stands once in b", [filled, rows])
+
+
+def test_a_variable_wind_is_no_direction(read, fill, refused):
+    content = column(340, 990, 350, 20, 200)
+    refused(content, "990 stands once", [column(340, 345, 350, 20, 200), content])
+    assert read(content, real=("990",)).panel.values[1, 0] == 340
+    assert read(column(1013, 990, 1010, 990)).panel.values[1, 0] == 990
+
+
+def test_the_cure_for_a_stray_word_fits_it(refused):
+    refused(column(1, "ERR", 3), "line 3: 'ERR'", [column(1, 2, 3), column(1, "ERR", 3)])
+    rows = "a,b\n" + "".join(f"{n}.5,{n}\n" for n in range(9)) + "1,w\n,x\n3,y\n4,z\n"
+    refused(rows, "line 11: 'w'.*leave", [rows.replace("\n,x", "\n2,x")])
