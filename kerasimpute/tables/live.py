@@ -134,4 +134,5 @@ def patch_of(
 ) -> np.ndarray:
     """What to write into these rows, which have their outputs, `[row, Patcher.columns]`."""
     arrays = np.array([(row.values, *row.outputs) for row in rows], float).swapaxes(0, 1)
+    arrays[0, arrays[0] != arrays[1]] = np.nan  # a faulty reading that was refilled
     return patcher.patch(*[*arrays, None, None][:4], limits=limits).values

@@ -66,5 +66,12 @@ def test_rows_of_text_and_of_mixed_types_are_read_alike():
 def test_readings_are_not_rounded_on_the_way():
     live = Imputer("last").fit([[1.0], [2.0]]).stream()
     live.push([1.0])
-    live.push([1 / 3])
+    assert live.push([1 / 3])[0][0] == 1 / 3
     assert live.push([_])[0][0] == pytest.approx(1 / 3, rel=1e-6)
+
+
+def test_a_fine_reading_beside_a_gap_is_untouched():
+    live = Imputer("last", flags=True).fit(pd.DataFrame({"a": [1.0, 2], "b": [1.0, 2]})).stream()
+    live.push({"a": 101325.1, "b": 1})
+    row = live.push({"a": 101325.123456, "b": None})[0]
+    assert row == {"a": 101325.123456, "b": 1, "a_filled": False, "b_filled": True}

@@ -70,10 +70,10 @@ class LiveText:
             rows = self.parser.rows(block) if self.parser and len(block.places) else []
             own = [row.keys[ROW] for row in rows if not row.is_added]
             spans = pairwise([0, *own[1:], len(block.places)])
-            for row in rows or [None]:
-                self._waiting.append(
-                    (row, block, *(next(spans) if row and not row.is_added else (0, 0)))
-                )
+            if not rows:
+                self._waiting.append((None, block, 0, 0))
+            for row in rows:
+                self._waiting.append((row, block, *((0, 0) if row.is_added else next(spans))))
             yield rows
 
     def flush(self, limits: Sequence[Limits] | None = None) -> None:

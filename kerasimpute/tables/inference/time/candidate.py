@@ -88,7 +88,8 @@ class Candidate:
             return clock if marked and read_alone(clock, self.cells).valid.mean() > 0.7 else None
         largest = np.nanmax(self.numbers, initial=0)
         digits = digits or max(
-            6 * (largest > 2400 or self.has(r"^\d{6}$")), 4 * (largest >= 100 or self.has(r"^\d{4}$"))
+            6 * (largest > 2400 or self.has(r"^\d{6}$")),
+            4 * (largest >= 100 or self.has(r"^\d{4}$")),
         )
         clock = parts.TimeOfDay(example, digits=int(digits))
         times = read_alone(clock, self.cells)

@@ -104,14 +104,18 @@ class KeyReader:
         )
 
     def refuse_timeless(self, chunk: Chunk, keys: np.ndarray, columns: list[int]) -> None:
-        """Stop at a row that has numbers in these columns, and nothing for its time."""
+        """Stop at a row among the others that has numbers in these columns, and no time."""
         footer = self.footer[0][0] if self.footer else np.inf
         rows = np.flatnonzero((keys[:, SERIES] == NO_SERIES) & (chunk.places < footer))
         for column in columns if len(rows) else ():
             numbers = np.isfinite(numbers_in(chunk.column(column).take(rows), self.source.decimal))
             if numbers.any():
+                first = rows[numbers][0]
+                if (keys[first:, SERIES] == NO_SERIES).all():  # totals, unless more rows follow
+                    self.footer.insert(0, (int(chunk.places[first]), ""))
+                    continue
                 raise DataError(
-                    f"{self.source.place} {chunk.places[rows[numbers][0]]} has readings but no "
+                    f"{self.source.place} {chunk.places[first]} has readings but no "
                     "time; give it one, or, if the rows are at even steps, give ",
                     Setting("time", "none"),
                 )
@@ -144,7 +148,7 @@ class KeyReader:
         if not self.footer:
             return
         place, text = self.footer[0]
-        garbled = text[0].isdigit() and len(self.footer) > 1
+        garbled = text[:1].isdigit() and len(self.footer) > 1
         if garbled or len(self.footer) > _FOOTER_ROWS or (chunk.places[valid] > place).any():
             raise DataError(
                 f"{self.source.place} {place}: {text!r} is not a time like the others; "

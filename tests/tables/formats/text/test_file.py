@@ -44,6 +44,7 @@ TEMPLATES = {
     "cut off by a power failure": "a,b\n1,2\n[>2],3\n3,4\n\0\0",
     "bars": "a|b\n1|2\n[>2]|3\n3|4\n",
     "footer": "date,a\n2024-01-01,1\n2024-01-02,[>2]\n2024-01-03,3\n,\nTotal,4\n",
+    "totals": "date,a,b\n2024-01-01,1,5\n2024-01-02,[>2],5\n2024-01-03,3,5\n,4,\n",
     "fine readings": "p\n101325.123456\n[NaN>101326.311728]\n101327.5\n",
     "fixed decimals": "a\n1.00\n[-9999>1.50]\n2.00\n",
     "exponents": "a\n1.0e-7\n[NA>0.00000020]\n3.0e-7\n",
