@@ -75,6 +75,8 @@ def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
         )
     if counts.unread:
         yield f"Left empty, in hours that are never read: {_by_column(counts.unread)}."
+    if counts.unanchored:
+        yield f"Left empty, having no reading to count from: {_by_column(counts.unanchored)}."
     if counts.long_gaps:
         gaps, cells = count(counts.long_gaps, "gap"), count(counts.long_cells, "cell")
         yield f"Left {gaps} longer than --max-gap empty ({cells})."

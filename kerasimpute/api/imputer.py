@@ -243,6 +243,7 @@ def _warn_of(counts: FillCounts) -> None:
     for cells, what in (
         (counts.lost, "the model did worse than a straight line, which fills in its place"),
         (counts.unread, "hours in which a column is never read stay empty"),
+        (counts.unanchored, "a counter stays empty in a series with no reading of it"),
     ):
         if cells:
             warnings.warn(f"{what}: {', '.join(cells)}", stacklevel=4)

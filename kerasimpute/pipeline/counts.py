@@ -13,8 +13,8 @@ class FillCounts:
     Attributes:
         filled: The fills, with any faulty readings that were refilled.
         empty: The cells left empty. Of them, `long_cells` are in `long_gaps` gaps beyond the max
-            gap, `edge_cells` are before a first reading or after a last, and `unread` are in hours
-            that their column is never read in.
+            gap, `edge_cells` are before a first reading or after a last, `unread` are in hours
+            that their column is never read in, and `unanchored` in a counter with no reading.
         faulty: The readings that were not believed. Live rows are not counted.
         lost: The fills that are a straight line, because the model did worse.
         unmodelled: The columns that were left alone.
@@ -23,6 +23,7 @@ class FillCounts:
     filled: Counter[str] = field(default_factory=Counter)
     empty: Counter[str] = field(default_factory=Counter)
     unread: Counter[str] = field(default_factory=Counter)
+    unanchored: Counter[str] = field(default_factory=Counter)
     faulty: Counter[str] = field(default_factory=Counter)
     lost: Counter[str] = field(default_factory=Counter)
     long_gaps: int = 0

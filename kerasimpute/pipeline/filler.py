@@ -128,12 +128,14 @@ class Filler:
             gaps = transform.gaps
             cells = gaps.batch, gaps.row - window.kept.start, gaps.column
             wanted = self._allowed(window, empty, counts)[cells] & self._writes[gaps.column]
-            unread = wanted & transform.unread()
-            wanted &= ~unread
-            counts.unread, counts.filled = (
-                self._by_column(gaps.column[at]) for at in (unread, wanted)
-            )
-            counts.empty += counts.unread
+            for left, count in (
+                (transform.unread(), counts.unread),
+                (transform.unanchored(), counts.unanchored),
+            ):
+                count += self._by_column(gaps.column[wanted & left])
+                counts.empty += count
+                wanted &= ~left
+            counts.filled = self._by_column(gaps.column[wanted])
             if wanted.any():
                 parts, lost = self._estimate(transform, clock)
                 if not np.isfinite(parts[0][wanted]).all():

@@ -139,6 +139,11 @@ class Transform:
             )
         return unread
 
+    def unanchored(self) -> np.ndarray:
+        """Which of `gaps` are in a counter that has no reading to count from."""
+        is_counter = (self.columns.kinds == Kind.COUNTER)[self.gaps.column]
+        return is_counter & np.isnan(self.gaps.before) & np.isnan(self.gaps.after)
+
     def settle(self, estimates: np.ndarray, spreads: np.ndarray) -> Settled:
         """Valid fills for `gaps`, from any estimates of `inputs` and their spreads."""
         columns, gaps = self.columns, self.gaps
@@ -162,10 +167,9 @@ class Transform:
                     levels, self._sight(own), fills[cells], trusted, self._tracks.dwell[own.track]
                 )
         for at, _, cells, own in self._each(columns.kinds == Kind.COUNTER):
-            if columns.learnt or columns.looks_ahead:  # the last reading is a valid total already
-                parts = self._count(at, own, estimates, spreads, lost[cells])
-                fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
-                spread[cells] *= columns.widening[size[cells], at]
+            parts = self._count(at, own, estimates, spreads, lost[cells])
+            fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
+            spread[cells] *= columns.widening[size[cells], at]
         for at, profile, cells, own in self._each(self._idles & (columns.kinds != Kind.COUNTER)):
             idle = cells[self._is_idle(at, self._tracks.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
@@ -319,6 +323,9 @@ class Transform:
         self, column: int, gaps: Gaps, estimates: np.ndarray, spreads: np.ndarray, lost: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         profile, window = self.columns.profiles[column], self._window
+        if not self.columns.learnt:  # a simple fill that never looks ahead holds the last total
+            ends = np.where(np.isnan(gaps.before), gaps.after, self._sight(gaps).after)
+            gaps = replace(gaps, after=ends)
         rows = np.minimum([gaps.row, gaps.row + 1], self._tracks.length - 1)
         steps = differences(self._tracks.values[..., column])
         _, mean, deviation = (part[gaps.batch] for part in moments(steps))

@@ -11,6 +11,7 @@ from kerasimpute.pipeline.columns.tracks import Gaps
 HOUR, DAY = 3600, 86400
 REACH, WITNESSES = 21, 4  # periods to look across, and readings to ask on each side
 CHECKED_CELLS = 3000
+_SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
 
 def rows_a_day(step: str | None) -> int:
@@ -26,8 +27,7 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     if not day or len(rows) < 3 * WITNESSES:
         return Calendar()
     unread_hours = _unread_hours(unread, clock, day)
-    picks = rows[(np.arange(CHECKED_CELLS) * 0.618034 % 1 * len(rows)).astype(int)]
-    picks = np.unique(picks)
+    picks = rows if len(rows) <= CHECKED_CELLS else rows[(_SPREAD_OUT * len(rows)).astype(int)]
     levels, counts = np.unique(column[picks], return_counts=True)
     idle, share = float(levels[counts.argmax()]), counts.max() / len(picks)
     # Where nearly all is idle, as with rain, the clock adds nothing.

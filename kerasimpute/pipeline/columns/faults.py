@@ -8,12 +8,11 @@ from enum import IntEnum
 import numpy as np
 
 from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.pipeline.columns.tracks import Tracks, runs_of
+from kerasimpute.pipeline.columns.stuck import stuck_runs
+from kerasimpute.pipeline.columns.tracks import FEWEST_READINGS, Tracks, quantile, runs_of
 
-FEWEST_READINGS = 20  # to know how a track usually moves
 ABSURD = 1e5
 SPIKE_ROWS = 3
-STUCK_ROWS = 12
 
 
 class Fault(IntEnum):
@@ -53,9 +52,8 @@ def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
         elif profiles[track].daily_reset is None:
             faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
     judged &= np.isin(kinds, [Kind.QUANTITY, Kind.ANGLE])
-    for track, own in tracks.each(judged & _has_long_run(tracks)):
-        for run in _stuck_runs(tracks, track, own):
-            faults[own][run] = np.where(faults[own][run], faults[own][run], Fault.STUCK)
+    for run in stuck_runs(tracks, judged):
+        faults[run] = np.where(faults[run], faults[run], Fault.STUCK)
     return faults
 
 
@@ -108,89 +106,17 @@ def _spikes(readings: np.ndarray, least: float) -> np.ndarray:
         np.abs(readings[back + 1] - readings[away]) < height / 2
     )
     away, back, height = away[returns], back[returns], height[returns]
-    if not len(away):
-        return away
-
-    # A sound reading between two spikes leaps away and back too.
-    level = np.median(readings.take(away[:, None] + np.arange(-10, 13), mode="clip"), axis=1)
     sizes[away] = sizes[back] = 0
-    usual = np.partition(sizes, rank := int(0.995 * (len(sizes) - 1)))[rank]
     # A storm builds up and dies down.
     beside = sizes.take(away[:, None] + np.arange(-3, 4 + SPIKE_ROWS), mode="clip").max(axis=1)
-    spike = np.abs(readings[away + 1] - level) > np.abs(readings[away] - level)
-    spike &= (height > 5 * usual) & (height > 4 * beside)
+    if not (spike := height > 4 * beside).any():
+        return away[spike]
+    spike &= height > 5 * quantile(sizes, 0.995)
+    # A sound reading between two spikes leaps away and back too.
+    level = np.sort(readings.take(away[:, None] + np.arange(-10, 13), mode="clip"))[:, 11]
+    spike &= np.abs(readings[away + 1] - level) > np.abs(readings[away] - level)
     # A shower is a leap from the value at which its column rests.
     for base in np.unique(level[spike]) if (moves == 0).mean() > 0.4 else ():
         spike &= (level != base) | ((readings == base).mean() < 0.4)
     places = away[spike, None] + 1 + np.arange(SPIKE_ROWS)
     return places[places <= back[spike, None]]
-
-
-def _has_long_run(tracks: Tracks) -> np.ndarray:
-    still, reach = np.flatnonzero(tracks.jumps == 0), STUCK_ROWS - 2
-    starts = still[:-reach][still[reach:] - still[:-reach] == reach]
-    return np.diff(np.searchsorted(starts, tracks.edges)) > 0
-
-
-def _stuck_runs(tracks: Tracks, track: int, own: slice) -> list[slice]:
-    """Runs of one value that are far longer than this column's, and are no habit of it."""
-    readings = tracks.readings[own]
-    starts, lengths = runs_of(readings)
-    if len(starts) < FEWEST_READINGS:
-        return []
-    levels, stuck = readings[starts], []
-    usual = np.partition(lengths, rank := int(0.95 * (len(lengths) - 1)))[rank]
-    long = np.flatnonzero(lengths >= max(STUCK_ROWS, 10 * usual))
-    if not len(long):
-        return []
-    steps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1]))
-    gentle = np.maximum(steps[long], steps[long + 1]) <= 1.01 * np.median(steps)
-    plateaus = np.count_nonzero(lengths >= STUCK_ROWS) > 2 and lengths[
-        lengths >= STUCK_ROWS
-    ].sum() > 0.3 * len(readings)
-    for run, settles in zip(long.tolist(), gentle | plateaus, strict=True):
-        level, same = levels[run], levels == levels[run]
-        if np.count_nonzero(same & (lengths * 4 >= lengths[run])) > 3:
-            continue
-        low, high = levels[~same].min(), levels[~same].max()
-        beyond = max(low - level, level - high)
-        cells = slice(starts[run], starts[run] + lengths[run])
-        # Calm, dry, off, saturated and steady are real, unless a sister sensor says otherwise.
-        may_rest = settles or level == 0 or 0 <= beyond <= high - low
-        rows = tracks.rows(own)[cells]
-        if (
-            _sister_moves(tracks, track, rows, level)
-            if may_rest
-            else _others_move(tracks, track, rows)
-        ):
-            stuck.append(cells)
-    return stuck
-
-
-def _others_move(tracks: Tracks, track: int, rows: np.ndarray) -> bool:
-    """False where every one of several columns stands still: the thing itself is at rest."""
-    batch = track // tracks.width
-    table = tracks.values[batch, rows[1:-1]]
-    low, high = (end.reshape(-1, tracks.width)[batch] for end in tracks.extent)
-    moves = np.fmax.reduce(table) - np.fmin.reduce(table)
-    return np.count_nonzero(moves == moves) == 1 or bool((moves > 0.1 * (high - low)).any())
-
-
-def _sister_moves(tracks: Tracks, track: int, rows: np.ndarray, level: float) -> bool:
-    """Whether a column that otherwise keeps step with this one is far from `level` here."""
-    batch, column = divmod(track, tracks.width)
-    table = tracks.values[batch]
-    elsewhere = np.flatnonzero(np.abs(table[:, column] - level) > 0)
-    others = np.ma.masked_invalid(table[elsewhere[:: len(elsewhere) // 256 + 1]])
-    own = np.ma.array(np.broadcast_to(others.data[:, [column]], others.shape), mask=others.mask)
-    covariance, variance = (own.anom(0) * others.anom(0)).mean(0), others.var(0)
-    explained = (covariance**2 / (variance * own.var(0))).filled(0)
-    explained[others.count(0) < FEWEST_READINGS] = explained[column] = 0
-    sister = int(explained.argmax())
-    theirs = table[rows, sister][~np.isnan(table[rows, sister])]
-    if explained[sister] < 0.8 or len(theirs) < STUCK_ROWS:
-        return False
-    slope = covariance[sister] / variance[sister]
-    expected = own[:, sister].mean() + slope * (theirs - others[:, sister].mean())
-    noise = own[:, sister].std() * np.sqrt(max(1 - explained[sister], 0.0025))
-    return bool(np.median(np.abs(expected - level)) > 4 * noise and expected.std() > noise)

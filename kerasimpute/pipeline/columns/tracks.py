@@ -10,6 +10,8 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 
+FEWEST_READINGS = 20  # to know how a track usually moves
+
 
 class Tracks:
     """The readings of `values[batch, time, column]`, track after track.
@@ -71,8 +73,9 @@ class Tracks:
 
     def drift(self, circular: np.ndarray) -> np.ndarray:
         """Each track's move a row, as a random walk. `circular` marks the columns of angles."""
-        angles = np.resize(circular, len(self.counts)).repeat(self.counts)
-        jumps = np.nan_to_num(np.where(angles, wrap(self.jumps), self.jumps))
+        jumps = np.fmax(self.jumps, 0)
+        for _, own in self.each(np.resize(circular, len(self.counts))):
+            jumps[own] = wrap(jumps[own])
         squares = jumps**2 / np.diff(self._cells, prepend=-1)
         return np.sqrt(
             self.reduce(np.add, squares) / np.where(self.counts > 1, self.counts - 1, np.nan)
@@ -137,7 +140,12 @@ class Gaps:
         return np.where(np.isnan(self.before), self.after, self.before + rise * walk / until), walk
 
 
+def quantile(values: np.ndarray, share: float) -> float:
+    """Without the overhead of NumPy's, which is most of its time on a few thousand values."""
+    return np.partition(values, rank := int(share * (len(values) - 1)))[rank]
+
+
 def runs_of(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and the length of each run of equal readings."""
-    starts = np.flatnonzero(np.diff(readings, prepend=np.nan) != 0)
-    return starts, np.diff(starts, append=len(readings))
+    edges = np.flatnonzero(np.concatenate([[True], readings[1:] != readings[:-1], [True]]))
+    return edges[:-1], edges[1:] - edges[:-1]

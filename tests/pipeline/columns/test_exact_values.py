@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kerasimpute import Imputer, impute
+
+_ = np.nan
+HOURS = np.arange(24 * 120)
+
+
+@pytest.fixture
+def solar(hourly, wander):
+    """Days grow by four hours."""
+    height = np.sin((HOURS - 6) * np.pi / 12) + np.linspace(-0.3, 0.3, len(HOURS))
+    return hourly(sun=height.clip(0) * (500 + 50 * wander(len(HOURS))), air=wander(len(HOURS)))
+
+
+@pytest.mark.parametrize("method", ["linear", "bridge"])
+def test_nights_are_zero_through_two_weeks_and_days_are_not(regression, solar, method):
+    gappy = solar.copy()
+    gappy.iloc[130:466, 0] = _
+    filled = impute(gappy, method, interval=0.9)[130:466]
+    night = (filled.index.hour >= 18) | (filled.index.hour <= 6)
+    assert not filled.loc[night, ["sun", "sun_lower", "sun_upper"]].to_numpy().any()
+    assert filled["sun"][filled.index.hour == 12].min() > 0
+
+
+def test_live_rows_know_the_night_from_the_model(solar):
+    imputer = Imputer("last").fit(solar)
+    rows = solar[12:26].assign(sun=[300, *[_] * 13])
+    assert [row["sun"] for row in imputer.stream(rows)][-4:] == [0] * 4
+
+
+def test_each_shop_keeps_its_own_closing_day(rng):
+    days = pd.date_range("2024-01-01", periods=210)
+    truth = pd.concat(
+        pd.DataFrame(
+            {"shop": shop, "sales": rng.uniform(50, 99, 210) * (days.day_of_week != closed)}, days
+        )
+        for shop, closed in (("a", 6), ("b", 0), ("c", None))
+    )
+    gappy = truth.assign(sales=truth["sales"].mask(np.arange(630) % 11 == 5))
+    filled = impute(gappy, "linear", series="shop")["sales"].to_numpy()
+    assert not filled[truth["sales"] == 0].any()
+    assert filled[truth["sales"] > 0].min() > 0
+
+
+def test_hours_that_are_never_read_stay_empty_in_every_season(solar):
+    gappy = solar.assign(sun=solar["sun"].mask((solar["sun"] == 0) | (HOURS % 240 == 12)))
+    with pytest.warns(UserWarning, match="never read.*sun"):
+        filled = impute(gappy, "linear")
+    assert filled["sun"][solar["sun"] > 0].notna().all()
+    # Only an hour that is read within days, at dawn or dusk, may be filled.
+    assert filled["sun"][solar["sun"] == 0].notna().mean() < 0.02
+
+
+def test_a_daily_sample_is_filled_at_every_hour(solar):
+    gappy = solar.assign(air=solar["air"].where(HOURS % 24 == 8))
+    assert impute(gappy, "linear").notna().all(axis=None)
+
+
+def test_a_value_that_is_held_on_both_sides_is_held_inside(regression, hourly, wander):
+    level = wander(900)
+    frame = hourly(a=50 + 5 * level, b=level)
+    imputer = Imputer(regression).fit(frame)
+    frame.iloc[400:520, 0] = 55
+    frame.iloc[450:455, 0] = _
+    assert set(imputer.transform(frame)["a"][450:455]) == {55}
+
+
+def test_a_missing_day_is_not_held_at_the_night_around_it(regression, solar):
+    truth = solar.assign(air=solar["sun"] / 2)
+    gappy = truth.copy()
+    gappy.iloc[31:42, 0] = _
+    pd.testing.assert_frame_equal(impute(gappy, regression), truth, atol=1e-6)
