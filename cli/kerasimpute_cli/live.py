@@ -57,5 +57,5 @@ def fill_live(
             notes = table.parser.notes if table.parser else []
             say(
                 *(f"  note: {worded(note)}" for note in notes),
-                *what_was_filled(stream.tally, rules.clean),
+                *what_was_filled(stream.counts, rules.clean),
             )

@@ -50,11 +50,12 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
 
 
 def kinds_of(metadata: Metadata) -> Iterator[str]:
-    profiles = list(zip(metadata.columns, metadata.known_profiles, strict=True))
     for kind in ("angle", "counter", "state"):
-        if names := [name for name, its in profiles if its.kind == kind]:
+        if names := metadata.columns_of(kind):
             yield f"  {kind}s: {_listed(names)}"
-    if names := [name for name, its in profiles if its.scaled]:
+    if names := [
+        name for name, its in zip(metadata.columns, metadata.profiles, strict=False) if its.scaled
+    ]:
         yield f"  in each series' own scale: {_listed(names)}"
 
 

@@ -50,7 +50,7 @@ def evaluate(
         **settings: `Imputer`'s, such as `series`, `seed`, `effort` and `interval`.
     """
     methods = settings.pop("method", methods)
-    methods = [methods] if isinstance(methods, str) else list(methods)
+    methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
     given = None if model is None else open_model(model)
     imputer, table = Imputer(**settings), open_table(data, settings, given)
     evaluation = evaluate_panel(

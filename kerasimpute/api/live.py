@@ -50,7 +50,7 @@ class LiveFill:
         self._metadata, self._rules, self._options = predictor.metadata, rules, options
         self._rows = (row for _, row in rows.iterrows()) if isinstance(rows, pd.DataFrame) else rows
         self._stream = open_stream(predictor, rules, options, delay)
-        self.delay, self.tally = self._stream.delay, self._stream.tally
+        self.delay, self.counts = self._stream.delay, self._stream.counts
         self._count = self._notes = 0
 
     def __iter__(self) -> Iterator[Any]:

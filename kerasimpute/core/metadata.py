@@ -69,6 +69,10 @@ class Metadata:
             "drivers": tuple(name for name, its in profiles.items() if its.driver),
         }
 
+    def columns_of(self, kind: str) -> list[str]:
+        profiles = zip(self.columns, self.known_profiles, strict=True)
+        return [name for name, its in profiles if its.kind == kind]
+
     def interval_factor(self, level: float) -> float:
         """`fill ± factor · spread` covers this share of the true values."""
         return float(np.interp(level, INTERVAL_LEVELS, self.interval_factors))
@@ -117,7 +121,7 @@ def _limits(fields: dict[str, Any]) -> Limits:
 
 
 def _profile(fields: dict[str, Any]) -> Profile:
-    nested = {
+    nested: dict[str, Any] = {
         "kind": Kind(fields["kind"]),
         "limits": _limits(fields["limits"]),
         "calendar": Calendar(**_with_tuples(fields["calendar"])),

@@ -26,13 +26,13 @@ def sample_panel(panel: Panel, cells: int = SAMPLE_CELLS) -> Panel:
     size = max(cells // width // SAMPLE_BLOCKS, MIN_BLOCK_ROWS)
     starts = _choose_blocks(panel, size, count=max(cells // width // size, 1))
     parts = [part for start in starts for part in _split(panel, start, min(start + size, length))]
-    clock = panel.clock
+    times = panel.clock
     return replace(
         panel,
         values=np.concatenate([panel.values[rows] for _, rows in parts]),
         edges=np.cumsum([0] + [rows.stop - rows.start for _, rows in parts]),
         series=[panel.series[series] for series, _ in parts],
-        clock=None if clock is None else np.concatenate([clock[rows] for _, rows in parts]),
+        clock=None if times is None else np.concatenate([times[rows] for _, rows in parts]),
     )
 
 

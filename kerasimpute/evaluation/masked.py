@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each_cell, length_class
 from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
-from kerasimpute.evaluation.scores import Evaluation, angles, covers, errors_of
+from kerasimpute.evaluation.scores import Evaluation, covers, errors_of
 from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
 from kerasimpute.methods.fitting import check_settings, learn
 from kerasimpute.methods.registry import BASELINES
@@ -32,7 +33,7 @@ def evaluate_panel(
     panel: Panel,
     rules: Rules,
     *,
-    methods: Sequence[str] = (),
+    methods: Sequence[str | Callable[..., Any]] = (),
     model: Predictor | None = None,
     rate: float | None = None,
     seed: int = 0,
@@ -48,7 +49,7 @@ def evaluate_panel(
             Setting("rate"), f" is the share of readings to hide, such as 0.2, not {rate}"
         )
     interval = rules.interval or DEFAULT_INTERVAL
-    circular = (*rules.circular, *(angles(model) if model else ()))
+    circular = (*rules.circular, *(model.metadata.columns_of("angle") if model else ()))
     rules = replace(rules, interval=interval, circular=circular, clean=False)
     check_settings(methods, seed, effort)
     rules.check(panel.columns, panel.step)
@@ -60,11 +61,11 @@ def evaluate_panel(
     tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))
 
     predictors = {GIVEN_MODEL: model} if model else {}
-    methods = list(dict.fromkeys(methods))
-    for done, name in enumerate(methods):
-        part = _part_of(progress, done, len(methods)) if progress else None
-        predictors[name] = learn(tested, name, rules, seed, effort, part)
-    predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in methods}
+    named = {method if isinstance(method, str) else "custom": method for method in methods}
+    for done, (name, method) in enumerate(named.items()):
+        part = _part_of(progress, done, len(named)) if progress else None
+        predictors[name] = learn(tested, method, rules, seed, effort, part)
+    predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in named}
 
     cells = _compare(sample, tested, holdout.scored, predictors, rules, believed, limits)
     notes = _notes(predictors, cells, len(sample.values), len(panel.values))

@@ -12,9 +12,10 @@ from plotly.offline import get_plotlyjs
 
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.profile import Kind
 from kerasimpute.evaluation import wording
 from kerasimpute.evaluation.gap_statistics import count_gaps
-from kerasimpute.evaluation.scores import REFERENCE, Evaluation, angles, records
+from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
 from kerasimpute.evaluation.timeline import timeline
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.rules import Rules
@@ -36,7 +37,7 @@ def write_report(
     fills, counts = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
     totals, _ = count_gaps(panel)
     chart = timeline(panel, fills) | {
-        "angles": totals.index.isin(angles(predictor)).tolist(),
+        "angles": totals.index.isin(predictor.metadata.columns_of(Kind.ANGLE)).tolist(),
         "errors": records(evaluation.by_gap_length) + records(evaluation.by_column_and_gap_length),
     }
     page = _template().render(
@@ -85,5 +86,8 @@ def _rules(rules: Rules, predictor: Predictor) -> list[tuple[str, object]]:
         ("longest gap filled", "any" if rules.max_gap is None else rules.max_gap),
         ("gaps at the ends", "filled" if rules.edges else "left empty"),
         ("bounds", ", ".join(bounds) or "as the readings show"),
-        ("angles", ", ".join(angles(predictor)) or "none"),
+        *(
+            (f"{kind}s", ", ".join(predictor.metadata.columns_of(kind)) or "none")
+            for kind in (Kind.ANGLE, Kind.COUNTER, Kind.STATE)
+        ),
     ]

@@ -17,14 +17,6 @@ from kerasimpute.evaluation.wording import score_table
 REFERENCE = "linear"
 
 
-def angles(predictor: Predictor) -> list[str]:
-    """The columns that it takes for angles."""
-    metadata = predictor.metadata
-    return [
-        name for name, its in zip(metadata.columns, metadata.limits, strict=True) if its.circular
-    ]
-
-
 def errors_of(fills: np.ndarray, truth: np.ndarray, circular: np.ndarray) -> np.ndarray:
     """`fills - truth`, the short way round where the column is an angle."""
     return np.where(circular, wrap(fills - truth), fills - truth)

@@ -18,9 +18,10 @@ from kerasimpute.core.profile import Kind
 from kerasimpute.core.steps import Step, spell_step
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.review import reviewed
 from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.transform import Columns, Transform
+from kerasimpute.pipeline.transform import Transform
 from kerasimpute.pipeline.windows import Window
 
 
@@ -48,7 +49,7 @@ class Filler:
         self.fillable = np.isin(columns, self.metadata.columns) & ~np.isin(columns, context)
         self._writes = self.fillable[self.places]
         self.unmodelled = tuple(name for name in columns if name not in self.metadata.columns)
-        self._columns = self._as_learnt(step or self.metadata.step)
+        self._columns = Columns.of(predictor, rules, step or self.metadata.step)
         limits = {
             name: its.limits
             for name, its in zip(self.metadata.columns, self._columns.profiles, strict=True)
@@ -92,24 +93,6 @@ class Filler:
                 raise DataError(
                     f"the model learnt {name!r} as of the kind {profile.kind}; train it with ", cure
                 )
-
-    def _as_learnt(self, step: str | None) -> Columns:
-        """The model's columns, with the user's kinds and bounds."""
-        metadata, learnt = self.metadata, self.predictor.learns
-        profiles, constants = [], np.full(len(metadata.columns), np.nan)
-        for at, (name, profile) in enumerate(
-            zip(metadata.columns, metadata.known_profiles, strict=True)
-        ):
-            limits = metadata.limits[at]
-            if learnt and (not profile.deviation if profile.extent else limits.low == limits.high):
-                constants[at] = profile.mean if profile.extent else limits.low
-            if (kind := self.rules.kind(name)) and not profile.differenced:
-                profile = replace(profile, kind=kind, stated=True)
-            profiles.append(replace(profile, limits=self.rules.limits(name, profile.limits)))
-        lost = np.tile(~np.isnan(constants), (2, 1))
-        return Columns(
-            profiles, step, metadata.rows_after > 0, learnt, constants, lost, np.ones(lost.shape)
-        )
 
     def fill(
         self, window: Window, values: np.ndarray, clock: np.ndarray | None

@@ -16,8 +16,9 @@ from kerasimpute.pipeline.columns.faults import find_faults
 from kerasimpute.pipeline.columns.profiling import profile_panel
 from kerasimpute.pipeline.columns.scales import in_another_scale
 from kerasimpute.pipeline.columns.tracks import Tracks
+from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.transform import SHORT_GAP, Columns, Transform, encode
+from kerasimpute.pipeline.transform import Transform, encode
 from kerasimpute.pipeline.windows import Window, blocks, gather
 
 REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
@@ -30,7 +31,8 @@ def review_rows(edges: np.ndarray, width: int) -> list[range]:
     """Rows to review, each range within one series. They depend on the panel's shape alone."""
     length, rows = int(edges[-1]), max(REVIEW_CELLS // width, BLOCK_ROWS)
     count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
-    size, parts = min(rows // count, length), []
+    size = min(rows // count, length)
+    parts: list[range] = []
     for start in ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist():
         inner = edges[slice(*np.searchsorted(edges, [start + 1, start + size]))]
         cuts = np.unique([start, *inner, start + size]).tolist()
@@ -175,7 +177,7 @@ def _judged(
     worse = (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.15 * expected)
     # The class with too few gaps to tell follows the other, unless the model does better in it.
     far_worse = (worse & (total(model) > 1.5 * total(line))).any(axis=0)
-    lost = columns.lost | worse | ((far_worse | (columns.kinds == Kind.STATE)) & (excess >= 0))
+    lost = columns.lost | worse | ((far_worse | (columns.states)) & (excess >= 0))
     lost &= columns.learnt
 
     errors, spread = np.where(lost.ravel()[group], results[2:], results[:2])

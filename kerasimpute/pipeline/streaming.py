@@ -45,7 +45,7 @@ class Stream(Generic[Row]):
     def __init__(self, filler: Filler, delay: int | None = None) -> None:
         if delay is not None and delay < 0:
             raise DataError(Setting("delay"), f" is a number of rows, 0 or more, not {delay}")
-        self.filler, self.tally = filler, FillCounts()
+        self.filler, self.counts = filler, FillCounts()
         self.delay = filler.metadata.rows_after if delay is None else delay
         if filler.longest_gap < math.inf:
             self.delay = max(self.delay, int(filler.longest_gap))
@@ -103,8 +103,8 @@ class Stream(Generic[Row]):
                 (), values, np.array([0, len(values)]), [None], None if clock is None else clock[0]
             )
             recent.filler = self.filler.reviewed(sample)
-        outputs, tally = recent.filler.fill(window, values[None], clock)
-        self.tally.add(tally)
+        outputs, counts = recent.filler.fill(window, values[None], clock)
+        self.counts.add(counts)
 
         rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
         recent.before = recent.before.replaced_by(Stretch.of(modelled[:count], core.start).last)

@@ -4,65 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from kerasimpute.core.limits import wrap
-from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, rows_a_day
+from kerasimpute.core.profile import Profile
+from kerasimpute.pipeline.columns.calendar import is_idle, is_unread
 from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
 from kerasimpute.pipeline.columns.faults import Fault, find_faults
 from kerasimpute.pipeline.columns.scales import moments, rescaling
 from kerasimpute.pipeline.columns.states import choose_states, is_held, nearest_level
 from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
+from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
 
 OUTAGE_MARGIN = 0.05  # of the range that was read
-SHORT_GAP = 4
-
-
-@dataclass(frozen=True)
-class Columns:
-    """What is known of a model's columns, beyond any one window.
-
-    Attributes:
-        profiles: One for each column.
-        step: The time step, as `Panel.step` spells it.
-        looks_ahead: Whether a fill may lean on later readings.
-        learnt: Whether the estimates are a model's, which can be lost, and not a simple fill.
-        constants: The value of each column that never moved in training, else NaN.
-        lost: `[short or long gaps, column]`: where the straight line takes over.
-        widening: Shaped likewise: what the spread is multiplied by.
-    """
-
-    profiles: Sequence[Profile]
-    step: str | None
-    looks_ahead: bool
-    learnt: bool
-    constants: np.ndarray
-    lost: np.ndarray
-    widening: np.ndarray
-
-    @cached_property
-    def kinds(self) -> np.ndarray:
-        return np.array([its.kind for its in self.profiles])
-
-    @cached_property
-    def circular(self) -> np.ndarray:
-        return np.array([its.limits.circular for its in self.profiles])
-
-    @cached_property
-    def extents(self) -> np.ndarray:
-        """`[low or high, column]`; for a column that is scaled, each series has only its own."""
-        known = [
-            its.extent if its.extent and not its.scaled else (np.nan,) * 2 for its in self.profiles
-        ]
-        return np.array(known).T
-
-    @cached_property
-    def limits(self) -> np.ndarray:
-        return np.array([(its.limits.low, its.limits.high) for its in self.profiles]).T
 
 
 @dataclass(frozen=True)
@@ -110,7 +66,7 @@ class Transform:
         clean: bool = False,
     ) -> None:
         self.columns, self._window, self._clock = columns, window, clock
-        self._day = 0 if clock is None else rows_a_day(columns.step)
+        self._day = 0 if clock is None else columns.day
         self._read = self._tracks = Tracks(readings)
         self.faulty = self._stuck = None
         if (faults := find_faults(self._read, columns.profiles)).any():
@@ -141,7 +97,7 @@ class Transform:
 
     def unanchored(self) -> np.ndarray:
         """Which of `gaps` are in a counter that has no reading to count from."""
-        is_counter = (self.columns.kinds == Kind.COUNTER)[self.gaps.column]
+        is_counter = self.columns.counters[self.gaps.column]
         return is_counter & np.isnan(self.gaps.before) & np.isnan(self.gaps.after)
 
     def settle(self, estimates: np.ndarray, spreads: np.ndarray) -> Settled:
@@ -159,23 +115,25 @@ class Transform:
         self._keep_near(fills)
         self._hold(fills, spread)
 
-        for at, _, cells, own in self._each(columns.kinds == Kind.STATE):
+        for at, _, cells, own in self._each(columns.states):
             levels = self._levels(at)
             if len(levels):
                 trusted = np.where(lost[cells] | (not columns.learnt), np.inf, spread[cells])
                 fills[cells] = choose_states(
                     levels, self._sight(own), fills[cells], trusted, self._tracks.dwell[own.track]
                 )
-        for at, _, cells, own in self._each(columns.kinds == Kind.COUNTER):
+        for at, _, cells, own in self._each(columns.counters):
             parts = self._count(at, own, estimates, spreads, lost[cells])
             fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
             spread[cells] *= columns.widening[size[cells], at]
-        for at, profile, cells, own in self._each(self._idles & (columns.kinds != Kind.COUNTER)):
+        for at, profile, cells, own in self._each(
+            columns.idles & ~columns.counters & (self._day > 0)
+        ):
             idle = cells[self._is_idle(at, self._tracks.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
         self._bind(fills)
         # A state's or a counter's plain rule, and a constant that stayed one, are no news.
-        lost &= np.isin(columns.kinds, [Kind.QUANTITY, Kind.ANGLE])[gaps.column]
+        lost &= ~(columns.states | columns.counters)[gaps.column]
         lost &= fills != columns.constants[gaps.column]
         return settled
 
@@ -190,7 +148,7 @@ class Transform:
         upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(
             fills, settled.most
         )
-        for at, _, cells, gaps in self._each(columns.kinds == Kind.STATE):
+        for at, _, cells, gaps in self._each(columns.states):
             if len(levels := self._levels(at)):
                 # The switch between two different ends may have come at any row.
                 unsure = np.where(half[cells] > 0, [gaps.before, self._sight(gaps).after], np.nan)
@@ -226,6 +184,8 @@ class Transform:
     ) -> Iterator[tuple[int, Profile, np.ndarray, Gaps]]:
         """Each chosen column that has gaps: its place, its profile, and its part of `gaps`."""
         cells = np.flatnonzero(np.asarray(chosen)[self.gaps.column])
+        if not len(cells):
+            return
         cells = cells[np.argsort(self.gaps.column[cells], kind="stable")]
         places, starts = np.unique(self.gaps.column[cells], return_index=True)
         for at, own in zip(places.tolist(), np.split(cells, starts[1:]), strict=False):
@@ -259,7 +219,9 @@ class Transform:
         low, high = np.tile(columns.extents, batch)
         low, high = np.fmin(low, self._tracks.extent[0]), np.fmax(high, self._tracks.extent[1])
         cells = np.flatnonzero((fills < low[gaps.track]) | (fills > high[gaps.track]))
-        cells = cells[np.isin(columns.kinds, [Kind.QUANTITY, Kind.STATE])[gaps.column[cells]]]
+        cells = cells[~(columns.circular | columns.counters)[gaps.column[cells]]]
+        if not len(cells):
+            return
         gaps = gaps[cells]
         low = np.fmin.reduce([low[gaps.track], gaps.before, gaps.after])
         high = np.fmax.reduce([high[gaps.track], gaps.before, gaps.after])
@@ -278,9 +240,7 @@ class Transform:
         gaps = self._sight(self.gaps)
         if self.columns.learnt:
             held = is_held(self._tracks, gaps, fills, spread)
-            np.copyto(
-                fills, gaps.before, where=held & (self.columns.kinds != Kind.COUNTER)[gaps.column]
-            )
+            np.copyto(fills, gaps.before, where=held & ~self.columns.counters[gaps.column])
         if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read
             stuck = Tracks(np.where(self._stuck, self._read.values, self._tracks.values))
             ends = stuck.around(gaps.track, gaps.row)
@@ -304,13 +264,6 @@ class Transform:
         levels = np.union1d(self.columns.profiles[column].levels, self._tracks.values[..., column])
         return levels[levels == levels]
 
-    @cached_property
-    def _idles(self) -> np.ndarray:
-        calendars = (its.calendar for its in self.columns.profiles)
-        return np.array(
-            [bool(self._day and (its.idle_periods or its.idle_hours)) for its in calendars]
-        )
-
     def _is_idle(
         self, column: int, values: np.ndarray, batch: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
@@ -332,7 +285,7 @@ class Transform:
         size, spread = self._decode(estimates, spreads, rows, gaps)
         modelled = profile.differenced & ~lost
         size, spread = np.where(modelled, size.clip(0), mean), np.where(modelled, spread, deviation)
-        if self._idles[column]:
+        if self.columns.idles[column] and self._day:
             idle = self._is_idle(column, steps, np.tile(gaps.batch, 2), rows.ravel()).reshape(2, -1)
             size[idle], spread[idle] = profile.calendar.idle, 1e-6 * spread[idle]
         first = np.where(np.isinf(gaps.before_row), -window.seen.start, gaps.before_row + 1)

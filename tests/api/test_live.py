@@ -35,7 +35,7 @@ def test_each_row_comes_back_before_the_next_is_asked_for(frame):
     assert live.push({"a": -9999, "b": 2, "site": None}) == [{"a": 5, "b": 2, "site": None}]
     assert live.push({"a": None, "b": None}) == [{"a": 5, "b": 2}]
     assert live.close() == []
-    assert live.tally.filled == {"a": 2, "b": 2}
+    assert live.counts.filled == {"a": 2, "b": 2}
 
 
 def test_bare_numbers_wait_for_the_delay():

@@ -66,17 +66,17 @@ def small_windows(monkeypatch):
 
 @pytest.mark.parametrize("max_gap", [2, "2", "2h", "179min"])
 def test_a_longer_gap_stays_wholly_empty_and_is_counted(max_gap):
-    fills, tally = fill(panel_of(a=[4, _, _, 7, _, _, _, 11], step="PT1H"), max_gap=max_gap)
+    fills, counts = fill(panel_of(a=[4, _, _, 7, _, _, _, 11], step="PT1H"), max_gap=max_gap)
     np.testing.assert_allclose(fills.values[:, 0], [4, 5, 6, 7, _, _, _, 11])
-    assert (tally.filled, tally.empty) == ({"a": 2}, {"a": 3})
-    assert (tally.long_gaps, tally.long_cells) == (1, 3)
+    assert (counts.filled, counts.empty) == ({"a": 2}, {"a": 3})
+    assert (counts.long_gaps, counts.long_cells) == (1, 3)
 
 
 def test_edges_can_be_left_empty():
-    fills, tally = fill(panel_of(a=[_, 1, _, 3, _, _]), edges=False, interval=0.9)
+    fills, counts = fill(panel_of(a=[_, 1, _, 3, _, _]), edges=False, interval=0.9)
     np.testing.assert_allclose(fills.values[:, 0], [_, 1, 2, 3, _, _])
     assert np.array_equal(np.isnan(fills.lower), np.isnan(fills.values))
-    assert (tally.edge_cells, tally.long_gaps) == (3, 0)
+    assert (counts.edge_cells, counts.long_gaps) == (3, 0)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -95,7 +95,7 @@ def test_windows_give_the_same_as_one_piece(lengths, holes, max_gap, edges):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(windows, "WINDOW_CELLS", 1)
         assert windows.window_rows(predictor.metadata) == 68
-        fills, tally = fill_panel(panel_of(*series), predictor, Rules(max_gap, edges))
+        fills, counts = fill_panel(panel_of(*series), predictor, Rules(max_gap, edges))
 
     expected, long_gaps = [], 0
     for one in series:
@@ -106,9 +106,9 @@ def test_windows_give_the_same_as_one_piece(lengths, holes, max_gap, edges):
         expected.append(np.where(inside & ~too_long, line, _))
         long_gaps += len(runs(too_long)[0])
     np.testing.assert_allclose(fills.values, np.concatenate(expected), atol=1e-9)
-    assert tally.long_gaps == long_gaps
-    assert tally.empty.total() == np.isnan(fills.values).sum()
-    assert tally.filled.total() + tally.empty.total() == np.isnan(values).sum()
+    assert counts.long_gaps == long_gaps
+    assert counts.empty.total() == np.isnan(fills.values).sum()
+    assert counts.filled.total() + counts.empty.total() == np.isnan(values).sum()
 
 
 def test_a_long_gap_never_shows_later_rows_to_a_model_that_does_not_look_ahead(small_windows):
@@ -172,15 +172,15 @@ def test_small_files_are_filled_sensibly(readings, rules, expected):
 
 
 def test_a_column_with_no_reading_stays_in_place_and_empty():
-    fills, tally = fill(panel_of(a=[_, _, _], b=[1, _, 3]))
+    fills, counts = fill(panel_of(a=[_, _, _], b=[1, _, 3]))
     np.testing.assert_array_equal(fills.values, [[_, 1], [_, 2], [_, 3]])
-    assert tally.unmodelled == ("a",)
+    assert counts.unmodelled == ("a",)
 
 
 def test_context_columns_are_read_but_not_filled():
-    fills, tally = fill(replace(panel_of(a=[1, _, 3], b=[1, _, 3]), context=("a",)), max_gap=5)
+    fills, counts = fill(replace(panel_of(a=[1, _, 3], b=[1, _, 3]), context=("a",)), max_gap=5)
     np.testing.assert_array_equal(fills.values[1], [_, 2])
-    assert (tally.filled, tally.empty) == ({"b": 1}, {})
+    assert (counts.filled, counts.empty) == ({"b": 1}, {})
 
 
 def test_a_model_finds_its_columns_by_name():

@@ -39,7 +39,7 @@ def test_a_relation_that_changed_gives_way_to_the_line(regression, summer, wande
     pd.testing.assert_series_equal(
         pd.DataFrame(live)["air"][70:190], filled["air"][70:190], check_index=False
     )
-    assert set(live.tally.lost) == {"air", "humidity"}
+    assert set(live.counts.lost) == {"air", "humidity"}
 
 
 def test_a_column_that_was_constant_neither_steers_nor_stays(regression, summer):

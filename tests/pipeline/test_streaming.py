@@ -48,10 +48,10 @@ def test_a_stream_gives_what_the_whole_file_gives(method, holes, max_gap, edges)
         assert len(rows) > number - stream.delay
     rows |= {number: outputs[0] for number, outputs in stream.close()}
 
-    whole, tally = fill_panel(panel_of(values), stream.filler.predictor, stream.filler.rules)
+    whole, counts = fill_panel(panel_of(values), stream.filler.predictor, stream.filler.rules)
     assert list(rows) == list(range(60))
     np.testing.assert_allclose(list(rows.values()), whole.values, atol=1e-12)
-    assert (stream.tally.filled, stream.tally.empty) == (tally.filled, tally.empty)
+    assert (stream.counts.filled, stream.counts.empty) == (counts.filled, counts.empty)
 
 
 def test_a_model_that_never_looks_ahead_has_no_delay_and_remembers_a_dead_sensor():

@@ -58,7 +58,7 @@ def is_idle(
     """
     always = np.isin(np.arange(7 * 24), calendar.idle_hours)
     hour = (clock[batch, row] // HOUR).astype(int)
-    daily = always.reshape(7, 24).all(axis=0)[hour % 24]
+    daily = (always.reshape(7, 24).sum(axis=0) == 7)[hour % 24]
     idle = np.zeros(len(row), bool)
     for days, expected in ((1, daily), (7, always[hour % (7 * 24)] & ~daily)):
         if days in calendar.idle_periods or expected.any():

@@ -11,7 +11,7 @@ from kerasimpute.pipeline.columns.calendar import DAY
 from kerasimpute.pipeline.columns.faults import counter_glitches
 from kerasimpute.pipeline.columns.tracks import Gaps
 
-FEWEST_RISES = 8
+FEWEST_READINGS, FEWEST_RISES = 24, 8  # any quantity rises for a while
 
 
 class Increments(NamedTuple):
@@ -27,7 +27,7 @@ class Increments(NamedTuple):
 
 def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
     """Whether one column's readings only rise, but for resets and a rare glitch."""
-    if np.mean(readings[1:] < readings[:-1]) > 0.25:
+    if len(readings) < FEWEST_READINGS or np.mean(readings[1:] < readings[:-1]) > 0.25:
         return False
     glitches = counter_glitches(readings)
     readings, series = readings[~glitches], series[~glitches]
@@ -35,7 +35,7 @@ def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
     before, after = readings[:-1][same], readings[1:][same]
     rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)
     slips = falls - np.count_nonzero(_resets(before, after))
-    return (
+    return bool(
         readings.min() >= 0
         and rises >= max(FEWEST_RISES, 2.5 * falls)
         # A reset inside a gap can look like a small fall.

@@ -27,12 +27,20 @@ def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
     faults, readings = np.zeros(len(tracks.readings), np.int8), tracks.readings
     if not len(readings):
         return faults
-    profiles = list(profiles) * len(tracks.values)
-    kinds, (low, high) = np.array([its.kind for its in profiles]), tracks.extent
-    stated = np.array([its.limits.stated and not its.limits.circular for its in profiles])
+    low, high = tracks.extent
+    quantity, counter, angle, stated = np.tile(
+        [
+            *(
+                [its.kind == kind for its in profiles]
+                for kind in (Kind.QUANTITY, Kind.COUNTER, Kind.ANGLE)
+            ),
+            [its.limits.stated and not its.limits.circular for its in profiles],
+        ],
+        len(tracks.values),
+    )
 
     for track, own in tracks.each(stated):
-        limits = profiles[track].limits
+        limits = profiles[track % tracks.width].limits
         outside = (readings[own] < limits.low) | (readings[own] > limits.high)
         faults[own][outside] = Fault.OUT_OF_BOUNDS
     for _, own in tracks.each(high - low > ABSURD):
@@ -43,15 +51,15 @@ def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
         return faults
     small = _small_jumps(tracks, judged)
     jumpy = tracks.reduce(np.fmax, tracks.jumps) > 25 * small
-    for track, own in tracks.each(jumpy & np.isin(kinds, [Kind.QUANTITY, Kind.COUNTER])):
+    for track, own in tracks.each(jumpy & (quantity | counter)):
         sound = own.start + np.flatnonzero(faults[own] == 0)
         if len(sound) < FEWEST_READINGS:
             continue
-        if kinds[track] == Kind.QUANTITY:
+        if quantity[track]:
             faults[sound[_spikes(readings[sound], 25 * small[track])]] = Fault.OUTLIER
-        elif profiles[track].daily_reset is None:
+        elif profiles[track % tracks.width].daily_reset is None:
             faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
-    judged &= np.isin(kinds, [Kind.QUANTITY, Kind.ANGLE])
+    judged &= quantity | angle
     for run in stuck_runs(tracks, judged):
         faults[run] = np.where(faults[run], faults[run], Fault.STUCK)
     return faults

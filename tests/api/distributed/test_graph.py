@@ -147,13 +147,13 @@ def test_a_folder_keeps_its_names_and_is_filled_as_one_table(tmp_path):
             names[name].to_parquet(tmp_path / "in" / name)
     imputer = fitted(frame, series="site")
 
-    tally = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
+    counts = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
 
     expected = imputer.transform(frame).drop(columns="site")
     for name, rows in names.items():
         written = pd.read_parquet(tmp_path / "out" / name, partitioning=None)
         pd.testing.assert_frame_equal(written, expected.loc[rows.index])
-    assert tally.filled["a"] >= frame["a"].isna().sum()
+    assert counts.filled["a"] >= frame["a"].isna().sum()
 
 
 def test_a_folder_keeps_its_types(tmp_path):

@@ -1,0 +1,97 @@
+"""What the pipeline knows of a model's columns, from training, the user and the table at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.pipeline.columns.calendar import rows_a_day
+from kerasimpute.pipeline.rules import Rules
+
+SHORT_GAP = 4  # rows
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What is known of a model's columns, beyond any one window.
+
+    Attributes:
+        profiles: One for each column.
+        step: The time step, as `Panel.step` spells it.
+        looks_ahead: Whether a fill may lean on later readings.
+        learnt: Whether the estimates are a model's, which can be lost, and not a simple fill.
+        constants: The value of each column that never moved in training, else NaN.
+        lost: `[short or long gaps, column]`: where the straight line takes over.
+        widening: Shaped likewise: what the spread is multiplied by.
+    """
+
+    profiles: Sequence[Profile]
+    step: str | None
+    looks_ahead: bool
+    learnt: bool
+    constants: np.ndarray
+    lost: np.ndarray
+    widening: np.ndarray
+
+    @classmethod
+    def of(cls, predictor: Predictor, rules: Rules, step: str | None) -> Columns:
+        """As they were learnt, with the user's kinds and bounds."""
+        metadata, profiles, constants = predictor.metadata, [], []
+        for name, its, limits in zip(
+            metadata.columns, metadata.known_profiles, metadata.limits, strict=True
+        ):
+            constant = not its.deviation if its.extent else limits.low == limits.high
+            value = its.mean if its.extent else limits.low
+            constants.append(value if constant and predictor.learns else np.nan)
+            if (kind := rules.kind(name)) and not its.differenced:
+                its = replace(its, kind=kind, stated=True)
+            profiles.append(replace(its, limits=rules.limits(name, its.limits)))
+        lost = np.tile(~np.isnan(constants), (2, 1))
+        return cls(
+            profiles,
+            step,
+            metadata.rows_after > 0,
+            predictor.learns,
+            np.array(constants),
+            lost,
+            np.ones(lost.shape),
+        )
+
+    @cached_property
+    def day(self) -> int:
+        return rows_a_day(self.step)
+
+    @cached_property
+    def states(self) -> np.ndarray:
+        return np.array([its.kind == Kind.STATE for its in self.profiles])
+
+    @cached_property
+    def counters(self) -> np.ndarray:
+        return np.array([its.kind == Kind.COUNTER for its in self.profiles])
+
+    @cached_property
+    def idles(self) -> np.ndarray:
+        return np.array(
+            [bool(its.calendar.idle_periods or its.calendar.idle_hours) for its in self.profiles]
+        )
+
+    @cached_property
+    def circular(self) -> np.ndarray:
+        return np.array([its.limits.circular for its in self.profiles])
+
+    @cached_property
+    def extents(self) -> np.ndarray:
+        """`[low or high, column]`; for a column that is scaled, each series has only its own."""
+        known = [
+            its.extent if its.extent and not its.scaled else (np.nan,) * 2 for its in self.profiles
+        ]
+        return np.array(known).T
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        return np.array([(its.limits.low, its.limits.high) for its in self.profiles]).T
