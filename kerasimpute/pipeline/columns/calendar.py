@@ -9,7 +9,7 @@ from kerasimpute.core.steps import Step
 from kerasimpute.pipeline.columns.tracks import Gaps
 
 HOUR, DAY = 3600, 86400
-REACH, WITNESSES = 21, 4  # periods to look across, and readings to ask on each side
+REACH, ASKED, WITNESSES = 21, 6, 4  # periods to look across, readings to ask, and the fewest
 CHECKED_CELLS = 3000
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
@@ -88,19 +88,16 @@ def _witnesses(
     reach: int = REACH,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the nearest readings whole periods from each cell, how many are `value`, and are not."""
-    agree, differ = np.zeros((2, len(row)), int)
-    for stride in (-period, period):
-        cells, asked = np.arange(len(row)), np.zeros(len(row), int)
-        for distance in range(stride, stride * (reach + 1), stride):
-            at = row[cells] + distance
-            cells = cells[(at >= 0) & (at < column.shape[1]) & (asked[cells] < WITNESSES)]
-            if not len(cells):
-                break
-            found = column[batch[cells], row[cells] + distance]
-            asked[cells] += found == found
-            agree[cells] += found == value
-        differ += asked
-    return agree, differ - agree
+    agree, asked = np.zeros((2, len(row)), int)
+    cells, length = np.arange(len(row)), column.shape[1]
+    for distance in range(period, min(period * reach + 1, length), period):
+        at = row[cells] + np.array([[-distance], [distance]])
+        found = np.where((at >= 0) & (at < length), column[batch[cells], at % length], np.nan)
+        asked[cells] += (found == found).sum(axis=0)
+        agree[cells] += (found == value).sum(axis=0)
+        if not len(cells := cells[asked[cells] < ASKED]):
+            break
+    return agree, asked - agree
 
 
 def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int, ...]:
