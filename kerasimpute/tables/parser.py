@@ -74,7 +74,7 @@ class Parser:
         self.profile = ColumnProfile(source, possible, Declared(options, known))
         self.labels = {name: tuple(words) for name, words in options.labels.items()}
         self.notes: list[Message | str] = []
-        self._recent = np.empty((0, len(possible))), np.empty(0, np.int64)
+        self._recent: tuple[np.ndarray, ...] = np.empty((0, len(possible))), np.empty(0, np.int64)
         if model_columns:
             self._choose(range(len(possible)))
 

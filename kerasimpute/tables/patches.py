@@ -126,7 +126,7 @@ class Patcher:
         return Patch(patch)
 
     def withdraw(self, patch: Patch, rows: np.ndarray, reading: str) -> None:
-        """Leave a reading's cells in these rows as they are."""
+        """Leave a reading's cells in these rows as they are, with no interval."""
         outputs = np.flatnonzero(self._names[self._readings] == reading)
         patch.values[np.ix_(rows, outputs)] = np.where(self.is_flag[outputs], 0, np.nan)
 

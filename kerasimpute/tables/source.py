@@ -106,13 +106,6 @@ def distinct_names(names: Sequence[object]) -> list[str]:
     return distinct
 
 
-def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column in one piece, with categories spelt out."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-
-
 def as_text(column: pa.Array) -> pa.Array:
     return pc.fill_null(column.cast(pa.string()), "")
 

@@ -73,7 +73,7 @@ class Edits:
             if self.fills.replaces:
                 parts[0] = np.where(parts[0] == parts[1], parts[0], np.nan)  # type: ignore[arg-type]
             patch.values[span][used] = self.patcher.patch(*parts, limits=self.fills.limits).values
-        for kept, column in self.parser.kept(rows) if self.fills.replaces else ():
+        for kept, column in self.parser.kept(rows):
             self.patcher.withdraw(patch, kept, self.parser.source.names[column])
         if added.size:
             patch.after = added[ROW] - rows.start

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.codes import CodeJudge, spell_code
-from kerasimpute.tables.inference.cells.numbers import is_misread_number, parse_number
+from kerasimpute.tables.inference.cells.numbers import is_misread_number, parse_number, split_unit
 from kerasimpute.tables.inference.cells.profile import ColumnProfile
 
 _NEAREST = np.finfo(float).max  # a cell that is kept, and says nothing of its value
@@ -122,20 +122,24 @@ class Decoder:
         for word in profile.words_that(slot, None) if profile.strays[slot] else ():
             name, marks = source.names[profile.columns[slot]], profile.words[slot]
             times = f" ({marks.counts[word]:,} times)" if marks.counts[word] > 1 else ""
-            other = Setting("decimal", "." if source.decimal == "," else ",")
             shown = word if len(word) < 40 else word[:40] + "…"
-            cures = Message(
-                *("If it marks a gap give ", Setting("missing", {name: word})),
-                *("; to keep it as it is give ", Setting("real", {name: word})),
-            )
-            if is_misread_number(word) and not profile.numbers[slot]:
-                cures = Message("If it is a number, give ", other)
+            keep = Message("to keep it as it is give ", Setting("real", {name: word}))
+            leave = Message("Correct it, or leave the column out with ", Setting("ignore", name))
+            if is_misread_number(word):
+                other = Setting("decimal", "." if source.decimal == "," else ",")
+                cure = Message("For its decimal mark, give ", other)
+                if any(profile.style(at).most > 0 for at in range(len(profile.columns))):
+                    cure = Message("Its decimal mark is not that of the others. ", leave)
             elif profile.strays[slot] > 3 * marks.counts[word] or shown != word or "=" in word:
-                cures = Message(
-                    "Correct it, or leave the column out with ", Setting("ignore", name)
+                cure = leave
+            elif split_unit(word):  # a reading, so never to be filled
+                cure = Message("Write it in the unit of the others, or ", keep)
+            else:
+                cure = Message(
+                    "If it marks a gap give ", Setting("missing", {name: word}), "; ", keep
                 )
             raise DataError(
                 f"{source.place} {marks.firsts[word]}: {shown!r} among the numbers of "
                 f"{name}{times} is no number. ",
-                cures,
+                cure,
             )

@@ -63,7 +63,10 @@ class ColumnProfile:
         if not len(self._text):
             return None
         if units := self.units:
-            bare = (strip_unit(chunk.cells([self.columns[at]]), units.get(at)) for at in self._text)
+            bare = (
+                strip_unit(chunk.cells([self.columns[at]]), units.get(at))
+                for at in self._text.tolist()
+            )
             cells = interleave(list(bare))
         else:
             cells = chunk.cells([self.columns[slot] for slot in self._text])
@@ -133,12 +136,12 @@ class ColumnProfile:
             return units
         columns = words.cells % len(self._text)
         for at in np.unique(columns):
-            slot = self._text[at]
+            slot = int(self._text[at])
             if not (self.numbers[slot] or self.strays[slot] > MOST_WORDS or slot in self.units):
                 texts = [words.texts[which] for which in words.which[columns == at][:500]]
                 unknown = [t for t in texts if not self.declared.is_gap(self.columns[slot], t)]
                 for unit, count in Counter(map(split_unit, unknown)).most_common(1):
-                    bare = np.count_nonzero(np.nan_to_num(values[:500, at]))
+                    bare = int(np.count_nonzero(np.nan_to_num(values[:500, at])))
                     if unit and count > max(len(unknown) / 2, bare):
                         units[slot] = unit
         return units

@@ -138,7 +138,7 @@ def test_gzip_is_read_and_written_by_name(read, linear):
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "line 3 has 3 cells"),
         ("a b c\n10 20 30\n1 2\n10 20 30\n", "line 3 has only 2 of 3"),
         ("a\tb\n1,234\t5\n2,345\t6\n", "line 2.*decimal="),
-        ("a;b\n1.5;2,5\n;3,5\n2.5;4,5\n", "line 2.*decimal="),
+        ("a;b\n1.5;2,5\n;3,5\n2.5;4,5\n", "line 2.*decimal mark"),
         (gzip.compress(b"a\n1\n2\n")[:-6], "damaged"),
         (b"\xd0\xcf\x11\xe0rest", "save it as"),
         (b"PK\x03\x04rest", "damaged"),

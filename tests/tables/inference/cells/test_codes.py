@@ -118,5 +118,7 @@ def test_a_variable_wind_is_no_direction(read, fill, refused):
 
 def test_the_cure_for_a_stray_word_fits_it(refused):
     refused(column(1, "ERR", 3), "line 3: 'ERR'", [column(1, 2, 3), column(1, "ERR", 3)])
+    mixed = "a;b\n1,5;0.25\n;1\n2,5;2\n"
+    refused(mixed, "line 2: '0.25'.*decimal mark", [mixed.replace("\n;", "\n2,0;")])
     rows = "a,b\n" + "".join(f"{n}.5,{n}\n" for n in range(9)) + "1,w\n,x\n3,y\n4,z\n"
     refused(rows, "line 11: 'w'.*leave", [rows.replace("\n,x", "\n2,x")])

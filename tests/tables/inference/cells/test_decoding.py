@@ -47,6 +47,10 @@ def test_a_declared_word_lies_beyond_its_limit_or_the_readings(read):
     assert seen("a=Low<40", "high>400") == [39, 401, 401]
 
 
+def test_a_censored_cell_has_no_interval(fill):
+    assert fill(column(2.5, "<1"), spread=0).endswith("\n1,<1,,\n")
+
+
 def test_a_trace_is_more_than_nothing(read):
     assert read(column("0.00", "T", 0.01, 0.25), real=("T",)).panel.values[1, 0] == 0.005
 
