@@ -174,10 +174,13 @@ def _guess(code: float, count: int, others: np.ndarray, sample: np.ndarray) -> V
     """What a number is, beside the column's `others`. Only what cannot be a reading is a gap."""
     if math.isinf(code):
         return Verdict.GAP
+    if code in _NO_DIRECTION and code not in _POSSIBLE:
+        return Verdict.READING
     near = others[np.abs(others - code) <= 0.05 * abs(code)]
     commonest = np.unique(near, return_counts=True)[1].max(initial=0)
     piled = count >= 5 and np.sum(sample == code) > 5 * commonest
-    low, high = np.quantile(others, [0.005, 0.995], method="nearest") if len(others) else (0, 0)
+    tail = round(0.005 * (len(others) - 1))
+    low, high = np.sort(others)[[tail, -1 - tail]] if len(others) else (0, 0)
     impossible = code < 0 <= others.min(initial=0)
     distance = np.abs(others - code).min(initial=np.inf)
     apart = not len(near) and (

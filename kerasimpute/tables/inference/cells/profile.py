@@ -132,7 +132,7 @@ class ColumnProfile:
     def _new_units(self, words: Words, values: np.ndarray) -> Units:
         """The unit, as in `45%`, that most cells have in each column with no number so far."""
         units: Units = {}
-        if self.numbers[self._text].all():
+        if self.numbers[self._text].all() or not any(map(split_unit, words.texts)):
             return units
         columns = words.cells % len(self._text)
         for at in np.unique(columns):
@@ -155,7 +155,7 @@ class ColumnProfile:
         distinct, firsts, which, counts = np.unique(pairs, True, True, True)
         boxes = np.full(len(distinct), _NAN_BITS)
         for at in np.argsort(firsts):
-            column, text = divmod(distinct[at], len(words.texts))
+            column, text = divmod(int(distinct[at]), len(words.texts))
             slot, word = self._text[column], words.texts[text]
             if self.declared.is_gap(self.columns[slot], word) is None:
                 self.strays[slot] += counts[at]
