@@ -71,6 +71,12 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], setting: str) -> l
     return [places[name] for name in dict.fromkeys(found)]
 
 
+def left_out(options: ReadOptions, names: Collection[str]) -> set[str]:
+    """The columns that are ignored, or said to be flags."""
+    flags = (name for name, kind in options.kinds.items() if kind == "flag")
+    return {*flags, *split_names(options.ignore, names)}
+
+
 def split_names(entries: Iterable[str], names: Collection[str]) -> list[str]:
     lists = ([entry] if entry in names else entry.split(",") for entry in map(str, entries))
     return [name if name in names else name.strip() for found in lists for name in found]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style, dress, format_numbers
-from kerasimpute.tables.options import ReadOptions, find_columns, split_names
+from kerasimpute.tables.options import ReadOptions, find_columns, left_out
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
 _UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
@@ -136,8 +136,7 @@ def context_of(
 ) -> tuple[str, ...]:
     """The readings that are never written, among them the drivers that are `absent`."""
     chosen = {readings[at] for at in find_columns(options.columns, readings, "columns")}
-    out = {name for name, kind in options.kinds.items() if kind == "flag"}
-    out |= {*split_names(options.ignore, readings), *set(options.drivers) & set(absent)}
+    out = left_out(options, readings) | set(options.drivers) & set(absent)
     return tuple(name for name in readings if (name not in chosen if chosen else name in out))
 
 

@@ -15,7 +15,7 @@ from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.arrow import new_type, readable, typed_fills, typed_keys
-from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.options import ReadOptions, left_out
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits, Table
@@ -180,8 +180,8 @@ def _array_as_frame(
                 f"the array has {len(names)} columns, but the model has {len(model_columns)}"
             )
         names = list(model_columns)
-    keys = {*map(str, options.time), str(options.series)}
-    columns = options.columns or tuple(name for name in names if name not in keys)
+    carried = {*map(str, options.time), str(options.series), *left_out(options, names)}
+    columns = options.columns or tuple(name for name in names if name not in carried)
     frame, options = (
         pd.DataFrame(values, columns=names, copy=False),
         replace(options, columns=columns),

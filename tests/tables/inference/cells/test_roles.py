@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute.errors import DataError
+from kerasimpute import DataError, Imputer, impute
 from kerasimpute.tables import frame_table
 
 CONTENT = "RECORD,LoggerID,site,humid,NO,steady\n" + "".join(
@@ -150,3 +150,11 @@ def test_an_absent_driver_is_not_added(read, fill):
 def test_integers_too_long_for_a_float_are_ids():
     frame = pd.DataFrame({"a": [1.0, 2, 4], "trace": 2**60 + np.array([5, 1, 9])})
     assert frame_table(frame).description.ignored == {"trace": "an id"}
+
+
+@pytest.mark.parametrize("settings", [{"ignore": 1}, {"kinds": {1: "flag"}}])
+def test_an_arrays_column_can_be_left_out(settings):
+    array = np.array([[1, 1], [np.nan, np.nan], [3, 3]])
+    imputer = Imputer("linear", **settings)
+    for filled in (impute(array, "linear", **settings), imputer.fit_transform(array)):
+        np.testing.assert_array_equal(filled[1], [2, np.nan])
