@@ -91,7 +91,8 @@ class Filler:
                     else Setting("circular", name)
                 )
                 raise DataError(
-                    f"the model learnt {name!r} as of the kind {profile.kind}; train it with ", cure
+                    f"the model learnt {name!r} as another kind ({profile.kind}); train it with ",
+                    cure,
                 )
 
     def fill(

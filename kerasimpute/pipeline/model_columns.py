@@ -8,10 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from kerasimpute.core.limits import OUTLIER_RANGES
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.pipeline.columns.calendar import rows_a_day
 from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.windows import Nearest
 
 SHORT_GAP = 4  # rows
 
@@ -61,6 +63,13 @@ class Columns:
             lost,
             np.ones(lost.shape),
         )
+
+    def plausible(self, far: Nearest, never: float) -> Nearest:
+        """Without absurd readings: those beyond a window have no neighbours to be judged by."""
+        low, high = self.extents
+        beyond = np.maximum(low - far.values, far.values - high)
+        absurd = (beyond > OUTLIER_RANGES * (high - low)) & (high > low) & ~self.counters
+        return Nearest(np.where(absurd, never, far.rows), np.where(absurd, np.nan, far.values))
 
     @cached_property
     def day(self) -> int:

@@ -24,6 +24,7 @@ from kerasimpute.pipeline.windows import Window, blocks, gather
 REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
 FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 2_000, 8
 FEWEST_GAPS = 5
+FAR_OFF = np.array([[4.0], [10.0]])  # times the line's error, in short and long gaps
 COVERAGE, MOST_WIDENING = 0.9, 20.0
 
 
@@ -62,8 +63,9 @@ def as_sample(
 def reviewed(columns: Columns, predictor: Predictor, sample: Panel, rules: Rules) -> Columns:
     """`columns`, corrected by a sample that has the model's columns in the model's order."""
     seen, believed = profile_panel(sample, rules)
-    profiles = map(_updated, columns.profiles, seen, believed.T)
-    columns = replace(columns, profiles=tuple(profiles))
+    profiles = tuple(map(_updated, columns.profiles, seen, believed.T))
+    no_total = [its.differenced and its.kind != Kind.COUNTER for its in profiles]
+    columns = replace(columns, profiles=profiles, lost=columns.lost | no_total)
     if len(sample.values) < FEWEST_ROWS:
         return columns
     parts = _masked_errors(columns, predictor, sample)
@@ -95,6 +97,15 @@ def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
         foreign = learnt.levels and np.isin(readings, learnt.levels).mean() < 0.9
         if foreign and seen.kind != Kind.STATE and not learnt.stated:
             return replace(learnt, kind=Kind.QUANTITY)
+    if learnt.kind == Kind.COUNTER and not learnt.stated:  # it may just have been on the rise
+        moves = np.diff(readings)
+        if np.sum(moves < 0) > max(FEWEST_GAPS, np.sum(moves > 0) / 2):
+            return replace(
+                learnt,
+                kind=Kind.QUANTITY,
+                calendar=seen.calendar,
+                limits=learnt.limits if learnt.limits.stated else seen.limits,
+            )
     if seen.kind != learnt.kind:
         return learnt
     calendar = seen.calendar
@@ -175,6 +186,8 @@ def _judged(
     # The hidden cells may have missed the rare events, in which the model makes good its losses.
     expected = np.maximum(total(line**2), total(np.bincount(gap)) * usual)
     worse = (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.15 * expected)
+    # Nothing makes up for fills that are far off at all quiet times.
+    worse |= (gaps >= FEWEST_GAPS) & (excess > 2 * noise) & (total(model) > FAR_OFF * total(line))
     # The class with too few gaps to tell follows the other, unless the model does better in it.
     far_worse = (worse & (total(model) > 1.5 * total(line))).any(axis=0)
     lost = columns.lost | worse | ((far_worse | (columns.states)) & (excess >= 0))

@@ -45,6 +45,10 @@ def encode(values: np.ndarray, profiles: Sequence[Profile]) -> tuple[np.ndarray,
         if profiles[at].scaled:
             gain[:, at], offset[:, at] = rescaling(values[..., at], profiles[at])
             values[..., at] = values[..., at] * gain[:, at, None] + offset[:, at, None]
+    if (unknown := np.isnan(gain)).any():  # a column that a series lacks is in scale with the rest
+        known = ~unknown & [its.scaled for its in profiles]
+        usual = np.exp(np.log(gain).sum(axis=1, where=known) / known.sum(axis=1).clip(1))
+        gain = np.where(unknown, usual[:, None], gain)
     return values, gain.ravel(), offset.ravel()
 
 
@@ -65,6 +69,8 @@ class Transform:
         clock: np.ndarray | None,
         clean: bool = False,
     ) -> None:
+        before, after = map(columns.plausible, (window.before, window.after), (-np.inf, np.inf))
+        window = replace(window, before=before, after=after)
         self.columns, self._window, self._clock = columns, window, clock
         self._day = 0 if clock is None else columns.day
         self._read = self._tracks = Tracks(readings)

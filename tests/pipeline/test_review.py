@@ -82,6 +82,23 @@ def test_each_series_is_filled_in_its_own_scale(regression, wander, rng, trained
     assert (imputer.transform(holed)["a"] / truth["a"] - 1).abs().max() < 0.01
 
 
+def test_a_column_that_a_series_lacks_is_in_scale_with_its_others(regression, wander):
+    load = (10 + wander(600)) * np.repeat([1, 100, 10_000], 200)
+    truth = pd.DataFrame({"site": np.repeat(list("abc"), 200), "a": load, "b": load / 2})
+    filled = impute(
+        truth.assign(b=truth["b"].mask(truth["site"] == "a")), regression, series="site"
+    )
+    assert (filled["b"] / truth["b"]).between(0.5, 2).all()
+
+
+def test_a_quantity_that_only_rose_in_training_may_fall(regression, summer, rng):
+    imputer = Imputer(regression).fit(summer.assign(heater=np.arange(600.0) ** 1.1))
+    holed = summer.assign(heater=gappy(summer["air"] - 20, rng))
+    with pytest.warns(UserWarning, match="straight line.*heater"):
+        filled = imputer.transform(holed)
+    pd.testing.assert_frame_equal(filled, holed.interpolate(limit_direction="both"))
+
+
 def test_many_short_like_series_share_one_scale(rng):
     stays = (
         80

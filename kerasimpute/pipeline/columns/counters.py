@@ -126,4 +126,4 @@ def _share(
 
 
 def _resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    return after < before / 2
+    return (after >= 0) & (after < before / 2)

@@ -56,7 +56,9 @@ def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
         if len(sound) < FEWEST_READINGS:
             continue
         if quantity[track]:
-            faults[sound[_spikes(readings[sound], 25 * small[track])]] = Fault.OUTLIER
+            ends = tracks.rows(sound[[0, -1]]) != [0, tracks.length - 1]
+            ends &= len(sound) >= 5 * FEWEST_READINGS
+            faults[sound[_spikes(readings[sound], 25 * small[track], ends)]] = Fault.OUTLIER
         elif profiles[track % tracks.width].daily_reset is None:
             faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
     judged &= quantity | angle
@@ -103,28 +105,33 @@ def _small_jumps(tracks: Tracks, judged: np.ndarray, count: int = 48) -> np.ndar
     return small
 
 
-def _spikes(readings: np.ndarray, least: float) -> np.ndarray:
-    """The places of a few readings at a time that leap away and back, as nothing else here does."""
-    moves = np.diff(readings)
+def _spikes(readings: np.ndarray, least: float, ends: np.ndarray) -> np.ndarray:
+    """The places of a few readings at a time that leap away and back, as nothing else here does.
+
+    A sensor may die on a glitch, so where the `ends` of a track meet a gap, no way back is needed.
+    """
+    first, last = (sorted(part)[4] for part in (readings[:9].tolist(), readings[-9:].tolist()))
+    first, last = np.where(ends, [first, last], readings[[0, -1]])
+    readings = np.concatenate([[first], readings, [last]])
+    moves = readings[1:] - readings[:-1]
     sizes = np.abs(moves)
     leaps = np.flatnonzero(sizes > least)
-    away, back = leaps[:-1], leaps[1:]
+    away = leaps.repeat(SPIKE_ROWS)
+    back = np.minimum(leaps[:, None] + np.arange(1, SPIKE_ROWS + 1), len(sizes) - 1).ravel()
     height = np.minimum(sizes[away], sizes[back])
-    returns = (back - away <= SPIKE_ROWS) & (
-        np.abs(readings[back + 1] - readings[away]) < height / 2
-    )
+    returns = (height > least) & (np.abs(readings[back + 1] - readings[away]) < height / 2)
     away, back, height = away[returns], back[returns], height[returns]
-    sizes[away] = sizes[back] = 0
+    inside = np.minimum(away[:, None] + np.arange(1, SPIKE_ROWS + 1), back[:, None])
+    sizes[away] = sizes[inside] = 0
     # A storm builds up and dies down.
     beside = sizes.take(away[:, None] + np.arange(-3, 4 + SPIKE_ROWS), mode="clip").max(axis=1)
     if not (spike := height > 4 * beside).any():
         return away[spike]
     spike &= height > 5 * quantile(sizes, 0.995)
-    # A sound reading between two spikes leaps away and back too.
     level = np.sort(readings.take(away[:, None] + np.arange(-10, 13), mode="clip"))[:, 11]
-    spike &= np.abs(readings[away + 1] - level) > np.abs(readings[away] - level)
     # A shower is a leap from the value at which its column rests.
     for base in np.unique(level[spike]) if (moves == 0).mean() > 0.4 else ():
         spike &= (level != base) | ((readings == base).mean() < 0.4)
-    places = away[spike, None] + 1 + np.arange(SPIKE_ROWS)
-    return places[places <= back[spike, None]]
+    # A sound reading between two spikes leaps away and back too.
+    off = np.abs(readings[inside] - level[:, None]) > height[:, None] / 2
+    return inside[off & spike[:, None]] - 1

@@ -39,7 +39,12 @@ def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], np.n
     believed = without_faults(panel, kinds)
     for at in np.flatnonzero((np.isnan(believed) != np.isnan(plausible)).any(axis=0)):
         kinds[at] = _kind(panel.columns[at], believed[:, at], block, panel, rules)
-    habits = partial(_habits, series=series, panel=panel)
+    habits = partial(
+        _habits,
+        series=series,
+        cells=np.bincount(series, (~np.isnan(values)).sum(axis=1)),
+        panel=panel,
+    )
     return tuple(map(habits, kinds, believed.T, np.isnan(values.T))), believed
 
 
@@ -77,21 +82,21 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
             kind = Kind.STATE
         else:
             kind = Kind.COUNTER if is_counter(column[known], block[known]) else Kind.QUANTITY
-    resets = kind == Kind.COUNTER and panel.clock is not None and rows_a_day(panel.step) > 1
+    reset = None
+    if kind == Kind.COUNTER and panel.clock is not None and rows_a_day(panel.step) > 1:
+        reset = daily_reset(column, panel.clock[:])
     return Profile(
-        kind,
-        stated,
-        limits,
-        labels=tuple(labels),
-        daily_reset=daily_reset(column, panel.clock[:])
-        if resets and panel.clock is not None
-        else None,
-        driver=name in panel.context,
+        kind, stated, limits, labels=tuple(labels), daily_reset=reset, driver=name in panel.context
     )
 
 
 def _habits(
-    profile: Profile, column: np.ndarray, unread: np.ndarray, series: np.ndarray, panel: Panel
+    profile: Profile,
+    column: np.ndarray,
+    unread: np.ndarray,
+    series: np.ndarray,
+    cells: np.ndarray,
+    panel: Panel,
 ) -> Profile:
     readings = column[~np.isnan(column)]
     if not len(readings):
@@ -106,7 +111,9 @@ def _habits(
         readings = column[~np.isnan(column)]
         if not len(readings):
             return profile
-    scaled, mean, deviation = infer_scale(readings, series[~np.isnan(column)] * _has_scale(profile))
+    scaled, mean, deviation = infer_scale(
+        readings, series[~np.isnan(column)] * _has_scale(profile), cells
+    )
     profile = replace(profile, scaled=scaled, mean=mean, deviation=deviation)
     if panel.clock is None:
         return profile

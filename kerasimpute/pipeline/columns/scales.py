@@ -10,8 +10,13 @@ UNLIKE = 8.0  # the ratio beyond which two sizes are different scales
 FEWEST_READINGS, SETTLED_READINGS = 12, 100
 
 
-def infer_scale(readings: np.ndarray, series: np.ndarray) -> tuple[bool, float, float]:
-    """Whether one column's series differ in scale, and the mean and deviation to model it at."""
+def infer_scale(
+    readings: np.ndarray, series: np.ndarray, cells: np.ndarray
+) -> tuple[bool, float, float]:
+    """Whether one column's series differ in scale, and the mean and deviation to model it at.
+
+    Those are of the series with the most `cells` read, so that all columns take the same one.
+    """
     pooled = False, float(readings.mean()), float(readings.std() if np.ptp(readings) else 0)
     counts = np.bincount(series)
     means = np.bincount(series, readings) / np.maximum(counts, 1)
@@ -28,7 +33,7 @@ def infer_scale(readings: np.ndarray, series: np.ndarray) -> tuple[bool, float, 
     apart = np.median(counts[usable]) >= SETTLED_READINGS and high - low > UNLIKE**2 * calm
     if not (apart or (large > UNLIKE * small and lively > UNLIKE * calm)):
         return pooled
-    typical = np.argsort(deviations)[len(deviations) // 2]
+    typical = cells[: len(usable)][usable].argmax()
     return True, float(means[typical]), float(deviations[typical])
 
 
@@ -54,10 +59,13 @@ def moments(column: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def rescaling(column: np.ndarray, profile: Profile) -> tuple[np.ndarray, np.ndarray]:
-    """The gain and offset that take each series of `column[batch, time]` to the model's scale."""
+    """The gain and offset that take each series of `column[batch, time]` to the model's scale.
+
+    The gain is NaN for a series with no reading.
+    """
     counts, mean, deviation = moments(column)
     # Too few readings show their size better than how much they vary.
     by_size = np.abs(mean) * profile.deviation / np.hypot(profile.mean, profile.deviation)
     deviation = np.where((counts >= 4) & (deviation > 1e-9 * np.abs(mean)), deviation, by_size)
     gain = np.divide(profile.deviation, deviation, out=np.ones(len(mean)), where=deviation > 0)
-    return gain, np.where(counts > 0, profile.mean - mean * gain, 0)
+    return np.where(counts > 0, gain, np.nan), np.where(counts > 0, profile.mean - mean * gain, 0)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from kerasimpute import Imputer, describe, evaluate, impute
+from kerasimpute.pipeline import windows
 
 _ = np.nan
 ROWS = np.arange(1500)
@@ -21,6 +22,12 @@ def mast(hourly, wander, rng):
     [
         ("outlier", ROWS == 600, -40, {}),
         ("outlier", (ROWS == 710) | (ROWS == 711), 45, {}),
+        (
+            "outlier",
+            (ROWS == 600) | (ROWS == 610),
+            np.where(ROWS == 600, -40, -90)[:, None] * [1, 1],
+            {},
+        ),
         ("outlier", ROWS % 50 == 4, 850, {}),
         ("outlier", ROWS % 5 < 2, 1e9, {}),
         ("outlier", (ROWS > 500) & (ROWS < 601), -1e9, {}),
@@ -63,6 +70,18 @@ def test_a_faulty_reading_is_kept_and_counted_but_steers_nothing(
 )
 def test_real_events_are_believed(mast, change):
     assert not describe(mast.apply(change)).columns.drop(columns="kind").to_numpy().any()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sensor_that_dies_on_a_glitch_is_not_held_at_it(mast, order):
+    readings = np.array([*mast["b"][:200], -40, _, _])[::order]
+    assert impute(readings, "linear")[::order][-1] == mast["b"].iloc[199]
+
+
+def test_an_outlier_beyond_the_window_steers_nothing(mast, monkeypatch):
+    monkeypatch.setattr(windows, "WINDOW_CELLS", 1)
+    mast.iloc[200, 0], mast.iloc[201:900, 0] = 1e9, _
+    assert impute(mast, "linear")["a"][201:900].max() < 20
 
 
 def test_a_meter_that_drops_out_is_filled_from_where_it_was():
