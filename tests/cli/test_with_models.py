@@ -36,18 +36,18 @@ def test_impute_learns_a_slow_sine_with_nothing_but_its_summary_on_stderr():
 
 def test_train_passes_its_options_on_and_saves(training_csv, trained, tmp_path, monkeypatch):
     model, given = trained("ratai"), {}
-    monkeypatch.setattr(
-        "kerasimpute.training.train", lambda *_, **settings: given.update(settings) or model
-    )
+    monkeypatch.setattr(model, "metadata", model.metadata)  # training adds the profiles
+
+    def fit(panel, options, **arguments):
+        given.update(vars(options), **arguments)
+        return model
+
+    monkeypatch.setattr("kerasimpute.methods.networks.fit_network", fit)
     options = ["--method=ratai", "--seed=7", "--effort=2", "--bounds=rain=0:50"]
     result = run("train", training_csv, "-o", tmp_path / "m.keras", *options)
     assert "angles: direction" in result.stderr
-    assert (given["method"], given["seed"], given["effort"], given["limits"][2].high) == (
-        "ratai",
-        7,
-        2,
-        50,
-    )
+    assert [given[name] for name in ("model", "seed", "effort")] == ["RATAI", 7, 2]
+    assert given["limits"][2].high == 50
     assert load_predictor(tmp_path / "m.keras").metadata == model.metadata
 
 

@@ -56,9 +56,11 @@ def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
         if len(sound) < FEWEST_READINGS:
             continue
         if quantity[track]:
-            ends = tracks.rows(sound[[0, -1]]) != [0, tracks.length - 1]
-            ends &= len(sound) >= 5 * FEWEST_READINGS
-            faults[sound[_spikes(readings[sound], 25 * small[track], ends)]] = Fault.OUTLIER
+            faults[
+                sound[
+                    _spikes(readings[sound], tracks.rows(sound), tracks.length, 25 * small[track])
+                ]
+            ] = Fault.OUTLIER
         elif profiles[track % tracks.width].daily_reset is None:
             faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
     judged &= quantity | angle
@@ -105,12 +107,13 @@ def _small_jumps(tracks: Tracks, judged: np.ndarray, count: int = 48) -> np.ndar
     return small
 
 
-def _spikes(readings: np.ndarray, least: float, ends: np.ndarray) -> np.ndarray:
+def _spikes(readings: np.ndarray, rows: np.ndarray, length: int, least: float) -> np.ndarray:
     """The places of a few readings at a time that leap away and back, as nothing else here does.
 
-    A sensor may die on a glitch, so where the `ends` of a track meet a gap, no way back is needed.
+    A sensor may die on a glitch, so where a long track ends in a gap, no way back is needed.
     """
     first, last = (sorted(part)[4] for part in (readings[:9].tolist(), readings[-9:].tolist()))
+    ends = (rows[[0, -1]] != [0, length - 1]) & (len(rows) >= 5 * FEWEST_READINGS)
     first, last = np.where(ends, [first, last], readings[[0, -1]])
     readings = np.concatenate([[first], readings, [last]])
     moves = readings[1:] - readings[:-1]
@@ -120,6 +123,11 @@ def _spikes(readings: np.ndarray, least: float, ends: np.ndarray) -> np.ndarray:
     back = np.minimum(leaps[:, None] + np.arange(1, SPIKE_ROWS + 1), len(sizes) - 1).ravel()
     height = np.minimum(sizes[away], sizes[back])
     returns = (height > least) & (np.abs(readings[back + 1] - readings[away]) < height / 2)
+    # Anything may happen between two long gaps.
+    places = np.concatenate([[-np.inf], rows, [np.inf]])
+    returns &= (
+        np.minimum(places[away + 1] - places[away], places[back + 1] - places[back]) <= SPIKE_ROWS
+    )
     away, back, height = away[returns], back[returns], height[returns]
     inside = np.minimum(away[:, None] + np.arange(1, SPIKE_ROWS + 1), back[:, None])
     sizes[away] = sizes[inside] = 0
@@ -127,11 +135,12 @@ def _spikes(readings: np.ndarray, least: float, ends: np.ndarray) -> np.ndarray:
     beside = sizes.take(away[:, None] + np.arange(-3, 4 + SPIKE_ROWS), mode="clip").max(axis=1)
     if not (spike := height > 4 * beside).any():
         return away[spike]
-    spike &= height > 5 * quantile(sizes, 0.995)
+    spike &= height > np.where(back - away > 1, 10, 5) * quantile(sizes, 0.995)
     level = np.sort(readings.take(away[:, None] + np.arange(-10, 13), mode="clip"))[:, 11]
     # A shower is a leap from the value at which its column rests.
     for base in np.unique(level[spike]) if (moves == 0).mean() > 0.4 else ():
         spike &= (level != base) | ((readings == base).mean() < 0.4)
     # A sound reading between two spikes leaps away and back too.
-    off = np.abs(readings[inside] - level[:, None]) > height[:, None] / 2
-    return inside[off & spike[:, None]] - 1
+    offsets = np.abs(readings[inside] - level[:, None])
+    spike &= height > 0.4 * offsets.max(axis=1)
+    return inside[spike[:, None] & (offsets > height[:, None] / 2)] - 1
