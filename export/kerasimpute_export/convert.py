@@ -4,29 +4,27 @@ from __future__ import annotations
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import onnx
 import onnxruntime
 import tensorflow as tf
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from tf2onnx import tf_loader, tfonnx
 from tf2onnx.graph import Graph, Node
 from tf2onnx.optimizer import IdentityOptimizer
 
 from kerasimpute.core.backend import native_stderr_silenced
+from kerasimpute.core.onnx_session import ON_CPU, session_options
 from kerasimpute.errors import ModelError
-from kerasimpute.methods.runtime import ON_CPU, checksum, session_options
 from kerasimpute_export.broadcasts import expand_short_constants
 from kerasimpute_export.convolutions import quicken_convolutions
 from kerasimpute_export.gathers import quicken_gathers
+from kerasimpute_export.interface import declare
 from kerasimpute_export.loops import hoist_invariants
 from kerasimpute_export.trace import Traced
 
 OPSET = 17
 IR_VERSION = 8
-AXES = ("batch", "time")
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
@@ -42,9 +40,7 @@ def convert(traced: Traced) -> bytes:
     del model.opset_import[:]
     model.opset_import.append(helper.make_opsetid("", OPSET))
     if traced.metadata:
-        _declare_interface(model.graph, len(traced.metadata.columns), traced.outputs)
-        metadata = traced.metadata.to_strings() | {"checksum": checksum(model.SerializeToString())}
-        helper.set_model_props(model, metadata)
+        declare(model, traced.metadata, traced.outputs)
     return model.SerializeToString()
 
 
@@ -95,43 +91,3 @@ def _keep_where(graph: Graph, nodes: list[Node]) -> list[Node]:
         if node.type in ("Select", "SelectV2") and is_float:
             node.set_attr("handles_nan", True)
     return nodes
-
-
-def _declare_interface(graph: onnx.GraphProto, columns: int, outputs: list[str]) -> None:
-    """Name the free axes, and put an optional `clock` in front of the graph's required one.
-
-    An initialiser as the input's default would also do, but onnxruntime warns of it at each load.
-    """
-
-    def tensor(name: str, *shape: str | int | None) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
-
-    def branch(name: str, operation: str, *inputs: str, **attributes: Any) -> onnx.GraphProto:
-        node = helper.make_node(operation, inputs, [name], **attributes)
-        return helper.make_graph([node], name, [], [tensor(name, None, None)])
-
-    _rename_input(graph, "clock", "clock_or_none")
-    no_clock = numpy_helper.from_array(np.full((1, 1), np.nan))
-    choice = helper.make_node(
-        "If",
-        ["has_clock"],
-        ["clock_or_none"],
-        then_branch=branch("given_clock", "OptionalGetElement", "clock"),
-        else_branch=branch("no_clock", "Constant", value=no_clock),
-    )
-    graph.node.insert(0, choice)
-    graph.node.insert(0, helper.make_node("OptionalHasElement", ["clock"], ["has_clock"]))
-    optional = helper.make_optional_type_proto(tensor("clock", None, None).type)
-    del graph.input[:], graph.output[:]
-    graph.input.extend(
-        [tensor("readings", *AXES, columns), helper.make_value_info("clock", optional)]
-    )
-    graph.output.extend(tensor(name, *AXES, columns) for name in outputs)
-
-
-def _rename_input(graph: onnx.GraphProto, old: str, new: str) -> None:
-    for node in graph.node:
-        node.input[:] = [new if name == old else name for name in node.input]
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                _rename_input(attribute.g, old, new)

@@ -31,7 +31,7 @@ def trace(model: keras.Model) -> Traced:
             tf.TensorSpec([None, None, len(metadata.columns)], tf.float64, "readings"),
             tf.TensorSpec([None, None], tf.float64, "clock"),
         ]
-        function, names = _record_named(model.compute_outputs, inputs)
+        function, names = record_named(model.compute_outputs, inputs)
         return Traced(function, inputs, names, metadata)
     if not getattr(model, "inputs", None):
         raise ModelError("the model's inputs are unknown; build it on keras.Input")
@@ -46,7 +46,7 @@ def trace(model: keras.Model) -> Traced:
     return Traced(_record(call, inputs), inputs, outputs, None)
 
 
-def _record_named(
+def record_named(
     call: Callable[..., dict[str, Any]], inputs: list[tf.TensorSpec]
 ) -> tuple[tf.types.experimental.ConcreteFunction, list[str]]:
     """The graph and its outputs' names, in the order that `call` gives them."""

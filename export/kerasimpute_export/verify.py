@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from kerasimpute.core.limits import wrap
+from kerasimpute.core.onnx_session import open_session
+from kerasimpute.core.predictor import NO_CLOCK
 from kerasimpute.errors import ModelError
-from kerasimpute.methods.runtime import open_session
-from kerasimpute.models.base import NO_CLOCK
 from kerasimpute_export.trace import Traced
 
 # Differences are in units of the output's scale. A wrong conversion makes them about 1.

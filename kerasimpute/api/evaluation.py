@@ -76,9 +76,9 @@ def open_model(model: Model) -> Predictor:
     if isinstance(model, str | os.PathLike):
         return load_predictor(model)
     if isinstance(model, Imputer):
-        if not hasattr(model, "model_"):
+        if not hasattr(model, "_predictor"):
             raise ModelError("this imputer is not fitted; call fit, or use kerasimpute.load")
-        return model.model_
+        return model._predictor
     return model
 
 

@@ -14,10 +14,12 @@ import pandas as pd
 
 from kerasimpute.api.estimator import Transformer
 from kerasimpute.api.saving import save_predictor
+from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, Message, ModelError
-from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
+from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.loading import load_predictor
+from kerasimpute.methods.pretrained import as_keras
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
@@ -50,11 +52,11 @@ class Imputer(Transformer):
         add_rows: Whether to return the rows that the time step calls for and the table lacks.
 
     Attributes:
-        model_: The Keras model, ONNX model or baseline that fills. Its `metadata` has the columns,
-            limits, time step and held-out error.
+        metadata_: The fitted model's columns, limits, time step and held-out error.
+        model_: The Keras model, ONNX model or baseline that fills.
     """
 
-    model_: Predictor
+    _predictor: Predictor
 
     def __init__(
         self,
@@ -88,13 +90,25 @@ class Imputer(Transformer):
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
 
+    @property
+    def metadata_(self) -> Metadata:
+        self._check_fitted()
+        return self._predictor.metadata
+
+    @property
+    def model_(self) -> Predictor:
+        """The pretrained model imports Keras only now."""
+        self._check_fitted()
+        self._predictor = as_keras(self._predictor)
+        return self._predictor
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, which may have gaps. `y` is ignored."""
         if _is_dask(X):
             raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
         data, rules = self._checked(X), self.rules()
         panel = read_frame(data, self.read_options()).panel
-        self.model_ = learn(panel, self.method, rules, self.seed, self.effort)
+        self._predictor = learn(panel, self.method, rules, self.seed, self.effort)
         self._readings = panel.columns
         self._remember_columns(data)
         return self
@@ -136,12 +150,12 @@ class Imputer(Transformer):
     def save(self, path: PathName) -> None:
         """Write the model as `.keras` or `.onnx`. It keeps the limits, but no other setting."""
         self._check_fitted()
-        if self.model_.metadata.method == "linear" != self.method:
+        if self._predictor.metadata.method == "linear" != self.method:
             raise ModelError(
-                f"there is no model to save: with fewer than {MIN_LEARNING_ROWS} rows of readings, "
-                "fills are by linear interpolation; fit on more rows"
+                f"there is no model to save: there were too few rows to train {self.method}, "
+                "so fills are by linear interpolation; fit on more rows"
             )
-        save_predictor(self.model_, path)
+        save_predictor(self._predictor, path)
 
     def read_options(self, model: Predictor | None = None) -> ReadOptions:
         """The settings that say how to read a table, for this `model` if there is one."""
@@ -175,19 +189,19 @@ class Imputer(Transformer):
     def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
         rules = self.rules()
         table = read_frame(
-            data, self.read_options(self.model_), readings, self.model_.metadata.step
+            data, self.read_options(self._predictor), readings, self._predictor.metadata.step
         )
-        return _filled(table, self.model_, rules, self.add_rows)
+        return _filled(table, self._predictor, rules, self.add_rows)
 
     def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
         self._check_fitted()
         if self.add_rows:
             raise DataError("add_rows needs a whole table in memory; leave it out")
-        return self.model_, self.rules(), self.read_options(self.model_)
+        return self._predictor, self.rules(), self.read_options(self._predictor)
 
     def _added_names(self, names: list[str]) -> list[str]:
         readings = [names[at] for at, label in enumerate(self._labels) if label in self._readings]
-        options = self.read_options(self.model_)
+        options = self.read_options(self._predictor)
         context = context_of(options, self._readings)
         rules = self.rules()
         return Patcher(
@@ -212,7 +226,7 @@ def load(path: PathName, **settings: Any) -> Imputer:
     """A fitted `Imputer` with the model in a `.keras` or `.onnx` file, and these settings."""
     model = load_predictor(path)
     imputer = Imputer(model.metadata.method, **settings)
-    imputer.model_, imputer._readings = model, model.metadata.columns
+    imputer._predictor, imputer._readings = model, model.metadata.columns
     imputer._remember_columns(pd.DataFrame(columns=model.metadata.columns))
     return imputer
 

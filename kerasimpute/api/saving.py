@@ -8,7 +8,11 @@ from kerasimpute.core.atomic import replacing
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import ModelError
 from kerasimpute.methods.loading import model_format
+from kerasimpute.methods.pretrained import as_keras
 from kerasimpute.methods.runtime import OnnxModel
+from kerasimpute.pretrained.graphs import MODEL
+from kerasimpute.pretrained.predictor import OUTPUTS, FittedPretrained
+from kerasimpute.statistics.weights import flatten
 from kerasimpute_export import export
 
 
@@ -20,7 +24,13 @@ def save_predictor(predictor: Predictor, path: str | os.PathLike[str]) -> None:
             raise ModelError(f"cannot save {path}: an ONNX model can only be saved as .onnx")
         with replacing(path) as draft:
             draft.write_bytes(predictor.content)
-    elif not hasattr(predictor, "save"):
+    elif isinstance(predictor, FittedPretrained) and suffix == ".onnx":
+        from kerasimpute_export.interface import bind
+
+        arrays = flatten(predictor.fit) | predictor.network
+        with replacing(path) as draft:
+            draft.write_bytes(bind(MODEL.read_bytes(), arrays, predictor.metadata, OUTPUTS))
+    elif not hasattr(predictor := as_keras(predictor), "save"):
         raise ModelError(f"cannot save {path}: {predictor.metadata.method} is not a trained model")
     elif suffix == ".onnx":
         export(predictor, path)

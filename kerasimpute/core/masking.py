@@ -8,6 +8,7 @@ from kerasimpute.core.gaps import neighbours
 
 LONGEST_RUN = 128
 BORROWED_SHARE, OUTAGE_SHARE = 0.14, 0.04
+HELD_OUT_SHARE, FEWEST_READINGS = 0.05, 4
 
 
 def random_runs(
@@ -35,11 +36,8 @@ def hide(borrowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     batch, length, columns = shape = borrowed.shape
     longest = min(LONGEST_RUN, length // 2)
     few_gaps = max(0.0, 1 - borrowed.mean() / 0.15)
-    # Gaps are kept or dropped whole, and those that start together share one fate. Keeping all
-    # would teach the model on data far emptier than it will meet.
-    starts = neighbours(~borrowed)[0] + 1
-    draws = rng.random((batch, length + 1))[np.arange(batch)[:, None, None], starts]
-    hidden = borrowed & (draws < min(0.5, BORROWED_SHARE / (borrowed.mean() + 1e-9)))
+    # Keeping all would teach the model on data far emptier than it will meet.
+    hidden = _some_gaps(borrowed, min(0.5, BORROWED_SHARE / (borrowed.mean() + 1e-9)), rng)
     hidden |= rng.random(shape, np.float32) < rng.random((batch, 1, 1)) * (0.08 + 0.25 * few_gaps)
     hidden |= random_runs(shape, 0.03 + 0.06 * few_gaps, longest, rng)
     hidden |= random_runs((batch, length, 1), 0.005 + 0.015 * few_gaps, longest // 4, rng)
@@ -49,3 +47,29 @@ def hide(borrowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         outages = random_runs((batch, length, 1), OUTAGE_SHARE, longest, rng)
         hidden |= outages & (rng.random((batch, 1, columns)) < rng.uniform(0.3, 1.2, (batch, 1, 1)))
     return hidden
+
+
+def hold_out(known: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """About a tenth of the `known` cells, in gaps of the table's own shapes and of others.
+
+    That is few enough for a fit to do without. `inside` marks the rows that are no padding.
+    """
+    batch, length, _ = known.shape
+    own = np.zeros_like(known)
+    own[inside] = np.roll(~known[inside], rng.integers(inside.sum()), axis=0)
+    hidden = _some_gaps(own, min(1, HELD_OUT_SHARE / (own[inside].mean() + 1e-9)), rng)
+    longest = min(LONGEST_RUN, length // 6)
+    hidden |= rng.random(known.shape, np.float32) < HELD_OUT_SHARE / 3
+    hidden |= random_runs(known.shape, HELD_OUT_SHARE / 2, longest, rng)
+    hidden |= random_runs((batch, length, 1), HELD_OUT_SHARE / 8, longest // 2, rng)
+    hidden &= known
+    # A column of very few readings needs them all.
+    return hidden & ((known & ~hidden).sum(axis=(0, 1)) >= FEWEST_READINGS)
+
+
+def _some_gaps(missing: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Gaps are kept or dropped whole, and those that start together share one fate."""
+    batch, length, _ = missing.shape
+    starts = neighbours(~missing)[0] + 1
+    draws = rng.random((batch, length + 1))[np.arange(batch)[:, None, None], starts]
+    return missing & (draws < share)

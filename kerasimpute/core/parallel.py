@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+CELLS_AT_ONCE = 50_000
 
 
 def available_cores() -> int:
@@ -32,3 +36,9 @@ def in_parallel(
         yield from (job.result() for job in running)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def split(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """`[batch, time, …]` arrays in an even number of pieces, of a few series each."""
+    count = min(len(arrays[0]), 2 * math.ceil(arrays[0].size / (2 * CELLS_AT_ONCE)))
+    return zip(*(np.array_split(array, count) for array in arrays), strict=True)

@@ -7,9 +7,11 @@ from collections.abc import Callable
 import numpy as np
 
 from kerasimpute.core.metadata import Metadata
+from kerasimpute.errors import DataError
 
 Outputs = dict[str, np.ndarray]
 Progress = Callable[[float], None]  # is told the share of some work that is done
+NO_CLOCK = np.full((1, 1), np.nan)
 
 
 class Predictor:
@@ -38,3 +40,12 @@ class Predictor:
     def card(self) -> Metadata:
         """The `metadata`, under its name in the user's manual."""
         return self.metadata
+
+
+def check_shape(shape: tuple, metadata: Metadata) -> None:
+    """Refuse readings that this model cannot fill."""
+    if 0 in shape:
+        raise DataError(f"There are no readings to fill: their shape is {tuple(shape)}.")
+    columns = len(metadata.columns)
+    if len(shape) != 3 or shape[2] != columns:
+        raise DataError(f"The readings must be shaped [batch, time, {columns}], not {list(shape)}.")

@@ -52,8 +52,8 @@ FEATURES: Names = {
 }
 
 
-class GapFeatures(NamedTuple):
-    """`[name, cell]` offsets and features, each cell's own values, and every cell's `change`."""
+class CellFeatures(NamedTuple):
+    """`[name, cell]` offsets and features, and each cell's own values."""
 
     offsets: Tensor
     features: Tensor
@@ -61,71 +61,78 @@ class GapFeatures(NamedTuple):
     line: Tensor
     step: Tensor
     depth: Tensor
-    change: Tensor
 
 
-def gap_features(
-    cells: MissingCells, smooth: Tensor, residual: Tensor, known: Tensor, relatives: Relatives
-) -> GapFeatures:
-    """Describe the cells around the smoother's fill, in each channel's usual steps."""
-    channels = cells.channels
-    change = first_differences(smooth) / relatives.step
-    fill, step = cells.at(smooth), pick(relatives.step, cells.channel)
-    sides = pick(smooth, cells.ends)
-    line, depth = cells.line(sides[0], sides[1]), GapEdges(cells.since, cells.until).depth()
-    beyond = cells.later(ops.repeat(cells.to_ends, 2, axis=0) + shifts(-1, -3, 1, 3))
+class GapFeatures:
+    """Describes any missing cells of a series, around the smoother's fill."""
 
-    # Sums over the readings nearby: of the values, the residuals and the steps.
-    terms = (known, smooth * known, ops.abs(residual) * known, ops.abs(change) * known)
-    near, wide = zip(*(window_sums(x, (NEAR, NEAR), (WIDE, WIDE)) for x in terms), strict=True)
-    counts, levels, residuals, steps = (
-        ops.stack([cells.at(short), cells.at(long)]) for short, long in zip(near, wide, strict=True)
-    )
+    def __init__(
+        self, smooth: Tensor, residual: Tensor, known: Tensor, relatives: Relatives
+    ) -> None:
+        self._series = smooth, residual, known, relatives
+        self.change = first_differences(smooth) / relatives.step
+        # Sums over the readings nearby: of the values, the residuals and the steps.
+        terms = (known, smooth * known, ops.abs(residual) * known, ops.abs(self.change) * known)
+        self._sums = [window_sums(term, (NEAR, NEAR), (WIDE, WIDE)) for term in terms]
+        self._row_sums = [ops.sum(terms[term], axis=2) for term in (0, 2)]
 
-    def volatility(where: Tensor) -> Tensor:
-        return ops.log(pick(near[3], where) / (pick(near[0], where) + 0.1) + 0.05)
+    def of(self, cells: MissingCells) -> CellFeatures:
+        smooth, residual, known, relatives = self._series
+        channels, (near, wide) = cells.channels, zip(*self._sums, strict=True)
+        fill, step = cells.at(smooth), pick(relatives.step, cells.channel)
+        sides = pick(smooth, cells.ends)
+        line, depth = cells.line(sides[0], sides[1]), GapEdges(cells.since, cells.until).depth()
+        beyond = cells.later(ops.repeat(cells.to_ends, 2, axis=0) + shifts(-1, -3, 1, 3))
 
-    ties = cells.channel + shifts(*RANKS) * ops.convert_to_tensor(channels, "int32")
-    relative, correlation = pick(relatives.related, ties), pick(relatives.correlation, ties)
-    sign, to_relative = ops.sign(correlation), relative - cells.channel
-    theirs = cells.positions + to_relative
-    their_fill = pick(smooth, theirs)
-    their_first, their_last = (pick(smooth, cells.ends[end] + to_relative) for end in (0, 1))
-    gain = sign * step / pick(relatives.step, relative)
+        counts, levels, residuals, steps = (
+            ops.stack([cells.at(short), cells.at(long)])
+            for short, long in zip(near, wide, strict=True)
+        )
 
-    offsets = {
-        "to_line": line - fill,
-        "to_end": sides - fill,
-        "to_neighbour": pick(smooth, cells.later(shifts(*NEIGHBOURS))) - fill,
-        "slope": ops.repeat(sides, 2, axis=0) - pick(smooth, beyond),
-        "to_mean": (levels - fill * counts) / (counts + 1e-3),
-        "residual": pick(residual, cells.ends) * (step / 3),
-        "relative_off_line": (their_fill - cells.line(their_first, their_last)) * gain,
-        "relative_rise": (their_last - their_first) * gain,
-    }
-    place = ops.cast(ops.stack([cells.time + 1, cells.length - cells.time]), "float32")
-    distances = ops.concatenate([ops.stack([cells.since, cells.until]), place])
-    row_known, row_residual = (pick(ops.sum(terms[term], axis=2), cells.row) for term in (0, 2))
-    features = {
-        "value": squash(ops.stack([fill, line])),
-        "to_relative": squash(sign * their_fill - fill),
-        "relative_residual": squash(sign * pick(residual, theirs)),
-        "log_distance": ops.log(ops.clip(distances, 1.0, FAR)) / 2 - 1,
-        "closeness": 2 / ops.maximum(distances[:2], 1.0) - 1,
-        "depth": 4 * depth - 1,
-        "row_residual": ops.log((row_residual + 0.5) / (row_known + 0.5)),
-        "row_known": row_known * (4 / ops.cast(channels, "float32")) - 2,
-        "neighbour_known": 2 * pick(known, cells.later(shifts(-2, 2))) - 1,
-        "relative_known": 2 * pick(known, theirs) - 1,
-        "mean_residual": ops.log((residuals + 0.3) / (counts + 0.5)),
-        "mean_step": ops.log((steps + 0.3) / (counts + 0.5)),
-        "share_known": counts * np.array([[2 / NEAR], [2 / WIDE]], "float32") - 2,
-        "volatility": volatility(cells.ends),
-        "relative_volatility": volatility(theirs),
-        "relative_correlation": 2 * ops.abs(correlation) - 1,
-    }
-    named = stacked(OFFSETS, offsets), stacked(FEATURES, features)
-    return GapFeatures(*named, fill, line, step, depth, change)
+        def volatility(where: Tensor) -> Tensor:
+            return ops.log(pick(near[3], where) / (pick(near[0], where) + 0.1) + 0.05)
+
+        ties = cells.channel + shifts(*RANKS) * ops.convert_to_tensor(channels, "int32")
+        relative, correlation = pick(relatives.related, ties), pick(relatives.correlation, ties)
+        sign, to_relative = ops.sign(correlation), relative - cells.channel
+        theirs = cells.positions + to_relative
+        their_fill = pick(smooth, theirs)
+        their_first, their_last = (pick(smooth, cells.ends[end] + to_relative) for end in (0, 1))
+        gain = sign * step / pick(relatives.step, relative)
+
+        offsets = {
+            "to_line": line - fill,
+            "to_end": sides - fill,
+            "to_neighbour": pick(smooth, cells.later(shifts(*NEIGHBOURS))) - fill,
+            "slope": ops.repeat(sides, 2, axis=0) - pick(smooth, beyond),
+            "to_mean": (levels - fill * counts) / (counts + 1e-3),
+            "residual": pick(residual, cells.ends) * (step / 3),
+            "relative_off_line": (their_fill - cells.line(their_first, their_last)) * gain,
+            "relative_rise": (their_last - their_first) * gain,
+        }
+        place = ops.cast(ops.stack([cells.time + 1, cells.length - cells.time]), "float32")
+        distances = ops.concatenate([ops.stack([cells.since, cells.until]), place])
+        row_known, row_residual = (pick(sums, cells.row) for sums in self._row_sums)
+        features = {
+            "value": squash(ops.stack([fill, line])),
+            "to_relative": squash(sign * their_fill - fill),
+            "relative_residual": squash(sign * pick(residual, theirs)),
+            "log_distance": ops.log(ops.clip(distances, 1.0, FAR)) / 2 - 1,
+            "closeness": 2 / ops.maximum(distances[:2], 1.0) - 1,
+            "depth": 4 * depth - 1,
+            "row_residual": ops.log((row_residual + 0.5) / (row_known + 0.5)),
+            "row_known": row_known * (4 / ops.cast(channels, "float32")) - 2,
+            "neighbour_known": 2 * pick(known, cells.later(shifts(-2, 2))) - 1,
+            "relative_known": 2 * pick(known, theirs) - 1,
+            "mean_residual": ops.log((residuals + 0.3) / (counts + 0.5)),
+            "mean_step": ops.log((steps + 0.3) / (counts + 0.5)),
+            "share_known": counts * np.array([[2 / NEAR], [2 / WIDE]], "float32") - 2,
+            "volatility": volatility(cells.ends),
+            "relative_volatility": volatility(theirs),
+            "relative_correlation": 2 * ops.abs(correlation) - 1,
+        }
+        named = stacked(OFFSETS, offsets), stacked(FEATURES, features)
+        return CellFeatures(*named, fill, line, step, depth)
 
 
 def row_names(names: Names) -> list[str]:

@@ -25,8 +25,6 @@ from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.transform import encode
 from kerasimpute.pipeline.windows import blocks, gather, scatter
 
-MIN_LEARNING_ROWS = 32
-
 
 def learn(
     panel: Panel,
@@ -41,8 +39,8 @@ def learn(
 ) -> Predictor:
     """A model or baseline for the panel's columns, less those with no reading.
 
-    With fewer than `MIN_LEARNING_ROWS` rows of readings it is linear interpolation, whatever the
-    `method`, unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
+    With fewer rows of readings than the method's `min_rows`, it is linear interpolation,
+    unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
     the mean, at no cost. The predictor's `metadata.method` tells.
     """
     check_settings([method], seed, effort)
@@ -58,7 +56,7 @@ def learn(
     rows = np.count_nonzero(~np.isnan(believed).all(axis=1))
     if only_for_gaps and not rules.clean and not _has_gaps(panel, present):
         method = "mean"
-    elif method not in BASELINES and not always_train and rows < MIN_LEARNING_ROWS:
+    elif not always_train and rows < find_method(method).min_rows:
         method = "linear"
 
     profiles = tuple(

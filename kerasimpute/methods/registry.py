@@ -17,30 +17,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Method:
-    """The `module:function` in this package that fits a method, and its further arguments."""
+    """The `module:function` in this package that fits a method, and its further arguments.
+
+    With fewer rows of readings than `min_rows`, a straight line does better.
+    """
 
     function: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    min_rows: int = 0
 
     def fit(self, panel: Panel, options: TrainingOptions) -> Predictor:
         """A predictor for a panel that is in memory and has a reading in every column."""
         return resolve_name(f"{__package__}.{self.function}")(panel, options, **self.arguments)
 
 
-DEFAULT_METHOD = "bridge"
+def _network(model: str, **arguments: Any) -> Method:
+    return Method("networks:fit_network", {"model": model, **arguments}, min_rows=32)
+
+
+DEFAULT_METHOD = "pretrained"
 BASELINES = ("linear", "last", "mean")
 METHODS = {
-    "bridge": Method("networks:fit_network", {"model": "Bridge"}),
-    "ratai": Method("networks:fit_network", {"model": "RATAI"}),
-    "ratai-two-way": Method("networks:fit_network", {"model": "RATAI", "two_way": True}),
-    "cda": Method("networks:fit_network", {"model": "CDA"}),
+    "pretrained": Method("pretrained:fit"),
+    "bridge": _network("Bridge"),
+    "ratai": _network("RATAI"),
+    "ratai-two-way": _network("RATAI", two_way=True),
+    "cda": _network("CDA"),
     **{name: Method("baselines:fit_baseline", {"method": name}) for name in BASELINES},
 }
 
 
 def find_method(name: str | Callable[..., Any]) -> Method:
     if callable(name):  # a user's own Keras network, or a function that makes one
-        return Method("networks:fit_network", {"model": "Custom", "network": name})
+        return _network("Custom", network=name)
     if name not in METHODS:
         raise DataError(f"there is no method {name!r}; choose one of {', '.join(METHODS)}")
     return METHODS[name]

@@ -14,12 +14,10 @@ from kerasimpute.core.backend import require_tensorflow
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.migrations import METADATA_KEY, upgrade_config
-from kerasimpute.core.predictor import Outputs, Predictor
+from kerasimpute.core.predictor import NO_CLOCK, Outputs, Predictor, check_shape
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.training.compiled import compiled
-
-NO_CLOCK = np.full((1, 1), np.nan)
 
 
 class ImputationModel(keras.Model, Predictor):
@@ -86,19 +84,13 @@ class ImputationModel(keras.Model, Predictor):
         return self.compute_outputs(ops.cast(readings, "float64"), clock)["filled"]
 
     def compute_output_shape(self, readings_shape: tuple) -> tuple:
-        columns = len(self.metadata.columns)
-        if len(readings_shape) != 3 or readings_shape[2] != columns:
-            raise DataError(
-                f"The readings must be shaped [batch, time, {columns}], not {list(readings_shape)}."
-            )
+        check_shape(readings_shape, self.metadata)
         return tuple(readings_shape)
 
     def compute_output_spec(self, readings: Tensor, *_: Any, **__: Any) -> keras.KerasTensor:
         return keras.KerasTensor(self.compute_output_shape(readings.shape), "float64")
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        if not np.size(readings):
-            raise DataError(f"There are no readings to fill: their shape is {np.shape(readings)}.")
         self.compute_output_shape(np.shape(readings))
         clock = NO_CLOCK if clock is None else clock
         return self._graph(np.asarray(readings, "float64"), np.asarray(clock, "float64"))[0]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from keras import ops
 
+from kerasimpute.layers.blocks import replace_rows
 from kerasimpute.layers.time_ops import Tensor, take
 
 
@@ -32,18 +33,13 @@ def slide(
     rows, masks = (ops.reshape(x, [-1, channels]) for x in (padded, ops.pad(known, padding)))
     gappy = ops.pad(1 - ops.min(known, axis=2), padding[:2])
     targets = ops.cast(ops.nonzero(ops.reshape(gappy, [-1]) > 0)[0], "int32")
-    count = ops.shape(targets)[0]
-    size = ops.minimum(count, block)  # the last block overlaps the one before it
     offsets = np.arange(-before, after + 1, dtype="int32")
 
-    def fill_block(done: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:
-        chosen = ops.minimum(done, count - size) + ops.arange(size, dtype="int32")
-        at = ops.expand_dims(take(targets, chosen, axis=0), 1)
-        found = network(take(rows, at + offsets, axis=0), take(masks, at + offsets, axis=0))
-        return done + size, ops.scatter_update(estimates, at, found)
+    def estimate(chosen: Tensor) -> Tensor:
+        at = ops.expand_dims(chosen, 1) + offsets
+        return network(take(rows, at, axis=0), take(masks, at, axis=0))
 
-    start = (ops.convert_to_tensor(0, "int32"), rows)
-    estimates = ops.while_loop(lambda done, _: done < count, fill_block, start)[1]
+    estimates = replace_rows(rows, targets, estimate, block)
     return ops.reshape(estimates, ops.shape(padded))[:, before : -after or None]
 
 

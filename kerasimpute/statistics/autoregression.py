@@ -37,7 +37,9 @@ class Autoregression:
         fold_count: int = 1,
     ) -> None:
         self.structure, rows = structure, np.arange(known.shape[1])
-        usable = (rows >= FIRST_ROWS) & (rows < lengths[:, None]) & known.any(axis=(1, 2))[:, None]
+        usable = (
+            (rows >= FIRST_ROWS) & (rows < lengths[:, None]) & (known.sum(axis=(1, 2)) > 0)[:, None]
+        )
         self._rows = [np.nonzero(usable & (folds == fold)) for fold in range(fold_count)]
         readings = known.sum(axis=(0, 1))
         # A sparse channel's own readings are far apart, so each is worth more than its share.

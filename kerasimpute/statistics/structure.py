@@ -23,7 +23,7 @@ class Structure(NamedTuple):
     lags: Sequence[int]
 
 
-def layout(structure: Structure) -> tuple[np.ndarray, ...]:
+def layout(structure: Structure) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The `SmootherWeights` that follow from the structure alone."""
     groups = np.array(structure.groups, "int32")
     places = np.unique(groups, return_index=True)[1].astype("int32")

@@ -102,7 +102,7 @@ class TableFit(NamedTuple):
 
     Attributes:
         summaries: `[channel, depth, summary]`; see `summaries.SUMMARIES`.
-        corrections: `[channel, depth, correction]`; see `calibration.CORRECTIONS`.
+        corrections: `[channel, depth, correction]`; see `corrections.CORRECTIONS`.
     """
 
     scaling: ScalingWeights

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -11,11 +10,10 @@ from typing import Any
 import keras
 import numpy as np
 
-from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel, split
 
 Batch = dict[str, Any]
 Batches = Generator[Batch, None, None]
-CELLS_AT_ONCE = 50_000
 _TRACING = threading.Lock()  # or each filling thread would trace its own graph
 
 
@@ -62,12 +60,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 
     return run
-
-
-def split(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    """`[batch, time, …]` arrays in an even number of pieces, of a few series each."""
-    count = min(len(arrays[0]), 2 * math.ceil(arrays[0].size / (2 * CELLS_AT_ONCE)))
-    return zip(*(np.array_split(array, count) for array in arrays), strict=True)
 
 
 def in_pieces(function: Callable[..., Any], *arrays: np.ndarray) -> Any:

@@ -7,7 +7,7 @@ from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.errors import DataError
 from kerasimpute.methods.baselines import fit_baseline
-from kerasimpute.methods.fitting import MIN_LEARNING_ROWS, learn
+from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.rules import Rules
 
 
@@ -37,7 +37,7 @@ def training(monkeypatch):
 
 
 def test_too_few_rows_are_interpolated(training):
-    values = np.arange(MIN_LEARNING_ROWS, dtype=float)[:, None]
+    values = np.arange(32, dtype=float)[:, None]
     assert learn(panel_of(values), "ratai", Rules())["method"] == "ratai"
     values[3] = np.nan
     assert learn(panel_of(values), "ratai", Rules()).metadata.method == "linear"

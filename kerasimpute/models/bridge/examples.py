@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from kerasimpute.core.parallel import CELLS_AT_ONCE
 from kerasimpute.models.bridge.autoregression import FittedSmoother, fold_of
-from kerasimpute.training.compiled import CELLS_AT_ONCE, Batch, Batches
+from kerasimpute.training.compiled import Batch, Batches
 from kerasimpute.training.training_set import TrainingSet, Windows
 
 MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512

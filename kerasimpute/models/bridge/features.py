@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from kerasimpute.layers.fitted import FittedLayer
-from kerasimpute.layers.gap_features import FEATURES, OFFSETS, gap_features, row_names, squash
+from kerasimpute.layers.gap_features import FEATURES, OFFSETS, GapFeatures, row_names, squash
 from kerasimpute.layers.missing_cells import MissingCells
 from kerasimpute.layers.time_ops import GapEdges, Tensor, take
 from kerasimpute.statistics.relatives import RELATED, change_correlations, fit_relatives
@@ -23,7 +23,7 @@ FEATURE_COUNT = OFFSET_COUNT + len(row_names(FEATURES))
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
 class BridgeFeatures(FittedLayer):
-    """Describes every row, and gives each missing cell its `gap_features`.
+    """Describes every row, and gives each missing cell its `GapFeatures`.
 
     Args:
         channels: How many there are.
@@ -75,9 +75,10 @@ class BridgeFeatures(FittedLayer):
         """Describe every row, and the cells at these flat `positions`."""
         cells = MissingCells(positions, edges)
         relatives = Relatives(self.step, self.correlation, self.related)
-        seen = gap_features(cells, smooth, residual, known, relatives)
+        series = GapFeatures(smooth, residual, known, relatives)
+        seen = series.of(cells)
         reach = seen.step * ops.exp(seen.depth * 2.8)
-        rows = [2 * ops.tanh(smooth / 2), squash(seen.change), known - 0.5]
+        rows = [2 * ops.tanh(smooth / 2), squash(series.change), known - 0.5]
         readings = [known, smooth * known, ops.clip(residual, -5.0, 5.0) * known]
         features = ops.concatenate([squash(seen.offsets / seen.step), seen.features])
         return {

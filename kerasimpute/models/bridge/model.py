@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.layers.calibration import Shrinkage
 from kerasimpute.layers.missing_cells import missing_positions, scattered
 from kerasimpute.layers.smoother.gaussian_smoother import GaussianSmoother
@@ -21,7 +21,7 @@ from kerasimpute.models.bridge.level import Level
 from kerasimpute.models.bridge.refiner import Refiner, RefinerSize
 from kerasimpute.models.network import NetworkModel
 from kerasimpute.statistics.structure import Structure
-from kerasimpute.training.compiled import Batch, Batches, compiled, split
+from kerasimpute.training.compiled import Batch, Batches, compiled
 from kerasimpute.training.optimizer import JointAdamW
 from kerasimpute.training.training_set import TrainingSet
 

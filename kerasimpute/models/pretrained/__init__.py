@@ -1,0 +1,1 @@
+"""The pretrained model, and the parts that only it uses."""

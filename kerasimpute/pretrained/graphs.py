@@ -1,0 +1,54 @@
+"""The graphs that work for any table, because they take what was fitted to it as inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kerasimpute.core.onnx_session import open_session
+from kerasimpute.core.parallel import in_parallel, split
+from kerasimpute.statistics.weights import flatten
+
+FOLDER = Path(__file__).parents[1] / "data"
+SMOOTHER, FEATURES, MODEL, NETWORK = (
+    FOLDER / name
+    for name in ("smoother.onnx", "features.onnx", "pretrained.onnx", "pretrained.npz")
+)
+Arrays = dict[str, np.ndarray]
+
+
+@cache
+def session(path: Path) -> Any:
+    return open_session(path.read_bytes())
+
+
+def run(path: Path, weights: tuple, outputs: Sequence[str] = (), **inputs: np.ndarray) -> Arrays:
+    """The graph's `outputs`, or all of them, by name."""
+    graph, arrays = session(path), flatten(weights) | inputs
+    outputs = outputs or [output.name for output in graph.get_outputs()]
+    feed = {one.name: arrays[one.name] for one in graph.get_inputs()}
+    return dict(zip(outputs, graph.run(outputs, feed), strict=True))
+
+
+def solve(weights: tuple, path: Path = SMOOTHER, **inputs: np.ndarray) -> np.ndarray:
+    """The smoother's fill, worked out a few series at a time on several cores."""
+
+    def solve_piece(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return run(path, weights, (), **dict(zip(inputs, arrays, strict=True)))["filled"]
+
+    session(path)  # or each thread would open one
+    return np.concatenate(list(in_parallel(solve_piece, split(*inputs.values()))))
+
+
+def network_inputs(weights: Iterable[np.ndarray]) -> Arrays:
+    """A `FillMixer`'s weights, under the names that the model's graph has for them."""
+    return {f"network_{at}": array for at, array in enumerate(weights)}
+
+
+def load_network(path: Path = NETWORK) -> Arrays:
+    with np.load(path) as arrays:
+        return network_inputs(arrays.values())

@@ -1,0 +1,118 @@
+"""Adjusts the pretrained network's fills and intervals to its errors on a table's hidden cells."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+
+import numpy as np
+
+from kerasimpute.core.metadata import INTERVAL_LEVELS
+from kerasimpute.statistics.summaries import DEPTHS, SUMMARIES
+
+COVERAGE = 0.9
+NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+CANDIDATES = (
+    "to_bridged_level_regression",
+    "to_bridged_change_regression",
+    "to_bridged_seasonal_mean",
+    "to_wide_shifted_zero",
+    "to_wide_shifted_level_regression",
+)
+# The logarithm of a factor for the spread; then the share of the way to each other fill.
+CORRECTIONS = ("log_factor", "to_smoother", "to_line", "to_smoothed", *CANDIDATES)
+# `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
+KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one in np.eye(3)]).T
+# What the pretrained values are worth, in independent cells: for the table, and for each channel.
+FILL_PRIOR, SPREAD_PRIOR = (30.0, 100.0), (40.0, 60.0)
+SHAPE_PRIOR = 500.0
+
+
+def first_corrections(summaries: np.ndarray) -> np.ndarray:
+    """Before any cell is hidden: smooth the shifts in gaps that the series crosses smoothly."""
+    line_error = summaries[..., SUMMARIES.index("line_error")]
+    corrections = np.zeros((*line_error.shape, len(CORRECTIONS)), "float32")
+    smoothness = np.interp(line_error - line_error[:, :1], np.log([3, 10]), [0, 1])
+    corrections[..., CORRECTIONS.index("to_smoothed")] = smoothness
+    return corrections
+
+
+def fit_corrections(
+    entries: np.ndarray,
+    needed: np.ndarray,
+    sizes: np.ndarray,
+    ways: np.ndarray,
+    halves: np.ndarray,
+    channels: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """What to add to the corrections, and each cell's error as the other half would correct it.
+
+    Args:
+        entries: Each hidden cell's channel and depth, as one number.
+        needed, sizes: The way from its fill to the truth, and the error that 90% should be within.
+        ways: `[way, cell]`, to each other fill.
+        halves: Which of two halves the cell is in. A gap should not straddle them.
+    """
+    channel, depth = np.divmod(entries, len(DEPTHS))
+    worth = 1 / np.sqrt(2 * DEPTHS[depth] - 1)  # the cells of a gap err together
+    # Between squared and relative error, or a few cells would decide for all.
+    scale = np.sqrt(sizes * np.median(sizes)) * np.sqrt(1 + np.square(needed / sizes / 2))
+    x = (KINDS[depth][:, :, None] * ways.T[:, None]).reshape(len(needed), -1)
+    rows = np.column_stack([x, needed]) * (np.sqrt(worth) / scale)[:, None]
+    moments = np.zeros((2, channels, rows.shape[1], rows.shape[1]))
+    order = np.argsort(halves * channels + channel, kind="stable")
+    groups, starts = np.unique((halves * channels + channel)[order], return_index=True)
+    for group, some in zip(groups, np.split(rows[order], starts[1:]), strict=True):
+        moments[divmod(group, channels)] = some.T @ some
+    crossed = np.array([_shrunk_fit(half) for half in moments[::-1]])
+    errors = needed - (x * crossed[halves, channel]).sum(axis=1)
+    weights = _shrunk_fit(moments.sum(axis=0)).reshape(channels, KINDS.shape[1], -1)
+    if np.sum(worth * np.square(errors / scale)) > np.sum(worth * np.square(needed / scale)):
+        errors, weights = needed, 0 * weights
+    log_factors = _log_factors(channel, KINDS[depth], np.abs(errors) / sizes, worth, channels)
+    return (KINDS @ np.concatenate([log_factors[..., None], weights], axis=2)).astype(
+        "float32"
+    ), errors
+
+
+def interval_factors(misses: np.ndarray) -> tuple[float, ...]:
+    """Each level's half-width in spreads, leaning on Laplace's tails where `misses` are few."""
+    levels = np.array(INTERVAL_LEVELS[1:])
+    shape = np.log(np.log1p(-levels) / np.log1p(-COVERAGE))
+    if len(misses):
+        measured = np.log(np.quantile(misses, levels) + 1e-3) - np.log(
+            np.quantile(misses, COVERAGE) + 1e-3
+        )
+        evidence = len(misses) * np.minimum((1 - levels) / (1 - COVERAGE), 1)
+        shape += (measured - shape) * evidence / (evidence + SHAPE_PRIOR)
+    return (0.0, *(np.exp(np.maximum.accumulate(shape)) * NORMAL_FACTOR).tolist())
+
+
+def _shrunk_fit(moments: np.ndarray) -> np.ndarray:
+    """A ridge regression for the table, plus one for what it leaves in each channel."""
+    gram, target, identity = (
+        moments[:, :-1, :-1],
+        moments[:, :-1, -1:],
+        np.eye(moments.shape[1] - 1),
+    )
+    shared = np.linalg.solve(gram.sum(axis=0) + FILL_PRIOR[0] * identity, target.sum(axis=0))
+    own = np.linalg.solve(gram + FILL_PRIOR[1] * identity, target - gram @ shared)
+    return (shared + own)[..., 0]
+
+
+def _log_factors(
+    channel: np.ndarray, kinds: np.ndarray, misses: np.ndarray, worth: np.ndarray, channels: int
+) -> np.ndarray:
+    """`[channel, kind]`, by quantile regression that is pulled towards 0."""
+    target, weight = np.log(misses + 1e-6), kinds * worth[:, None]
+    evidence = np.array([np.bincount(channel, one, channels) for one in weight.T]).T
+    shared, own = np.zeros(kinds.shape[1]), np.zeros(channels)
+    slope = 0.2  # about how fast coverage rises with the log factor
+    for rate in np.linspace(1, 0.2, 25):
+        # A soft count, so that the steps settle.
+        outside = (1 + np.tanh(6 * (target - kinds @ shared - own[channel]))) / 2 - (1 - COVERAGE)
+        pull = outside @ weight / slope - SPREAD_PRIOR[0] * shared
+        shared += rate * np.clip(pull / (evidence.sum(axis=0) + SPREAD_PRIOR[0]), -0.5, 0.5)
+        pull = np.bincount(channel, outside * worth, channels) / slope - SPREAD_PRIOR[1] * own
+        own += rate * np.clip(pull / (evidence.sum(axis=1) + SPREAD_PRIOR[1]), -0.5, 0.5) / 2
+    # A column that mostly holds its value would otherwise get intervals of no width.
+    return np.maximum(shared + own[:, None], -0.7)
