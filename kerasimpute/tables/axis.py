@@ -1,0 +1,59 @@
+"""A table's time as a chart should show it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from kerasimpute.core.panel import Rows
+from kerasimpute.core.rows import new_rows, put, slices
+from kerasimpute.core.steps import MINUTE
+from kerasimpute.tables.inference.time.grid import POSITION
+from kerasimpute.tables.inference.time.keys import INSTANT, NO_SERIES, OFFSET, SERIES
+from kerasimpute.tables.parser import TableParser
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Where each row of a panel lies along a chart.
+
+    Attributes:
+        kind: Dates, times of day alone, plain numbers, or rows counted from 1 in each series.
+        values: For dates and times of day, `Panel.clock`. For numbers, the table's own.
+        label: The zone of dates, or what the numbers are.
+    """
+
+    kind: Literal["date", "clock", "number", "row"] = "row"
+    values: Rows | None = None
+    label: str = "row"
+
+    @classmethod
+    def of(cls, parser: TableParser) -> TimeAxis:
+        time, grid = parser.reader.time, parser.grid
+        if not time or grid.survey.typical_year:  # whose dates leap back and forth
+            return cls()
+        if not time.per_unit:
+            return cls("clock" if time.is_dateless else "date", parser.panel.clock, _zone(parser))
+        numbers = new_rows(len(parser.panel.values), None)
+        for rows in slices(len(grid.keys), 4):
+            at = grid.positions(rows)
+            put(numbers, at[at >= 0], grid.keys[rows][at >= 0, INSTANT] / time.per_unit)
+        put(numbers, grid.added[POSITION], grid.added[INSTANT] / time.per_unit)
+        name = " + ".join(parser.description.time)
+        return cls("number", numbers, name if time.is_number else f"seconds from {time.spell(0)}")
+
+
+def _zone(parser: TableParser) -> str:
+    reader, keys = parser.reader, parser.grid.keys
+    if reader.is_naive:
+        return "no zone given"
+    if reader.zone and not reader.has_offsets and reader.time and not reader.time.is_epoch:
+        return reader.zone
+    chunks = (keys[rows] for rows in slices(len(keys), 4))
+    found = [np.unique(chunk[chunk[:, SERIES] != NO_SERIES, OFFSET]) for chunk in chunks]
+    return " or ".join(
+        f"UTC{'-' if at < 0 else '+'}{abs(at) // 60:02}:{abs(at) % 60:02}" if at else "UTC"
+        for at in np.unique(np.concatenate(found)) // MINUTE
+    )
