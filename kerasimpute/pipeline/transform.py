@@ -13,7 +13,7 @@ from kerasimpute.pipeline.columns.calendar import is_idle, is_unread
 from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
 from kerasimpute.pipeline.columns.faults import Fault, find_faults
 from kerasimpute.pipeline.columns.scales import moments, rescaling
-from kerasimpute.pipeline.columns.states import choose_states, is_held, nearest_level
+from kerasimpute.pipeline.columns.states import choose_states, is_held, keep_quiet, nearest_level
 from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
@@ -245,6 +245,8 @@ class Transform:
     def _hold(self, fills: np.ndarray, spread: np.ndarray) -> None:
         gaps = self._sight(self.gaps)
         if self.columns.learnt:
+            linear = ~(self.columns.counters | self.columns.circular)[gaps.column]
+            keep_quiet(self._tracks, gaps, linear, fills, spread)
             held = is_held(self._tracks, gaps, fills, spread)
             np.copyto(fills, gaps.before, where=held & ~self.columns.counters[gaps.column])
         if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read

@@ -190,3 +190,23 @@ def test_a_report_is_written_beside_the_output(folder):
     result = run("data.csv -o out.csv --report report.html")
     assert result.exit_code == 0, result.stderr
     assert "data.csv" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_summary_names_kinds_faults_and_hours_that_are_never_read(folder):
+    hours = pd.date_range("2024-06-01", periods=240, freq="h", name="time")
+    table = pd.DataFrame({"energy": range(500, 980, 2), "air": [20.5, 21, 20.7] * 80}, hours).astype(float)
+    table["power"] = (table["air"] * hours.hour).where(hours.hour > 11)
+    table.iloc[100, 1], table.iloc[101, :2] = 1e9, None
+    table.to_csv(folder / "plant.csv")
+    said = run("plant.csv -o out.csv --method linear --kind air=quantity").stderr
+    for line in (
+        "Filling by linear interpolation.",
+        "  counters: energy",
+        "Kept but did not believe 1 faulty reading: air 1. --clean would refill.",
+        "Left empty, in hours that are never read: power 120.",
+    ):
+        assert line in said.splitlines()
+    assert "Took 1 faulty reading" in run("plant.csv -o out.csv --method linear --clean").stderr
+    cleaned = pd.read_csv(folder / "out.csv")
+    assert cleaned["air"].max() == 21
+    assert cleaned.index[cleaned["air_filled"] == 1].tolist() == [100, 101]

@@ -78,9 +78,9 @@ def test_other_columns_within_a_turn_are_no_angles(readings):
 
 
 @pytest.mark.parametrize("usual", [noise(), np.full(9, 2.0), np.array([3.0, 5.0])])
-@pytest.mark.parametrize("wild", [1e9, -1e9])
-def test_one_wild_reading_is_found(usual, wild):
-    assert np.flatnonzero(outliers(np.append(usual, wild))).tolist() == [len(usual)]
+@pytest.mark.parametrize("far", [1e9, -1e9])
+def test_one_outlier_is_found(usual, far):
+    assert np.flatnonzero(outliers(np.append(usual, far))).tolist() == [len(usual)]
 
 
 @pytest.mark.parametrize(
@@ -93,5 +93,5 @@ def test_one_wild_reading_is_found(usual, wild):
     ],
     ids=["one shower", "a storm", "heavy tail", "step change"],
 )
-def test_rare_but_real_readings_are_not_wild(readings):
+def test_rare_but_real_readings_are_no_outliers(readings):
     assert not outliers(readings).any()

@@ -7,7 +7,7 @@ import numpy as np
 from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
 
 MOST_LEVELS = 16
-HELD_ROWS = 5
+HELD_ROWS, QUIET_ROWS = 5, 64
 
 
 def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
@@ -80,3 +80,25 @@ def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarra
     )
     plausible = (still >= length) & ~doubted & ~open_ended
     return alike & (still >= HELD_ROWS) & (beyond_doubt | plausible)
+
+
+def keep_quiet(
+    tracks: Tracks, gaps: Gaps, judged: np.ndarray, estimates: np.ndarray, spread: np.ndarray
+) -> None:
+    """Clip `estimates` to the readings around a brief gap, where those are long far steadier than
+    the model is sure. A rare flood or surge makes a model coarse at all other times.
+    """
+    cells = np.flatnonzero(
+        judged & (gaps.length <= QUIET_ROWS / 4) & (tracks.counts[gaps.track] > QUIET_ROWS)
+    )
+    for reach in (1, 4, QUIET_ROWS):  # most cells drop out at little cost
+        track, around = (
+            gaps.track[cells, None],
+            gaps.following[cells, None] + np.arange(-reach, reach),
+        )
+        readings = tracks.readings[around.clip(tracks.edges[track], tracks.edges[track + 1] - 1)]
+        low, high = readings.min(axis=1), readings.max(axis=1)
+        beyond = np.maximum(low - estimates[cells], estimates[cells] - high)
+        strays = (beyond > 0) & (beyond < 3 * spread[cells]) & (high - low < 2 * spread[cells])
+        cells = cells[strays]
+    estimates[cells] = estimates[cells].clip(low[strays], high[strays])
