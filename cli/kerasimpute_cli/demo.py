@@ -33,7 +33,6 @@ def demo(output: Path, seed: int, effort: float) -> None:
     It learns from a year of hourly weather at New York's three airports, exports the model to ONNX,
     fills the file's real gaps with it, and writes a report.
     """
-    from kerasimpute.core.backend import require_tensorflow
     from kerasimpute.datasets import weather_path
     from kerasimpute.methods.loading import load_predictor
     from kerasimpute.pipeline.rules import Rules
@@ -48,7 +47,6 @@ def demo(output: Path, seed: int, effort: float) -> None:
         raise click.ClickException(
             f"{output} has files that the demo would overwrite; choose another folder with -o"
         )
-    require_tensorflow()
     output.mkdir(parents=True, exist_ok=True)
     check_outputs(paths, [])
     with writing(data) as file:

@@ -26,7 +26,7 @@ method_option = click.option(
     type=click.Choice(list(METHODS)),
     default=DEFAULT_METHOD,
     show_default=True,
-    help="The model to learn, or a simple fill: linear, last or mean.",
+    help="The model, or a simple fill: linear, last or mean.",
 )
 seed_option = click.option(
     "--seed",
@@ -42,7 +42,8 @@ effort_option = click.option(
     default=1.0,
     metavar="TIMES",
     show_default=True,
-    help="Train this many times as long: more is more accurate.",
+    help="Above 1, fine-tune the pretrained model in Keras. Other models train this many "
+    "times as long.",
 )
 
 

@@ -38,15 +38,19 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
         return
     elif metadata.method == "linear":
         yield "The file is too small to learn from, so it is filled by linear interpolation."
-    elif metadata.held_out:
-        error = metadata.held_out
-        yield (
-            f"Learnt a {metadata.method} model. Error on held-out cells, in short and long gaps: "
-            f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
-            "(RMSE, in standard deviations)."
-        )
     else:
-        yield f"Learnt a {metadata.method} model. The file is too small to measure its error."
+        pretrained = metadata.method == "pretrained"
+        did = (
+            "Fitted the pretrained model." if pretrained else f"Trained a {metadata.method} model."
+        )
+        if error := metadata.held_out:
+            yield (
+                f"{did} Error on {count(error.cells, 'hidden cell')}, in short and long gaps: "
+                f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
+                "(RMSE, in standard deviations)."
+            )
+        else:
+            yield f"{did} The file is too small to measure its error."
 
 
 def kinds_of(metadata: Metadata) -> Iterator[str]:

@@ -43,10 +43,10 @@ class Imputer(Transformer):
     returns a filled copy. The settings are the command line's options; see `docs/python.md`.
 
     Args:
-        method: `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`, `last`, `mean`.
-            Or a Keras network of your own; see `docs/layers.md`.
+        method: `pretrained`, `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`,
+            `last`, `mean`. Or a Keras network of your own; see `docs/layers.md`.
         seed: The same seed gives the same model.
-        effort: Multiplies the training time.
+        effort: Multiplies the training time. Above 1, the pretrained model is fine-tuned.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
         kinds, max_gap, edges, bounds, circular, interval, flags, clean: The rules for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks.
@@ -90,17 +90,24 @@ class Imputer(Transformer):
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
 
+    def fitted(self) -> Predictor:
+        """What fills: `model_`, but never importing Keras for it."""
+        self._check_fitted()
+        return self._predictor
+
     @property
     def metadata_(self) -> Metadata:
-        self._check_fitted()
-        return self._predictor.metadata
+        return self.fitted().metadata
 
     @property
     def model_(self) -> Predictor:
         """The pretrained model imports Keras only now."""
-        self._check_fitted()
-        self._predictor = as_keras(self._predictor)
+        self._predictor = as_keras(self.fitted())
         return self._predictor
+
+    @model_.setter
+    def model_(self, predictor: Predictor) -> None:
+        self._predictor = predictor
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, which may have gaps. `y` is ignored."""

@@ -111,7 +111,7 @@ def _compare(
     kept = ~np.isnan([fills for fills, _, _ in estimates]).any(axis=0)
     rows, columns = (index[kept] for index in np.nonzero(scored))
     truth = panel.values[:][rows, columns]
-    lengths = length_class(length_at_each_cell(tested)[rows, columns])
+    gap_rows = length_at_each_cell(tested)[rows, columns]
     is_angle = np.array([its.circular for its in limits])
     deviations = [
         mean_and_deviation(column[~np.isnan(column)], angle)[1] if scored[:, at].any() else np.nan
@@ -126,7 +126,8 @@ def _compare(
             {
                 "method": _categories(np.full(len(truth), method), list(predictors)),
                 "column": _categories(columns, panel.columns),
-                "gap_length": _categories(lengths, list(LENGTH_CLASSES)),
+                "gap_length": _categories(length_class(gap_rows), list(LENGTH_CLASSES)),
+                "gap_rows": gap_rows,
                 "error": errors,
                 # A constant column has no deviation to measure by, and stays out of pooled errors.
                 "error_sd": errors / np.where(deviation > 1e-12 * np.abs(truth), deviation, np.nan),

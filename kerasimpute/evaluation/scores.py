@@ -46,7 +46,7 @@ class Evaluation:
 
     Attributes:
         cells: A row for each method and hidden cell: `method`, `column`, `gap_length` (a class),
-            `error`, `error_sd` and `covered`.
+            `gap_rows`, `error`, `error_sd` and `covered`.
         predictors: Each method's model or baseline, as trained without the hidden cells.
         pattern: How the cells were hidden, in words.
         interval: The coverage that the intervals aim at.

@@ -194,7 +194,9 @@ def test_a_report_is_written_beside_the_output(folder):
 
 def test_the_summary_names_kinds_faults_and_hours_that_are_never_read(folder):
     hours = pd.date_range("2024-06-01", periods=240, freq="h", name="time")
-    table = pd.DataFrame({"energy": range(500, 980, 2), "air": [20.5, 21, 20.7] * 80}, hours).astype(float)
+    table = pd.DataFrame(
+        {"energy": range(500, 980, 2), "air": [20.5, 21, 20.7] * 80}, hours
+    ).astype(float)
     table["power"] = (table["air"] * hours.hour).where(hours.hour > 11)
     table.iloc[100, 1], table.iloc[101, :2] = 1e9, None
     table.to_csv(folder / "plant.csv")

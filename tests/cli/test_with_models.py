@@ -27,8 +27,8 @@ def test_impute_learns_a_slow_sine_with_nothing_but_its_summary_on_stderr():
     command = [*COMMAND, "impute", "-", "-o", "-", "--effort", "0.05"]
     done = subprocess.run(command, input=text, capture_output=True, text=True)
     headings = [line.split()[0] for line in done.stderr.splitlines() if not line.startswith("  ")]
-    assert headings == ["Read", "Learnt", "Filled"], done.stderr
-    for said in ("held-out cells", "for linear interpolation", "Filled 10 cells"):
+    assert headings == ["Read", "Fitted", "Filled"], done.stderr
+    for said in ("hidden cells", "for linear interpolation", "Filled 10 cells"):
         assert said in done.stderr
     filled = pd.read_csv(io.StringIO(done.stdout))["a"]
     assert np.abs(filled - sine).max(skipna=False) < 0.02

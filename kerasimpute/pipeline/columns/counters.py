@@ -93,7 +93,8 @@ def accumulate(
     past, future = summed(increments.spread, increments.deviation)
     # What the estimates fall short by goes where they are least sure.
     rise = end - start
-    lacking = np.maximum(rise - risen - to_rise, 0) * _share(past, future, since, until)
+    unexplained = np.maximum(rise - risen - to_rise, 0)
+    lacking = unexplained * _share(past, future, since, until)
     scale = np.maximum(risen + to_rise, rise)
     share = np.divide(risen + lacking, scale, out=since / (since + until), where=scale > 0)
     least, most = np.minimum(start, end), np.maximum(start, end)
@@ -111,6 +112,8 @@ def accumulate(
         [past / since**0.25, future / until**0.25, past + future + start / 2],
         future * _share(past, future, since, until) * 2 / (since + until) ** 0.25,
     )
+    # A rise that nothing explains, such as a shower, may have come at any row.
+    spread = np.hypot(spread, np.nan_to_num(unexplained * np.sqrt((share * (1 - share)).clip(0))))
     return (
         np.select(cases, [onward, backward, reset], between),
         spread,
