@@ -76,7 +76,8 @@ def _simplify(model: onnx.ModelProto) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = path = str(Path(folder, "simpler.onnx"))
         try:
-            onnxruntime.InferenceSession(model.SerializeToString(), options, **ON_CPU)
+            # Moving transposes would put our short axes last, where its kernels are slow.
+            onnxruntime.InferenceSession(model.SerializeToString(), options, disabled_optimizers=["TransposeOptimizer"], **ON_CPU)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"onnxruntime rejects the converted model ({error})") from error
         model = onnx.load(path)

@@ -10,8 +10,13 @@ from tf2onnx.graph import Graph, Node
 def quicken_gathers(graph: Graph, nodes: list[Node]) -> list[Node]:
     for node in nodes:
         is_gather = node.type == "GatherV2" and not node.get_attr_value("batch_dims")
-        if is_gather and graph.get_rank(node.input[0]) == 1 and not node.inputs[1].is_const():
+        if not is_gather:
+            continue
+        ranks = [graph.get_rank(name) for name in node.input[:2]]
+        if ranks[0] == 1 and not node.inputs[1].is_const():
             _gather_elements(graph, node)
+        elif ranks == [3, 1] and node.inputs[2].get_tensor_value() == 2:
+            _gather_channels(graph, node)
     return graph.get_nodes()
 
 
@@ -28,3 +33,23 @@ def _gather_elements(graph: Graph, gather: Node) -> None:
         dtypes=gather.output_dtypes,
     )
     graph.replace_all_inputs(gather.output[0], shaped.output[0])
+
+
+def _gather_channels(graph: Graph, gather: Node) -> None:
+    """Likewise along the last axis of `[batch, time, channel]`, with indices for every row."""
+
+    def constant(*values: int) -> str:
+        return graph.make_const(utils.make_name("axes"), np.array(values, np.int64)).output[0]
+
+    source, indices = gather.input[:2]
+    shape = graph.make_node("Shape", [source]).output[0]
+    rows = graph.make_node("Slice", [shape, constant(0), constant(2)]).output[0]
+    rows = graph.make_node("Concat", [rows, constant(1)], {"axis": 0}).output[0]
+    picked = graph.make_node(
+        "GatherElements",
+        [source, graph.make_node("Expand", [indices, rows]).output[0]],
+        {"axis": 2},
+        shapes=gather.output_shapes,
+        dtypes=gather.output_dtypes,
+    )
+    graph.replace_all_inputs(gather.output[0], picked.output[0])

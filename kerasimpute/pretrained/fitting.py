@@ -28,7 +28,7 @@ METHOD = "pretrained"
 MOST_CELLS, FEWEST_ROWS = 500_000, 3000
 REFIT_CELLS = 60_000  # in a larger table, the hidden cells are not missed
 FEWEST_CELLS = 10
-CONTEXT_ROWS, MOST_CONTEXT_ROWS = 272, 1024
+CONTEXT_ROWS, MOST_CONTEXT_ROWS = 272, 640
 FITS_AN_EFFORT = 4
 
 # From the network's weights, and examples to learn from and to be judged on, to better weights.
@@ -57,7 +57,7 @@ def fit_pretrained(
     corrections, factors, held_out = table.measure(fit, network, hidden)
     if hidden.any() and np.count_nonzero(table.tiles.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = table.fit()
-    rows = int(np.clip(7 * fit.seasons.period, max(CONTEXT_ROWS, span), MOST_CONTEXT_ROWS))
+    rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
     metadata = Metadata(
         METHOD, panel.columns, options.limits, panel.step, rows, rows, factors, held_out
     )

@@ -150,8 +150,10 @@ def _grouped(x: Tensor, weights: SmootherWeights) -> Tensor:
     """`[series, time, member]` from `[batch, time, channel]`, one group after another."""
     if weights.groups.shape[0] == 1:
         return x
-    members = ops.transpose(take(x, weights.groups, axis=2), (2, 0, 1, 3))
-    return ops.reshape(members, (-1, ops.shape(x)[1], ops.shape(weights.groups)[1]))
+    (count, size), length = ops.shape(weights.groups), ops.shape(x)[1]
+    members = take(x, ops.reshape(weights.groups, [-1]), axis=2)
+    members = ops.transpose(ops.reshape(members, (-1, count, size)), (1, 0, 2))
+    return ops.reshape(members, (-1, length, size))
 
 
 def _ungrouped(x: Tensor, weights: SmootherWeights) -> Tensor:
