@@ -11,6 +11,7 @@ import pyarrow as pa
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices, take
 from kerasimpute.errors import DataError
+from kerasimpute.tables.axis import TimeAxis
 from kerasimpute.tables.inference.cells.roles import Role
 from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW, SERIES
@@ -37,6 +38,13 @@ class Table:
     def positions(self, rows: slice) -> np.ndarray:
         """Where these rows of the table lie in the panel; -1 for those that are left out."""
         return self._parser.grid.positions(rows)
+
+    def time_axis(self) -> TimeAxis:
+        return TimeAxis.of(self._parser)
+
+    def decimals(self) -> list[int]:
+        """How many decimals each reading's fills are written with; -1 if they are not rounded."""
+        return self._parser.patcher(flags=False, interval=False).most.tolist()
 
     def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         parser = self._parser
