@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 COLUMNS = ("temperature", "pressure", "rain", "direction")
-EFFORTS = {"bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
+EFFORTS = {"pretrained": 1, "bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
 
 
 def sensor_table(rows=900, seed=0):
@@ -50,18 +50,22 @@ def training_csv(training_table, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(training_table):
-    """A function from a method's name to its model."""
+    """A function from a method's name to its Keras model."""
     from kerasimpute.core.limits import infer_limits
     from kerasimpute.core.panel import Panel
     from kerasimpute.core.training_options import TrainingOptions
+    from kerasimpute.methods.pretrained import as_keras
     from kerasimpute.methods.registry import METHODS
 
     values, clock = training_table.to_numpy(), training_table.index.as_unit("s").asi8.astype(float)
     panel = Panel(COLUMNS, values, np.array([0, len(values)]), [None], clock, "PT1H")
     limits = tuple(map(infer_limits, values.T))
-    return cache(
-        lambda method: METHODS[method].fit(panel, TrainingOptions(limits, effort=EFFORTS[method]))
-    )
+
+    @cache
+    def train(method):
+        return as_keras(METHODS[method].fit(panel, TrainingOptions(limits, effort=EFFORTS[method])))
+
+    return train
 
 
 @pytest.fixture(scope="session")

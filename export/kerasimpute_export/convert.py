@@ -77,7 +77,12 @@ def _simplify(model: onnx.ModelProto) -> onnx.ModelProto:
         options.optimized_model_filepath = path = str(Path(folder, "simpler.onnx"))
         try:
             # Moving transposes would put our short axes last, where its kernels are slow.
-            onnxruntime.InferenceSession(model.SerializeToString(), options, disabled_optimizers=["TransposeOptimizer"], **ON_CPU)
+            onnxruntime.InferenceSession(
+                model.SerializeToString(),
+                options,
+                disabled_optimizers=["TransposeOptimizer"],
+                **ON_CPU,
+            )
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"onnxruntime rejects the converted model ({error})") from error
         model = onnx.load(path)

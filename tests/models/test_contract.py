@@ -12,7 +12,7 @@ from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.models import CDA, RATAI, Bridge
 
 TEMPERATURE, PRESSURE, RAIN, DIRECTION = range(4)
-METHODS = ("bridge", "ratai", "ratai-two-way", "cda")
+METHODS = ("pretrained", "bridge", "ratai", "ratai-two-way", "cda")
 
 
 @pytest.fixture(params=METHODS)

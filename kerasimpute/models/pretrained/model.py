@@ -65,7 +65,7 @@ class Pretrained(ImputationModel):
         self.table.built = True
 
     def compute_outputs(self, readings: Tensor, clock: Tensor) -> dict[str, Tensor]:
-        tensors = {weight.name: ops.convert_to_tensor(weight) for weight in self.table.weights}
+        tensors = {weight.name: ops.copy(weight) for weight in self.table.weights}
         return fill(unflatten(TableFit, tensors), self.mixer, readings, clock)[0]
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
