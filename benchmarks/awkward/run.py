@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from tables import CASES
 
-from kerasimpute import Imputer
+from kerasimpute import Imputer, impute
 from kerasimpute.core.limits import wrap
 from kerasimpute.evaluation.scores import covers
 from kerasimpute.methods.registry import DEFAULT_METHOD
 
-MOST_RATIO, LEAST_COVERAGE, SEEDS = 1.1, 0.8, 3
+MOST_RATIO, LEAST_COVERAGE = 1.1, 0.8
+SCORED_ROWS = 12_000  # over as many seeds as it takes
 
 
 def hide(shape, rng):
@@ -47,8 +48,11 @@ def score(make, method, seed):
     for name, faults in case.faults.items():
         gappy[name] = gappy[name].mask(~np.isnan(faults), faults)
     gappy[names] = gappy[names].mask(hidden)
-    imputer = Imputer(method, series="series" if "series" in gappy else None, interval=0.9)
-    filled = imputer.fit(gappy if case.train is None else case.train).transform(gappy)
+    settings = {"series": "series" if "series" in gappy else None, "interval": 0.9}
+    if case.train is None:
+        filled = impute(gappy, method, **settings)
+    else:
+        filled = Imputer(method, **settings).fit(case.train).transform(gappy)
 
     for at, name in enumerate(names):
         truth, is_state, is_angle = case.truth[name], name in case.states, name in case.angles
@@ -67,7 +71,10 @@ def score(make, method, seed):
 
 def main(method=DEFAULT_METHOD):
     warnings.simplefilter("ignore", UserWarning)
-    rows = [row for make in CASES for seed in range(SEEDS) for row in score(make, method, seed)]
+    rows = []
+    for make in CASES:
+        seeds = round(SCORED_ROWS / len(make(np.random.default_rng(0)).truth))
+        rows += [row for seed in range(min(seeds, 20)) for row in score(make, method, seed)]
     scores = pd.DataFrame(rows, columns=["table", "column", "state", "ours", "plain", "coverage"])
     scores = scores.groupby(["table", "column"], sort=False).mean()
     scores["ratio"] = (scores["ours"] / scores["plain"]) ** np.where(scores["state"], 1, 0.5)

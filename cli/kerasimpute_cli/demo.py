@@ -57,6 +57,6 @@ def demo(output: Path, seed: int, effort: float) -> None:
     training, rules = Training(DEFAULT_METHOD, seed, effort), Rules()
     save_model(training.run(table, rules), model)
     predictor = load_predictor(model)
-    fill_file(table, predictor, rules, filled)
+    fill_file(table, predictor, rules, filled, just_fitted=True)
     report_on(table, predictor, rules, training, report, data.name)
     say(f"Open {report} in a browser, then try your own file: kerasimpute impute DATA -o OUT")

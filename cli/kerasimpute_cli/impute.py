@@ -106,7 +106,7 @@ def impute(
         say(*kinds_of(predictor.metadata))
     training = Training(method, seed, effort)
     predictor = predictor or training.run(table, rules, only_for_gaps=True)
-    fill_file(table, predictor, rules, output)
+    fill_file(table, predictor, rules, output, just_fitted=not model)
     if report:
         title = "stdin" if data == STANDARD else data.name
         report_on(table, predictor, rules, model or training, report, title)

@@ -55,9 +55,11 @@ def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
     )
 
 
-def fill_file(table: FileTable, predictor: Predictor, rules: Rules, out: Path) -> None:
+def fill_file(
+    table: FileTable, predictor: Predictor, rules: Rules, out: Path, just_fitted: bool
+) -> None:
     with progress_bar("Filling") as progress:
-        fills, counts = fill_panel(table.panel, predictor, rules, progress)
+        fills, counts = fill_panel(table.panel, predictor, rules, progress, just_fitted=just_fitted)
     with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
         table.write(fills, file, rules.flags, out)
     say(*what_was_filled(counts, rules.clean))

@@ -12,7 +12,6 @@ import pandas as pd
 
 from kerasimpute.api.imputer import Imputer, read_frame
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import ModelError
 from kerasimpute.evaluation.description import Overview
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.scores import Evaluation
@@ -76,9 +75,7 @@ def open_model(model: Model) -> Predictor:
     if isinstance(model, str | os.PathLike):
         return load_predictor(model)
     if isinstance(model, Imputer):
-        if not hasattr(model, "_predictor"):
-            raise ModelError("this imputer is not fitted; call fit, or use kerasimpute.load")
-        return model._predictor
+        return model.fitted()
     return model
 
 

@@ -226,7 +226,7 @@ def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **setti
     imputer = Imputer(method, **settings)
     rules, table = imputer.rules(), read_frame(data, imputer.read_options())
     model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
-    return _filled(table, model, rules, imputer.add_rows)
+    return _filled(table, model, rules, imputer.add_rows, just_fitted=True)
 
 
 def load(path: PathName, **settings: Any) -> Imputer:
@@ -254,8 +254,10 @@ def read_frame(
     return table
 
 
-def _filled(table: FrameTable, model: Predictor, rules: Rules, add_rows: bool) -> Any:
-    fills, counts = fill_panel(table.panel, model, rules)
+def _filled(
+    table: FrameTable, model: Predictor, rules: Rules, add_rows: bool, just_fitted: bool = False
+) -> Any:
+    fills, counts = fill_panel(table.panel, model, rules, just_fitted=just_fitted)
     _warn_of(counts)
     return table.to_frame(fills, rules.flags, add_rows)
 

@@ -104,8 +104,8 @@ def _compare(
 ) -> pd.DataFrame:
     """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
     estimates = []
-    for predictor in predictors.values():
-        fills, _ = fill_panel(tested, predictor, rules)
+    for name, predictor in predictors.items():
+        fills, _ = fill_panel(tested, predictor, rules, just_fitted=name != GIVEN_MODEL)
         parts = (fills.values, fills.lower, fills.upper)
         estimates.append([part[:][scored] for part in parts if part is not None])
     kept = ~np.isnan([fills for fills, _, _ in estimates]).any(axis=0)

@@ -29,11 +29,20 @@ MAX_THREADS, CELLS_AT_ONCE = 8, 2_000_000
 
 
 def fill_panel(
-    panel: Panel, predictor: Predictor, rules: Rules, progress: Progress | None = None
+    panel: Panel,
+    predictor: Predictor,
+    rules: Rules,
+    progress: Progress | None = None,
+    *,
+    just_fitted: bool = False,
 ) -> tuple[Fills, FillCounts]:
-    """Fill every series' gaps as the rules allow. `progress` is given the share that is done."""
+    """Fill every series' gaps as the rules allow. `progress` is given the share that is done.
+
+    The predictor is first checked on the panel, unless it was `just_fitted` to it and measured.
+    """
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
-    filler = filler.reviewed(review_sample(panel, len(predictor.metadata.columns)))
+    if not (just_fitted and predictor.metadata.held_out):
+        filler = filler.reviewed(review_sample(panel, len(predictor.metadata.columns)))
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.metadata) * len(filler.metadata.columns))
     threads = min(MAX_THREADS, fit_in_memory)
     outputs, counts = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)

@@ -22,7 +22,7 @@ from kerasimpute.pipeline.transform import Transform, encode
 from kerasimpute.pipeline.windows import Window, blocks, gather
 
 REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
-FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 2_000, 8
+FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 16_000, 8
 FEWEST_GAPS = 5
 FAR_OFF = np.array([[4.0], [10.0]])  # times the line's error, in short and long gaps
 COVERAGE, MOST_WIDENING = 0.9, 20.0
@@ -132,7 +132,7 @@ def _masked_errors(
         truth = np.where(
             tracks.mask(find_faults(tracks, columns.profiles) > 0), np.nan, tracks.values
         )
-        hidden = random_runs(truth.shape, 0.08, min(24, tracks.length // 4), rng)
+        hidden = random_runs(truth.shape, 0.1, min(48, tracks.length // 4), rng)
         shown = np.where(hidden | (rng.random(truth.shape) < 0.05), np.nan, truth)
         transform = Transform(columns, Window.whole(tracks.length, width), shown, clock)
         inferred, gaps = predictor.infer(transform.inputs, clock), transform.gaps
