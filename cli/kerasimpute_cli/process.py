@@ -19,7 +19,8 @@ def tuned() -> Iterator[None]:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Our operations are too small to share out. Cores take whole windows instead.
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    for threads in ("TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")
     # Whichever backend the user's own programs choose, our models need this one.
     os.environ["KERAS_BACKEND"] = "tensorflow"
     hidden = [name for name in UNUSED if name not in sys.modules]

@@ -13,6 +13,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from kerasimpute.statistics.structure import LONGEST_LAG
+
 PARTS = 3
 GAP_LENGTHS = 2 ** np.arange(13)
 WAVES, FITTING_ROUNDS = 5, 12
@@ -54,12 +56,16 @@ def fit_modes(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @lru_cache
 def _overlaps(drift_rows: int, drift_share: float) -> np.ndarray:
     """`[length, wave, shift]` products of each wave and its shifted self, less the drift."""
-    rows = np.arange(4 * GAP_LENGTHS[-1])
-    waves = np.sin(FREQUENCIES[..., None] * rows) * (rows <= GAP_LENGTHS[:, None, None])
-    waves /= np.linalg.norm(waves, axis=2, keepdims=True)
-    near = np.minimum(rows, len(rows) - rows) <= drift_rows
-    kept = 1 - drift_share * np.fft.rfft(near / near.sum()).real
-    return np.fft.irfft(np.abs(np.fft.rfft(waves)) ** 2 * kept)
+    overlaps = []
+    for length, frequencies in zip(GAP_LENGTHS, FREQUENCIES, strict=True):
+        rows = np.arange(2 * max(length, LONGEST_LAG + drift_rows + 24))  # so that none wraps round
+        waves = np.sin(frequencies[:, None] * rows[: length + 1])
+        waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+        near = np.minimum(rows, len(rows) - rows) <= drift_rows
+        kept = 1 - drift_share * np.fft.rfft(near / near.sum()).real
+        power = np.abs(np.fft.rfft(waves, len(rows))) ** 2
+        overlaps.append(np.fft.irfft(power * kept)[:, : LONGEST_LAG + 1])
+    return np.array(overlaps)
 
 
 def _shared_modes(channels: int) -> tuple[int, int]:

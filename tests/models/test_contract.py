@@ -79,8 +79,8 @@ def test_an_outlier_counts_as_a_gap_for_the_others(model, gappy):
 
 def test_no_fill_depends_on_another_series(model, gappy):
     other = gappy.copy()
-    other[1:] += 900
-    np.testing.assert_array_equal(model.fill(other)[0][0], model.fill(gappy)[0][0])
+    other[::2] += 900
+    np.testing.assert_array_equal(model.fill(other)[0][1], model.fill(gappy)[0][1])
 
 
 def test_onnx_matches_keras_together_and_one_by_one(method, model, saved, gappy, truth):

@@ -125,8 +125,8 @@ def test_the_default_jobs_import_no_keras(training_csv, tmp_path):
 import sys, pandas, kerasimpute
 from kerasimpute_cli.main import main
 data = {str(training_csv)!r}
-for command in (["impute", data, "-o", "a.csv"], ["train", data, "-o", "a.onnx"], ["evaluate", data]):
-    main(command, standalone_mode=False)
+for command, *options in (["impute", "-o", "a.csv"], ["train", "-o", "a.onnx"], ["evaluate"]):
+    main([command, data, *options], standalone_mode=False)
 imputer = kerasimpute.Imputer().fit(kerasimpute.impute(pandas.read_csv(data)))
 assert imputer.metadata_.method == "pretrained"
 assert not any(map(sys.modules.get, ["keras", "tensorflow"]))

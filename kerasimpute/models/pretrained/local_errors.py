@@ -80,11 +80,13 @@ class LocalErrors:
     def __init__(
         self, errors: Tensor, drivers: Tensor, known: Tensor, residual: Tensor, length: Tensor
     ) -> None:
+        # A series' first row follows no other.
+        follows = ops.cast(ops.arange(ops.shape(known)[1], dtype="int32") % length > 0, "float32")
         change, driver_change = (
             x - ops.concatenate([x[:, :, :1], x[:, :, :-1]], axis=2) for x in (errors, drivers)
         )
-        steps, masked = ops.abs(change), errors * known
-        pairs = known * ops.pad(known[:, :-1], [(0, 0), (1, 0)])
+        steps, masked = ops.abs(change) * follows, errors * known
+        pairs = known * ops.pad(known[:, :-1], [(0, 0), (1, 0)]) * follows
         own, driver_change = (
             change[ERRORS.index("change_regression")] * pairs,
             driver_change * pairs,
