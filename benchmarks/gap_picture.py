@@ -18,13 +18,13 @@ def main() -> None:
     truth = weather.set_index(pd.to_datetime(weather["time_hour"])).drop(columns="time_hour")
     gappy = truth.copy()
     gappy.loc[GAP, "temp"] = float("nan")
-    filled = kerasimpute.impute(gappy, "bridge", interval=0.9).loc[GAP]
+    filled = kerasimpute.impute(gappy, interval=0.9).loc[GAP]
 
     figure, axes = plt.subplots(figsize=(8, 3.2), layout="constrained")
     axes.plot(gappy.loc[SHOWN, "temp"], color="#2166ac", label="readings")
     axes.plot(truth.loc[GAP, "temp"], ".", color="#2166ac", markersize=4, label="hidden readings")
     axes.plot(gappy["temp"].interpolate().loc[GAP], "--", color="grey", label="linear")
-    axes.plot(filled["temp"], color="#d95f02", label="Bridge, with its 90% interval")
+    axes.plot(filled["temp"], color="#d95f02", label="filled, with its 90% interval")
     ends = filled["temp_lower"], filled["temp_upper"]
     axes.fill_between(filled.index, *ends, color="#d95f02", alpha=0.25, linewidth=0)
     axes.xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%d %b"))

@@ -63,10 +63,9 @@ class Bench:
         return {"rmse": scored["rmse"]}
 
     def model(self, table: str) -> Path:
-        """The `learn` job's model, or else a briefly trained one."""
         path = self.work / f"{table}.onnx"
         if not path.exists():
-            self.cli("train", self.table(table), "-o", path, "--effort", BRIEF_EFFORT)
+            self.cli("train", self.table(table), "-o", path)
         return path
 
     def peer(self, table: str) -> Path:

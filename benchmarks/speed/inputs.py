@@ -1,4 +1,4 @@
-"""The benchmark's tables, each with 30% of its cells hidden, and the score of a filled one."""
+"""The benchmark's tables, with cells hidden at random, and the score of a filled one."""
 
 from __future__ import annotations
 
@@ -11,13 +11,19 @@ import pyarrow as pa
 from pyarrow import csv
 from tasks import dispatch, read
 
-HIDDEN = 0.3
+HIDDEN, HIDDEN_IN_LONG = 0.3, 0.01
 # The public table, and how many of its rows.
-REAL = {"small": ("etth1", 17_420), "short": ("etth1", 1_000), "wide": ("traffic", 2_016)}
+REAL = {
+    "tiny": ("etth1", 200),
+    "small": ("etth1", 17_420),
+    "short": ("etth1", 1_000),
+    "wide": ("traffic", 2_016),
+}
 # Series, rows in each, and columns.
 MADE_UP = {
     "long": (1, 5_000_000, 10),
     "tenth": (1, 500_000, 10),
+    "hundredth": (1, 50_000, 10),
     "few_series": (500, 100, 10),
     "many_series": (5_000, 100, 10),
     "few_columns": (1, 20_000, 20),
@@ -37,8 +43,9 @@ def make(path: str, data: str, share: str) -> None:
         series, rows, columns = MADE_UP[out.stem]
         table = _sensors(series, _rows(rows, share), columns, rng)
     readings = table.columns.difference(["time", "series"])
+    hidden = HIDDEN_IN_LONG if out.stem == "long" else HIDDEN
     for column in readings:
-        table[column] = table[column].mask(rng.random(len(table)) < HIDDEN)
+        table[column] = table[column].mask(rng.random(len(table)) < hidden)
     with out.open("wb") as file:
         file.write(f"{','.join(table.columns)}\n".encode())
         options = csv.WriteOptions(include_header=False, quoting_style="none")

@@ -14,12 +14,10 @@ PIECE_CELLS, FEWEST_PIECE_ROWS = 50_000, 1_000
 EPOCHS, STEPS = 3, 100
 
 
-def learn(data: str, out: str, model: str, effort: str) -> None:
+def learn(data: str, out: str) -> None:
     import kerasimpute
 
-    table = read(data)
-    kerasimpute.Imputer(effort=float(effort)).fit(table).save(model)
-    kerasimpute.load(model).transform(table).to_csv(out)
+    kerasimpute.impute(read(data)).to_csv(out)
 
 
 def fill(data: str, model: str) -> dict[str, float]:

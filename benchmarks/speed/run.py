@@ -7,82 +7,91 @@ from __future__ import annotations
 
 import argparse
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from bench import Bench
+from bench import Bench, Result
 
-TABLES = ("small", "wide", "long")
+KEYS = ("--series", "series", "--time", "time")
 STARTUP_RUNS = 5
 SCALING = {
-    "rows": ("tenth", "long"),
+    "rows": ("hundredth", "tenth"),
     "series": ("few_series", "many_series"),
     "columns": ("few_columns", "many_columns"),
 }
 
 
 def learn(bench: Bench) -> None:
-    """Raw file to filled file, training included."""
-    for table in ("small", "wide"):
-        data, out = bench.table(table), bench.work / "filled.csv"
-        if table == "small":
-            timing = bench.cli("impute", data, "-o", out, *bench.effort)
-            bench.record(table, "kerasimpute CLI", timing | bench.error(table, out))
-        timing = bench.ours("learn", data, out, bench.work / f"{table}.onnx", bench.effort[1])
-        bench.record(table, "kerasimpute Python", timing | bench.error(table, out))
-    peer = bench.work / "small.pickle"
-    timing = bench.theirs("learn", bench.table("small"), out, peer, bench.peer_seconds)
-    bench.record("small", "SAITS", timing | bench.error("small", out))
-    timing = bench.cli("train", bench.table("long"), "-o", bench.work / "long.onnx", *bench.effort)
-    bench.record("long", "kerasimpute CLI, train only", timing)
+    """Raw file to filled file, the fit included."""
+    out = bench.work / "filled.csv"
+    for table in ("tiny", "small", "wide", "many_series"):
+        data, keys = bench.table(table), KEYS if table == "many_series" else ()
+        routes = {"kerasimpute CLI": partial(bench.cli, "impute", data, "-o", out, *keys)}
+        if not keys:
+            routes["kerasimpute Python"] = partial(bench.ours, "learn", data, out)
+        for route, measure in routes.items():
+            bench.record(
+                table, route, median(measure, 3) | ({} if keys else bench.error(table, out))
+            )
+        if table in ("tiny", "small"):
+            timing = bench.cli("impute", data, "-o", out, "--method", "bridge", *bench.effort)
+            bench.record(table, "kerasimpute CLI, bridge", timing | bench.error(table, out))
+    if bench.options.peers:
+        peer = bench.work / "small.pickle"
+        timing = bench.theirs("learn", bench.table("small"), out, peer, bench.peer_seconds)
+        bench.record("small", "SAITS", timing | bench.error("small", out))
+
+
+def median(measure: Callable[[], Result], runs: int) -> Result:
+    return sorted((measure() for _ in range(runs)), key=lambda timing: timing["seconds"])[runs // 2]
 
 
 def fill(bench: Bench) -> None:
-    """Cells a second with a trained model."""
-    for table in TABLES:
+    """Cells a second with a saved model."""
+    for table in ("small", "wide", "tenth"):
         data, model = bench.table(table), bench.model(table)
         bench.record(table, "onnxruntime", bench.ours("fill_bare", data, model))
         bench.record(table, "kerasimpute Python", bench.ours("fill", data, model))
-        if table != "long":  # the `long` job times that one
-            bench.record(table, "kerasimpute CLI", bench.impute(table, model))
-        bench.record(table, "SAITS", bench.theirs("fill", data))
+        bench.record(table, "kerasimpute CLI", bench.impute(table, model))
+        if bench.options.peers:
+            bench.record(table, "SAITS", bench.theirs("fill", data))
 
 
 def startup(bench: Bench) -> None:
     """A whole process that fills 1,000 rows."""
-    data, model, peer = bench.table("short"), bench.model("small"), bench.peer("small")
     routes = {
-        "kerasimpute CLI": (STARTUP_RUNS, lambda: bench.impute("short", model)),
-        "import pandas, onnxruntime": (
-            STARTUP_RUNS,
-            lambda: bench.python("-c", "import pandas, onnxruntime"),
-        ),
-        "SAITS": (1, lambda: bench.theirs("fill_file", data, bench.work / "filled.csv", peer)),
+        "kerasimpute CLI": partial(bench.impute, "short", bench.model("small")),
+        "import pandas, onnxruntime": partial(bench.python, "-c", "import pandas, onnxruntime"),
     }
-    for route, (runs, measure) in routes.items():
-        timings = sorted((measure() for _ in range(runs)), key=lambda timing: timing["seconds"])
-        bench.record("short", route, timings[runs // 2])
+    for route, measure in routes.items():
+        bench.record("short", route, median(measure, STARTUP_RUNS))
+    if bench.options.peers:
+        files = bench.table("short"), bench.work / "filled.csv", bench.peer("small")
+        bench.record("short", "SAITS", bench.theirs("fill_file", *files))
 
 
 def long(bench: Bench) -> None:
-    """CSV to CSV, 5 million rows of 10 columns."""
+    """CSV to CSV, the fit included: 5 million rows of 10 columns, with 1% missing."""
     data, out = bench.table("long"), bench.work / "filled.csv"
-    bench.record("long", "kerasimpute CLI", bench.impute("long", bench.model("long")))
+    bench.record("long", "kerasimpute CLI", bench.cli("impute", data, "-o", out))
     bench.record("long", "pandas interpolate", bench.ours("interpolate", data, out))
 
 
 def scaling(bench: Bench) -> None:
     """Ten times the rows, series or columns."""
     for axis, tables in SCALING.items():
-        keys = ("--series", "series", "--time", "time") if axis == "series" else ()
+        keys = KEYS if axis == "series" else ()
         for table in tables:
-            model = bench.model(table if axis == "columns" else "long")
+            model = bench.model(table if axis == "columns" else "tenth")
             bench.record(table, "kerasimpute CLI", bench.impute(table, model, *keys))
 
 
 def papers(bench: Bench) -> None:
     """RATAI and CDA beside a BRITS of RATAI's size."""
     data = bench.table("small")
-    for route, run in (("RATAI", bench.ours), ("CDA", bench.ours), ("BRITS", bench.theirs)):
+    peers = [("BRITS", bench.theirs)] if bench.options.peers else []
+    for route, run in (("RATAI", bench.ours), ("CDA", bench.ours), *peers):
         result = run("paper", data, route)
         for stage in ("training", "filling"):
             shared = {"peak_mb": result["peak_mb"], "note": result["note"]}
@@ -102,7 +111,7 @@ def main() -> None:
     add = parser.add_argument
     add("jobs", nargs="*", help="by default, all")
     add("--data", type=Path, required=True, help="the folder of etth1.csv.gz and traffic.csv.gz")
-    add("--peers", type=Path, required=True, help="the python of benchmarks/peers' environment")
+    add("--peers", type=Path, help="the python of benchmarks/peers' environment, to time it too")
     add("--output", type=Path, default=Path(__file__).with_name("results.csv"))
     add("--work", type=Path, help="a folder that keeps tables and models from run to run")
     add("--peer-seconds", type=float, default=400, help="the limit on SAITS' training")

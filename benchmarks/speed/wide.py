@@ -1,4 +1,4 @@
-"""Time, peak memory and error of training on a generated table with so many columns."""
+"""Time, peak memory and error of filling a generated table with so many columns."""
 
 import resource
 import sys
@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 
+from kerasimpute import impute
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.models import Bridge
 
 ROWS = 1000
 
@@ -18,11 +18,10 @@ def main(columns: int) -> None:
     truth = walks[:, rng.permutation(columns) // 10] + rng.normal(0, 0.3, (ROWS, columns))
     gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
     start = time.perf_counter()
-    model = Bridge()
-    model.fit(gappy, verbose=0)
+    filled = impute(gappy)
     seconds = time.perf_counter() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # on Linux
-    ours, line = (np.linalg.norm(x - truth) for x in (model.predict(gappy), interpolate(gappy)))
+    ours, line = (np.linalg.norm(x - truth) for x in (filled, interpolate(gappy)))
     print(f"{columns} columns: {seconds:.0f} s, {megabytes:.0f} MB, {ours / line:.2f} of linear")
 
 
