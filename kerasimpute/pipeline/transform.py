@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline.columns.calendar import is_idle, is_unread
+from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, twilight_ceiling
 from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
 from kerasimpute.pipeline.columns.faults import Fault, find_faults
 from kerasimpute.pipeline.columns.scales import moments, rescaling
@@ -135,6 +135,9 @@ class Transform:
         for at, profile, cells, own in self._each(
             columns.idles & ~columns.counters & (self._day > 0)
         ):
+            if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
+                ceiling = twilight_ceiling(profile, self._tracks.values[..., at], own, self._day)
+                fills[cells] = np.minimum(fills[cells], ceiling)
             idle = cells[self._is_idle(at, self._tracks.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
         self._bind(fills)

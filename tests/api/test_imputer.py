@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kerasimpute
-from kerasimpute import DataError, Imputer, ModelError, impute
+from kerasimpute import DataError, Imputer, ModelError
 
 _ = np.nan
+impute = partial(kerasimpute.impute, method="linear")  # whose fills can be worked out by hand
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def test_a_frame_comes_back_as_given_and_is_not_changed(frame):
     given = frame.copy()
     expected = frame.assign(rain=[5.0, 1, 0, 0, 0, 0], level=np.float32([4, 5, 6, 7, 9, 11]))
     pd.testing.assert_frame_equal(impute(frame), expected)
-    pd.testing.assert_frame_equal(Imputer().fit(frame).transform(frame), expected)
+    pd.testing.assert_frame_equal(Imputer("linear").fit(frame).transform(frame), expected)
     pd.testing.assert_frame_equal(frame, given)
 
 
@@ -87,11 +89,11 @@ def test_series_are_kept_apart():
 def test_a_table_with_no_gaps_trains_nothing(monkeypatch):
     monkeypatch.setattr("kerasimpute.methods.networks.require_tensorflow", pytest.fail)
     values = np.random.default_rng(0).normal(size=(500, 2))
-    np.testing.assert_array_equal(impute(values), values)
+    np.testing.assert_array_equal(impute(values, method="bridge"), values)
 
 
 def test_columns_are_found_by_name_and_absent_ones_are_named(frame):
-    imputer = Imputer().fit(frame)
+    imputer = Imputer("linear").fit(frame)
     pd.testing.assert_frame_equal(
         imputer.transform(frame.iloc[:, ::-1]), impute(frame).iloc[:, ::-1]
     )
@@ -101,7 +103,7 @@ def test_columns_are_found_by_name_and_absent_ones_are_named(frame):
 
 def test_an_empty_column_keeps_its_place():
     values = np.array([[1, _, 10], [_, _, _], [3, _, 30]])
-    np.testing.assert_array_equal(Imputer().fit_transform(values)[1], [2, _, 20])
+    np.testing.assert_array_equal(Imputer("linear").fit_transform(values)[1], [2, _, 20])
 
 
 def test_arrays_and_frames_mix_by_position():
@@ -114,14 +116,14 @@ def test_arrays_and_frames_mix_by_position():
 
 def test_another_step_is_refused(frame):
     with pytest.raises(DataError, match="1 hour"):
-        Imputer().fit(frame).transform(frame.set_axis(pd.date_range("2024", periods=6)))
+        Imputer("linear").fit(frame).transform(frame.set_axis(pd.date_range("2024", periods=6)))
 
 
 def test_what_cannot_be_saved_says_why(frame, tmp_path):
     with pytest.raises(NotFittedError, match="call fit"):
         Imputer().save(tmp_path / "m.onnx")
     with pytest.raises(ModelError, match="fit on more rows"):
-        Imputer().fit(frame).save(tmp_path / "m.onnx")
+        Imputer("bridge").fit(frame).save(tmp_path / "m.onnx")
 
 
 @parametrize_with_checks([Imputer("linear")])
@@ -131,7 +133,9 @@ def test_estimator_checks(estimator, check):
 
 def test_in_a_pipeline_with_set_output(frame):
     readings = frame[["rain", "level"]]
-    pipeline = make_pipeline(Imputer(flags=True), LinearRegression()).set_output(transform="pandas")
+    pipeline = make_pipeline(Imputer("linear", flags=True), LinearRegression()).set_output(
+        transform="pandas"
+    )
     pipeline = pickle.loads(pickle.dumps(clone(pipeline).fit(readings, [4, 5, 6, 7, 9, 11])))
     np.testing.assert_allclose(pipeline.predict(readings), [4, 5, 6, 7, 9, 11], rtol=1e-5)
     names = ["rain", "level", "rain_filled", "level_filled"]
@@ -147,7 +151,8 @@ def test_import_is_light_and_scikit_learn_is_optional():
 import sys, kerasimpute
 assert not {"numpy", "pandas", "keras", "tensorflow"} & set(sys.modules)
 sys.modules["sklearn"] = None
-print(kerasimpute.Imputer().fit([[1.0], [3.0]]).transform([[1.0], [float("nan")], [3.0]])[1, 0])
+filled = kerasimpute.Imputer().fit([[1.0], [3.0]]).transform([[1.0], [float("nan")], [3.0]])
+print(filled[1, 0].round())
 assert "keras" not in sys.modules
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2.0\n"

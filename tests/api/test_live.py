@@ -39,7 +39,7 @@ def test_each_row_comes_back_before_the_next_is_asked_for(frame):
 
 
 def test_bare_numbers_wait_for_the_delay():
-    live = Imputer().fit([[1.0], [2.0]]).stream(delay=1)
+    live = Imputer("linear").fit([[1.0], [2.0]]).stream(delay=1)
     row = np.empty(1)
     ready = []
     for row[0] in (1, _, 4):

@@ -31,13 +31,13 @@ def run(line, text=None):
 def column(text, options=""):
     """One column, `_` for an empty cell, through stdin and stdout."""
     rows = "".join(f"{at},{cell.strip('_')}\n" for at, cell in enumerate(text.split(",")))
-    result = run(f"- -o - --time t {options}", "t,a\n" + rows)
+    result = run(f"- -o - --time t --method linear {options}", "t,a\n" + rows)
     assert result.exit_code == 0, result.stderr
     return ",".join(line.split(",")[1] or "_" for line in result.stdout.splitlines()[1:])
 
 
 def test_a_small_file_is_filled_and_the_summary_says_how(folder):
-    result = run("data.csv -o out.csv")
+    result = run("data.csv -o out.csv --method bridge")
     assert (
         folder / "out.csv"
     ).read_text() == "level,note\n4,a\n5,b\n6,c\n7,d\n8,e\n9,f\n10,g\n11,h\n"

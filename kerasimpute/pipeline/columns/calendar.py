@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.core.profile import Calendar
+from kerasimpute.core.profile import Calendar, Profile
 from kerasimpute.core.steps import Step
 from kerasimpute.pipeline.columns.tracks import Gaps
 
 HOUR, DAY = 3600, 86400
 REACH, ASKED, WITNESSES = 21, 6, 4  # periods to look across, readings to ask, and the fewest
+FAINT = 0.1  # of a column's range
 CHECKED_CELLS = 3000
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
@@ -35,7 +36,7 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
         return Calendar(unread_hours=unread_hours)
     periods = []
     for days in (1, 7) if day > 1 else (7,):
-        agree, differ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
+        agree, differ, _ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
         foretold = column[picks][(agree >= WITNESSES) & (differ == 0)]
         if len(foretold) >= 2 * WITNESSES and np.mean(foretold == idle) >= 0.98:
             periods.append(days)
@@ -62,10 +63,22 @@ def is_idle(
     idle = np.zeros(len(row), bool)
     for days, expected in ((1, daily), (7, always[hour % (7 * 24)] & ~daily)):
         if days in calendar.idle_periods or expected.any():
-            agree, differ = _witnesses(column, batch, row, days * day, calendar.idle)
+            agree, differ, _ = _witnesses(column, batch, row, days * day, calendar.idle)
             idle |= expected & (agree >= differ)
             idle |= (agree >= WITNESSES) & (differ == 0) & (days in calendar.idle_periods)
     return idle
+
+
+def twilight_ceiling(profile: Profile, column: np.ndarray, gaps: Gaps, day: int) -> np.ndarray:
+    """The most that these cells can be, at a time that is idle on some days and else faint."""
+    idle = profile.calendar.idle
+    agree, differ, highest = _witnesses(column, gaps.batch, gaps.row, day, idle)
+    faint = highest <= idle + FAINT * (profile.extent[1] - idle)
+    faint &= agree + differ >= WITNESSES
+    faint[faint] = (
+        _witnesses(column, gaps.batch[faint], gaps.row[faint], day, idle, enough=2 * REACH)[0] > 0
+    )
+    return np.where(faint, highest, np.inf)
 
 
 def is_unread(
@@ -75,7 +88,7 @@ def is_unread(
     never = np.isin(clock[gaps.batch, gaps.row] // HOUR % 24, calendar.unread_hours)
     # A winter's night reaches into hours that are read in summer.
     nightly = (np.bincount(gaps.number, never) > 0)[gaps.number] & (gaps.length < day)
-    _, read = _witnesses(column, gaps.batch, gaps.row, day, np.nan, reach=3)
+    _, read, _ = _witnesses(column, gaps.batch, gaps.row, day, np.nan, reach=3)
     return never | (nightly & (read == 0) & (column.shape[1] > 3 * day))
 
 
@@ -86,8 +99,12 @@ def _witnesses(
     period: int,
     value: float,
     reach: int = REACH,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of the nearest readings whole periods from each cell, how many are `value`, and are not."""
+    enough: int = ASKED,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the nearest readings whole periods from each cell, how many are `value`, how many are not,
+    and the highest.
+    """
+    highest = np.full(len(row), -np.inf)
     agree, asked = np.zeros((2, len(row)), int)
     cells, length = np.arange(len(row)), column.shape[1]
     for distance in range(period, min(period * reach + 1, length), period):
@@ -95,9 +112,10 @@ def _witnesses(
         found = np.where((at >= 0) & (at < length), column[batch[cells], at % length], np.nan)
         asked[cells] += (found == found).sum(axis=0)
         agree[cells] += (found == value).sum(axis=0)
-        if not len(cells := cells[asked[cells] < ASKED]):
+        highest[cells] = np.fmax(highest[cells], np.fmax(*found))
+        if not len(cells := cells[asked[cells] < enough]):
             break
-    return agree, asked - agree
+    return agree, asked - agree, highest
 
 
 def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int, ...]:

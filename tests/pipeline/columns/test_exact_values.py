@@ -25,6 +25,15 @@ def test_nights_are_zero_through_two_weeks_and_days_are_not(regression, solar, m
     assert filled["sun"][filled.index.hour == 12].min() > 0
 
 
+def test_twilight_is_no_brighter_than_on_the_days_around(solar):
+    gappy = solar.copy()
+    gappy.iloc[130:466, 0] = _
+    assert (
+        impute(gappy, "linear")["sun"][solar["sun"] == 0].max()
+        <= solar["sun"][466:610].between_time("7:00", "7:00").max()
+    )
+
+
 def test_live_rows_know_the_night_from_the_model(solar):
     imputer = Imputer("last").fit(solar)
     rows = solar[12:26].assign(sun=[300, *[_] * 13])
