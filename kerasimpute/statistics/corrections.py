@@ -25,14 +25,21 @@ KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one 
 # What the pretrained values are worth, in independent cells: for the table, and for each channel.
 FILL_PRIOR, SPREAD_PRIOR = (30.0, 100.0), (40.0, 60.0)
 SHAPE_PRIOR = 500.0
+FEW_READINGS = (6, 16)
 
 
-def first_corrections(summaries: np.ndarray) -> np.ndarray:
-    """Before any cell is hidden: smooth the shifts in gaps that the series crosses smoothly."""
+def first_corrections(summaries: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """Before any cell is hidden, from each channel's summaries and its number of readings.
+
+    A handful of readings show nothing but the line between them. And in gaps that the series
+    crosses smoothly, so should the network's shifts.
+    """
     line_error = summaries[..., SUMMARIES.index("line_error")]
     corrections = np.zeros((*line_error.shape, len(CORRECTIONS)), "float32")
+    to_line = np.interp(readings, FEW_READINGS, [1, 0])[:, None]
     smoothness = np.interp(line_error - line_error[:, :1], np.log([3, 10]), [0, 1])
-    corrections[..., CORRECTIONS.index("to_smoothed")] = smoothness
+    corrections[..., CORRECTIONS.index("to_line")] = to_line
+    corrections[..., CORRECTIONS.index("to_smoothed")] = smoothness * (1 - to_line)
     return corrections
 
 

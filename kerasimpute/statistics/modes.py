@@ -57,7 +57,7 @@ def fit_modes(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _overlaps(drift_rows: int, drift_share: float) -> np.ndarray:
     """`[length, wave, shift]` products of each wave and its shifted self, less the drift."""
     overlaps = []
-    for length, frequencies in zip(GAP_LENGTHS, FREQUENCIES, strict=True):
+    for length, frequencies in zip(GAP_LENGTHS.tolist(), FREQUENCIES, strict=True):
         rows = np.arange(2 * max(length, LONGEST_LAG + drift_rows + 24))  # so that none wraps round
         waves = np.sin(frequencies[:, None] * rows[: length + 1])
         waves /= np.linalg.norm(waves, axis=1, keepdims=True)

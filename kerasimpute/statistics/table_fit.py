@@ -80,5 +80,11 @@ def fit_table(
     summaries = summarise(tiles, drawn, costs, smoother.places, others, rng)
     relatives = fit_relatives(drawn[inside][None], changes)
     return TableFit(
-        scaling, smoother, relatives, seasons, regression, summaries, first_corrections(summaries)
+        scaling,
+        smoother,
+        relatives,
+        seasons,
+        regression,
+        summaries,
+        first_corrections(summaries, known.sum(axis=(0, 1))),
     )

@@ -108,6 +108,13 @@ def test_whatever_a_line_can_fill_is_filled_near_its_readings(seed):
     assert (np.abs(filled[0] - (low + high) / 2) <= 1.3 * (high - low))[:, varies].all()
 
 
+def test_a_handful_of_readings_are_joined_by_a_line():
+    readings = np.array([[1, np.nan, 3, np.nan, np.nan, 9]]).T
+    np.testing.assert_allclose(
+        fitted(readings).fill(readings[None])[0].ravel(), [1, 2, 3, 5, 7, 9], 1e-6
+    )
+
+
 def test_a_seed_repeats_and_a_saved_or_pickled_model_fills_alike(training_table, tmp_path):
     readings = training_table.to_numpy()
     model = fitted(readings, seed=3)
