@@ -3,23 +3,49 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
 import jinja2
+import numpy as np
+import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from kerasimpute.core.atomic import replacing
+from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.profile import Kind
-from kerasimpute.evaluation import wording
-from kerasimpute.evaluation.gap_statistics import count_gaps
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.rows import new_rows
+from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.evaluation import verdict, wording
+from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
-from kerasimpute.evaluation.timeline import timeline
+from kerasimpute.evaluation.timeline import Timeline, series_name
 from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.columns.faults import Fault
+from kerasimpute.pipeline.columns.profiling import faults_in
+from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pipeline.windows import scatter
 from kerasimpute.tables import Table
+from kerasimpute.tables.inference.cells.codes import listed
+
+FAULTS = {fault: fault.name.lower().replace("_", " ") for fault in Fault if fault}
+
+
+def find_series(panel: Panel, names: Sequence[Hashable]) -> list[int]:
+    """The places of the series that a report must chart. It is quick, so do it before learning."""
+    places = {series_name(one): at for at, one in enumerate(panel.series) if one is not None}
+    for name in map(series_name, names):
+        if name not in places:
+            known = f"its series are {listed(list(places))}"
+            raise DataError(
+                Setting("report_series", name),
+                " is no series of the table; ",
+                known if places else Message("name the column of ids with ", Setting("series")),
+            )
+    return [places[series_name(name)] for name in names]
 
 
 def write_report(
@@ -31,24 +57,51 @@ def write_report(
     *,
     title: str,
     settings: Mapping[str, object],
+    series: Sequence[int] = (),
+    spell: Callable[[Message], str] = str,
 ) -> None:
-    """Show `predictor`'s fills of `table`, with the errors of `evaluation`'s first method."""
-    panel, metadata = table.panel, predictor.metadata
+    """Show `predictor`'s fills of `table`, with the errors of `evaluation`'s first method.
+
+    `series` comes from `find_series`, and `spell` words the settings that the page suggests.
+    """
+    panel, axis = table.panel, table.time_axis()
     fills, counts = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
-    totals, _ = count_gaps(panel)
-    chart = timeline(panel, fills) | {
-        "angles": totals.index.isin(predictor.metadata.columns_of(Kind.ANGLE)).tolist(),
+    profiles = _profiles(panel, predictor, rules)
+    faults, doubted = _faults(panel, profiles)
+    columns = count_gaps(panel)[0].assign(
+        kind=[its.kind for its in profiles],
+        filled=[counts.filled[name] for name in panel.columns],
+        doubted=doubted.sum(axis=1),
+    )
+    refilled = counts.faulty.total() if rules.clean else 0
+    left_empty = max(columns["missing"].sum() + refilled - counts.filled.total(), 0)
+    longest = _longest_filled(panel, rules.longest_gap(panel.step))
+    chart = Timeline(panel, fills, faults, axis, table.decimals(), series).packed() | {
+        "turns": [its.limits.low if its.kind == Kind.ANGLE else None for its in profiles],
+        "words": [panel.labels.get(name) for name in panel.columns],
+        "faults": FAULTS,
+        "interval": f"{evaluation.interval * 100:g}% interval",
+        "seriesCount": len(panel.series),
+        "howToAdd": spell(Message(Setting("report_series", "NAME"))),
         "errors": records(evaluation.by_gap_length) + records(evaluation.by_column_and_gap_length),
     }
     page = _template().render(
         title=title,
-        method=metadata.method,
-        totals=totals.assign(filled=[counts.filled[name] for name in panel.columns]),
+        method=predictor.metadata.method,
+        columns=columns,
+        doubted=doubted,
         evaluation=evaluation,
+        verdict=verdict.Verdict(
+            evaluation,
+            verdict.deviations_within_series(panel, profiles),
+            {name: rows for name, rows in longest.items() if rows and counts.filled[name]},
+            panel.step,
+        ),
         errors=_errors_by_column(evaluation),
-        interval=f"{evaluation.interval * 100:g}%",
-        series_count=len(panel.series),
-        settings=[*settings.items(), *_rules(rules, predictor), *table.description.facts()],
+        settings=[*settings.items(), *_rules(rules), *table.description.facts(spell)],
+        cleaned=rules.clean,
+        left_empty=left_empty,
+        spell=spell,
         version=version("kerasimpute"),
         chart=chart,
         plotly=get_plotlyjs(),
@@ -65,7 +118,36 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html", globals={"say": wording})
+    environment.globals |= {"say": wording, "rule": verdict, "message": Message}
+    return environment.get_template("report.html")
+
+
+def _profiles(panel: Panel, predictor: Predictor, rules: Rules) -> list[Profile]:
+    """The panel's columns as the fills take them."""
+    profiles = Columns.of(predictor, rules, panel.step).profiles
+    modelled = dict(zip(predictor.metadata.columns, profiles, strict=True))
+    return [modelled.get(name, Profile()) for name in panel.columns]
+
+
+def _faults(panel: Panel, profiles: Sequence[Profile]) -> tuple[Rows, pd.DataFrame]:
+    """Each doubted reading's `Fault` in its place, and each column's count of each."""
+    faults = new_rows(len(panel.values), len(profiles))
+    counts = pd.DataFrame(0, list(panel.columns), list(FAULTS.values()))
+    for batch, tracks, found in faults_in(panel, profiles):
+        if found.any():
+            codes = np.full(tracks.values.shape, np.nan)
+            for fault, name in FAULTS.items():
+                codes[tracks.mask(found == fault)] = fault
+                counts[name] += (codes == fault).sum(axis=(0, 1))
+            scatter(faults, batch, codes)
+    return faults, counts
+
+
+def _longest_filled(panel: Panel, limit: float) -> dict[str, int]:
+    longest = np.zeros(len(panel.columns), int)
+    for columns, _, lengths in find_gaps(panel):
+        np.maximum.at(longest, columns, lengths * (lengths <= limit))
+    return dict(zip(panel.columns, longest.tolist(), strict=True))
 
 
 def _errors_by_column(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
@@ -76,7 +158,7 @@ def _errors_by_column(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
     }
 
 
-def _rules(rules: Rules, predictor: Predictor) -> list[tuple[str, object]]:
+def _rules(rules: Rules) -> list[tuple[str, object]]:
     bounds = (
         f"{name}: {low:g} to {high:g}"
         for name in rules.bounds
@@ -86,8 +168,4 @@ def _rules(rules: Rules, predictor: Predictor) -> list[tuple[str, object]]:
         ("longest gap filled", "any" if rules.max_gap is None else rules.max_gap),
         ("gaps at the ends", "filled" if rules.edges else "left empty"),
         ("bounds", ", ".join(bounds) or "as the readings show"),
-        *(
-            (f"{kind}s", ", ".join(predictor.metadata.columns_of(kind)) or "none")
-            for kind in (Kind.ANGLE, Kind.COUNTER, Kind.STATE)
-        ),
     ]

@@ -4,51 +4,124 @@ from __future__ import annotations
 
 import base64
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kerasimpute.core.limits import FULL_TURN
-from kerasimpute.core.panel import Fills, Panel
-from kerasimpute.core.rows import CHUNK_CELLS, slices
+from kerasimpute.core.panel import Fills, Panel, Rows
+from kerasimpute.core.rows import CHUNK_CELLS, take
+from kerasimpute.evaluation.gap_statistics import find_gaps
+from kerasimpute.evaluation.verdict import gap_length
+from kerasimpute.tables.axis import TimeAxis
 
 MOST_CELLS = 1_000_000
 FEWEST_SERIES, MOST_SERIES = 100, 5_000
+MOST_DECIMALS, DIGITS = 8, 5
 
 
-def timeline(panel: Panel, fills: Fills) -> dict[str, Any]:
-    """The charts' data. Past `MOST_CELLS`, neighbouring rows are pooled into one point.
+@dataclass(frozen=True)
+class Timeline:
+    """What the charts show.
 
-    A point holds, for each column, the lowest and highest reading, the same for fills and for the
-    interval, and the share of cells that were missing. It never spans two series.
+    Attributes:
+        faults: Shaped like the panel: a doubted reading's `Fault`, and NaN elsewhere.
+        decimals: Those that the table writes each column with, or -1.
+        wanted: The series to chart whatever their gaps, by their place in the panel.
     """
-    missing = _missing_by_series(panel)
-    lengths = np.diff(panel.edges)
-    shown = _choose_series(missing, lengths)
-    cells = int(lengths[shown].sum()) * len(panel.columns)
-    # A pooled point takes twice the room of a row.
-    pool = 1 if cells <= MOST_CELLS else -(-2 * cells // MOST_CELLS)
-    step = pool * max(1, CHUNK_CELLS // len(panel.columns) // pool)
-    parts = [
-        _points(panel, fills, slice(start, min(start + step, end)), first, pool)
-        for first, end in zip(panel.edges[shown], panel.edges[shown + 1], strict=True)
-        for start in range(first, end, step)
-    ]
-    fields = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    times, shares = fields.pop("time"), fields.pop("missing")
-    # float32 halves the page, and keeps the detail of 101325.123 once the level is taken off.
-    levels = np.array([_level(column) for column in fields["readingLow"].T])
-    return {
-        "columns": panel.columns,
-        "series": [str(panel.series[index]) for index in shown],
-        "edges": np.cumsum([0, *-(-lengths[shown] // pool)]).tolist(),
-        "dated": panel.clock is not None,
-        "pool": pool,
-        "levels": levels.tolist(),
-        "time": _pack(times, "<f8"),
-        "fields": {name: _pack((values - levels).T) for name, values in fields.items()}
-        | {"missing": _pack(shares.T), "bySeries": _pack(missing[shown].T / lengths[shown])},
-    }
+
+    panel: Panel
+    fills: Fills
+    faults: Rows
+    axis: TimeAxis
+    decimals: Sequence[int]
+    wanted: Sequence[int] = ()
+
+    def packed(self) -> dict[str, Any]:
+        """The charts' data. Past `MOST_CELLS`, neighbouring rows are pooled into one point.
+
+        A point holds, for each column, the lowest and highest reading, the same for fills, doubted
+        readings and the interval, and the share that was missing. It never spans two series.
+        """
+        panel, width = self.panel, len(self.panel.columns)
+        missing, longest, since = _gaps_by_series(panel)
+        lengths = np.diff(panel.edges)
+        shown = _choose_series(missing, lengths, self.wanted)
+        cells = int(lengths[shown].sum()) * width
+        # A pooled point takes twice the room of a row.
+        pool = 1 if cells <= MOST_CELLS else -(-2 * cells // MOST_CELLS)
+        step = pool * max(1, CHUNK_CELLS // width // pool)
+        parts = [
+            self._points(slice(start, min(start + step, end)), pool)
+            for first, end in zip(panel.edges[shown], panel.edges[shown + 1], strict=True)
+            for start in range(first, end, step)
+        ]
+        fields = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        times = {name: self._times(fields.pop(name)) for name in ("from", "to") if name in fields}
+        decimals = np.array([*map(_shown_decimals, self.decimals, fields["readingLow"].T)])
+        for name in fields.keys() - {"missing", "fault"}:
+            fields[name] = _in_last_digits(fields[name], decimals, name)
+        fields |= {
+            "bySeries": missing[shown] / lengths[shown, None],
+            "gapRows": longest[shown],
+            "gapFrom": self._times(since[shown]),
+            "gapTo": self._times(since[shown] + (longest[shown] - 1).clip(0)),
+        }
+        return {
+            "columns": panel.columns,
+            "series": [series_name(panel.series[index]) for index in shown],
+            "opening": int(np.searchsorted(shown, self.wanted[0])) if self.wanted else 0,
+            "edges": np.cumsum([0, *-(-lengths[shown] // pool)]).tolist(),
+            "axis": {"kind": self.axis.kind, "label": self.axis.label},
+            "pool": pool,
+            "gapLengths": {
+                rows: gap_length(rows, panel.step) for rows in np.unique(longest[shown]).tolist()
+            },
+            "decimals": decimals.tolist(),
+            "fields": {name: _pack(values.T) for name, values in (fields | times).items()},
+        }
+
+    def _points(self, rows: slice, pool: int) -> dict[str, np.ndarray]:
+        readings, faults, fills = self.panel.values[rows], self.faults[rows], self.fills
+        missing, doubted = np.isnan(readings), ~np.isnan(faults)
+        is_fill = fills.values[rows] != readings
+        filled, lower, upper = (
+            np.where(is_fill, np.nan if part is None else part[rows], np.nan)
+            for part in (fills.values, fills.lower, fills.upper)
+        )
+        lower, upper = unrolled_band(filled, lower, upper)
+        starts = np.arange(0, len(readings), pool)
+        sizes = np.diff(starts, append=len(readings))
+        points = {
+            "from": rows.start + starts,
+            "missing": np.add.reduceat(missing, starts, dtype=float) / sizes[:, None],
+            "fault": np.fmax.reduceat(faults, starts),
+            "bandLow": np.fmin.reduceat(lower, starts),
+            "bandHigh": np.fmax.reduceat(upper, starts),
+        }
+        for name, values in (
+            ("reading", np.where(doubted, np.nan, readings)),
+            ("doubt", np.where(doubted, readings, np.nan)),
+            ("fill", filled),
+        ):
+            points[f"{name}Low"] = np.fmin.reduceat(values, starts)
+            if pool > 1:
+                points[f"{name}High"] = np.fmax.reduceat(values, starts)
+        return points | ({"to": points["from"] + sizes - 1} if pool > 1 else {})
+
+    def _times(self, rows: np.ndarray) -> np.ndarray:
+        """Where these rows of the panel lie on the axis. Dates are in milliseconds."""
+        if self.axis.values is None:
+            edges = self.panel.edges
+            return rows - edges[np.searchsorted(edges, rows, side="right") - 1] + 1
+        times = take(self.axis.values, rows.ravel()).reshape(rows.shape)
+        return times if self.axis.kind == "number" else times * 1000
+
+
+def series_name(series: object) -> str:
+    return ",".join(map(str, series)) if isinstance(series, tuple) else str(series)
 
 
 def unrolled_band(
@@ -62,53 +135,48 @@ def unrolled_band(
     )
 
 
-def _missing_by_series(panel: Panel) -> np.ndarray:
-    missing = np.zeros((len(panel.series), len(panel.columns)), int)
-    for chunk in slices(len(panel.values), len(panel.columns)):
-        rows, columns = np.nonzero(np.isnan(panel.values[chunk]))
-        series = np.searchsorted(panel.edges, rows + chunk.start, side="right") - 1
-        np.add.at(missing, (series, columns), 1)
-    return missing
+def _gaps_by_series(panel: Panel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`[series, column]`: the missing cells, and the longest gap's length and first row."""
+    missing, longest, since = np.zeros((3, len(panel.series), len(panel.columns)), int)
+    for columns, starts, lengths in find_gaps(panel):
+        series = np.searchsorted(panel.edges, starts, side="right") - 1
+        np.add.at(missing, (series, columns), lengths)
+        np.maximum.at(longest, (series, columns), lengths)
+        best = lengths == longest[series, columns]
+        since[series[best], columns[best]] = starts[best]
+    return missing, longest, since
 
 
-def _choose_series(missing: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The gappiest series. Short ones in full detail tell more than twice as many pooled."""
-    gappiest = np.argsort(-missing.sum(axis=1) / lengths, kind="stable")
-    fitting = np.count_nonzero(lengths[gappiest].cumsum() * missing.shape[1] <= MOST_CELLS)
-    return np.sort(gappiest[: min(max(fitting, FEWEST_SERIES), MOST_SERIES)])
+def _choose_series(missing: np.ndarray, lengths: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
+    """The wanted, then the gappiest. Short ones in detail tell more than twice as many pooled."""
+    need = missing.sum(axis=1) / lengths
+    need[list(wanted)] = np.inf
+    order = np.argsort(-need, kind="stable")
+    fitting = np.count_nonzero(lengths[order].cumsum() * missing.shape[1] <= MOST_CELLS)
+    return np.sort(order[: max(min(max(fitting, FEWEST_SERIES), MOST_SERIES), len(wanted))])
 
 
-def _points(
-    panel: Panel, fills: Fills, rows: slice, first: int, pool: int
-) -> dict[str, np.ndarray]:
-    readings = panel.values[rows]
-    missing = np.isnan(readings)
-    starts = np.arange(0, len(readings), pool)
-    filled, lower, upper = (
-        np.where(missing, np.nan if part is None else part[rows], np.nan)
-        for part in (fills.values, fills.lower, fills.upper)
-    )
-    lower, upper = unrolled_band(filled, lower, upper)
-    sizes = np.diff(starts, append=len(readings))[:, None]
-    row_numbers = starts + rows.start - first + 1.0
-    points = {
-        "time": row_numbers if panel.clock is None else panel.clock[rows][starts] * 1000,
-        "missing": np.add.reduceat(missing, starts, dtype=float) / sizes,
-        "readingLow": np.fmin.reduceat(readings, starts),
-        "fillLow": np.fmin.reduceat(filled, starts),
-        "bandLow": np.fmin.reduceat(lower, starts),
-        "bandHigh": np.fmax.reduceat(upper, starts),
-    }
-    if pool > 1:
-        points["readingHigh"] = np.fmax.reduceat(readings, starts)
-        points["fillHigh"] = np.fmax.reduceat(filled, starts)
-    return points
+def _shown_decimals(written: int, readings: np.ndarray) -> int:
+    """The table's own decimals. Where it has all that a float holds, enough to see it move."""
+    if 0 <= written <= MOST_DECIMALS:
+        return written
+    levels = np.unique(readings[~np.isnan(readings)])
+    if not len(levels):
+        return DIGITS
+    size = np.ptp(np.percentile(levels, [25, 75])) or abs(levels[0]) or 1
+    coarsest = int(np.clip(1 - np.floor(np.log10(size)), 0, 300))  # two digits of its spread
+    for decimals in range(coarsest, MOST_DECIMALS + 1):
+        if np.allclose(levels.round(decimals), levels, rtol=1e-14, atol=1e-12 * size):
+            return decimals
+    return coarsest + DIGITS - 2
 
 
-def _level(column: np.ndarray) -> float:
-    readings = column[~np.isnan(column)]
-    return float(np.median(readings).round()) if len(readings) else 0.0
+@np.errstate(over="ignore")
+def _in_last_digits(values: np.ndarray, decimals: np.ndarray, field: str) -> np.ndarray:
+    """Whole numbers, which pack small. An interval's ends are rounded outwards."""
+    rounded = {"bandLow": np.floor, "bandHigh": np.ceil}.get(field, np.rint)
+    return rounded(np.round(values * 10.0**decimals, 3))
 
 
-def _pack(values: np.ndarray, dtype: str = "<f4") -> str:
-    return base64.b64encode(zlib.compress(values.astype(dtype).tobytes(), 3)).decode()
+def _pack(values: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(values.astype("<f8").tobytes(), 3)).decode()

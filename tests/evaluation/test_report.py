@@ -1,18 +1,25 @@
 """The report, opened in a real browser."""
 
+import io
 import os
+import re
 import shutil
+import zlib
+from dataclasses import replace
 
+import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from kerasimpute.errors import DataError
 from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
-from kerasimpute.evaluation.report import write_report
+from kerasimpute.evaluation.report import find_series, write_report
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, frame_table
+from kerasimpute_cli.spelling import worded
 
 ODD_NAMES = [
     "<b>bold</b>",
@@ -21,6 +28,8 @@ ODD_NAMES = [
     "%{y} &lt; {{ 7*7 }}",
     "constructor",
 ]
+DESK = {"viewport": {"width": 1100, "height": 1200}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 expect.set_options(timeout=30_000)
 
 
@@ -39,25 +48,39 @@ def browser():
 @pytest.fixture
 def open_report(browser, tmp_path):
     """Reports on a frame and opens the page. Any error, dialog or download fails the test."""
-    # Far from UTC, to show that times stay as the table has them.
-    page = browser.new_page(viewport={"width": 1100, "height": 1200}, timezone_id="Asia/Tokyo")
-    path, trouble = tmp_path / "report.html", []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
-    page.on("request", lambda to: to.url.startswith((path.as_uri(), "data:")) or trouble.append(to))
+    path, pages, trouble = tmp_path / "report.html", [], []
 
-    def show(frame, rules=None, title="river.csv", **reading):
+    def show(frame, rules=None, title="river.csv", wanted=(), window=DESK, change=None, **reading):
         table, rules = frame_table(frame, ReadOptions(**reading)), rules or Rules()
         evaluation = evaluate_panel(table.panel, rules)
         linear = evaluation.predictors["linear"]
-        write_report(path, table, linear, rules, evaluation, title=title, settings={"Model": title})
+        write_report(
+            path,
+            table,
+            linear,
+            rules,
+            change(evaluation) if change else evaluation,
+            title=title,
+            settings={"Model": title},
+            series=find_series(table.panel, wanted),
+            spell=worded,
+        )
+        # Far from UTC, to show that times stay as the table has them.
+        pages.append(page := browser.new_page(timezone_id="Asia/Tokyo", **window))
+        own = (path.as_uri(), "data:")
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
+        page.on("request", lambda to: to.url.startswith(own) or trouble.append(to))
         page.goto(path.as_uri())
+        expect(page.locator("#gap-map .hm image")).to_be_attached()
+        page.locator("#over-time").evaluate("map => map.scrollIntoView({block: 'center'})")
         expect(page.locator(".chart .scatterlayer").first).to_be_attached()
         return page
 
     yield show
-    page.close()
+    for page in pages:
+        page.close()
     assert not trouble
 
 
@@ -70,6 +93,23 @@ def river(rows=3000, names=("level", "flow")):
 def traces(page, column=0):
     data = page.locator(".chart").nth(column).evaluate("chart => chart.data")
     return {trace["name"]: trace for trace in data}
+
+
+def hover_on(page, point):
+    """The words that show when the mouse rests on a chart's point."""
+    point.hover(force=True)
+    return page.locator(".hovertext tspan.line")
+
+
+def pixels(png):
+    return matplotlib.image.imread(io.BytesIO(png))[..., :3] * 255
+
+
+def count_marks(page):
+    """How many separate orange marks the eye finds along the first column's line of the gap map."""
+    image = pixels(page.locator("#gap-map .nsewdrag").screenshot())
+    red, _, blue = image[len(image) // 4].T
+    return np.count_nonzero(np.diff((red > blue + 60).astype(int), prepend=0) == 1)
 
 
 def drag_across(page, chart, start, stop):
@@ -96,10 +136,21 @@ def test_shows_the_readings_fills_band_errors_and_settings(open_report):
     assert pd.to_datetime(drawn["reading"]["x"]).tolist() == level.index.tolist()
     np.testing.assert_allclose(np.array(drawn["reading"]["y"], float), level, atol=1e-4)
     fills = level.interpolate().where(level.isna())
-    np.testing.assert_allclose(np.array(drawn["fill"]["y"], float), fills, atol=1e-4)
-    lower, upper = np.array(drawn["fill"]["customdata"][10:14]).T
-    assert (lower < fills.dropna()).all() and (fills.dropna() < upper).all()
+    np.testing.assert_allclose(np.array(drawn["fill"]["y"], float), fills, atol=0.005)
+    for text, fill in zip(drawn["fill"]["text"][10:14], fills.dropna(), strict=True):
+        lower, upper = re.search(r"80% interval: (\S+) to (\S+)$", text).groups()
+        assert float(lower) < fill < float(upper)
     expect(page.locator(".chart .js-fill").first).to_be_visible()
+    number = r"-?\d+(\.\d\d?)?"  # no more decimals than the table has
+    expect(
+        hover_on(page, page.locator(".chart .trace").nth(2).locator(".point").first)
+    ).to_have_text(
+        [
+            "2024-01-01 10:00 (no zone given)",
+            re.compile(f"^fill: {number}$"),
+            re.compile(f"^80% interval: {number} to {number}$"),
+        ]
+    )
 
 
 def test_dragging_zooms_every_chart_down_to_single_rows(open_report):
@@ -112,7 +163,7 @@ def test_dragging_zooms_every_chart_down_to_single_rows(open_report):
     hours = (times[[0, -1]] - pd.Timestamp("2024-01-01")) / pd.Timedelta("1h")
     assert list(hours) == pytest.approx([1500, 1800], abs=7)
 
-    page.get_by_text("Zoom out").click()
+    page.get_by_role("button", name="All").click()
     assert traces(page, 1)["reading"]["x"] == whole
 
 
@@ -122,15 +173,15 @@ def test_names_stay_text_on_the_page_and_in_the_charts(open_report):
     expect(page.locator("h1")).to_have_text(ODD_NAMES[2])
     expect(page.locator("h3")).to_have_text(ODD_NAMES)
     assert sorted(page.locator("#series option").all_text_contents()) == sorted(ODD_NAMES)
-    labels = [name if len(name) <= 20 else f"{name[:19]}…" for name in ODD_NAMES]
+    labels = [*ODD_NAMES[:2], "</script><i…or=alert(1)>", *ODD_NAMES[3:]]
     expect(page.locator("#gap-map .ytick")).to_have_text(labels)
-    assert sorted(page.locator("#series-map .xtick").all_text_contents()) == sorted(labels)
+    assert {ODD_NAMES[0], "<a href…link</a>"} < {*page.locator(".xtick").all_text_contents()}
     page.locator("#series-map .nsewdrag").hover(force=True)
     expect(page.locator("#series-map .hovertext")).to_contain_text(ODD_NAMES[2])
-    expect(page.locator("img, b, a[href=x]")).to_have_count(0)
+    expect(page.locator("img, b:not(.showing), a[href=x]")).to_have_count(0)
 
 
-def test_a_series_is_chosen_from_the_map_or_the_list(open_report):
+def test_a_series_is_chosen_from_the_map_or_the_list_and_is_still_shown_after_back(open_report):
     frame = pd.concat([(river(40) + 1000 * site).assign(site=f"s{site}") for site in range(7)])
     page = open_report(frame, series="site")
     page.locator("#series-map .nsewdrag").hover(force=True)
@@ -140,11 +191,46 @@ def test_a_series_is_chosen_from_the_map_or_the_list(open_report):
     page.locator("#series").select_option("s5")
     assert traces(page)["reading"]["y"][0] == pytest.approx(5000, abs=10)
 
+    page.get_by_label("Find a column").fill("flow")
+    page.get_by_text("Zoom in").click()
+    zoomed = page.locator("#gap-map").evaluate("map => map.layout.xaxis.range")
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.locator("figure:visible h3")).to_have_text(["flow"])
+    page.locator("figure:visible").scroll_into_view_if_needed()
+    expect(page.locator("figure:visible .scatterlayer")).to_be_attached()
+    expect(page.locator("#series")).to_have_value("s5")
+    expect(page.get_by_label("Find a column")).to_have_value("flow")
+    assert traces(page, 1)["reading"]["y"][0] == pytest.approx(5000, abs=20)
+    assert page.locator("#gap-map").evaluate("map => map.layout.xaxis.range") == zoomed
+
+
+def test_a_named_series_is_charted_and_an_absent_one_is_said_to_be(open_report, monkeypatch):
+    monkeypatch.setattr(timeline, "MOST_SERIES", 5)
+    frame = pd.concat([(river(20) + site).assign(site=site) for site in range(1000, 1030)])
+    page = open_report(frame, wanted=[1021], series="site")
+    expect(page.get_by_text("charts 5 of the 30 series")).to_be_visible()
+    expect(page.locator("#series")).to_have_value("1021")
+    assert traces(page)["reading"]["y"][0] == pytest.approx(1021, abs=0.5)
+
+    page.locator("#series").fill("1020")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status").first).to_have_text(
+        "Series “1020” is not on this page. If the table has it, add it with --report-series NAME. "
+        "The charts still show 1021."
+    )
+    expect(page.locator("#series")).to_have_value("1021")
+    page.locator("#series").fill("1002")
+    page.keyboard.press("Enter")
+    expect(page.locator("#not-found")).to_be_hidden()
+    assert traces(page)["reading"]["y"][0] == pytest.approx(1002, abs=0.5)
+
 
 def test_a_large_table_is_pooled_and_drawn_only_where_in_view(open_report, monkeypatch):
     monkeypatch.setattr(timeline, "MOST_CELLS", 10_000)
     frame = river(250, [f"sensor {number}" for number in range(200)]).reset_index(drop=True)
-    frame.iloc[123, -1] = 77
+    frame.iloc[123, -1] += 8
+    frame.iloc[20:80:2, -1] = frame.iloc[203:210, -1] = np.nan  # a cluster, and the longest gap
     page = open_report(frame)
     expect(page.get_by_text("the finest point stands for 10 rows")).to_be_visible()
     assert page.locator(".chart .scatterlayer").count() < 10
@@ -152,10 +238,135 @@ def test_a_large_table_is_pooled_and_drawn_only_where_in_view(open_report, monke
     page.get_by_label("Find a column").fill("199")
     expect(page.locator("figure:visible")).to_have_count(1)
     expect(page.locator("figure:visible .scatterlayer")).to_be_attached()
-    assert max(traces(page, 199)["reading"]["y"]) == pytest.approx(77)
+    expect(page.locator("figure:visible .chart")).to_be_in_viewport(ratio=1)
+    assert max(traces(page, 199)["reading"]["y"]) == frame["sensor 199"].max()
+
+    page.locator("figure:visible").get_by_text("Longest gap").click()
+    expect(page.locator("figure:visible output")).to_have_text(
+        "Longest gap: 7 rows, row 204 to 210."
+    )
+    mark = page.locator("figure:visible .chart").evaluate("chart => chart.layout.shapes[0]")
+    assert (mark["x0"], mark["x1"]) == (203.5, 210.5)
+    words = hover_on(page, page.locator("figure:visible .trace").nth(2).locator(".point").last)
+    expect(words).to_contain_text(["row 201 to 210", "readings: ", "fills: ", "90% interval: "])
+    page.get_by_label("Find a column").fill("nothing")
+    expect(page.locator("#not-found")).to_have_text("No column's name has “nothing”.")
 
 
 def test_a_table_too_small_to_score_still_has_its_charts(open_report):
     page = open_report(pd.DataFrame({"level": [1.5, np.nan, 2.5], "empty": np.nan}))
     expect(page.get_by_text("too few readings")).to_be_visible()
     assert traces(page)["fill"]["y"] == [None, 2, None]
+    expect(page.locator("#verdict")).to_contain_text("The fills are untested")
+
+
+def test_every_gap_shows_on_the_map_at_every_width(open_report):
+    frame = river(9000).ffill()
+    frame.iloc[[0, *range(611, 8999, 683), 8999], 0] = np.nan
+    page = open_report(frame.tz_localize("Asia/Kolkata"))
+    expect(page.locator("#gap-map .xtitle")).to_have_text("time (UTC+05:30)")
+    for width in (1024, 768, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.locator("#over-time").evaluate("map => map.scrollIntoView({block: 'center'})")
+        room = page.locator("#gap-map").evaluate("map => map.clientWidth")
+        expect(page.locator("#gap-map .main-svg").first).to_have_attribute("width", str(room))
+        assert count_marks(page) == 15
+
+
+def test_on_a_phone_words_stay_whole_and_a_swipe_scrolls(open_report):
+    names = [f"groundwater_level_at_{place}_metres_above_datum" for place in ("b1", "b2")]
+    frame = river(600, [*names, "discharge"]) * 1000
+    page = open_report(frame, window=PHONE)
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    broken = page.evaluate("""() => [...document.querySelectorAll("td, th, dt, dd")].flatMap(cell =>
+        [...(cell.firstChild?.data ?? "").matchAll(/[^\\s-]+/g)].filter(word => {
+            const range = new Range();
+            range.setStart(cell.firstChild, word.index);
+            range.setEnd(cell.firstChild, word.index + word[0].length);
+            return range.getClientRects().length > 1;
+        }).map(String))""")
+    assert broken == []
+    assert len(set(page.locator("#gap-map .ytick").all_text_contents())) == 3
+
+    chart = page.locator(".chart").first
+    chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
+    box, top, whole = chart.bounding_box(), page.evaluate("scrollY"), traces(page)["reading"]["x"]
+    touch = page.context.new_cdp_session(page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+        finger = {"x": 200 + 8 * step, "y": box["y"] + 120 - 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert page.evaluate("new Promise(done => requestAnimationFrame(() => done(scrollY)))") > top
+    assert traces(page)["reading"]["x"] == whole
+    page.get_by_text("Zoom in").dispatch_event("click")
+    assert len(traces(page)["reading"]["x"]) == pytest.approx(len(whole) / 4, abs=3)
+
+
+def test_on_a4_every_table_chart_legend_and_colour_is_printed(open_report):
+    page = open_report(river(300, [f"sensor {number}" for number in range(9)]))
+    # What the browser is about to print, seen from the page's last listener.
+    page.evaluate("""addEventListener("beforeprint", () => window.printed = {
+        folded: document.querySelectorAll("details:not([open])").length,
+        drawn: [...document.querySelectorAll(".chart")].every(at => at.querySelector(".js-line")),
+        right: Math.max(...[...document.querySelectorAll(".main-svg, .legend, table")].map(part =>
+            part.getBoundingClientRect().right - document.body.getBoundingClientRect().left)),
+    })""")
+    pdf = page.pdf(format="A4")
+    printed = page.evaluate("printed")
+    assert (printed["folded"], printed["drawn"]) == (0, True)
+    assert printed["right"] <= (210 - 2 * 14) / 25.4 * 96
+    streams = re.findall(rb"stream\n(x.*?)\nendstream", pdf, re.DOTALL)
+    drawing = b"".join(zlib.decompress(stream) for stream in streams)
+    assert re.search(
+        rb"\.9647 \.7882 \.6392 rg\n(.*\n){0,4}\S+ \S+ 16 10 re\nf", drawing
+    )  # the key's band
+    expect(page.locator("details:not([open])")).to_have_count(2)
+
+
+def test_numeric_times_kinds_doubted_readings_and_the_verdict_are_shown(open_report):
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    frame = pd.DataFrame(
+        {
+            "time": rows / 2,
+            "level": (20 + np.sin(rows / 5) + rng.normal(0, 0.02, len(rows))).round(2),
+            "noise": rng.normal(size=len(rows)).round(2),
+            "meter": (rng.uniform(1, 2, len(rows)).cumsum() + 123456789).round(2),
+            "pump": np.where(rows // 70 % 2, "on", "off"),
+        }
+    )
+    frame.loc[rows % 90 == 20, frame.columns[1:]] = np.nan
+    frame.loc[(rows % 450 > 30) & (rows % 450 <= 60), "level"] = np.nan
+    frame.loc[7, "level"] = 1e9
+
+    def miss_most(evaluation):
+        return replace(
+            evaluation, cells=evaluation.cells.assign(covered=lambda c: c.index % 9 == 0)
+        )
+
+    page = open_report(frame, change=miss_most, time=("time",))
+    expect(page.locator(".alarm")).to_contain_text("90% interval: far too few")
+    expect(page.locator(".warning")).to_contain_text("Do not trust the 90% interval: it held 11")
+    expect(page.locator("#verdict li.poor")).to_contain_text("noise")
+    expect(page.locator("#advice code")).to_have_text("--max-gap 1")
+    expect(page.locator("#columns tbody tr")).to_contain_text(
+        ["outlier: 1", "quantity", "counter", "state"]
+    )
+
+    level = traces(page)
+    assert max(filter(None, level["doubted"]["y"])) < 30
+    drag_across(page, page.locator("#gap-map"), 0.001, 0.1)
+    assert traces(page)["doubted"]["text"][7] == "time 3.5<br>doubted (outlier): 1000000000"
+    for column, name in ((2, "meter"), (3, "pump")):
+        page.locator(".chart").nth(column).scroll_into_view_if_needed()
+        expect(page.locator(".chart").nth(column).locator(".point").first).to_be_attached()
+        assert (
+            traces(page, column)["reading"]["text"][1] == f"time 0.5<br>reading: {frame[name][1]}"
+        )
+
+
+def test_a_series_that_the_table_lacks_is_refused(panel_of):
+    with pytest.raises(
+        DataError, match="report_series='7' is no series of the table; its series are 0, 1"
+    ):
+        find_series(panel_of([1, 2], starts=(0, 1)), [1, 7])

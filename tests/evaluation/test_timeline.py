@@ -6,23 +6,27 @@ import pytest
 
 from kerasimpute.core.panel import Fills
 from kerasimpute.evaluation import timeline
+from kerasimpute.tables.axis import TimeAxis
 
 
-def chart(panel):
+def chart(panel, decimals=0, wanted=()):
     filled = np.nan_to_num(panel.values, nan=-7)
-    page = timeline.timeline(panel, Fills(filled, filled - 1, filled + 1))
+    fills, faults = Fills(filled, filled - 1, filled + 1), np.full_like(filled, np.nan)
+    page = timeline.Timeline(panel, fills, faults, TimeAxis(), [decimals], wanted).packed()
     fields = {
-        name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f4").astype(float)
+        name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8")
         for name, text in page["fields"].items()
     }
     return page, fields
 
 
-def test_a_small_table_keeps_every_row_and_its_detail(panel_of):
+@pytest.mark.parametrize("decimals", [3, -1])
+def test_a_small_table_keeps_every_row_and_its_detail(panel_of, decimals):
     values = [101325.123, np.nan, 101325.131]
-    page, fields = chart(panel_of(values))
-    np.testing.assert_allclose(fields["readingLow"] + page["levels"], values, rtol=0, atol=1e-6)
-    np.testing.assert_array_equal(fields["fillLow"] + page["levels"], [np.nan, -7, np.nan])
+    page, fields = chart(panel_of(values), decimals)
+    unit = 10.0 ** page["decimals"][0]
+    np.testing.assert_array_equal(fields["readingLow"] / unit, values)
+    np.testing.assert_array_equal(fields["fillLow"] / unit, [np.nan, -7, np.nan])
 
 
 def test_pooling_keeps_a_spike_and_a_lone_gap_and_parts_the_series(panel_of, monkeypatch):
@@ -41,6 +45,8 @@ def test_of_too_many_series_the_gappiest_are_charted(panel_of, monkeypatch):
     page, fields = chart(panel_of([1, np.nan, 1, 1, np.nan, np.nan], starts=(0, 2, 4)))
     assert page["series"] == ["0", "2"]
     assert fields["bySeries"].tolist() == [0.5, 1]
+    page, _ = chart(panel_of([1, np.nan, 1, 1, np.nan, np.nan], starts=(0, 2, 4)), wanted=[1])
+    assert (page["series"], page["opening"]) == (["1", "2"], 0)
 
 
 def test_a_band_across_north_stays_around_its_fill():

@@ -1,169 +1,13 @@
-// Draws the charts that are on screen, and keeps them all on the same series and span of time.
+// Keeps the controls and the charts on screen in step with `view`.
 
-const MAP_LABELS = 45;
-const LONGEST_LABEL = 20;
-const METHOD_COLOURS = { linear: "#2166ac", last: "#8c959f", mean: "#c2c8cf" };
-const MODEL_COLOURS = ["#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#a6761d"];
-const labels = page.columns.map(plain);
-const byId = (id) => document.getElementById(id);
-const short = (text) =>
-  plain(text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text);
-
-// The same on every chart, so that their time axes line up.
-const labelRoom = Math.max(
-  70,
-  8 * Math.min(LONGEST_LABEL, Math.max(...page.columns.map((name) => name.length))),
-);
-
-const view = { series: 0, range: null };
 const drawers = new Map();
 const onScreen = new Set();
 const fresh = new Set();
-
-function plot(element, traces, layout, buttons = []) {
-  const common = {
-    font: { family: "system-ui, sans-serif", size: 12, color: colour("muted") },
-    margin: { l: labelRoom, r: 104, t: 6, b: 38 },
-    showlegend: false,
-    hovermode: "closest",
-  };
-  const config = { responsive: true, displaylogo: false, doubleClick: false, showTips: false };
-  return Plotly.react(
-    element,
-    traces,
-    { ...common, ...layout },
-    { ...config, modeBarButtons: [[...buttons, "toImage"]] },
-  );
-}
-
-/** The points of the chosen series that are in view, with one more on each side. */
-function span() {
-  const [first, end] = page.edges.slice(view.series, view.series + 2);
-  if (!view.range) return [first, end];
-  const times = time.subarray(first, end);
-  const start = Math.max(
-    times.findLastIndex((at) => at < view.range[0]),
-    0,
-  );
-  const after = times.findIndex((at) => at > view.range[1]);
-  return [first + start, after < 0 ? end : first + Math.max(after, start) + 1];
-}
-
-function timeAxis() {
-  const [first, end] = span();
-  const range = view.range ?? [time[first], time[end - 1]];
-  const kind = page.dated
-    ? { type: "date" }
-    : { type: "linear", tickprefix: "row ", tickformat: ",~f" };
-  return { ...kind, range: range.map(toAxis), showgrid: false, zeroline: false };
-}
-
-function mapLayout(xaxis) {
-  const every = Math.ceil(labels.length / MAP_LABELS);
-  const tickvals = [...labels.keys()].filter((column) => column % every === 0);
-  const ticktext = tickvals.map((column) => short(page.columns[column]));
-  const yaxis = {
-    tickvals,
-    ticktext,
-    autorange: "reversed",
-    automargin: true,
-    fixedrange: true,
-    ticks: "",
-  };
-  return {
-    height: 50 + Math.max(70, 16 * tickvals.length),
-    xaxis,
-    yaxis: { ...yaxis, zeroline: false, showgrid: false },
-  };
-}
-
-function drawGapMap(element) {
-  const { x, of } = groups(span());
-  const mean = (group) => group.reduce((sum, share) => sum + share) / group.length;
-  const shares = labels.map((_, column) => of(field("missing", column)).map(mean));
-  const map = shareMap(x, shares, (column) => labels[column]);
-  map.hovertemplate = `%{x}<br>${map.hovertemplate}`;
-  return plot(element, [map], mapLayout(timeAxis()), ["zoom2d", "pan2d"]);
-}
-
-function drawColumn(element, column) {
-  const yaxis = {
-    fixedrange: true,
-    zeroline: false,
-    automargin: true,
-    gridcolor: "#eef2f6",
-    exponentformat: "power",
-  };
-  return plot(element, columnTraces(column, span()), { xaxis: timeAxis(), yaxis }, [
-    "zoom2d",
-    "pan2d",
-  ]);
-}
-
-async function drawSeriesMap(element) {
-  const x = [...page.series.keys()];
-  const shares = labels.map((_, column) => Array.from(field("bySeries", column)));
-  const names = page.series.map(plain);
-  const tickvals = x.filter((series) => series % Math.ceil(x.length / 12) === 0);
-  const ticktext = tickvals.map((series) => short(page.series[series]));
-  const map = shareMap(x, shares, (column, series) => `${names[series]}<br>${labels[column]}`);
-  map.xgap = x.length > 100 ? 0 : 2;
-  await plot(
-    element,
-    [map],
-    mapLayout({
-      tickvals,
-      ticktext,
-      ticks: "",
-      automargin: true,
-      showgrid: false,
-      zeroline: false,
-      fixedrange: true,
-    }),
-  );
-  element.on("plotly_click", ({ points }) => show({ series: points[0].x, range: null }));
-}
-
-function drawErrors() {
-  const chosen = byId("error-column").value;
-  const rows = page.errors.filter(
-    (row) => row.column === (chosen ? page.columns[chosen] : undefined),
-  );
-  const traces = [...new Set(rows.map((row) => row.method))].map((method, index) => {
-    const own = rows.filter((row) => row.method === method);
-    return {
-      name: method,
-      x: own.map((row) => row.gap_length),
-      y: own.map((row) => row.rmse ?? row.rmse_sd),
-      customdata: own.map((row) => row.cells),
-      mode: "lines+markers",
-      visible: method === "mean" ? "legendonly" : true, // its errors would flatten the others
-      line: { color: METHOD_COLOURS[method] ?? MODEL_COLOURS[index] },
-      hovertemplate: "%{y:.3g} on %{customdata:,} cells",
-    };
-  });
-  return plot(byId("errors"), traces, {
-    height: 200,
-    margin: { l: 50, r: 0, t: 6, b: 38 },
-    showlegend: true,
-    hovermode: "x",
-    xaxis: {
-      type: "category",
-      title: { text: "gap length in rows" },
-      showgrid: false,
-      fixedrange: true,
-    },
-    yaxis: {
-      title: { text: chosen ? "RMSE" : "RMSE (sd)" },
-      rangemode: "tozero",
-      gridcolor: "#eef2f6",
-      fixedrange: true,
-    },
-  });
-}
+const figures = [...document.querySelectorAll("figure")];
+const nav = document.querySelector("nav");
 
 async function refresh(element) {
-  if (fresh.has(element)) return;
+  if (fresh.has(element) || !element.clientWidth) return;
   fresh.add(element);
   const first = !element.on;
   await drawers.get(element)(element);
@@ -173,40 +17,130 @@ async function refresh(element) {
     if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
       show({ range: element.layout.xaxis.range.map(fromAxis) });
   });
+  if (element.id === "series-map")
+    element.on("plotly_click", ({ points: [cell] }) =>
+      showSeries(cell.data.meta[cell.pointIndex[1]]),
+    );
 }
 
+function redraw(elements = onScreen) {
+  fresh.clear();
+  for (const element of elements) refresh(element);
+}
+
+function notFound(text) {
+  Object.assign(byId("not-found"), { textContent: text, hidden: !text });
+}
+
+/** The one way to change the view, so that no control can disagree with the charts. */
 function show(change) {
   Object.assign(view, change);
-  if (byId("series")) byId("series").selectedIndex = view.series;
-  fresh.clear();
-  onScreen.forEach(refresh);
+  if (byId("series")) byId("series").value = page.series[view.series];
+  for (const label of document.querySelectorAll(".showing"))
+    label.textContent = page.series[view.series];
+  if (byId("errors")) byId("error-column").value = view.errorColumn;
+  if (byId("filter").value !== view.filter) byId("filter").value = view.filter;
+  figures.forEach((figure, column) => {
+    figure.hidden = !page.columns[column].toLowerCase().includes(view.filter.trim().toLowerCase());
+    figure.querySelector("output").value = view.marked === column ? describeLongest(column) : "";
+  });
+  byId("charts").classList.toggle("searching", Boolean(view.filter));
+  notFound(figures.every(({ hidden }) => hidden) && `No column's name has “${view.filter}”.`);
+  redraw();
+  history.replaceState(view, "");
+}
+
+function bringIntoView(element) {
+  document.body.style.setProperty("--nav-height", `${nav.offsetHeight}px`);
+  element?.scrollIntoView();
+}
+
+function showSeries(series) {
+  show({ series, range: null, marked: null });
+  if (byId("series-map") && !view.filter) bringIntoView(byId("over-time"));
+}
+
+function findSeries(name) {
+  const series = [name, name.trim()].map((one) => page.series.indexOf(one)).find((at) => at >= 0);
+  if (series !== undefined) return showSeries(series);
+  if (!name) return;
+  show({});
+  const absent =
+    page.series.length < page.seriesCount
+      ? `Series “${name}” is not on this page. If the table has it, add it with ${page.howToAdd}.`
+      : `No series is named “${name}”.`;
+  notFound(`${absent} The charts still show ${page.series[view.series]}.`);
+}
+
+function describeLongest(column) {
+  const { rows, range } = longestGap(column);
+  const where = page.seriesCount > 1 ? ` in ${page.series[view.series]}` : "";
+  if (!rows) return `No gap${where}.`;
+  return `Longest gap${where}: ${page.gapLengths[rows]}, ${spellTimes(...range)}.`;
 }
 
 function showLongestGap(column) {
-  const [first, end] = page.edges.slice(view.series, view.series + 2);
-  const missing = field("missing", column);
-  let longest = { size: 0 };
-  for (let at = first, start = first, size = 0; at < end; at++) {
-    if (missing[at]) size += missing[at];
-    else [start, size] = [at + 1, 0];
-    if (size > longest.size) longest = { size, start, stop: at };
-  }
-  if (!longest.size) return show({ range: null });
-  const margin = Math.max(30, longest.stop - longest.start);
-  show({
-    range: [
-      time[Math.max(first, longest.start - margin)],
-      time[Math.min(end - 1, longest.stop + margin)],
-    ],
-  });
+  const gap = longestGap(column);
+  if (!gap.rows) return show({ marked: column });
+  const [start, stop] = span(gap.range, 0);
+  show({ marked: column, range: span(gap.range, Math.max(30, stop - start)).map(edgeBefore) });
 }
 
-const figures = [...document.querySelectorAll("figure")];
-drawers.set(byId("gap-map"), drawGapMap);
+/** Zoom and pan by button, between a few points and the whole series. */
+function move({ scale = 1, shift = 0 }) {
+  const [first, last] = wholeRange();
+  const [left, right] = view.range ?? [first, last];
+  const [start, end] = seriesPoints();
+  const width = Math.max((right - left) * scale, (4 * (last - first)) / (end - start));
+  const wanted = (left + right - width) / 2 + shift * width;
+  const at = Math.min(Math.max(wanted, first), last - width);
+  show({ range: width < last - first ? [at, at + width] : null });
+}
+
+for (const [id, draw] of [
+  ["errors", drawErrors],
+  ["series-map", drawSeriesMap],
+  ["gap-map", drawGapMap],
+])
+  if (byId(id)) drawers.set(byId(id), draw);
+const overviews = [...drawers.keys()];
 figures.forEach((figure, column) => {
   drawers.set(figure.querySelector(".chart"), (element) => drawColumn(element, column));
-  figure.querySelector("figcaption button").onclick = () => showLongestGap(column);
+  figure.querySelector("button").onclick = () => showLongestGap(column);
 });
+
+for (const button of nav.querySelectorAll("button")) button.onclick = () => move(button.dataset);
+byId("reset").onclick = () => show({ range: null, marked: null });
+byId("filter").oninput = ({ target }) => {
+  show({ filter: target.value });
+  if (view.filter) bringIntoView(figures.find(({ hidden }) => !hidden));
+};
+byId("error-column")?.addEventListener("change", ({ target }) => show({ errorColumn: target.value }));
+byId("series")?.addEventListener("change", ({ target }) => findSeries(target.value));
+byId("series")?.addEventListener("blur", ({ target }) => (target.value = page.series[view.series]));
+
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")];
+  for (const details of folded) details.open = true;
+  document.body.classList.add("printing");
+  redraw(drawers.keys());
+});
+addEventListener("afterprint", () => {
+  for (const details of folded) details.open = false;
+  document.body.classList.remove("printing");
+  redraw();
+});
+
+const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+show(cameBack ? history.state : {});
+// These take their height from what they draw, so they are drawn before anything scrolls.
+for (const element of overviews) await refresh(element);
+
+let width = document.body.clientWidth;
+new ResizeObserver(() => {
+  if (width !== (width = document.body.clientWidth)) requestAnimationFrame(() => redraw());
+}).observe(document.body);
 const watcher = new IntersectionObserver(
   (changes) => {
     for (const { target, isIntersecting } of changes)
@@ -215,20 +149,4 @@ const watcher = new IntersectionObserver(
   },
   { rootMargin: "400px" },
 );
-
-byId("reset").onclick = () => show({ range: null });
-byId("filter").oninput = ({ target }) =>
-  figures.forEach((figure, column) => {
-    figure.hidden = !page.columns[column].toLowerCase().includes(target.value.toLowerCase());
-  });
-addEventListener("beforeprint", () => [...drawers.keys()].forEach(refresh));
-if (byId("errors")) {
-  byId("error-column").onchange = drawErrors;
-  await drawErrors();
-}
-if (byId("series")) {
-  byId("series").onchange = ({ target }) => show({ series: target.selectedIndex, range: null });
-}
-if (byId("series-map")) await drawSeriesMap(byId("series-map"));
-await refresh(byId("gap-map"));
 drawers.forEach((_, element) => watcher.observe(element));

@@ -1,71 +1,67 @@
-// Turns the points that timeline.py packed into Plotly traces, for one span of one series.
+// Turns the points of one span of one series into Plotly traces.
 
 const MOST_DRAWN = 1000;
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-// Plotly reads a subset of HTML in every label.
-const plain = (text) =>
-  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-
-async function unpack(text, Numbers) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Numbers(await new Response(stream).arrayBuffer());
-}
-
-const page = JSON.parse(document.getElementById("data").textContent);
-const time = await unpack(page.time, Float64Array);
-const fields = {};
-for (const [name, text] of Object.entries(page.fields))
-  fields[name] = await unpack(text, Float32Array);
-fields.readingHigh ??= fields.readingLow;
-fields.fillHigh ??= fields.fillLow;
-
-function field(name, column) {
-  const length = fields[name].length / page.columns.length;
-  return fields[name].subarray(column * length, (column + 1) * length);
-}
-
-// Dates go to Plotly as text, because it would shift numbers into the reader's time zone.
-const toAxis = (at) => (page.dated ? new Date(at).toISOString().slice(0, -1) : at);
-function fromAxis(value) {
-  if (!page.dated) return value;
-  const [day, clock = "00:00"] = value.split(/[ T]/);
-  return Date.parse(`${day}T${clock.length === 2 ? `${clock}:00` : clock}Z`);
-}
-
-/** Cuts points `start` to `stop` into at most MOST_DRAWN groups. */
-function groups([start, stop]) {
-  const size = Math.ceil((stop - start) / MOST_DRAWN);
-  const starts = Array.from(
-    { length: Math.ceil((stop - start) / size) },
-    (_, i) => start + i * size,
+/** The least or greatest of `values`, by `pick`, or null if all are NaN. */
+function extreme(values, pick) {
+  const value = values.reduce((best, next) =>
+    isNaN(best) ? next : isNaN(next) ? best : pick(best, next),
   );
-  const of = (values) => starts.map((at) => values.subarray(at, Math.min(at + size, stop)));
-  return { x: starts.map((at) => toAxis(time[at])), of, exact: size === 1 && page.pool === 1 };
+  return isNaN(value) ? null : value;
 }
 
-function columnTraces(column, span) {
-  const { x, of, exact } = groups(span);
-  const extremes = (name, pick) =>
-    of(field(name, column)).map((group) => {
-      const value = group.reduce((best, next) =>
-        isNaN(best) ? next : isNaN(next) ? best : pick(best, next),
-      );
-      return isNaN(value) ? null : page.levels[column] + Number(value.toPrecision(6));
-    });
-  const [readings, fills, band] = ["reading", "fill", "band"].map((name) => [
-    extremes(`${name}Low`, Math.min),
-    extremes(`${name}High`, Math.max),
+/** The traces of points `start` to `stop`. */
+function columnTraces(column, [start, stop]) {
+  const size = Math.ceil((stop - start) / MOST_DRAWN);
+  const groups = Array.from({ length: Math.ceil((stop - start) / size) }, (_, i) => [
+    start + i * size,
+    Math.min(start + (i + 1) * size, stop),
   ]);
-  const points = ([low, high]) =>
-    exact
-      ? { x, y: low }
-      : { x: x.flatMap((at) => [at, at]), y: low.flatMap((value, i) => [value, high[i]]) };
-  const joined = !page.angles[column];
-  const size = x.length < 250 ? 6 : 3;
+  const exact = size === 1 && page.pool === 1;
+  const x = groups.map(([first, end]) => toAxis((from[first] + to[end - 1]) / 2));
+  const when = groups.map(([first, end]) => spellTimes(from[first], to[end - 1]));
+  const extremes = (name, pick) =>
+    groups.map((group) => extreme(field(name, column).subarray(...group), pick));
+  const [readings, fills, band, doubts] = ["reading", "fill", "band", "doubt"].map((name) =>
+    [extremes(`${name}Low`, Math.min), extremes(`${name}High`, Math.max)].map((ends) =>
+      ends.map((digits) => (digits === null ? null : toValue(column, digits))),
+    ),
+  );
+  if (page.words[column]) band.forEach((ends) => ends.fill(null));
+  const faults = extremes("fault", Math.max);
+
+  const line = (label, [low, high], i) =>
+    low[i] === null ? "" : `<br>${label}: ${plain(spellValues(column, low[i], high[i]))}`;
+  const text = when.map(
+    (times, i) =>
+      plain(times) +
+      line(exact ? "reading" : "readings", readings, i) +
+      line(exact ? `doubted (${page.faults[faults[i]]})` : "doubted", doubts, i) +
+      line(exact ? "fill" : "fills", fills, i) +
+      line(page.interval, band, i),
+  );
+  const twice = (values) => values.flatMap((value) => [value, value]);
+  const points = ([low, high]) => ({
+    hoverinfo: "text",
+    ...(exact
+      ? { x, y: low, text }
+      : { x: twice(x), y: low.flatMap((value, i) => [value, high[i]]), text: twice(text) }),
+  });
+
+  // A reading of 1e9 would flatten all the others, so it is drawn at the edge.
+  const believed = [readings, fills, band].flat(2).filter((value) => value !== null);
+  const [least, most] = [Math.min(...believed), Math.max(...believed)];
+  const room = (most - least || 1) / 2;
+  const pin = (value) =>
+    value === null || !believed.length ? value : Math.min(Math.max(value, least - room), most + room);
+  const pinned = doubts.map((ends) => ends.map(pin));
+  const symbols = points(doubts).y.map((value) =>
+    value === pin(value) ? "x" : value > most ? "triangle-up" : "triangle-down",
+  );
+
+  const joined = page.turns[column] === null;
+  const dot = x.length < 250 ? 6 : 3;
   const dots = exact || readings[0].includes(null);
   // Where most groups hold a fill, fills drawn on top would hide every reading.
   const crowded = !exact && fills[0].filter((value) => value !== null).length > x.length / 2;
@@ -84,16 +80,20 @@ function columnTraces(column, span) {
       zorder: crowded ? 1 : 0,
       mode: joined ? (dots ? "lines+markers" : "lines") : "markers",
       line: { color: colour("reading"), width: 1 },
-      marker: { color: colour("reading"), size: exact || !joined ? size - 1 : 1 },
-      hovertemplate: "%{x}<br>%{y:.12~g}",
+      marker: { color: colour("reading"), size: exact || !joined ? dot - 1 : 1 },
     },
     {
       name: "fill",
       ...points(fills),
       mode: "markers",
-      marker: { color: colour("fill"), size: crowded ? size - 1 : size + 1 },
-      customdata: exact ? x.map((_, i) => [band[0][i], band[1][i]]) : undefined,
-      hovertemplate: `%{x}<br>%{y:.12~g}${exact ? "<br>%{customdata[0]:.12~g} to %{customdata[1]:.12~g}" : ""}`,
+      marker: { color: colour("fill"), size: crowded ? dot - 1 : dot + 1 },
+    },
+    {
+      name: "doubted",
+      ...points(pinned),
+      zorder: crowded ? 1 : 0,
+      mode: "markers",
+      marker: { color: colour("doubt"), size: 8, symbol: symbols, line: { width: 0 } },
     },
   ];
 }
@@ -122,30 +122,38 @@ function bandOutline(x, [low, high], readings) {
   return { x: corners.map(([at]) => at), y: corners.map(([, value]) => value), fill: "toself" };
 }
 
-/** A map of `shares[column][x]`, on which even one missing cell in a group shows. */
-function shareMap(x, shares, where) {
+/**
+ * A map of `shares(column)` over cells that lie between `edges`. Cells narrower than `finest` are
+ * joined, so that none falls between the pixels, and even one missing reading colours its cell.
+ */
+function shareMap(edges, finest, shares, where) {
+  const cuts = [0];
+  for (let at = 1; at < edges.length - 1; at++)
+    if (edges[at] - edges[cuts.at(-1)] >= finest && edges.at(-1) - edges[at] >= finest)
+      cuts.push(at);
+  const cells = cuts.map((cut, i) => [cut, cuts[i + 1] ?? edges.length - 1]);
+  const mean = (values) => values.reduce((sum, share) => sum + share) / values.length;
+  const z = page.columns.map((_, at) => cells.map((cell) => mean(shares(at).subarray(...cell))));
+  const places = cells.map(([first, end]) => plain(where(first, end - 1)));
+  const percent = (share) =>
+    share > 0 && share < 0.001 ? "under 0.1%" : `${Number((100 * share).toFixed(1))}%`;
   return {
     type: "heatmap",
-    x,
-    z: shares,
-    text: shares.map((row, column) => row.map((_, i) => where(column, i))),
+    x: [...cuts.map((cut) => edges[cut]), edges.at(-1)],
+    z,
+    text: page.columns.map((name, at) =>
+      places.map((place, i) => `${place}<br>${plain(name)}<br>${percent(z[at][i])} missing`),
+    ),
+    meta: cuts,
+    hoverinfo: "text",
     zmin: 0,
     zmax: 1,
-    ygap: shares.length > 60 ? 0 : 2,
+    ygap: z.length > 60 ? 0 : 2,
+    showscale: false,
     colorscale: [
-      [0, "#eef2f6"],
-      [1e-9, "#f6c9a3"],
-      [0.3, colour("fill")],
-      [1, "#7f2704"],
+      [0, colour("none")],
+      [1e-9, colour("some")],
+      [1, colour("all")],
     ],
-    colorbar: {
-      tickvals: [0.02, 0.98],
-      ticktext: ["some", "all missing"],
-      thickness: 10,
-      outlinewidth: 0,
-      x: 1,
-      ypad: 0,
-    },
-    hovertemplate: "%{text}<br>%{z:.1%} missing<extra></extra>",
   };
 }
