@@ -15,7 +15,7 @@ from kerasimpute.core.parallel import available_cores
 from kerasimpute.pretrained.graphs import NETWORK
 from kerasimpute.pretraining.examples import TABLES_A_SHARD, shard_path, write_shard
 
-TABLES, STEPS = 40_000, 24_000
+TABLES, STEPS = 39_000, 20_000
 
 
 def graphs(options: argparse.Namespace) -> None:

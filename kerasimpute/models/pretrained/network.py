@@ -10,6 +10,7 @@ from keras import layers, ops
 
 from kerasimpute.layers.time_ops import Tensor, take
 from kerasimpute.models.pretrained.features import FEATURE_NAMES, OFFSET_NAMES
+from kerasimpute.statistics.corrections import COVERAGE
 
 # The fills that the network mixes, beside the smoother's own.
 CANDIDATES = np.array(
@@ -20,8 +21,8 @@ CANDIDATES = np.array(
         and "cycle" not in name
     ]
 )
-COVERAGE = 0.9
-NOISE, SUMMARY_NOISE = 0.0, 0.3
+SUMMARY_NOISE = 0.3
+RELATIVE_WEIGHT = 0.7
 OUTLIER = 6.0  # errors beyond this many times the usual count linearly
 
 
@@ -41,13 +42,13 @@ class FillMixer(layers.Layer):
         blocks: How many residual blocks there are.
 
     Call arguments:
-        features, offsets: As in `Description`.
+        features, offsets: Those of a `Description`, a row for each cell.
 
     Returns:
         `[cell, 2]`: the offset to the fill, and the logarithm of the error that 90% stay within.
     """
 
-    def __init__(self, units: int = 96, blocks: int = 2, **kwargs: Any) -> None:
+    def __init__(self, units: int = 80, blocks: int = 2, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units, self.blocks, policy = units, blocks, self.dtype_policy
         self.embedding = layers.Dense(units, dtype=policy, name="embedding")
@@ -92,9 +93,7 @@ def trainable(mixer: FillMixer) -> keras.Model:
         keras.Input((len(names),), dtype="float16") for names in (FEATURE_NAMES, OFFSET_NAMES)
     ]
     # All of a table's cells share its summaries, by which the network could learn it by heart.
-    noise = np.where(np.char.startswith(FEATURE_NAMES, "summary"), SUMMARY_NOISE, NOISE).astype(
-        "float32"
-    )
+    noise = SUMMARY_NOISE * np.char.startswith(FEATURE_NAMES, "summary").astype("float32")
     features = ops.cast(inputs[0], "float32")
     features += layers.GaussianNoise(1.0)(ops.zeros_like(features)) * noise
     return keras.Model(inputs, mixer(features, inputs[1]), dtype="float32")
@@ -107,10 +106,7 @@ def mixer_loss(targets: Tensor, outputs: Tensor) -> Tensor:
     relative = miss / (ops.stop_gradient(ops.exp(log_size)) + 0.1 * usual)
     over = ops.log(ops.stop_gradient(miss) + 0.002 * usual) - log_size
     quantile = ops.maximum(COVERAGE * over, (COVERAGE - 1) * over)
-    return squared_error(targets, outputs) + weight * (RELATIVE * relative + quantile)
-
-
-RELATIVE = 0.7
+    return squared_error(targets, outputs) + weight * (RELATIVE_WEIGHT * relative + quantile)
 
 
 def squared_error(targets: Tensor, outputs: Tensor) -> Tensor:
