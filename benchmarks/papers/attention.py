@@ -1,4 +1,4 @@
-"""Draw RATAI's attention map as the paper does: PTB, 10% removed, a window of 20 rows."""
+"""Draw RATAI's attention map on PTB with 10% removed, in the paper's window of 7 rows."""
 
 from __future__ import annotations
 
@@ -6,12 +6,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import protocol
-from keras_methods import train_ratai
 
+from benchmarks.papers import protocol
+from benchmarks.papers.keras_methods import train_ratai
 from kerasimpute.plots import plot_attention
-
-WINDOW, NEAR = 20, 2
 
 
 def main() -> None:
@@ -21,15 +19,10 @@ def main() -> None:
     parser.add_argument("--effort", type=float, default=1.0, help="multiplies the training steps")
     options = parser.parse_args()
     case = protocol.load(options.data, "ptb", 10)
-    model = train_ratai(case, options.effort, WINDOW)
+    model = train_ratai(case, options.effort)
     weights = model.attention_map(case.test[0])
     np.savetxt(options.output.with_suffix(".csv"), weights, "%.4f", ",")
     plot_attention(model, case.test[0]).savefig(options.output, dpi=90)
-    near = np.abs(np.subtract.outer(range(WINDOW), range(WINDOW))) <= NEAR
-    print(
-        f"Weight within {NEAR} steps of the diagonal: {weights[near].sum() / WINDOW:.0%}; "
-        f"an even spread would put {near.mean():.0%} there."
-    )
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from protocol import Case, Outcome
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
+from benchmarks.papers.protocol import Case, Outcome
 from kerasimpute.core.gaps import interpolate
 
 # At scikit-learn's usual strength of 1, lasso fills every standardised gap with the mean.

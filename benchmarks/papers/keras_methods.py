@@ -6,18 +6,35 @@ from typing import Any
 
 import keras
 import numpy as np
-from protocol import BATCH, STEPS, WINDOW, Case, Outcome
 
-from kerasimpute.models import CDA, RATAI
+from benchmarks.papers.protocol import BATCH, STEPS, WINDOW, Case, Outcome
+from kerasimpute.core.limits import Limits
+from kerasimpute.models import CDA, RATAI, NetworkModel
+from kerasimpute.models.cda import CONTRAST
 
 UNITS = 48
 CDA_EPOCHS, MLP_EPOCHS = 6, 10
 
 
-def train_ratai(case: Case, effort: float, window: int = WINDOW, **options: Any) -> RATAI:
-    model = RATAI(window=window, units=UNITS, **options)
+class RmseCDA(CDA):
+    """With the paper's loss (its Eq. 6), the pixels' RMSE, in place of our scaled MSE."""
+
+    def training_loss(self, batch: Any, training: bool = False) -> Any:
+        return keras.ops.sqrt(super().training_loss(batch, training)) / CONTRAST
+
+
+def fit_bare(model: NetworkModel, case: Case, **options: Any) -> None:
+    """Train without the limits and the outlier screen, which the rivals do not have."""
+    columns = case.train.shape[2]
+    model.limits = (Limits(),) * columns
+    model.fit(case.train, verbose=0, **options)
+    model.scaling.far.assign(np.full(columns, np.inf))
+
+
+def train_ratai(case: Case, effort: float, **options: Any) -> RATAI:
+    model = RATAI(window=WINDOW, units=UNITS, **options)
     epochs = max(1, round(effort * STEPS / model.steps_per_epoch))
-    model.fit(case.train, batch_size=BATCH, epochs=epochs, verbose=0)
+    fit_bare(model, case, batch_size=BATCH, epochs=epochs)
     return model
 
 
@@ -26,10 +43,10 @@ def ratai(case: Case, effort: float, **options: Any) -> Outcome:
     return Outcome(model.predict(case.test), _weights(model))
 
 
-def cda(case: Case, effort: float, optimizer: str | None = None, **options: Any) -> Outcome:
-    model = CDA(**options)
-    model.compile(optimizer)
-    model.fit(case.train, epochs=max(1, round(effort * CDA_EPOCHS)), verbose=0)
+def cda(case: Case, effort: float, as_published: bool = False, **options: Any) -> Outcome:
+    model = RmseCDA(l2=0.01, **options) if as_published else CDA(**options)
+    model.compile("sgd" if as_published else None)
+    fit_bare(model, case, epochs=max(1, round(effort * CDA_EPOCHS)))
     return Outcome(model.predict(case.test), _weights(model))
 
 

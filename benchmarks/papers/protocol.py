@@ -1,4 +1,7 @@
-"""What both papers' protocols share: cells removed at random, a split in time, and RMSE."""
+"""What both papers' protocols share: cells removed at random, a split in time, and RMSE.
+
+No method has limits on its fills, and none is shielded from outliers.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-KEYS = ("series", "step", "time")
-TRAINING_SHARE = 0.7  # validation included
+from benchmarks.scoreboard.cases import KEYS, TRAINING_SHARE
 
 # RATAI and its rivals all get this window, batch and number of steps, and about 40,000 weights.
 WINDOW, BATCH, STEPS = 7, 64, 1000

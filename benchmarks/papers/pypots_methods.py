@@ -1,23 +1,20 @@
-"""BRITS and SAITS from PyPOTS, trained as RATAI is. They need PyPOTS' own environment."""
+"""RATAI's rivals from PyPOTS, trained as RATAI is. They need PyPOTS' own environment."""
 
 from __future__ import annotations
 
 import logging
 import math
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from protocol import BATCH, STEPS, WINDOW, Case, Outcome
 from pypots.optim import Adam
 from pypots.optim.lr_scheduler import LambdaLR
 from pypots.utils.logging import logger
 from pypots.utils.random import set_random_seed
 
-sys.path.append(str(Path(__file__).parents[1] / "peers"))
-from pypots_peer import Peer
+from benchmarks.papers.protocol import BATCH, STEPS, WINDOW, Case, Outcome
+from benchmarks.peers.pypots_peer import Peer
 
 RATE = 5e-3
 
@@ -30,12 +27,14 @@ def peer(case: Case, effort: float, name: str, **settings: Any) -> Outcome:
     split = len(train) * 6 // 7
     steps_per_epoch = math.ceil(split / BATCH)
     epochs = max(1, round(effort * STEPS / steps_per_epoch))
-    cosine = LambdaLR(
-        lambda step: 0.51 + 0.49 * math.cos(math.pi * step / epochs / steps_per_epoch)
-    )
+
+    def cosine(step: int) -> float:
+        return 0.51 + 0.49 * math.cos(math.pi * step / epochs / steps_per_epoch)
+
     rival = Peer(name, window=WINDOW, **settings)
-    optimizer = Adam(RATE, lr_scheduler=cosine)
-    rival.prepare([train], batch_size=BATCH, epochs=epochs, patience=None, optimizer=optimizer)
+    roles = ["G_optimizer", "D_optimizer"] if name == "USGAN" else ["optimizer"]
+    optimizers = {role: Adam(RATE, lr_scheduler=LambdaLR(cosine)) for role in roles}
+    rival.prepare([train], batch_size=BATCH, epochs=epochs, patience=None, **optimizers)
 
     def windows(rows: np.ndarray) -> np.ndarray:
         starts = np.arange(len(rows) - WINDOW + 1)[:, None]

@@ -15,8 +15,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-import protocol
+from benchmarks.papers import protocol
+from benchmarks.results import append, finished
 
 RESULTS = Path(__file__).with_name("results.csv")
 SMALL_SAITS = {"n_layers": 1, "d_model": 48, "d_k": 12, "d_v": 12, "d_ffn": 96, "dropout": 0.0}
@@ -30,12 +30,15 @@ RATAI_METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "two-way": ("keras_methods", "ratai", {"two_way": True}),
     "BRITS": ("pypots_methods", "peer", {"name": "BRITS", "rnn_hidden_size": 52}),
     "SAITS": ("pypots_methods", "peer", {"name": "SAITS", **SMALL_SAITS}),
+    "M-RNN": ("pypots_methods", "peer", {"name": "MRNN", "rnn_hidden_size": 76}),
+    "GRU-D": ("pypots_methods", "peer", {"name": "GRUD", "rnn_hidden_size": 72}),
+    "US-GAN": ("pypots_methods", "peer", {"name": "USGAN", "rnn_hidden_size": 38}),
     "linear": ("classic_methods", "linear", {}),
 }
 CDA_METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "CDA": ("keras_methods", "cda", {}),
     "CDA 90%": ("keras_methods", "cda", MOSTLY_MEANS),
-    "CDA 90% SGD L2": ("keras_methods", "cda", MOSTLY_MEANS | {"optimizer": "sgd", "l2": 0.01}),
+    "paper's recipe": ("keras_methods", "cda", MOSTLY_MEANS | {"as_published": True}),
     **{
         f"MICE {name}": ("classic_methods", "mice", {"regression": name})
         for name in ("linear", "ridge", "lasso")
@@ -66,7 +69,9 @@ class Job(NamedTuple):
 def score(job: Job, data: Path, effort: float) -> dict[str, object]:
     module, function, options = METHODS[job.method]
     case = protocol.load(data, job.table, job.missing)
-    outcome = getattr(import_module(module), function)(case, effort, **options)
+    outcome = getattr(import_module(f"benchmarks.papers.{module}"), function)(
+        case, effort, **options
+    )
     return job._asdict() | {
         "rmse": round(case.rmse(outcome.filled), 4),
         "one_way_rmse": None if outcome.one_way is None else round(case.rmse(outcome.one_way), 4),
@@ -75,14 +80,14 @@ def score(job: Job, data: Path, effort: float) -> dict[str, object]:
 
 
 def jobs(options: argparse.Namespace) -> list[Job]:
-    done = pd.read_csv(options.output).to_numpy()[:, :4].tolist() if options.output.exists() else []
+    done = finished(options.output, list(Job._fields))
     return [
         job
         for paper, axes in PAPERS.items()
         for job in (Job(paper, *choice) for choice in product(*axes))
         if options.pypots == (METHODS[job.method][0] == "pypots_methods")
         and set(options.only) <= set(map(str, job))
-        and list(job) not in done
+        and job not in done
     ]
 
 
@@ -91,7 +96,7 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="a paper, table, percentage or method to keep to")
     parser.add_argument("--data", type=Path, required=True, help="the folder of tables")
     parser.add_argument("--output", type=Path, default=RESULTS)
-    parser.add_argument("--pypots", action="store_true", help="run BRITS and SAITS")
+    parser.add_argument("--pypots", action="store_true", help="run PyPOTS' models")
     parser.add_argument("--effort", type=float, default=1.0, help="multiplies the training steps")
     parser.add_argument("--processes", type=int, default=1, help="runs side by side")
     options = parser.parse_args()
@@ -103,9 +108,7 @@ def main() -> None:
                 failures += 1
                 print(*runs[run], "failed:", repr(run.exception()), flush=True)
                 continue
-            row = pd.DataFrame([run.result()])
-            row.to_csv(options.output, mode="a", header=not options.output.exists(), index=False)
-            print(*run.result().values(), flush=True)
+            append(options.output, run.result())
     sys.exit(bool(failures))
 
 

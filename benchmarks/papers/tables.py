@@ -1,47 +1,58 @@
-"""Print the saved results as the Markdown tables of docs/papers.md."""
+"""The tables of docs/papers.md, which ../docs.py writes into it."""
 
 from __future__ import annotations
 
-import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from run import PAPERS, RESULTS
 
+from benchmarks.papers.run import PAPERS, RESULTS, Job
+from benchmarks.results import geometric_mean
+
+HERE = Path(__file__).parent
+EARLIER = "†"  # marks a figure of release 0.3
 ONE_WAY = {"BRITS": "BRITS, past only", "SAITS": "SAITS, past only", "linear": "last value"}
 
 
-def errors(results: pd.DataFrame, paper: str) -> pd.DataFrame:
-    """RMSE, with a row for each case and a column for each method."""
-    tables, _, methods = PAPERS[paper]
-    cases = results[results["paper"] == paper].set_index(["table", "missing", "method"])
-    both_ways = cases["rmse"].unstack().filter(list(methods))
-    one_way = cases["one_way_rmse"].unstack().filter(list(ONE_WAY) if paper == "ratai" else [])
-    return both_ways.join(one_way.rename(columns=ONE_WAY)).reindex(tables, level="table")
+def results(paper: str) -> pd.DataFrame:
+    """The latest run of each method on each case."""
+    earlier = pd.read_csv(HERE / "release-0.3.csv").assign(mark=EARLIER)
+    runs = pd.concat([earlier, pd.read_csv(RESULTS).assign(mark="")])
+    runs = runs.drop_duplicates(list(Job._fields), keep="last").query("paper == @paper")
+    one_way = runs.assign(method=runs["method"].map(ONE_WAY), rmse=runs["one_way_rmse"])
+    return pd.concat([runs, one_way.dropna(subset="method")])
 
 
-def markdown(table: pd.DataFrame) -> str:
-    """The last row compares each method with the first, on the cases that both ran."""
-    ratios = np.exp(np.log(table.div(table.iloc[:, 0], axis=0)).mean())
+def errors(paper: str, methods: list[str]) -> pd.DataFrame:
+    """The cases of the second method. The last row compares each with the first, where both ran."""
+    runs = results(paper).pivot(index=["table", "missing"], columns="method")
+    rmse = runs["rmse"].reindex(columns=methods).reindex(PAPERS[paper][0], level="table")
+    rmse = rmse.dropna(subset=methods[1])
+    marks = runs["mark"].reindex_like(rmse).fillna("")
+    cells = rmse.map(lambda error: "" if np.isnan(error) else f"{error:.3f}") + marks
+    cells.index = [f"{name} {missing}%" for name, missing in rmse.index]
+    ratios = rmse.div(rmse[methods[0]], axis=0).apply(geometric_mean)
+    cells.loc[f"Ratio to {methods[0]}"] = ratios.map("{:.2f}".format)
+    return cells.reset_index(names="Case")
+
+
+def attention() -> pd.DataFrame:
+    weights = np.loadtxt(HERE / "attention.csv", delimiter=",")
+    apart = np.abs(np.subtract(*np.indices(weights.shape)))
     rows = [
-        ["Case", *table],
-        ["---"] * (1 + len(table.columns)),
-        *(
-            [f"{name} {missing}%", *("" if np.isnan(error) else f"{error:.3f}" for error in row)]
-            for (name, missing), row in table.iterrows()
-        ),
-        [f"Ratio to {table.columns[0]}", *(f"{ratio:.2f}" for ratio in ratios)],
+        [name, f"{weights[near].sum() / len(weights):.0%}", f"{near.mean():.0%}"]
+        for name, near in {"on the diagonal": apart == 0, "within one step": apart <= 1}.items()
     ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return pd.DataFrame(rows, columns=["Attention", "Measured", "An even spread"])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", default=RESULTS)
-    results = pd.read_csv(parser.parse_args().results)
-    print(*(markdown(errors(results, paper)) for paper in results["paper"].unique()), sep="\n\n")
-
-
-if __name__ == "__main__":
-    main()
+MICE = ["MICE linear", "MICE ridge", "MICE lasso"]
+TABLES = {
+    "ratai": partial(errors, "ratai", ["RATAI", "BRITS", "SAITS", "linear", *ONE_WAY.values()]),
+    "rivals": partial(errors, "ratai", ["RATAI", "GRU-D", "US-GAN", "M-RNN"]),
+    "ablations": partial(errors, "ratai", ["RATAI", "no unit", "no attention"]),
+    "attention": attention,
+    "cda": partial(errors, "cda", ["CDA", *MICE, "MLP", "linear", "CDA 90%", "paper's recipe"]),
+}

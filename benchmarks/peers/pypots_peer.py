@@ -58,13 +58,13 @@ class Training:
 
 
 class Peer:
-    """One of `SETTINGS`' models. Further keywords override that model's settings."""
+    """A PyPOTS model, by its class's name. Further keywords override its `SETTINGS`."""
 
     def __init__(
         self, name: str, *, window: int = 48, device: str = "cpu", seed: int = 0, **settings: Any
     ) -> None:
         self.name, self.window, self.device, self.seed = name, window, device, seed
-        self.settings = SETTINGS[name] | settings
+        self.settings = SETTINGS.get(name, {}) | settings
 
     def fit(
         self,

@@ -18,6 +18,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.results import append, finished
+from benchmarks.scoreboard import cases
+
 KEYS = ["model", "table", "pattern"]
 VARIED_CASES = [
     ("etth1", "points"),
@@ -32,10 +35,8 @@ VARIED_CASES = [
 def score(model: str, table: str, pattern: str, options: argparse.Namespace) -> dict[str, object]:
     import torch
     from pypots.utils.logging import logger
-    from pypots_peer import NARROW, Peer
 
-    sys.path.append(str(options.scoreboard))
-    import cases
+    from benchmarks.peers.pypots_peer import NARROW, Peer
 
     torch.set_num_threads(1)
     torch.set_float32_matmul_precision("high")
@@ -44,7 +45,7 @@ def score(model: str, table: str, pattern: str, options: argparse.Namespace) -> 
         if options.logs
         else logging.NullHandler()
     ]
-    case = cases.build(table, pattern, options.data)
+    [case] = cases.build(pattern, table, options.data)
 
     def series(part: pd.DataFrame) -> list[np.ndarray]:
         groups = part.groupby("series", sort=False) if "series" in part else [(None, part)]
@@ -66,21 +67,19 @@ def score(model: str, table: str, pattern: str, options: argparse.Namespace) -> 
 
 def jobs(options: argparse.Namespace) -> list[tuple[str, str, str]]:
     """What is still to do, SAITS and small tables first."""
-    board = pd.read_csv(options.scoreboard / "peers.csv")
     every_case = sorted(
-        zip(board["table"], board["pattern"], strict=True),
+        ((table, pattern) for pattern, table in cases.SPLIT_CASES),
         key=lambda case: (options.data / f"{case[0]}.csv.gz").stat().st_size,
     )
     wanted = [("SAITS", *case) for case in every_case]
     wanted += [(model, *case) for case in VARIED_CASES for model in ("BRITS", "HELIX")]
-    done = pd.read_csv(options.output)[KEYS].to_numpy().tolist() if options.output.exists() else []
-    return [job for job in wanted if list(job) not in done and set(options.only) <= set(job)]
+    done = finished(options.output, KEYS)
+    return [job for job in wanted if job not in done and set(options.only) <= set(job)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="a model, a table or a pattern to keep to")
-    parser.add_argument("--scoreboard", type=Path, required=True, help="the folder of cases.py")
     parser.add_argument("--data", type=Path, required=True, help="the folder of tables")
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results.csv"))
     parser.add_argument("--logs", type=Path, help="a folder for each case's learning curve")
@@ -96,9 +95,7 @@ def main() -> None:
                 failures += 1
                 print(*futures[future], "failed:", repr(future.exception()), flush=True)
                 continue
-            row = pd.DataFrame([future.result()])
-            row.to_csv(options.output, mode="a", header=not options.output.exists(), index=False)
-            print(*future.result().values(), flush=True)
+            append(options.output, future.result())
     sys.exit(bool(failures))
 
 

@@ -1,118 +1,102 @@
-"""Score the `kerasimpute` command on the scoreboard: its error, its intervals and its cost.
+"""Score a method of the `kerasimpute` command, or a classic peer, on the scoreboard's cases.
 
-Each case trains with default settings and fills from the ONNX file. Results are appended as they
-come, and cases that are already in the file are skipped.
+Results are appended as they come, and those that are already in the file are skipped.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import subprocess
-import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from click.testing import CliRunner
 
-from kerasimpute.core.gaps import gap_lengths
-from kerasimpute.core.limits import FULL_TURN, wrap
-from kerasimpute.core.parallel import available_cores
-from kerasimpute.methods.runtime import OnnxModel
+from benchmarks.results import append, finished
+from benchmarks.scoreboard import cases, classic
+from kerasimpute.methods.registry import BASELINES, DEFAULT_METHOD
+from kerasimpute_cli.main import main as cli
 
-KEYS = ["method", "effort", "table", "pattern"]
-LEVEL, LONG_GAP = 0.9, 4
-
-
-def command(*arguments: object) -> float:
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-m", "kerasimpute_cli", *map(str, arguments)],
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return time.perf_counter() - start
+RESULTS = Path(__file__).with_name("results.csv")
+KEYS = ["method", "effort", "seed", "kind", "case"]
+LEVEL = 0.9
 
 
-def score(case: Any, method: str, effort: float, folder: Path) -> dict[str, float]:
-    train, test, model, out = (folder / name for name in ("a.csv", "b.csv", "m.onnx", "out.csv"))
-    case.train.to_csv(train, index=False)
-    case.test.to_csv(test, index=False)
-    layout = ["--series", "series", "--time", "step"] if "series" in case.train else []
-    seconds = command("train", train, "-o", model, "--method", method, "--effort", effort, *layout)
-    command("impute", test, "--model", model, "-o", out, "--interval", LEVEL, *layout)
-    table = pd.read_csv(out)
-    if keys := [name for name in case.test if name not in case.columns]:
+def command(*arguments: object) -> None:
+    """In this process, so that the imports are paid for once."""
+    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    if result.exit_code:
+        raise SystemExit(result.output)
+
+
+def fill(case: cases.Case, method: str, effort: float, seed: int) -> list[np.ndarray]:
+    """The command's fills, and the ends of their intervals if the method has any."""
+    settings = ["--method", method, "--effort", effort, "--seed", seed]
+    layout = ["--series", "series", "--time", "step"] if "series" in case.test else []
+    interval = [] if method in BASELINES else ["--interval", LEVEL]
+    with tempfile.TemporaryDirectory() as folder:
+        train, test, model, out = (Path(folder, n) for n in ("a.csv", "b.csv", "m.onnx", "c.csv"))
+        if case.train is not None and method not in BASELINES:
+            case.train.to_csv(train, index=False)
+            command("train", train, "-o", model, *settings, *layout)
+            settings = ["--model", model]
+        case.test.to_csv(test, index=False)
+        command("impute", test, "-o", out, *interval, *settings, *layout)
+        table = pd.read_csv(out)
+    if keys := [key for key in cases.KEYS if key in table]:  # it may have put in absent rows
         table = case.test[keys].merge(table, on=keys, how="left")
-    filled, lower, upper = (
-        table[[name + end for name in case.columns]].to_numpy(float)
-        for end in ("", "_lower", "_upper")
-    )
-    rmse, mae = case.errors(filled)
-    cost = {"seconds": seconds, "cores": available_cores(), "kilobytes": model.stat().st_size / 1e3}
-    angles = [limits.circular for limits in OnnxModel(model).metadata.limits]
-    return {"rmse": rmse, "mae": mae, **intervals(case, filled, lower, upper, angles), **cost}
+    ends = ("", "_lower", "_upper") if interval else ("",)
+    return [table[[name + end for name in case.columns]].to_numpy(float) for end in ends]
 
 
-def intervals(
-    case: Any, filled: np.ndarray, lower: np.ndarray, upper: np.ndarray, angles: list[bool]
-) -> dict[str, float]:
-    """The intervals' coverage and width."""
-    truth, known = case.truth[case.columns].to_numpy(float), case.test[case.columns].notna()
-    hidden = ~known.to_numpy() & ~np.isnan(truth)
-    series = case.test["series"].nunique() if "series" in case.test else 1
-    lengths = gap_lengths(known.to_numpy().reshape(series, -1, len(angles))).reshape(known.shape)
-    across_north = lower > upper
-    above, below = truth >= lower, truth <= upper
-    covered = np.where(across_north, above | below, above & below)
-    scale = pd.concat([case.train, case.test])[case.columns].std().to_numpy()
-    errors = np.abs(np.where(angles, wrap(filled - truth), filled - truth)) / scale
-    width = ((upper - lower + FULL_TURN * across_north) / scale)[hidden].mean()
-    coverage = covered[hidden].mean()
-    # Constant widths, chosen with hindsight to cover as much: one for each column, and one for all.
-    by_column = [
-        np.quantile(error[cells], inside[cells].mean()) if cells.any() else 0
-        for error, cells, inside in zip(errors.T, hidden.T, covered.T, strict=True)
-    ]
+def score(files: list[cases.Case], method: str, effort: float, seed: int) -> dict[str, float]:
+    errors, covered, start = [], [], time.process_time()
+    for case in files:
+        if method in classic.PEERS:
+            filled, ends = classic.fill(method, case), []
+        else:
+            filled, *ends = fill(case, method, effort, seed)
+        errors.append(case.errors(filled))
+        covered.append(case.covered(*ends) if ends else [np.nan])
+    rmse, mae = np.transpose(errors)
     return {
-        "coverage": coverage,
-        "short_coverage": covered[hidden & (lengths < LONG_GAP)].mean(),
-        "long_coverage": covered[hidden & (lengths >= LONG_GAP)].mean(),
-        "width_by_column": width / 2 / np.average(by_column, weights=hidden.sum(axis=0)),
-        "width_pooled": width / 2 / np.quantile(errors[hidden], coverage),
+        "rmse": np.sqrt(np.mean(rmse**2)),
+        "mae": mae.mean(),
+        "coverage": np.concatenate(covered).mean(),
+        "cpu_seconds": round(time.process_time() - start, 1),
     }
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*")
-    parser.add_argument("--scoreboard", type=Path, required=True, help="the folder of cases.py")
     parser.add_argument("--data", type=Path, required=True, help="the folder of tables")
-    parser.add_argument("--pattern", action="append")
-    parser.add_argument("--method", default="bridge")
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        default=[DEFAULT_METHOD],
+        help=f"the command's own, or {', '.join(classic.PEERS)}",
+    )
+    parser.add_argument("--kinds", nargs="+", help="points, outages, weeks, short or single")
+    parser.add_argument("--cases", nargs="+", help="tables, or table:column")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="the command's --seed")
     parser.add_argument("--effort", type=float, default=1.0)
-    parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results.csv"))
-    options = parser.parse_args()
-    sys.path.append(str(options.scoreboard))
-    cases = importlib.import_module("cases")
-    for table in options.tables or pd.read_csv(options.scoreboard / "peers.csv")["table"].unique():
-        for pattern in options.pattern or cases.PATTERNS:
-            key = [options.method, options.effort, table, pattern]
-            resumed = options.output.exists()
-            if resumed and key in pd.read_csv(options.output)[KEYS].to_numpy().tolist():
-                continue
-            with tempfile.TemporaryDirectory() as folder:
-                case = cases.build(table, pattern, options.data)
-                scores = score(case, options.method, options.effort, Path(folder))
-            row = pd.DataFrame([dict(zip(KEYS, key, strict=True)) | scores])
-            row.to_csv(
-                options.output, mode="a", header=not resumed, index=False, float_format="%.4g"
-            )
+    parser.add_argument("--output", type=Path, default=RESULTS)
+    options = parser.parse_args(arguments)
+    chosen = [
+        (kind, name)
+        for kind, name in cases.SPLIT_CASES + cases.WHOLE_CASES
+        if kind in (options.kinds or [kind]) and name in (options.cases or [name])
+    ]
+    if not chosen:
+        parser.error("no case is of such a kind and name")
+    done = finished(options.output, KEYS)
+    for seed, method, (kind, name) in product(options.seeds, options.methods, chosen):
+        if (key := (method, options.effort, seed, kind, name)) not in done:
+            scores = score(cases.build(kind, name, options.data), method, options.effort, seed)
+            append(options.output, dict(zip(KEYS, key, strict=True)) | scores)
 
 
 if __name__ == "__main__":

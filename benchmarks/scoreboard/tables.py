@@ -1,63 +1,168 @@
-"""Print the tables of docs/accuracy.md from the saved results."""
+"""The tables of docs/accuracy.md, which ../docs.py writes into it."""
 
 from __future__ import annotations
 
-import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-HERE = Path(__file__).parent
-CASE = ["table", "pattern"]
+from benchmarks.data.fetch import MANIFEST
+from benchmarks.results import geometric_mean
+from benchmarks.scoreboard.cases import SPLIT_CASES, WHOLE_CASES
+from benchmarks.scoreboard.classic import PEERS
+
+ROOT = Path(__file__).parents[1]
+CASE = ["kind", "case"]
+METHOD, SEEDS = "pretrained", [0, 1, 2]
 NEURAL = ["SAITS", "BRITS", "HELIX"]
+AHEAD = 0.99  # a ratio above this is no win
+GROUPS = {
+    "Scattered cells (`points`)": "points",
+    "Sensor outages (`outages`)": "outages",
+    "Gaps of weeks (`weeks`)": "weeks",
+    "200 rows (`short`)": "short",
+    "One column (`single`)": "single",
+}
 
 
-def show(table: pd.DataFrame) -> None:
-    cells = table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else cell).replace(
-        "nan", ""
+def _read(name: str) -> pd.DataFrame:
+    return pd.read_csv(ROOT / f"{name}.csv")
+
+
+def board() -> pd.DataFrame:
+    """A row for each case: our mean over the seeds, our worst seed, and each rival's best run."""
+    results = _read("scoreboard/results").query("effort == 1")
+    ours = results[(results["method"] == METHOD) & results["seed"].isin(SEEDS)].groupby(CASE)
+    trained = _read("peers/results").rename(
+        columns={"model": "method", "pattern": "kind", "table": "case"}
     )
-    rows = [["Case", *table.columns], ["---"] * (table.shape[1] + 1)]
-    rows += [
-        [" ".join(case), *row] for case, row in zip(table.index, cells.to_numpy(), strict=True)
+    runs = pd.concat([results[results["method"].isin(PEERS)], trained, _read("scoreboard/earlier")])
+    rivals = runs.pivot_table("rmse", CASE, "method", "min").reindex(SPLIT_CASES + WHOLE_CASES)
+    peers = rivals[[*PEERS, *NEURAL]]
+    return rivals.assign(
+        **ours[["rmse", "mae", "coverage"]].mean(),
+        worst=ours["rmse"].max().where(ours.size() == len(SEEDS)),
+        best=peers.min(axis=1),
+        which=peers.idxmin(axis=1),
+    )
+
+
+def summary() -> pd.DataFrame:
+    def row(name: str, cases: pd.DataFrame) -> dict[str, object]:
+        def against(rival: str) -> str:
+            ratio = geometric_mean(cases["rmse"] / cases[rival])
+            wins = (cases["worst"] < AHEAD * cases[rival]).sum()
+            return f"{abs(1 - ratio):.0%} {'less' if ratio <= 1 else 'more'}; wins {wins}"
+
+        return {
+            "Gaps": name,
+            "Cases": len(cases),
+            "Error beside a straight line's": against("line"),
+            "Beside the best peer's": against("best"),
+            "Beside Bridge's": against("bridge"),
+        }
+
+    cases = board()
+    groups = {name: cases.loc[kind] for name, kind in GROUPS.items()} | {"All": cases}
+    return pd.DataFrame([row(*group) for group in groups.items()])
+
+
+def intervals() -> pd.DataFrame:
+    coverage = (100 * board()["coverage"]).round()
+    bands = ["under 83%", "83 to 86%", "87 to 93%", "over 93%"]
+    counts = pd.cut(coverage, [0, 82, 86, 93, 100], labels=bands).value_counts(sort=False)
+    return pd.DataFrame([{"True values inside": "Cases", **counts}])
+
+
+def errors(chosen: list[tuple[str, str]]) -> pd.DataFrame:
+    cases = board().loc[chosen]
+    ratio = cases["worst"] / cases["best"]
+    verdict = np.select(
+        [ratio < AHEAD, cases["rmse"] * AHEAD > cases["best"]], ["win", "loss"], "tie"
+    )
+    return pd.DataFrame(
+        {
+            "Case": [f"{name} {kind}" for kind, name in cases.index],
+            "RMSE": cases["rmse"],
+            "Line": cases["line"],
+            "Bridge": cases["bridge"],
+            "Best peer": cases["best"],
+            "Which": cases["which"],
+            "Result": verdict,
+            "Coverage": cases["coverage"].map("{:.0%}".format),
+        }
+    )
+
+
+def neural() -> pd.DataFrame:
+    cases = board()
+    rows = [
+        {
+            "Peer": name,
+            "Cases run": run.count(),
+            "Our error over its": f"{geometric_mean(cases['rmse'] / run):.2f}",
+            "Our wins": (cases["worst"] < AHEAD * run).sum(),
+        }
+        for name, run in cases[NEURAL].items()
     ]
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows), end="\n\n")
+    return pd.DataFrame(rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scoreboard", type=Path, required=True, help="the folder of peers.csv")
-    peers = pd.read_csv(parser.parse_args().scoreboard / "peers.csv", index_col=CASE)
-    # Each neural peer gets the better of our run and the scoreboard's own.
-    trained = pd.read_csv(HERE.parent / "peers/results.csv")
-    trained = trained.pivot(index=CASE, columns="model", values="rmse").reindex(peers.index)
-    peers = np.fmin(
-        *(part.reindex(columns=peers.columns.union(NEURAL)) for part in (peers, trained))
+def agreement() -> pd.DataFrame:
+    """The classic peers of this folder, beside another implementation's figures."""
+    earlier = _read("scoreboard/earlier").set_index(["method", *CASE])["rmse"]
+    ours = _read("scoreboard/results").groupby(["method", *CASE])["rmse"].mean()
+    rows = []
+    for peer in PEERS:
+        ratios = (ours[peer] / earlier[peer]).dropna()
+        rows.append(
+            {
+                "Peer": peer,
+                "Cases": len(earlier[peer]),
+                "Run by both": len(ratios),
+                "Within 5%": ratios.between(0.95, 1.05).sum(),
+                "This code's error over the other's": f"{ratios.min():.2f} to {ratios.max():.2f}",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def records() -> pd.DataFrame:
+    published = _read("records/published").set_index("pattern")
+    ours, earlier = (
+        _read(f"records/{name}").pivot_table("mae", "pattern", "method").reindex(published.index)
+        for name in ("results", "release-0.3")
     )
-    results = pd.read_csv(HERE / "results.csv", index_col=CASE)
-    ours = results.query("method == 'bridge' and effort == 1").reindex(peers.index)
-
-    classic = peers.drop(columns=[*NEURAL, "linear"])
-    ratios = {
-        "to linear": ours["rmse"] / peers["linear"],
-        "to best neural": ours["rmse"] / peers[NEURAL].min(axis=1),
-        "to best": ours["rmse"] / peers.min(axis=1),
-    }
-    columns = {
-        "Bridge": ours["rmse"],
-        "linear": peers["linear"],
-        "best classic": classic.min(axis=1),
-    }
-    columns |= {"which": classic.idxmin(axis=1), **peers[NEURAL], "to best": ratios["to best"]}
-    columns |= {"short gaps": ours["short_coverage"], "long gaps": ours["long_coverage"]}
-    show(pd.DataFrame(columns))
-    for name, ratio in ratios.items():
-        mean, wins = np.exp(np.log(ratio).mean()), (ratio < 0.99).sum()
-        print(f"{name}: {mean:.3f}, ahead on {wins} of {ratio.count()}")
-    print(ours.describe().loc[["min", "50%", "mean", "max"]].round(3).T, end="\n\n")
-    others = results.pivot(columns=["method", "effort"], values="rmse").dropna(thresh=2)
-    show(others.set_axis([f"{method} {effort:g}" for method, effort in others], axis=1))
+    return pd.DataFrame(
+        {
+            "Hidden": published["hidden"],
+            "MAE": ours[METHOD],
+            "Bridge": earlier["bridge"],
+            "HELIX": published["HELIX"],
+            "Best in TSI-Bench": published["TSI-Bench"],
+            "Line, published": published["linear"],
+            "Line, our run": ours["linear"],
+        }
+    )
 
 
-if __name__ == "__main__":
-    main()
+def sources() -> pd.DataFrame:
+    rows = [
+        [f"`{name}`", one["what"], f"{one['rows']:,} × {one['readings']}", one["publisher"]]
+        for name, one in MANIFEST.items()
+    ]
+    return pd.DataFrame(rows, columns=["Table", "What it is", "Rows × readings", "Published by"])
+
+
+TABLES = {
+    "summary": summary,
+    "intervals": intervals,
+    "split": partial(errors, SPLIT_CASES),
+    "whole": partial(errors, WHOLE_CASES),
+    "neural": neural,
+    "agreement": agreement,
+    "records": records,
+    "sources": sources,
+}

@@ -1,0 +1,38 @@
+"""Write the tables of docs/accuracy.md and docs/papers.md from the saved results.
+
+Each goes between the lines `<!-- results: NAME -->` and `<!-- end -->`.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.papers import tables as papers
+from benchmarks.scoreboard import tables as scoreboard
+
+DOCS = Path(__file__).parents[1] / "docs"
+PAGES = {DOCS / "accuracy.md": scoreboard.TABLES, DOCS / "papers.md": papers.TABLES}
+MARKED = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def markdown(table: pd.DataFrame) -> str:
+    def text(cell: object) -> str:
+        return "" if pd.isna(cell) else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+
+    rows = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    return "".join(f"| {' | '.join(map(text, row))} |\n" for row in rows)
+
+
+def updated(page: Path) -> str:
+    def block(match: re.Match[str]) -> str:
+        return f"{match[1]}{markdown(PAGES[page][match[2]]())}\n{match[3]}"
+
+    return MARKED.sub(block, page.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(updated(page), "utf-8", newline="\n")
