@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -20,6 +21,7 @@ from kerasimpute.core.rows import new_rows
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
+from kerasimpute.evaluation.masked import GIVEN_MODEL
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
 from kerasimpute.evaluation.timeline import Timeline, series_name
 from kerasimpute.pipeline.batches import fill_panel
@@ -65,7 +67,9 @@ def write_report(
     `series` comes from `find_series`, and `spell` words the settings that the page suggests.
     """
     panel, axis = table.panel, table.time_axis()
-    fills, counts = fill_panel(panel, predictor, replace(rules, interval=evaluation.interval))
+    rules = replace(rules, interval=evaluation.interval)
+    just_fitted = GIVEN_MODEL not in evaluation.predictors  # so that these are the file's fills
+    fills, counts = fill_panel(panel, predictor, rules, just_fitted=just_fitted)
     profiles = _profiles(panel, predictor, rules)
     faults, doubted = _faults(panel, profiles)
     columns = count_gaps(panel)[0].assign(
@@ -75,7 +79,7 @@ def write_report(
     )
     refilled = counts.faulty.total() if rules.clean else 0
     left_empty = max(columns["missing"].sum() + refilled - counts.filled.total(), 0)
-    longest = _longest_filled(panel, rules.longest_gap(panel.step))
+    limit = rules.longest_gap(panel.step)
     chart = Timeline(panel, fills, faults, axis, table.decimals(), series).packed() | {
         "turns": [its.limits.low if its.kind == Kind.ANGLE else None for its in profiles],
         "words": [panel.labels.get(name) for name in panel.columns],
@@ -91,12 +95,7 @@ def write_report(
         columns=columns,
         doubted=doubted,
         evaluation=evaluation,
-        verdict=verdict.Verdict(
-            evaluation,
-            verdict.deviations_within_series(panel, profiles),
-            {name: rows for name, rows in longest.items() if rows and counts.filled[name]},
-            panel.step,
-        ),
+        verdict=_verdict(panel, profiles, columns["filled"], limit, evaluation),
         errors=_errors_by_column(evaluation),
         settings=[*settings.items(), *_rules(rules), *table.description.facts(spell)],
         cleaned=rules.clean,
@@ -143,11 +142,18 @@ def _faults(panel: Panel, profiles: Sequence[Profile]) -> tuple[Rows, pd.DataFra
     return faults, counts
 
 
-def _longest_filled(panel: Panel, limit: float) -> dict[str, int]:
-    longest = np.zeros(len(panel.columns), int)
+def _verdict(
+    panel: Panel, profiles: Sequence[Profile], filled: pd.Series, limit: float, facts: Evaluation
+) -> verdict.Verdict:
+    """On the gaps of up to `limit` rows, in the columns that have `filled` cells."""
+    longest, cells = np.zeros(len(panel.columns), int), Counter[int]()
     for columns, _, lengths in find_gaps(panel):
         np.maximum.at(longest, columns, lengths * (lengths <= limit))
-    return dict(zip(panel.columns, longest.tolist(), strict=True))
+        rows, gaps = np.unique(lengths, return_counts=True)
+        cells.update(dict(zip(rows.tolist(), (rows * gaps).tolist(), strict=True)))
+    judged = pd.Series(longest, filled.index)[(longest > 0) & (filled > 0)].to_dict()
+    deviations = verdict.deviations_within_series(panel, profiles)
+    return verdict.Verdict(facts, deviations, judged, cells, panel.step)
 
 
 def _errors_by_column(evaluation: Evaluation) -> dict[str, tuple[float, float]]:

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from kerasimpute.core.limits import outliers
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.sampling import sample_panel
@@ -68,12 +69,14 @@ class Verdict:
         evaluation: The facts.
         deviations: Each column's standard deviation within a series; NaN for a counter.
         longest: The longest gap that is filled, in rows, for each column that has fills.
+        cells: By gap length in rows, how many missing cells lie in such gaps.
         step: The time step, as `Panel.step` spells it.
     """
 
     evaluation: Evaluation
     deviations: Mapping[str, float]
     longest: Mapping[str, int]
+    cells: Mapping[int, int]
     step: str | None = None
 
     @cached_property
@@ -136,10 +139,12 @@ class Verdict:
         trusted = [name for name in self.longest if self.trusted.get(name)]
         if limit := self.max_gap:
             others = " It does not mend the others." * (len(trusted) < len(self.longest))
+            left = sum(cells for rows, cells in self.cells.items() if rows > limit)
             return Message(
                 "To keep every trusted column within its limit, give ",
                 Setting("max_gap", limit),
-                f", which leaves gaps of over {gap_length(limit, self.step)} empty.{others}",
+                f". Gaps of over {gap_length(limit, self.step)} then stay empty: "
+                f"{percent(left / sum(self.cells.values()))} of the missing cells.{others}",
             )
         no_need = Message("The trusted columns call for no tighter ", Setting("max_gap"), ".")
         return no_need if trusted else None
@@ -194,13 +199,19 @@ class Verdict:
 def gap_length(rows: int, step: str | None) -> str:
     """`6 rows (3 hours)`."""
     text, size = f"{rows:,} row{'s' * (rows != 1)}", Step.parse(step or "1")
-    return text if size.unit == "number" else f"{text} ({replace(size, size=size.size * rows)})"
+    span = replace(size, size=size.size * rows)
+    for unit, seconds in (("days", 86400), ("hours", 3600)) if size.unit == "seconds" else ():
+        if span.size >= 2 * seconds:
+            return f"{text} ({round(span.size / seconds, 1):,g} {unit})"
+    return text if size.unit == "number" else f"{text} ({span})"
 
 
 def deviations_within_series(panel: Panel, profiles: Sequence[Profile]) -> dict[str, float]:
     """What an error is measured against. Differences between series would flatter any fill."""
     sample = sample_panel(panel)
     believed = pd.DataFrame(without_faults(sample, profiles))
+    # A series with few readings cannot tell that one is absurd, but the whole column can.
+    believed = believed.apply(lambda column: column.mask(outliers(column.to_numpy())))
     ids = {name: number for number, name in enumerate(dict.fromkeys(sample.series))}
     groups = believed.groupby(
         np.repeat([ids[name] for name in sample.series], np.diff(sample.edges))

@@ -26,7 +26,7 @@ def verdict_of(errors, longest, covered=0.9, linear=1.0, interval=0.9, cells=100
     )
     evaluation = Evaluation(table, dict.fromkeys(["model", "linear"]), "", interval)
     deviations = dict.fromkeys(longest, 1.0) | {"meter": np.nan}
-    return Verdict(evaluation, deviations, longest, "PT30M")
+    return Verdict(evaluation, deviations, longest, {1: 30, 6: 30, 40: 40}, "PT30M")
 
 
 def test_each_column_is_trusted_up_to_the_longest_gap_that_passed():
@@ -49,6 +49,7 @@ def test_each_column_is_trusted_up_to_the_longest_gap_that_passed():
         "Counters are not graded, as their size would hide any error: meter.",
     ]
     assert verdict.advice().settings == (Setting("max_gap", 6),)
+    assert "then stay empty: 40.0% of the missing cells" in str(verdict.advice())
 
 
 def test_a_length_that_a_column_never_has_calls_for_no_max_gap():
@@ -86,8 +87,8 @@ def test_one_column_with_a_narrow_interval_is_named():
 def test_neither_levels_of_series_nor_outliers_flatter_an_error(panel_of):
     wave = np.sin(np.arange(200.0))
     values = np.concatenate([wave, wave + 1000])
-    values[50] = 1e9
-    panel = panel_of(np.column_stack([values, np.arange(400)]), starts=(0, 200))
+    values[[50, -1]] = 1e9, 1e6
+    panel = panel_of(np.column_stack([values, np.arange(400)]), starts=(0, 200, 397))
     deviations = deviations_within_series(panel, [Profile(), Profile(Kind.COUNTER)])
     assert deviations["c0"] == pytest.approx(wave.std(), rel=0.01)
     assert np.isnan(deviations["c1"])
