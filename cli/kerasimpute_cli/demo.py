@@ -52,7 +52,7 @@ def demo(output: Path, seed: int, effort: float) -> None:
     with writing(data) as file:
         file.write(weather)
 
-    table = read_data(data, ReadOptions(time=("time_hour",), series="origin"))
+    table = read_data([data], ReadOptions(time=("time_hour",), series="origin"))
     say(f"Wrote {data}", *what_was_read(table.description))
     training, rules = Training(DEFAULT_METHOD, seed, effort), Rules()
     save_model(training.run(table, rules), model)

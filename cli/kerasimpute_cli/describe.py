@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @options.column_rule_options
 @options.reading_options
-def describe(data: Path, as_json: bool, rules: Rules, reading: ReadOptions) -> None:
+def describe(data: tuple[Path, ...], as_json: bool, rules: Rules, reading: ReadOptions) -> None:
     """Show how DATA is read, and count its gaps.
 
     It names the time, the step, the series, the readings and the ignored columns. It gives each

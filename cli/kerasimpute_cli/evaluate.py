@@ -11,7 +11,7 @@ import click
 from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 from kerasimpute_cli import options
 from kerasimpute_cli.console import progress_bar, say
-from kerasimpute_cli.files import check_outputs, read_data
+from kerasimpute_cli.files import check_outputs, read_data, title_of
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 @options.effort_option
 @options.reading_options
 def evaluate(
-    data: Path,
+    data: tuple[Path, ...],
     methods: tuple[str, ...],
     model: Path | None,
     rate: float | None,
@@ -68,7 +68,7 @@ def evaluate(
     from kerasimpute.evaluation.masked import evaluate_panel
     from kerasimpute.methods.loading import load_predictor
 
-    check_outputs([report], [data, model])
+    check_outputs([report], [*data, model])
     given = load_predictor(model) if model else None
     methods = methods or (() if model else (DEFAULT_METHOD,))
     table = read_data(data, reading, given)
@@ -95,5 +95,7 @@ def evaluate(
             settings |= {"Method": ", ".join(methods), "Effort": f"{effort:g}"}
         settings["Seed"] = str(seed)
         first = next(iter(evaluation.predictors.values()))
-        write_report(report, table, first, rules, evaluation, title=data.name, settings=settings)
+        write_report(
+            report, table, first, rules, evaluation, title=title_of(data), settings=settings
+        )
         say(f"Wrote {report}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,11 +26,15 @@ class _OnlyTrying(Exception):
     """Leaves `replacing` before it replaces anything."""
 
 
-def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = None) -> FileTable:
+def read_data(
+    data: Sequence[Path], reading: ReadOptions, predictor: Predictor | None = None
+) -> FileTable:
     """Read DATA, finding a model's columns in it if there is a model."""
     from kerasimpute.tables import read_table
 
-    source = sys.stdin.buffer if data == STANDARD else data
+    if STANDARD in data and len(data) > 1:
+        raise click.UsageError("stdin does not go with other files; leave one out")
+    source = sys.stdin.buffer if STANDARD in data else data
     with status("Reading"):
         if predictor is None:
             return read_table(source, reading)
@@ -39,9 +43,16 @@ def read_data(data: Path, reading: ReadOptions, predictor: Predictor | None = No
         return read_table(source, reading, metadata.columns, metadata.step)
 
 
+def title_of(data: Sequence[Path]) -> str:
+    first = "stdin" if data[0] == STANDARD else data[0].resolve().name
+    return first + (f" and {len(data) - 1:,} more" if len(data) > 1 else "")
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before the long work, an output that cannot be written or is another of the files."""
+    inputs = [*inputs, *click.get_current_context().params.get("others", ())]
     taken = [path for path in inputs if path and path != STANDARD]
+    taken += [path for folder in taken if folder.is_dir() for path in folder.rglob("*")]
     for path in (path for path in outputs if path and path != STANDARD):
         if any(_same_file(path, other) for other in taken):
             raise click.UsageError(

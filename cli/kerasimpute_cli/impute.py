@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from kerasimpute.errors import DataError
 from kerasimpute_cli import options
 from kerasimpute_cli.console import say
-from kerasimpute_cli.files import STANDARD, check_outputs, read_data
+from kerasimpute_cli.files import STANDARD, check_outputs, read_data, title_of
 from kerasimpute_cli.summary import kinds_of, what_was_read
 
 if TYPE_CHECKING:
@@ -20,15 +21,13 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument(
-    "data", type=click.Path(exists=True, allow_dash=True, path_type=Path), required=False
-)
+@click.argument("data", type=click.Path(exists=True, allow_dash=True, path_type=Path), nargs=-1)
 @click.option(
     "-o",
     "--output",
     type=click.Path(allow_dash=True, readable=False, path_type=Path),
     metavar="OUT",
-    help="The filled file, in DATA's format.",
+    help="The filled file, in DATA's format; a folder for several files.",
 )
 @click.option(
     "--model",
@@ -58,7 +57,7 @@ if TYPE_CHECKING:
     help="The Dask cluster to fill a folder on. By default, this machine.",
 )
 def impute(
-    data: Path | None,
+    data: tuple[Path, ...],
     output: Path | None,
     model: Path | None,
     report: Path | None,
@@ -73,31 +72,41 @@ def impute(
 ) -> None:
     """Fill the gaps in DATA.
 
-    It first learns from DATA, unless it is given a --model. DATA is a text, Excel or Parquet file,
-    or a folder of Parquet files. `-` means stdin or stdout.
+    It learns from DATA, unless it is given a --model. DATA is a text, Excel, Parquet or NetCDF
+    file. A folder, or several files, are filled as one record. `-` means stdin or stdout.
     """
+    from kerasimpute.api.reading import suits_dask, whole_table_settings
     from kerasimpute.methods.loading import load_predictor
     from kerasimpute_cli.jobs import Training, check_fit, fill_file, report_on
 
     if stream:
-        data, output = data or STANDARD, output or STANDARD
-    if data is None or output is None:
+        data, output = data or (STANDARD,), output or STANDARD
+    if not data or output is None:
         raise click.UsageError("name the file to fill and the one to write: impute DATA -o OUT")
-    is_folder = data != STANDARD and data.is_dir()
-    _check_combination(is_folder)
-    if not is_folder:
-        check_outputs([output, report], [data, model])
+    several = len(data) > 1 or (data[0] != STANDARD and data[0].is_dir())
+    _check_combination(several)
+    into_folder = several and not reading.resample
+    check_outputs([None if into_folder else output, report], [*data, model])
     predictor = load_predictor(model) if model else None
     if predictor:
         reading = replace(reading, **predictor.metadata.reading)
-    if predictor and is_folder:
+    for setting in whole_table_settings(reading) if stream or scheduler else ():
+        raise DataError(setting, " needs the whole table in one process; leave it out")
+    if scheduler and len(data) > 1:
+        raise click.UsageError("--scheduler fills one folder; put the files in one")
+    one_folder = several and len(data) == 1 and not report
+    if (
+        predictor
+        and one_folder
+        and (scheduler or suits_dask(data[0], reading, predictor.metadata.columns))
+    ):
         from kerasimpute_cli.folder import fill_folder
 
-        return fill_folder(data, output, predictor, rules, reading, scheduler)
+        return fill_folder(data[0], output, predictor, rules, reading, scheduler)
     if predictor and stream:
         from kerasimpute_cli.live import fill_live
 
-        return fill_live(data, output, predictor, rules, reading, delay)
+        return fill_live(data[0], output, predictor, rules, reading, delay)
 
     table = read_data(data, reading, predictor)
     check_fit(table, rules, output)
@@ -108,11 +117,10 @@ def impute(
     predictor = predictor or training.run(table, rules, only_for_gaps=True)
     fill_file(table, predictor, rules, output, just_fitted=not model)
     if report:
-        title = "stdin" if data == STANDARD else data.name
-        report_on(table, predictor, rules, model or training, report, title)
+        report_on(table, predictor, rules, model or training, report, title_of(data))
 
 
-def _check_combination(is_folder: bool) -> None:
+def _check_combination(several: bool) -> None:
     """An option that would have no effect is refused, rather than ignored."""
     context = click.get_current_context()
     given = {
@@ -121,15 +129,15 @@ def _check_combination(is_folder: bool) -> None:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
     folder = "a folder as DATA"
-    given |= {folder} if is_folder else set()
-    needs = {"--stream": "--model", folder: "--model", "--delay": "--stream", "--scheduler": folder}
-    for option, needed in needs.items():
+    given |= {folder} if several else set()
+    needs = [("--stream", "--model"), ("--delay", "--stream")]
+    for option, needed in [*needs, ("--scheduler", folder), ("--scheduler", "--model")]:
         if option in given and needed not in given:
             raise click.UsageError(f"{option} needs {needed}")
     for one, others in (
         ("--model", ("--method", "--effort")),
         ("--stream", ("--report", folder)),
-        (folder, ("--report",)),
+        ("--scheduler", ("--report",)),
     ):
         if one in given and (clashes := given.intersection(others)):
             raise click.UsageError(f"{min(clashes)} does not go with {one}; leave one out")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +47,9 @@ def save_model(predictor: Predictor, path: Path) -> None:
 def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
     """Refuse now what writing would refuse after the long work."""
     table.check_output(out)
-    readings = table.panel.columns
-    names = [*readings, *table.description.ignored]
-    Patcher(
-        names, readings, table.panel.context, rules.flags, bool(rules.interval), table.panel.labels
-    )
+    panel, value = table.panel, table.description.value
+    names, readings = table.grid.reader.source.names, [value] if value else panel.columns
+    Patcher(names, readings, panel.context, rules.flags, bool(rules.interval), panel.labels)
 
 
 def fill_file(
@@ -60,8 +57,12 @@ def fill_file(
 ) -> None:
     with progress_bar("Filling") as progress:
         fills, counts = fill_panel(table.panel, predictor, rules, progress, just_fitted=just_fitted)
-    with writing(out) as file, nullcontext() if out == STANDARD else status("Writing"):
-        table.write(fills, file, rules.flags, out)
+    if out == STANDARD:
+        with writing(out) as file:
+            table.write(fills, file, rules.flags, out)
+    else:
+        with status("Writing"):
+            table.save(fills, out, rules.flags)
     say(*what_was_filled(counts, rules.clean))
     if out != STANDARD:
         say(f"Wrote {out}")

@@ -19,7 +19,7 @@ MODEL_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 data_argument = click.argument(
-    "data", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+    "data", type=click.Path(exists=True, allow_dash=True, path_type=Path), nargs=-1, required=True
 )
 method_option = click.option(
     "--method",
@@ -83,6 +83,28 @@ _READING = (
         multiple=True,
     ),
     _option("--series", "COLUMN", "The id, in a file of many series."),
+    _option(
+        "--tag",
+        "COLUMN",
+        "In long form, what each row measures; 'none' says that the table is wide.",
+        multiple=True,
+    ),
+    _option("--value", "COLUMN", "In long form, the values."),
+    _option(
+        "--hold",
+        "A,B",
+        "Readings that are logged only when they change; or 'all', or 'none'.",
+        multiple=True,
+    ),
+    _option("--resample", "STEP", "Make a regular, wide table at this step, such as 15min."),
+    click.option(
+        "--with",
+        "others",
+        type=click.Path(exists=True, path_type=Path),
+        metavar="OTHER",
+        help="Another file or folder, at any step. Its readings inform the fills, and no more.",
+        multiple=True,
+    ),
     _option(
         "--columns", "A,B", "The columns to fill. The others still inform them.", multiple=True
     ),

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from kerasimpute.errors import Message, Setting
 
 # Where an option is not named as its Python keyword is.
-_OPTIONS = {"edges": "--no-edges", "kinds": "--kind"}
+_OPTIONS = {"edges": "--no-edges", "kinds": "--kind", "others": "--with"}
 
 
 def arguments(setting: Setting) -> list[str]:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @options.column_rule_options
 @options.reading_options
 def train(
-    data: Path,
+    data: tuple[Path, ...],
     output: Path,
     method: str,
     seed: int,
@@ -48,7 +48,7 @@ def train(
     from kerasimpute_cli.jobs import Training, save_model
 
     model_format(output)
-    check_outputs([output], [data])
+    check_outputs([output], data)
     table = read_data(data, reading)
     say(*what_was_read(table.description))
     save_model(Training(method, seed, effort).run(table, rules, always_train=True), output)

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
-import pandas as pd
-
-from kerasimpute.api.imputer import Imputer, read_frame
+from kerasimpute.api.imputer import Imputer
+from kerasimpute.api.reading import read_frame
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.evaluation.description import Overview
 from kerasimpute.evaluation.masked import evaluate_panel
@@ -18,8 +16,9 @@ from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.tables import Table, read_table
+from kerasimpute.tables.opening import paths_in
 
-Data: TypeAlias = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+Data: TypeAlias = Any  # whatever `Imputer` takes
 Model: TypeAlias = Imputer | Predictor | str | os.PathLike[str]
 
 
@@ -40,7 +39,7 @@ def evaluate(
     """Hide readings in gaps shaped like `data`'s own, learn without them, and score the fills.
 
     Args:
-        data: A file, a DataFrame, or an array shaped `[time, column]` or `[series, time, column]`.
+        data: Files, a frame or an array, as `Imputer` takes them.
         methods: The methods to learn; the default one unless there is a `model`. Linear
             interpolation, the last value and the mean are always scored.
         model: A fitted `Imputer`, a trained model, or a model's file.
@@ -83,6 +82,4 @@ def open_table(data: Data, settings: dict[str, Any], model: Predictor | None = N
     """`data` on its time grid, with `model`'s columns if there is a model."""
     options = Imputer(**settings).read_options(model)
     columns, step = (model.metadata.columns, model.metadata.step) if model else ((), None)
-    if isinstance(data, str | os.PathLike):
-        return read_table(Path(data), options, columns, step)
-    return read_frame(data, options, columns, step)
+    return (read_table if paths_in(data) else read_frame)(data, options, columns, step)

@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.api.estimator import Transformer
+from kerasimpute.api.reading import read_frame, suits_dask, warn_of_absent, whole_table_settings
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.errors import DataError, Message, ModelError
+from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.methods.pretrained import as_keras
@@ -24,7 +25,9 @@ from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Bounds, Rules
-from kerasimpute.tables import FrameTable, ReadOptions, frame_table
+from kerasimpute.tables import Fills, ReadOptions
+from kerasimpute.tables.memory import is_labelled
+from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.patches import Patcher, context_of
 
 if TYPE_CHECKING:
@@ -39,8 +42,10 @@ Codes = float | str | Sequence[float | str] | Mapping[Hashable, Any] | None
 class Imputer(Transformer):
     """Learns from gappy time series and fills them. It is a scikit-learn transformer.
 
-    It takes a DataFrame, or an array shaped `[time, column]` or `[series, time, column]`, and
-    returns a filled copy. The settings are the command line's options; see `docs/python.md`.
+    It takes a frame of pandas, polars or pyarrow, an xarray object, or an array shaped
+    `[time, column]` or `[series, time, column]`, and returns a filled copy. For a file, a folder or
+    a list of files it returns a DataFrame. The settings are the command line's options; see
+    `docs/python.md`.
 
     Args:
         method: `pretrained`, `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`,
@@ -48,8 +53,10 @@ class Imputer(Transformer):
         seed: The same seed gives the same model.
         effort: Multiplies the training time. Above 1, the pretrained model is fine-tuned.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
+        tag, value, hold, resample, others: Long form, logs of changes, a new step, and drivers.
         kinds, max_gap, edges, bounds, circular, interval, flags, clean: The rules for fills.
-        add_rows: Whether to return the rows that the time step calls for and the table lacks.
+        add_rows: Whether to return the rows that the time step calls for and the table lacks. By
+            default, only for long form and for files.
 
     Attributes:
         metadata_: The fitted model's columns, limits, time step and held-out error.
@@ -74,6 +81,11 @@ class Imputer(Transformer):
         timezone: str | None = None,
         time_format: str | None = None,
         step: str | timedelta | None = None,
+        tag: Names = None,
+        value: Hashable = None,
+        hold: Names = None,
+        resample: str | timedelta | None = None,
+        others: Any = None,
         max_gap: int | str | timedelta | None = None,
         edges: bool = True,
         bounds: Bounds | None = None,
@@ -81,12 +93,14 @@ class Imputer(Transformer):
         interval: float | None = None,
         flags: bool = False,
         clean: bool = False,
-        add_rows: bool = False,
+        add_rows: bool | None = None,
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
         self.time, self.series, self.columns = time, series, columns
         self.ignore, self.kinds, self.missing, self.real = ignore, kinds, missing, real
         self.timezone, self.time_format, self.step = timezone, time_format, step
+        self.tag, self.value, self.hold = tag, value, hold
+        self.resample, self.others = resample, others
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
 
@@ -114,10 +128,14 @@ class Imputer(Transformer):
         if _is_dask(X):
             raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
         data, rules = self._checked(X), self.rules()
-        panel = read_frame(data, self.read_options()).panel
+        table = read_frame(data, self.read_options())
+        panel = table.panel
         self._predictor = learn(panel, self.method, rules, self.seed, self.effort)
         self._readings = panel.columns
-        self._remember_columns(data)
+        plain = isinstance(data, pd.DataFrame | np.ndarray)
+        self._remember_columns(
+            data if plain else pd.DataFrame(columns=table.grid.reader.source.names)
+        )
         return self
 
     def transform(self, X: Any) -> Any:
@@ -126,11 +144,11 @@ class Imputer(Transformer):
             from kerasimpute.api.distributed import plan_fill
 
             lazy = plan_fill(X.to_delayed(), *self._for_parts())
-            _warn_of_absent(lazy.absent)
+            warn_of_absent(lazy.absent)
             return lazy.to_frame(X.divisions)
         self._check_fitted()
         data = self._checked(X)
-        if self._finds_by_name(data):
+        if not isinstance(data, pd.DataFrame | np.ndarray) or self._finds_by_name(data):
             return self._fill(data, self._readings)
         if isinstance(data, pd.DataFrame):
             filled = self._fill(data.set_axis(self._labels, axis=1), self._readings)
@@ -146,11 +164,19 @@ class Imputer(Transformer):
         return LiveFill(*self._for_parts(), rows, delay)
 
     def fill_folder(self, source: PathName, target: PathName) -> FillCounts:
-        """Fill a folder of Parquet files into a new folder, with Dask."""
+        """Fill a folder's files, as one record, into another. Dask fills Parquet files."""
+        self._check_fitted()
+        options, about = self.read_options(self._predictor), self._predictor.metadata
+        if not suits_dask(Path(source), options, about.columns):
+            table = read_frame(source, options, about.columns, about.step)
+            fills, counts = _fills(table, self._predictor, rules := self.rules())
+            table.save(fills, target, rules.flags)
+            return counts
+
         from kerasimpute.api.distributed import fill_folder
 
         counts, absent = fill_folder(Path(source), Path(target), *self._for_parts())
-        _warn_of_absent(absent)
+        warn_of_absent(absent)
         _warn_of(counts)
         return counts
 
@@ -166,6 +192,7 @@ class Imputer(Transformer):
 
     def read_options(self, model: Predictor | None = None) -> ReadOptions:
         """The settings that say how to read a table, for this `model` if there is one."""
+        others = () if self.others is None else self.others
         return ReadOptions(
             time=_names(self.time),
             series=",".join(_names(self.series)) or None,
@@ -177,6 +204,12 @@ class Imputer(Transformer):
             timezone=self.timezone,
             time_format=self.time_format,
             step=_length(self.step),
+            circular=_names(self.circular),
+            tag=_names(self.tag),
+            value=None if self.value is None else str(self.value),
+            hold=_names(self.hold),
+            resample=_length(self.resample),
+            others=tuple(others if isinstance(others, list | tuple) else [others]),
             **(model.metadata.reading if model else {}),
         )
 
@@ -193,18 +226,22 @@ class Imputer(Transformer):
             kinds=_by_name(self.kinds),
         )
 
-    def _fill(self, data: pd.DataFrame | np.ndarray, readings: Sequence[str]) -> Any:
+    def _fill(self, data: Any, readings: Sequence[str]) -> Any:
         rules = self.rules()
         table = read_frame(
             data, self.read_options(self._predictor), readings, self._predictor.metadata.step
         )
-        return _filled(table, self._predictor, rules, self.add_rows)
+        return table.to_frame(_fills(table, self._predictor, rules)[0], rules.flags, self.add_rows)
 
     def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
         self._check_fitted()
-        if self.add_rows:
-            raise DataError("add_rows needs a whole table in memory; leave it out")
-        return self._predictor, self.rules(), self.read_options(self._predictor)
+        options = self.read_options(self._predictor)
+        for setting in [Setting("add_rows")] * bool(self.add_rows) + whole_table_settings(options):
+            raise DataError(setting, " needs a whole table in memory; leave it out")
+        return self._predictor, self.rules(), options
+
+    def _checked(self, data: Any) -> Any:
+        return data if paths_in(data) or is_labelled(data) else super()._checked(data)
 
     def _added_names(self, names: list[str]) -> list[str]:
         readings = [names[at] for at, label in enumerate(self._labels) if label in self._readings]
@@ -216,8 +253,23 @@ class Imputer(Transformer):
         ).new_names
 
 
-def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **settings: Any) -> Any:
-    """Learn from a DataFrame, Series or array, and return it filled. Settings are `Imputer`'s."""
+def impute(
+    data: Any,
+    method: str | Callable[..., Any] = DEFAULT_METHOD,
+    *,
+    output: PathName | None = None,
+    **settings: Any,
+) -> Any:
+    """Learn from whatever `Imputer` takes, or from a Series, and return it filled.
+
+    With an `output`, files are written in their own form, and nothing is returned. The `settings`
+    are `Imputer`'s.
+    """
+    if output is not None and not paths_in(data):
+        raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
+    if type(data).__name__ == "Series" and type(data).__module__.startswith("polars"):
+        filled = impute(data.to_frame(), method, **settings)
+        return filled.to_series() if filled.width == 1 else filled
     if isinstance(data, pd.Series):
         filled = impute(data.to_frame(), method, **settings)
         return filled.iloc[:, 0].rename(data.name) if filled.shape[1] == 1 else filled
@@ -225,8 +277,15 @@ def impute(data: Any, method: str | Callable[..., Any] = DEFAULT_METHOD, **setti
         raise DataError("fill a Dask DataFrame with a trained model: load(path).transform(frame)")
     imputer = Imputer(method, **settings)
     rules, table = imputer.rules(), read_frame(data, imputer.read_options())
+    if output is not None:
+        if any(Path(path).resolve() == Path(output).resolve() for path in paths_in(data)):
+            raise DataError(f"{output} is the input, and would be overwritten; choose another name")
+        table.check_output(output)
     model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
-    return _filled(table, model, rules, imputer.add_rows, just_fitted=True)
+    fills, _ = _fills(table, model, rules, just_fitted=True)
+    if output is not None:
+        return table.save(fills, output, rules.flags)
+    return table.to_frame(fills, rules.flags, imputer.add_rows)
 
 
 def load(path: PathName, **settings: Any) -> Imputer:
@@ -238,28 +297,12 @@ def load(path: PathName, **settings: Any) -> Imputer:
     return imputer
 
 
-def read_frame(
-    data: Any, options: ReadOptions, readings: Sequence[str] = (), step: str | None = None
-) -> FrameTable:
-    """`frame_table`, with a warning for what the command line would say in its summary."""
-    if isinstance(data, str | os.PathLike):
-        raise DataError(
-            f"give a DataFrame or an array; for a file, run `kerasimpute impute {data}`"
-        )
-    table = frame_table(data, options, readings, step)
-    _warn_of_absent(table.description.absent)
-    for note in table.description.notes:
-        if Message(note).settings:  # what a setting might have to put right never passes in silence
-            warnings.warn(str(note), stacklevel=3)
-    return table
-
-
-def _filled(
-    table: FrameTable, model: Predictor, rules: Rules, add_rows: bool, just_fitted: bool = False
-) -> Any:
+def _fills(
+    table: Any, model: Predictor, rules: Rules, just_fitted: bool = False
+) -> tuple[Fills, FillCounts]:
     fills, counts = fill_panel(table.panel, model, rules, just_fitted=just_fitted)
     _warn_of(counts)
-    return table.to_frame(fills, rules.flags, add_rows)
+    return fills, counts
 
 
 def _warn_of(counts: FillCounts) -> None:
@@ -270,11 +313,6 @@ def _warn_of(counts: FillCounts) -> None:
     ):
         if cells:
             warnings.warn(f"{what}: {', '.join(cells)}", stacklevel=4)
-
-
-def _warn_of_absent(columns: Sequence[str]) -> None:
-    if columns:
-        warnings.warn(f"absent columns are estimated and added: {', '.join(columns)}", stacklevel=4)
 
 
 def _is_dask(data: Any) -> bool:

@@ -34,6 +34,8 @@ class Panel:
         step: An ISO 8601 duration (`PT10M`, `P1M`), a number for step numbers, or None.
         context: Columns that inform the fills, but are not filled themselves.
         labels: For a column of words, such as on and off, the sorted words that its values index.
+        due: bool `[row, column]`, if columns have their own steps: where a reading was due. An
+            empty cell elsewhere is no gap.
     """
 
     columns: tuple[str, ...]
@@ -44,6 +46,7 @@ class Panel:
     step: str | None = None
     context: tuple[str, ...] = ()
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    due: np.ndarray | None = None
 
     def split(self, rows: Rows) -> list[np.ndarray]:
         """The `values` or the `clock`, in memory, as an array for each series."""

@@ -30,6 +30,7 @@ def sample_panel(panel: Panel, cells: int = SAMPLE_CELLS) -> Panel:
     return replace(
         panel,
         values=np.concatenate([panel.values[rows] for _, rows in parts]),
+        due=None if panel.due is None else np.concatenate([panel.due[rows] for _, rows in parts]),
         edges=np.cumsum([0] + [rows.stop - rows.start for _, rows in parts]),
         series=[panel.series[series] for series, _ in parts],
         clock=None if times is None else np.concatenate([times[rows] for _, rows in parts]),

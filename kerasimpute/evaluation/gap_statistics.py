@@ -20,7 +20,7 @@ def length_class(lengths: np.ndarray) -> np.ndarray:
 
 def find_gaps(panel: Panel) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The column, first row and length of the gaps that end in each chunk, series kept apart."""
-    open_since = np.zeros(len(panel.columns), int)
+    open_since, due = np.zeros(len(panel.columns), int), _due_before(panel)
     for chunk in slices(len(panel.values), len(panel.columns)):
         rows = np.arange(chunk.start, chunk.stop)
         series = np.searchsorted(panel.edges, rows, side="right") - 1
@@ -35,7 +35,14 @@ def find_gaps(panel: Panel) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray
         since = np.maximum.accumulate(since, axis=0)
         open_since = since[-1]
         last, columns = np.nonzero(missing & ~goes_on)
-        yield columns, since[last, columns], rows[last] + 1 - since[last, columns]
+        starts, stops = since[last, columns], rows[last] + 1
+        real = slice(None) if due is None else due[stops, columns] > due[starts, columns]
+        yield columns[real], starts[real], (stops - starts)[real]
+
+
+def _due_before(panel: Panel) -> np.ndarray | None:
+    """How many of each column's readings were due before each row."""
+    return None if panel.due is None else np.pad(panel.due.cumsum(0, np.int32), [(1, 0), (0, 0)])
 
 
 def count_gaps(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -43,15 +50,19 @@ def count_gaps(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
     width = len(panel.columns)
     by_length = np.zeros((width, len(LENGTH_CLASSES)), int)
     missing, longest = np.zeros(width, int), np.zeros(width, int)
-    for columns, _, lengths in find_gaps(panel):
+    due = _due_before(panel)
+    rows = np.full(width, len(panel.values)) if due is None else due[-1]
+    for columns, starts, lengths in find_gaps(panel):
+        if due is not None:
+            lengths = due[starts + lengths, columns] - due[starts, columns]
         np.add.at(by_length, (columns, length_class(lengths)), 1)
         np.add.at(missing, columns, lengths)
         np.maximum.at(longest, columns, lengths)
     index = pd.Index(panel.columns, name="column")
     totals = {
-        "readings": len(panel.values) - missing,
+        "readings": rows - missing,
         "missing": missing,
-        "missing_share": missing / max(1, len(panel.values)),
+        "missing_share": missing / np.maximum(1, rows),
         "gaps": by_length.sum(axis=1),
         "longest": longest,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -46,6 +47,9 @@ def fill_panel(
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.metadata) * len(filler.metadata.columns))
     threads = min(MAX_THREADS, fit_in_memory)
     outputs, counts = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
+    if panel.due is not None:
+        filled = (panel.due & (outputs[0][:] != panel.values[:]) & ~np.isnan(outputs[0][:])).sum(0)
+        counts.filled = +Counter(dict(zip(panel.columns, filled.tolist(), strict=True)))
     return filler.as_fills(outputs), counts
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from kerasimpute.core.panel import Rows
+from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.rows import new_rows, put, slices
 from kerasimpute.core.steps import MINUTE
-from kerasimpute.tables.inference.time.grid import POSITION
+from kerasimpute.tables.description import Description
+from kerasimpute.tables.inference.time.grid import POSITION, Grid
 from kerasimpute.tables.inference.time.keys import INSTANT, NO_SERIES, OFFSET, SERIES
-from kerasimpute.tables.parser import TableParser
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,23 @@ class TimeAxis:
     label: str = "row"
 
     @classmethod
-    def of(cls, parser: TableParser) -> TimeAxis:
-        time, grid = parser.reader.time, parser.grid
+    def of(cls, grid: Grid, panel: Panel, description: Description) -> TimeAxis:
+        time = grid.reader.time
         if not time or grid.survey.typical_year:  # whose dates leap back and forth
             return cls()
         if not time.per_unit:
-            return cls("clock" if time.is_dateless else "date", parser.panel.clock, _zone(parser))
-        numbers = new_rows(len(parser.panel.values), None)
+            return cls("clock" if time.is_dateless else "date", panel.clock, _zone(grid))
+        numbers = new_rows(len(panel.values), None)
         for rows in slices(len(grid.keys), 4):
             at = grid.positions(rows)
             put(numbers, at[at >= 0], grid.keys[rows][at >= 0, INSTANT] / time.per_unit)
         put(numbers, grid.added[POSITION], grid.added[INSTANT] / time.per_unit)
-        name = " + ".join(parser.description.time)
+        name = " + ".join(description.time)
         return cls("number", numbers, name if time.is_number else f"seconds from {time.spell(0)}")
 
 
-def _zone(parser: TableParser) -> str:
-    reader, keys = parser.reader, parser.grid.keys
+def _zone(grid: Grid) -> str:
+    reader, keys = grid.reader, grid.keys
     if reader.is_naive:
         return "no zone given"
     if reader.zone and not reader.has_offsets and reader.time and not reader.time.is_epoch:

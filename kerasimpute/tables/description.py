@@ -29,6 +29,7 @@ class Description:
         empty: Readings with no value at all.
         absent: A model's columns that the table lacks, and that are estimated.
         notes: Whatever else was decided without being told.
+        tag, value: In long form, the columns that name the readings, and that of their values.
     """
 
     format: str
@@ -47,6 +48,8 @@ class Description:
     empty: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     notes: tuple[Message, ...] = ()
+    tag: tuple[str, ...] = ()
+    value: str | None = None
 
     def facts(self, spell: Callable[[Message], str] = str) -> list[tuple[str, str]]:
         """A label and a line of text for each thing that there is to say. `spell` words notes."""
@@ -59,6 +62,7 @@ class Description:
             "format": self.format,
             "rows": f"{self.rows:,}",
             "time": " + ".join(self.time) + span or "none; rows are taken as evenly spaced",
+            "long form": self.value and f"{self.value}, by {' + '.join(self.tag)}",
             "step": self.step and spell_step(self.step),
             "series": self.series and f"{self.series_count:,}, told apart by {self.series}",
             "absent rows": self.added_rows and f"{self.added_rows:,}",

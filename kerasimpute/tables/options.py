@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from kerasimpute.errors import DataError, Setting
 
@@ -19,6 +20,7 @@ class ReadOptions:
         columns: The columns to fill. The other readings still inform the fills.
         ignore: The columns to leave out.
         kinds: Columns' kinds. A `flag` is carried along, and any other kind is a reading.
+        circular: The columns that are angles in degrees.
         missing: `CODE` or `COLUMN=CODE`: a number or word that marks a gap.
         real: `CODE` or `COLUMN=CODE`: a number or word that is no gap, whatever it looks like.
         timezone: The zone of local times, such as `Europe/Berlin`.
@@ -30,6 +32,11 @@ class ReadOptions:
         header_row: The line with the columns' names, counted from 1; 0 if there is none.
         skip_rows: How many lines at the top are no part of the table.
         sheet: The name of a workbook's sheet.
+        tag: In long form, the columns that say what each row measures; `none` for a wide table.
+        value: In long form, the column of values.
+        hold: The readings of which only changes are logged, or `all`, or `none`.
+        resample: The step of a regular table to make of the readings.
+        others: Other tables, joined on time, whose readings only inform the fills.
         labels: A model's words for each of its columns of words, in the model's order.
         drivers: The columns that a model only reads. One that the table lacks is not added.
     """
@@ -50,6 +57,12 @@ class ReadOptions:
     skip_rows: int = 0
     ignore: tuple[str, ...] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
+    circular: tuple[str, ...] = ()
+    tag: tuple[str, ...] = ()
+    value: str | None = None
+    hold: tuple[str, ...] = ()
+    resample: str | None = None
+    others: tuple[Any, ...] = ()
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drivers: tuple[str, ...] = ()
 

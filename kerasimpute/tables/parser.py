@@ -126,11 +126,13 @@ class Parser:
 
     def patcher(self, flags: bool, interval: bool) -> Patcher:
         """What writes fills like the cells read so far."""
-        slots = map(self._slots.get, self.names)
-        styles = [Style() if slot is None else self.profile.style(slot) for slot in slots]
         return Patcher(
-            self.source.names, self.names, self.context, flags, interval, self.labels, styles
+            self.source.names, self.names, self.context, flags, interval, self.labels, self.styles()
         )
+
+    def styles(self) -> list[Style]:
+        slots = map(self._slots.get, self.names)
+        return [Style() if slot is None else self.profile.style(slot) for slot in slots]
 
     def _choose(self, slots: Iterable[int]) -> None:
         places = self.profile.columns

@@ -25,7 +25,7 @@ class Patch:
 
     Attributes:
         values: `[own rows + added rows, Patcher.columns]`; NaN leaves a cell as it is.
-        after: For each added row, the own row that it follows.
+        after: For each added row, the own row that it follows; -1 if it comes before them all.
         keys: The added rows' times and ids, by column.
     """
 
@@ -46,6 +46,7 @@ class Patcher:
         columns: The table's columns that are written, from left to right. Those past the
             table's own are new.
         new_names: The new columns' names: a model's absent columns, flags and intervals' ends.
+        outputs: For each of `columns`, its reading and the suffix of its name.
         is_flag: Which of `columns` are flags.
         is_text: Which of them must be spelt: words, and numbers with a unit.
     """
@@ -70,6 +71,7 @@ class Patcher:
         for at in written:
             ends = interval and self._labels[at] is None
             outputs += [(at, suffix) for suffix in [_FLAG] * flags + [_LOWER, _UPPER] * ends]
+        self.outputs = [(readings[at], suffix) for at, suffix in outputs]
         own = [places[readings[at]] for at in written if readings[at] in places]
         self.new_names = [readings[at] + suffix for at, suffix in outputs[len(own) :]]
         for name in set(self.new_names) & set(names):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError, Message
 
 MAX_COLUMNS = 5_000
@@ -56,6 +57,7 @@ class Source:
         decimal: The decimal mark of numbers in text, if any number shows it.
         labels: The columns that may be keys but never readings: a DataFrame's index.
         label_role: What to call those columns: a value of `Role`.
+        settings: Fields of `ReadOptions` that the source's own shape decides.
     """
 
     format: str
@@ -66,6 +68,7 @@ class Source:
     notes: list[Message | str] = field(default_factory=list)
     labels: set[int] = field(default_factory=set)
     label_role: str = "the index"
+    settings: dict[str, Any] = field(default_factory=dict)
 
     def chunks(self) -> Iterator[Chunk]:
         raise NotImplementedError
@@ -79,6 +82,14 @@ class Source:
 
     def holds_integers(self, column: int) -> bool:
         return pa.types.is_integer(self.types.get(column, pa.string()))
+
+
+def chunks_of(columns: Sequence[pa.Array]) -> Iterator[ArrowChunk]:
+    """Columns in memory. Their rows are counted from 0."""
+    size, length = max(5000, 2 * CHUNK_CELLS // max(len(columns), 1)), len(columns and columns[0])
+    for start in range(0, length, size):
+        places = np.arange(start, min(start + size, length))
+        yield ArrowChunk([cells[start : start + size] for cells in columns], places)
 
 
 def own_types(types: Sequence[pa.DataType]) -> dict[int, pa.DataType]:

@@ -2,122 +2,199 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from kerasimpute.core.panel import Fills
+from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.rows import slices, take
 from kerasimpute.errors import DataError
 from kerasimpute.tables.axis import TimeAxis
+from kerasimpute.tables.description import Description
+from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style
 from kerasimpute.tables.inference.cells.roles import Role
-from kerasimpute.tables.inference.time.grid import POSITION
+from kerasimpute.tables.inference.time.columns import TimeColumns
+from kerasimpute.tables.inference.time.grid import POSITION, Grid
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW, SERIES
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.parser import TableParser
 from kerasimpute.tables.patches import Patch, Patcher
-from kerasimpute.tables.source import Source
+from kerasimpute.tables.source import Chunk, Source
+
+
+@dataclass
+class Signal:
+    """One column's readings as they were logged, and their `[key, row]` by series and time.
+
+    If it is `held`, each reading stands until the next.
+    """
+
+    name: str
+    keys: np.ndarray
+    values: np.ndarray
+    style: Style
+    labels: tuple[str, ...] = ()
+    held: bool = False
+
+    def jumps(self) -> np.ndarray:
+        """The time from each reading to the next, or -1 where that is of another series."""
+        return np.where(np.diff(self.keys[SERIES]), -1, np.diff(self.keys[INSTANT]))
 
 
 class Table:
-    """Readings on their time grid (`panel`), and how they were read (`description`)."""
+    """Readings on their time `grid` as a `panel`, and how they were read (`description`).
 
-    def __init__(
-        self,
-        source: Source,
-        options: ReadOptions,
-        model_columns: Sequence[str] = (),
-        model_step: str | None = None,
-    ) -> None:
-        self._parser = TableParser(source, options, model_columns, model_step)
-        self.panel = self._parser.panel
-        self.description = self._parser.description
+    A table that `wraps` another leaves to it whatever it does not do itself.
 
-    def positions(self, rows: slice) -> np.ndarray:
-        """Where these rows of the table lie in the panel; -1 for those that are left out."""
-        return self._parser.grid.positions(rows)
+    Attributes:
+        added: The absent rows, `[key, row]`, in the order of the file; `ROW` is the one beside it.
+    """
 
-    def time_axis(self) -> TimeAxis:
-        return TimeAxis.of(self._parser)
+    panel: Panel
+    description: Description
+    grid: Grid
+    added: np.ndarray
+
+    def wraps(self, inner: Table) -> None:
+        self.inner, self.panel, self.description = inner, inner.panel, inner.description
+        self.grid, self.added = inner.grid, inner.added
+
+    def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
+        return self.inner.edits(fills, flags, added_rows)
+
+    def signals(self) -> Iterator[Signal]:
+        return self.inner.signals()
 
     def decimals(self) -> list[int]:
         """How many decimals each reading's fills are written with; -1 if they are not rounded."""
+        return [*self.inner.decimals(), *[UNROUNDED] * len(self.panel.columns)][
+            : len(self.panel.columns)
+        ]
+
+    def time_axis(self) -> TimeAxis:
+        return TimeAxis.of(self.grid, self.panel, self.description)
+
+
+class WideTable(Table):
+    """A row for each time, and a column for each reading."""
+
+    def __init__(
+        self, source: Source, options: ReadOptions, model_columns: Sequence[str], step: str | None
+    ) -> None:
+        self._parser = parser = TableParser(source, options, model_columns, step)
+        self.panel, self.description = parser.panel, parser.description
+        self.grid, self.added = parser.grid, parser.grid.added
+
+    def decimals(self) -> list[int]:
         return self._parser.patcher(flags=False, interval=False).most.tolist()
 
-    def _edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
-        parser = self._parser
+    def signals(self, rows: int | None = None) -> Iterator[Signal]:
+        """The signals in so many of the first rows, or in all."""
+        positions, own = np.unique(self.grid.positions(slice(rows)), return_index=True)
+        keys = self.grid.keys[:rows][own[positions >= 0]].T
+        values = take(self.panel.values, positions[positions >= 0])
+        for name, column, style in zip(
+            self.panel.columns, values.T, self._parser.styles(), strict=True
+        ):
+            yield Signal(name, keys, column, style, self.panel.labels.get(name, ()))
+
+    def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
+        parser, grid = self._parser, self.grid
         patcher = parser.patcher(flags, fills.lower is not None)
-        added = parser.grid.added if added_rows else parser.grid.added[:, :0]
-        constants = _constants(parser) if added.size else {}
-        return Edits(parser, fills, patcher, added, constants)
+        added = grid.added if added_rows else grid.added[:, :0]
+        arrays = self.panel.values, fills.values, fills.lower, fills.upper
+
+        def cells(rows: slice, new: slice) -> np.ndarray:
+            positions = np.concatenate([grid.positions(rows), added[POSITION, new]])
+            patch = Patch(np.full((len(positions), len(patcher.columns)), np.nan))
+            for span in slices(len(positions), len(parser.columns)):
+                used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
+                parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
+                if fills.replaces:
+                    parts[0] = np.where(parts[0] == parts[1], parts[0], np.nan)  # type: ignore[arg-type]
+                patch.values[span][used] = patcher.patch(*parts, limits=fills.limits).values
+            for kept, column in parser.kept(rows):
+                patcher.withdraw(patch, kept, parser.source.names[column])
+            return patch.values
+
+        edits = Edits(parser.source, patcher, cells, len(grid.keys), added)
+        edits.marks, edits.codes = parser.gap_marks(), parser.number_codes()
+        if added.size:
+            carried = [column for column, role in parser.ignored.items() if role is not Role.FLAG]
+            edits.constants = constants(
+                parser.source, carried + parser.reader.series_columns, grid.keys
+            )
+            edits.clocks = [*clocks(parser.times, parser.sample)]
+        return edits
 
 
 @dataclass
 class Edits:
-    """Hands out the patches for a table's rows, from the first to the last."""
+    """Hands out the patches for a source's `length` rows, from the first to the last.
 
-    parser: TableParser
-    fills: Fills
+    Attributes:
+        cells: Gives `Patch.values` for a slice of the source's rows and a slice of the `added`.
+        precedes: Whether each added row stands before its `ROW`, and not after it.
+        clocks, constants: What added rows have in the other columns.
+        marks, codes: By column, the usual way to mark a gap, and the numbers that are gaps.
+    """
+
+    source: Source
     patcher: Patcher
+    cells: Callable[[slice, slice], np.ndarray]
+    length: int
     added: np.ndarray
-    constants: dict[int, pa.Array]
+    precedes: np.ndarray | None = None
+    clocks: list[tuple[TimeColumns, int]] = field(default_factory=list)
+    constants: dict[int, pa.Array] = field(default_factory=dict)
+    marks: dict[int, str] = field(default_factory=dict)
+    codes: dict[int, list[float]] = field(default_factory=dict)
     start: int = 0
 
     def next(self, length: int) -> Patch:
         """The patch for the next `length` rows."""
         rows = slice(self.start, self.start + length)
         self.start += length
-        if self.start > len(self.parser.grid.keys):
+        if self.start > self.length:
             self.finish()
-        added = self.added[:, slice(*np.searchsorted(self.added[ROW], [rows.start, rows.stop]))]
-        positions = np.concatenate([self.parser.grid.positions(rows), added[POSITION]])
-        patch = Patch(np.full((len(positions), len(self.patcher.columns)), np.nan))
-        arrays = self.parser.panel.values, self.fills.values, self.fills.lower, self.fills.upper
-        for span in slices(len(positions), len(self.parser.columns)):
-            used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
-            parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
-            if self.fills.replaces:
-                parts[0] = np.where(parts[0] == parts[1], parts[0], np.nan)  # type: ignore[arg-type]
-            patch.values[span][used] = self.patcher.patch(*parts, limits=self.fills.limits).values
-        for kept, column in self.parser.kept(rows):
-            self.patcher.withdraw(patch, kept, self.parser.source.names[column])
+        new = slice(*np.searchsorted(self.added[ROW], [rows.start, rows.stop]))
+        patch, added = Patch(self.cells(rows, new)), self.added[:, new]
         if added.size:
             patch.after = added[ROW] - rows.start
+            patch.after -= 0 if self.precedes is None else self.precedes[new]
             patch.keys = {at: cells.take(added[SERIES]) for at, cells in self.constants.items()}
-            for time, shift in _clocks(self.parser):
+            for time, shift in self.clocks:
                 patch.keys |= time.write(added[INSTANT] + added[OFFSET] + shift, added[OFFSET])
         return patch
 
     def finish(self) -> None:
-        if self.start != len(self.parser.grid.keys):
+        if self.start != self.length:
             raise DataError("the file changed while it was being filled; fill a copy of it")
 
 
-def _clocks(parser: TableParser) -> Iterator[tuple]:
+def clocks(times: Sequence[TimeColumns], sample: Chunk) -> Iterator[tuple[TimeColumns, int]]:
     """The time, and each other time that keeps a fixed distance from it, with that distance."""
-    main, *others = parser.times
-    times = main.read(parser.sample)
+    main, *others = times
+    ours = main.read(sample)
     for other in others:
-        theirs = other.read(parser.sample)
-        shifts = np.unique((theirs.micros - times.micros)[times.valid])
-        if len(shifts) == 1 and theirs.valid[times.valid].all():
+        theirs = other.read(sample)
+        shifts = np.unique((theirs.micros - ours.micros)[ours.valid])
+        if len(shifts) == 1 and theirs.valid[ours.valid].all():
             yield other, shifts[0]
     yield main, 0
 
 
-def _constants(parser: TableParser) -> dict[int, pa.Array]:
-    """The carried columns that never change within a series, with each series' cell. No flags."""
-    carried = [column for column, role in parser.ignored.items() if role is not Role.FLAG]
-    carried += parser.reader.series_columns
-    types = parser.source.types
+def constants(source: Source, columns: Iterable[int], keys: Rows) -> dict[int, pa.Array]:
+    """Those of these columns that never change within a series, with each series' cell."""
+    types = source.types
     firsts: dict[int, pa.Array | None] = dict.fromkeys(
-        column for column in carried if column not in types or not pa.types.is_nested(types[column])
+        column for column in columns if column not in types or not pa.types.is_nested(types[column])
     )
     start = known = 0
-    for chunk in parser.source.chunks() if firsts else ():
-        series = parser.grid.keys[start : start + len(chunk.places)][:, SERIES]
+    for chunk in source.chunks() if firsts else ():
+        series = keys[start : start + len(chunk.places)][:, SERIES]
         start += len(series)
         rows = np.flatnonzero(series >= 0)
         numbers, leads = np.unique(series[rows], return_index=True)

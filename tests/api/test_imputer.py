@@ -115,8 +115,10 @@ def test_arrays_and_frames_mix_by_position():
 
 
 def test_another_step_is_refused(frame):
-    with pytest.raises(DataError, match="1 hour"):
-        Imputer("linear").fit(frame).transform(frame.set_axis(pd.date_range("2024", periods=6)))
+    imputer = Imputer("linear").fit(frame)
+    for rows in (pd.date_range("2024", periods=30), pd.date_range("2024", periods=6, freq="min")):
+        with pytest.raises(DataError, match="1 hour"):
+            imputer.transform(pd.concat([frame] * (len(rows) // 6)).set_axis(rows))
 
 
 def test_what_cannot_be_saved_says_why(frame, tmp_path):

@@ -116,7 +116,7 @@ def test_nothing_to_fill_from_is_a_plain_message(text):
         ("data.csv -o out.csv --model m.onnx --method cda", "--method does not go with --model"),
         ("data.csv -o out.csv --delay 3", "--delay needs --stream"),
         ("--stream", "--stream needs --model"),
-        (". -o out", "needs --model"),
+        (". -o out", "among the inputs"),
     ],
 )
 def test_mistakes_are_refused_before_learning(folder, monkeypatch, line, message):

@@ -18,7 +18,7 @@ from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import find_series, write_report
 from kerasimpute.pipeline.rules import Rules
-from kerasimpute.tables import ReadOptions, frame_table
+from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute_cli.spelling import worded
 
 ODD_NAMES = [
@@ -51,7 +51,7 @@ def open_report(browser, tmp_path):
     path, pages, trouble = tmp_path / "report.html", [], []
 
     def show(frame, rules=None, title="river.csv", wanted=(), window=DESK, change=None, **reading):
-        table, rules = frame_table(frame, ReadOptions(**reading)), rules or Rules()
+        table, rules = read_table(frame, ReadOptions(**reading)), rules or Rules()
         evaluation = evaluate_panel(table.panel, rules)
         linear = evaluation.predictors["linear"]
         write_report(

@@ -20,7 +20,7 @@ from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.review import as_sample, review_rows
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
-from kerasimpute.tables import Fills, Panel, ReadOptions, Table, frame_table, read_table
+from kerasimpute.tables import Fills, Panel, ReadOptions, Table, read_table
 from kerasimpute.tables.inference.cells.roles import words_of
 from kerasimpute.tables.inference.time.series import SERIES_NAME
 from kerasimpute.tables.options import split_names
@@ -50,8 +50,8 @@ class Job:
     def __init__(
         self, sample: pd.DataFrame, predictor: Predictor, rules: Rules, reading: ReadOptions
     ) -> None:
-        self.metadata = predictor.metadata
-        table = frame_table(sample, replace(reading, step="none"), self.metadata.columns)
+        self.metadata, reading = predictor.metadata, replace(reading, tag=("none",), hold=("none",))
+        table = read_table(sample, replace(reading, step="none"), self.metadata.columns)
         self.description = table.description
         self.reading = replace(reading, time=self.description.time or NO_TIME)
         self.filler = Filler(
@@ -75,9 +75,9 @@ class Job:
     def lay_out(self, *keys: pd.DataFrame) -> Layout:
         """The time grid is worked out on all rows at once, as the step and closures need."""
         options = replace(self.reading, columns=(), missing=(), real=(), ignore=(), kinds={})
-        table = frame_table(pd.concat(keys), options, [_MARKER], self.metadata.step)
+        table = read_table(pd.concat(keys), options, [_MARKER], self.metadata.step)
         positions = np.split(
-            table.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]
+            table.grid.positions(slice(None)), np.cumsum([len(part) for part in keys])[:-1]
         )
         shares = list(divide(table.panel.edges, self.window, len(keys)))
         clock = None if table.panel.clock is None else table.panel.clock[:]
@@ -92,7 +92,7 @@ class Job:
     def readings(self, part: pd.DataFrame) -> np.ndarray:
         if not len(part):
             return np.empty((0, len(self.metadata.columns)))
-        return frame_table(part, self.as_they_come, self.metadata.columns).panel.values[:]
+        return read_table(part, self.as_they_come, self.metadata.columns).panel.values[:]
 
     def send(self, readings: np.ndarray, positions: np.ndarray, share: Share) -> Piece:
         rows = _among(positions, share.needs)
@@ -154,7 +154,7 @@ class Job:
     def write(self, part: pd.DataFrame, *pieces: Piece) -> pd.DataFrame:
         if not len(part):
             return self.meta
-        table = frame_table(part, self.as_they_come, self.metadata.columns)
+        table = read_table(part, self.as_they_come, self.metadata.columns)
         return pd.DataFrame(table.to_frame(self._fills(table, pieces), self.filler.rules.flags))
 
     def write_file(self, source: Path, target: Path, *pieces: Piece) -> None:

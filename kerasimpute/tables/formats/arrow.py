@@ -1,12 +1,19 @@
-"""Typed columns, of Parquet files and DataFrames, in the few types that the parser knows."""
+"""Typed columns, of Parquet files and frames: read in a few plain types, and patched."""
 
 from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, distinct_names, own_types
 from kerasimpute.tables.table import Edits
 
 _SIMPLER = {
@@ -66,8 +73,88 @@ def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType
     """Values of one of a patch's columns, in a `readable` type."""
     if edits.patcher.is_text[output] or kind in (pa.string(), pa.large_string()):
         outputs = np.full(len(values), output)
-        return edits.patcher.spell(values, outputs, edits.parser.source.decimal).cast(kind)
+        return edits.patcher.spell(values, outputs, edits.source.decimal).cast(kind)
     if pa.types.is_integer(kind):
         limits = np.iinfo(kind.to_pandas_dtype())
         values = values.clip(limits.min, np.nextafter(limits.max + 1.0, 0))
     return pa.array(values).cast(kind, safe=False)
+
+
+def filled_schema(schema: pa.Schema, edits: Edits) -> pa.Schema:
+    fields, metadata, patcher = list(schema), schema.metadata, edits.patcher
+    if edits.added.size:
+        keys = {*edits.constants, *edits.clocks[-1][0].parts}
+        fields = [f if at in keys else f.with_nullable(True) for at, f in enumerate(fields)]
+        known = keys.union(patcher.columns)
+        empty = {field.name for at, field in enumerate(fields) if at not in known}
+        about = schema.pandas_metadata or {"columns": []}
+        for column in about["columns"]:  # or pandas would read integers with nulls as floats
+            kind = re.fullmatch(r"u?int\d+|bool", column["pandas_type"])
+            if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
+                column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
+                metadata = metadata | {b"pandas": json.dumps(about)}
+    kinds = [
+        new_type(edits, at)
+        for at in range(len(patcher.columns))
+        if patcher.columns[at] >= len(fields)
+    ]
+    return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
+
+
+def patched_batch(batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
+    patch = edits.next(len(batch))
+    added, order, columns = len(patch.after), patch.order(), batch.columns
+    outputs = {column: output for output, column in enumerate(edits.patcher.columns)}
+    columns += [pa.nulls(len(batch), kind) for kind in schema.types[len(columns) :]]
+    for column, own in enumerate(columns):
+        if not (added or column in outputs):
+            continue
+        cells = readable(own)
+        if added:
+            keys = patch.keys.get(column, pa.nulls(added, cells.type))
+            cells = pa.concat_arrays([cells, typed_keys(keys, cells.type)])
+        if column in outputs and (rows := ~np.isnan(patch.values[:, outputs[column]])).any():
+            values = patch.values[rows, outputs[column]]
+            fills = typed_fills(edits, outputs[column], values, cells.type)
+            cells = pc.replace_with_mask(cells, rows, fills)
+        columns[column] = restored(_in_order(cells, order) if added else cells, own)
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _in_order(cells: pa.Array, order: np.ndarray) -> pa.Array:
+    try:
+        return cells.take(order)
+    except pa.ArrowNotImplementedError:  # as for views within lists
+        runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+        return pa.concat_arrays([cells[run[0] : run[-1] + 1] for run in runs])
+
+
+class ArrowSource(Source):
+    """A polars frame, a pyarrow table, or any other frame that narwhals knows."""
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        import narwhals as nw
+
+        self._given = nw.from_native(data)
+        self._frame = (
+            self._given.collect() if isinstance(self._given, nw.LazyFrame) else self._given
+        )
+        self._table = self._frame.to_arrow().combine_chunks()
+        self.columns = [*map(readable, self._table.columns)]
+        names, types = self._table.column_names, own_types([cells.type for cells in self.columns])
+        super().__init__("DataFrame", distinct_names(names), types, decimal=options.decimal)
+
+    def chunks(self) -> Iterator[ArrowChunk]:
+        return chunks_of(self.columns)
+
+    def patched(self, edits: Edits) -> Any:
+        schema = filled_schema(self._table.schema, edits)
+        batches = [patched_batch(batch, edits, schema) for batch in self._table.to_batches()]
+        return self.like(pa.Table.from_batches(batches, schema))
+
+    def like(self, table: Any) -> Any:
+        """A table as a frame of the same library as this one."""
+        import narwhals as nw
+
+        filled = nw.from_arrow(table, backend=self._frame.implementation)
+        return (filled if self._given is self._frame else filled.lazy()).to_native()

@@ -11,14 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.core.panel import Fills
-from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.arrow import new_type, readable, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions, left_out
 from kerasimpute.tables.patches import Patch
-from kerasimpute.tables.source import ArrowChunk, Source, distinct_names, own_types
-from kerasimpute.tables.table import Edits, Table
+from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, distinct_names, own_types
+from kerasimpute.tables.table import Edits
 
 _SERIES_AXIS = "series"
 
@@ -30,7 +28,7 @@ class FrameSource(Source):
         index = frame.index
         labels, self.columns = (
             list(frame.columns),
-            [_to_arrow(cells) for _, cells in frame.items()],
+            [to_arrow(cells) for _, cells in frame.items()],
         )
         self.levels: dict[int, int] = {}
         for level, name in enumerate(index.names):
@@ -38,7 +36,7 @@ class FrameSource(Source):
             named = name is not None and name not in labels
             if not named and values.dtype.kind in "iuf":
                 continue
-            cells = _to_arrow(values.to_series())
+            cells = to_arrow(values.to_series())
             if named or pa.types.is_temporal(cells.type):
                 self.levels[len(labels)] = level
                 labels.append("index" if name is None else name)
@@ -46,55 +44,28 @@ class FrameSource(Source):
         types = own_types([cells.type for cells in self.columns])
         super().__init__("DataFrame", distinct_names(labels), types, decimal=options.decimal)
         self.labels = set(self.levels)
-        self._length = len(frame)
+        self._frame = frame
 
     def chunks(self) -> Iterator[ArrowChunk]:
-        size = max(5000, 2 * CHUNK_CELLS // max(len(self.names), 1))
-        for start in range(0, self._length, size):
-            places = np.arange(start, min(start + size, self._length))
-            yield ArrowChunk([cells[start : start + size] for cells in self.columns], places)
+        return chunks_of(self.columns)
 
-
-class FrameTable(Table):
-    """A table in memory."""
-
-    def __init__(
-        self,
-        data: pd.DataFrame | np.ndarray,
-        options: ReadOptions,
-        model_columns: Sequence[str],
-        model_step: str | None,
-    ) -> None:
-        self._array = None
-        if not isinstance(data, pd.DataFrame):
-            if isinstance(data, np.ma.MaskedArray):
-                data = np.ma.filled(data.astype(float), np.nan)
-            self._array = np.asarray(data)
-            data, options = _array_as_frame(self._array, options, model_columns)
-        self._frame = data
-        self._source = FrameSource(data, options)
-        super().__init__(self._source, options, model_columns, model_step)
-
-    def to_frame(
-        self, fills: Fills, flags: bool = False, added_rows: bool = False
-    ) -> pd.DataFrame | np.ndarray:
-        """A filled copy. Absent rows always count as time that passed; `added_rows` shows them."""
-        edits = self._edits(fills, flags, added_rows)
+    def patched(self, edits: Edits) -> Any:
+        """A filled copy of the frame."""
         patch = edits.next(len(self._frame))
         frame = self._with_added_rows(patch, edits) if len(patch.after) else self._frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
-        source, codes, dtypes = self._source, self._parser.number_codes(), [*self._frame.dtypes]
+        codes, dtypes = edits.codes, [*self._frame.dtypes]
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
             rows = np.flatnonzero(~np.isnan(values))
-            if column >= len(source.names):
+            if column >= len(self.names):
                 typed = typed_fills(edits, output, values[rows], new_type(edits, output))
                 columns.append(typed.to_pandas().set_axis(rows).reindex(range(len(values))))
                 continue
             cells = columns[column]
             if column in codes and cells.dtype.kind == "f":  # an unfilled gap is NaN, not its code
                 cells = cells.mask(cells.isin(codes[column]))
-            kind = source.types.get(column, pa.string())
+            kind = self.types.get(column, pa.string())
             mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
             kind = pa.float64() if mixed and not edits.patcher.is_text[output] else kind
             typed = typed_fills(edits, output, values[rows], kind)
@@ -109,17 +80,11 @@ class FrameTable(Table):
             frame.columns.append(new).set_names(frame.columns.names) if len(new) else frame.columns
         )
         filled.index, filled.attrs = frame.index, dict(self._frame.attrs)
-        if self._array is not None:
-            kind = self._array.dtype if self._array.dtype.kind == "f" else float
-            shape = self._array.shape
-            return filled.to_numpy(kind).reshape(
-                shape if not len(new) else (*shape[: max(len(shape) - 1, 1)], -1)
-            )
         return filled.iloc[patch.order()] if len(patch.after) else filled
 
     def _with_added_rows(self, patch: Patch, edits: Edits) -> pd.DataFrame:
         """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
-        frame, levels = self._frame, self._source.levels
+        frame, levels = self._frame, self.levels
         index = frame.index.to_frame(index=False)
         rows = np.concatenate([np.arange(len(frame)), np.full(len(patch.after), -1)])
 
@@ -127,10 +92,10 @@ class FrameTable(Table):
             if str(cells.dtype).endswith("_view[pyarrow]"):  # pandas cannot rearrange these
                 cells = pd.Series(pd.arrays.ArrowExtensionArray(readable(pa.array(cells.array))))
             if column in edits.constants:  # copied from a row that has the very same object
-                like = pc.index_in(patch.keys[column], self._source.columns[column]).to_numpy()
+                like = pc.index_in(patch.keys[column], self.columns[column]).to_numpy()
                 return cells.iloc[np.append(rows[: len(frame)], like)].reset_index(drop=True)
             if column in patch.keys:
-                keys = typed_keys(patch.keys[column], self._source.columns[column].type)
+                keys = typed_keys(patch.keys[column], self.columns[column].type)
                 return _with_fills(cells.iloc[rows], np.flatnonzero(rows < 0), keys)
             if cells.dtype.kind in "iub" and isinstance(cells.dtype, np.dtype | pd.SparseDtype):
                 cells = pd.Series(pd.array(cells.to_numpy()))  # NaN would make floats of them
@@ -149,14 +114,30 @@ class FrameTable(Table):
         return longer.rename_axis(frame.index.names)
 
 
-def frame_table(
-    frame: pd.DataFrame | np.ndarray,
-    options: ReadOptions | None = None,
-    model_columns: Sequence[str] = (),
-    model_step: str | None = None,
-) -> FrameTable:
-    """Read a DataFrame, or an array: `[time]`, `[time, column]` or `[series, time, column]`."""
-    return FrameTable(frame, options or ReadOptions(), model_columns, model_step)
+class ArraySource(FrameSource):
+    """An array: `[time]`, `[time, column]` or `[series, time, column]`."""
+
+    def __init__(self, data: Any, options: ReadOptions, model_columns: Sequence[str]) -> None:
+        is_masked = isinstance(data, np.ma.MaskedArray)
+        self._array = np.ma.filled(data.astype(float), np.nan) if is_masked else np.asarray(data)
+        frame, options = _array_as_frame(self._array, options, model_columns)
+        super().__init__(frame, options)
+        self.settings = {"columns": options.columns, "series": options.series}
+
+    def patched(self, edits: Edits) -> np.ndarray:
+        if edits.added.size:
+            raise DataError("rows cannot be added to an array; use a DataFrame")
+        kind, shape = (
+            self._array.dtype if self._array.dtype.kind == "f" else float,
+            self._array.shape,
+        )
+        wider = (*shape[: max(len(shape) - 1, 1)], -1)
+        return (
+            super()
+            .patched(edits)
+            .to_numpy(kind)
+            .reshape(wider if edits.patcher.new_names else shape)
+        )
 
 
 def _array_as_frame(
@@ -211,7 +192,7 @@ def _as_type(cells: pd.Series, kind: Any) -> pd.Series:
     return cells.astype(kind)
 
 
-def _to_arrow(cells: pd.Series) -> pa.Array:
+def to_arrow(cells: pd.Series) -> pa.Array:
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f":

@@ -17,7 +17,7 @@ class Format:
     The source reads with `chunks()`, and writes the filled file with `write(edits, out)`.
     """
 
-    magic: bytes
+    magic: bytes | tuple[bytes, ...]
     suffixes: tuple[str, ...]
     source: str
 
@@ -27,7 +27,10 @@ class Format:
 
 # The first whose magic fits is taken.
 FORMATS = {
-    "parquet": Format(b"PAR1", (".parquet", ".pq"), "parquet:ParquetSource"),
+    "parquet": Format(b"PAR1", (".parquet", ".pq", ".parq"), "parquet:ParquetSource"),
     "excel": Format(b"PK\x03\x04", (".xlsx", ".xlsm"), "excel.reading:WorkbookSource"),
+    "netcdf": Format(
+        (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"), (".nc", ".nc4"), "cubes:NetcdfSource"
+    ),
     "text": Format(b"", (".csv", ".tsv", ".txt", ".gz"), "text.file:TextSource"),
 }

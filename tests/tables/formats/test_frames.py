@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from kerasimpute.errors import DataError
-from kerasimpute.tables import Fills, ReadOptions, frame_table
+from kerasimpute.tables import Fills, ReadOptions, read_table
 
 HOURS = pd.date_range("2024-10-27", periods=5, freq="h", tz="Europe/Berlin", name="when")
 
@@ -17,7 +17,7 @@ HOURS = pd.date_range("2024-10-27", periods=5, freq="h", tz="Europe/Berlin", nam
 @pytest.fixture
 def filled(linear):
     def filled(data, flags=False, added_rows=False, **options):
-        table = frame_table(data, ReadOptions(**options))
+        table = read_table(data, ReadOptions(**options))
         return table.to_frame(linear(table), flags, added_rows)
 
     return filled
@@ -87,9 +87,9 @@ def test_an_array_comes_back_in_its_shape(filled, shape):
 
 
 def test_an_arrays_columns_are_a_models_by_position():
-    assert frame_table(np.ones((3, 2)), model_columns=("b", "a")).panel.columns == ("b", "a")
+    assert read_table(np.ones((3, 2)), model_columns=("b", "a")).panel.columns == ("b", "a")
     with pytest.raises(DataError, match="2 columns, but the model has 1"):
-        frame_table(np.ones((3, 2)), model_columns=("a",))
+        read_table(np.ones((3, 2)), model_columns=("a",))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_an_arrays_columns_are_a_models_by_position():
 )
 def test_what_is_no_table_is_refused(data):
     with pytest.raises(DataError):
-        frame_table(data)
+        read_table(data)
 
 
 CARRIED = {
@@ -186,6 +186,6 @@ def test_words_and_units_are_filled_in_their_own_type(filled, fill, cells):
 
 def test_a_models_absent_column_of_words_comes_as_words():
     options = ReadOptions(labels={"pump": ("off", "on")})
-    table = frame_table(pd.DataFrame({"a": [1.5, 2.5]}), options, ("a", "pump"))
+    table = read_table(pd.DataFrame({"a": [1.5, 2.5]}), options, ("a", "pump"))
     result = table.to_frame(Fills(np.array([[1.5, np.nan], [2.5, 1]])))
     assert_series_equal(result["pump"], pd.Series([None, "on"], name="pump", dtype="str"))

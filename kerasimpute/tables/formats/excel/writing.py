@@ -86,9 +86,9 @@ class Writer:
 
     def _plan(self, edits: Edits) -> None:
         """Work out each cell to write, by its row in the output and its column."""
-        layout, patcher, source = self._layout, edits.patcher, edits.parser.source
+        layout, patcher, source = self._layout, edits.patcher, edits.source
         patch, names = edits.next(len(layout.places)), patcher.new_names
-        after = layout.places[patch.after]
+        after = np.append(layout.places, layout.places[0] - 1)[patch.after]
         self._shift = Shift(layout.title, after.tolist())
         own = layout.places + np.searchsorted(after, layout.places)
         added = after + np.arange(1, len(after) + 1)
@@ -149,7 +149,8 @@ class Writer:
                 rows.append(self._row(self._below(above, row, due[0]), due.popleft()))
             if due and due[0] == place:
                 due.popleft()
-            above = copy(row) if own and place + 1 in self._added else None
+            leads = own and place + 1 in self._added and number >= self._layout.places[0]
+            above = copy(row) if leads else None
             if above is not None:
                 above.set("r", str(place))
             if place <= xml.MAX_ROWS:  # past it, there are only formats

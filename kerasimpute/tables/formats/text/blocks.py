@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.cells.numbers import means_missing
@@ -91,6 +92,7 @@ class Block:
         self.line_starts, self.line_ends = self.line_starts[rows], self.line_ends[rows]
         self._arrange(starts, ends, firsts[rows], counts[rows])
         self._trim()
+        self._doubles_quotes = b'"' in data and b'""' in data  # one byte is far quicker to seek
 
     def rows(self, first: int, stop: int) -> Block:
         """These rows, with the other lines after each, and for row 0 those before it too."""
@@ -104,7 +106,11 @@ class Block:
         chosen: slice | Sequence[int] = columns
         if columns[-1] - columns[0] == len(columns) - 1:
             chosen = slice(columns[0], columns[-1] + 1)
-        return pieces(self.data, self.starts[:, chosen], self.ends[:, chosen])
+        cells = pieces(self.data, self.starts[:, chosen], self.ends[:, chosen])
+        if not self._doubles_quotes:
+            return cells
+        quoted = self.is_quoted(slice(None), chosen).ravel()
+        return pc.if_else(quoted, pc.replace_substring(cells, '""', '"'), cells)
 
     def _split(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every cell's start and end, and which cells end a line."""
@@ -238,7 +244,9 @@ class Block:
             starts += quoted
             ends -= quoted
 
-    def is_quoted(self, rows: np.ndarray | int, columns: np.ndarray | slice) -> np.ndarray:
+    def is_quoted(
+        self, rows: np.ndarray | slice | int, columns: Sequence[int] | np.ndarray | slice
+    ) -> np.ndarray:
         starts, ends = self.starts[rows, columns], self.ends[rows, columns]
         return (self.text[starts - 1] == _QUOTE) & (self.text[ends] == _QUOTE)
 

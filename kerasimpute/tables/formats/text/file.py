@@ -52,9 +52,7 @@ class TextSource(Source):
         return (block for block in self._blocks() if len(block.places))
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
-        splicer = Splicer(
-            self.layout.dialect, self.decimal, edits.patcher, edits.parser.gap_marks()
-        )
+        splicer = Splicer(self.layout.dialect, self.decimal, edits.patcher, edits.marks)
         out.write((top_lines(self.layout, splicer) or self._top).encode(self._encoding))
         patches = ((block, edits.next(len(block.places))) for block in self._blocks())
         for data in in_parallel(lambda pair: splicer.splice(*pair), patches):

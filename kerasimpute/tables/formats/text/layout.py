@@ -14,7 +14,7 @@ import numpy as np
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.text.blocks import STAMP_SPACE, Dialect, check_cell
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark
-from kerasimpute.tables.inference.header import Header, find_header
+from kerasimpute.tables.inference.header import Header, NoData, find_header
 from kerasimpute.tables.options import ReadOptions
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -70,7 +70,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     bare = [line.rstrip("\r\n") for line in lines]
     bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
     if not any(line.strip() for line in bare):
-        raise DataError("the file is empty")
+        raise NoData("the file is empty")
     delimiter = _delimiter(
         bare[max(options.skip_rows, (options.header_row or 1) - 1) :], options.delimiter
     )

@@ -69,7 +69,7 @@ class Splicer:
         if not is_names:
             names = ["-".rjust(len(name)) if self._dialect.aligned else "" for name in names]
         elif names:
-            names = self._quote(pa.array([n.replace('"', '""') for n in names]), text[-1] == '"')
+            names = self._quote(pa.array(names), text[-1] == '"')
             names = names.to_pylist()  # type: ignore[attr-defined]
         whole = cells >= self._dialect.width - 1
         return delimiter.join([text, *names]) + line[len(text) :] if whole else line
@@ -78,8 +78,8 @@ class Splicer:
         own = len(block.places)
         starts, ends, texts = self._cell_edits(block, patch.values[:own])
         if len(patch.after):
-            at = block.line_ends[patch.after]
-            order = np.argsort(np.concatenate([starts, at]), kind="stable")
+            at = np.append(block.line_ends, block.line_starts[0])[patch.after]
+            order = np.argsort(np.concatenate([starts, at - (patch.after < 0)]), kind="stable")
             starts, ends = np.concatenate([starts, at])[order], np.concatenate([ends, at])[order]
             added = [
                 self.added_lines(
@@ -89,7 +89,10 @@ class Splicer:
                 )
                 for rows in slices(len(patch.after), self._width)
             ]
-            texts = pa.concat_arrays([texts, *added]).take(order)
+            lines, end = pa.concat_arrays(added), self._dialect.line_end
+            first = pc.utf8_slice_codeunits(lines[: np.sum(patch.after < 0)], len(end))
+            first = pc.binary_join_element_wise(first, end, "")
+            texts = pa.concat_arrays([texts, first, lines[len(first) :]]).take(order)
         if not len(starts):
             return block.data
         kept = pieces(block.data, np.append(0, ends), np.append(starts, len(block.data)))
@@ -165,7 +168,7 @@ class Splicer:
         return texts if plain and not quoted.any() else self._quote(texts, quoted)
 
     def _quote(self, texts: pa.Array, always: np.ndarray | bool) -> pa.Array:
-        quoted = pc.binary_join_element_wise('"', texts, '"', "")
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
         needs = pc.match_substring_regex(texts, f'["\r\n{self._dialect.delimiter}]')
         if self._dialect.joins_stamps:
             needs = pc.and_not(needs, pc.match_substring_regex(texts, r"\d \d\d?:\d\d"))

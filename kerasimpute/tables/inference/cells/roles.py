@@ -79,7 +79,7 @@ def candidates(
     The user has `stated` some roles, and the `wanted` columns are readings whatever they look like.
     """
     free = [column for column in range(len(source.names)) if column not in keys]
-    carried = _plainly_carried(source, sample, free)
+    carried = plainly_carried(source, sample, free)
     carried |= dict.fromkeys(source.labels & set(free), Role(source.label_role))
     for column in free:
         if source.names[column] in wanted and column not in stated:
@@ -100,7 +100,7 @@ def candidates(
     return possible, carried
 
 
-def _plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> dict[int, Role]:
+def plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> dict[int, Role]:
     """The columns that the first rows already show to hold no readings."""
     plain = [at for at in columns if source.types.get(at, pa.bool_()) == pa.bool_()]
     numeric = [at for at in columns if source.holds_numbers(at)]

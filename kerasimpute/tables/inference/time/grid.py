@@ -99,7 +99,6 @@ class Grid:
         self._added_count = self._idle_count = self._event_count = 0
         walked = walk(keys, len(reader.ids), self.survey.direction)
         self.added = np.concatenate([self._rank(*pair) for pair in walked], axis=1)
-        self._check_share()
         self.edges = np.concatenate([[0], np.cumsum(self._lengths)])
         self.added[POSITION] += self.edges[self.added[SERIES]]
         self._order_added()
@@ -109,6 +108,13 @@ class Grid:
         """Where these rows of the table lie in the panel; -1 for those that are left out."""
         starts = self.edges[self.keys[rows][:, SERIES]] if len(self.edges) > 2 else 0
         return np.nan_to_num(self._ranks[rows] + starts, nan=-1).astype(np.int64)
+
+    def panel_keys(self) -> np.ndarray:
+        """`[key, row]` for the panel's rows."""
+        keys, positions = np.empty((ROW, self.edges[-1]), np.int64), self.positions(slice(None))
+        keys[:, positions[positions >= 0]] = self.keys[:][positions >= 0].T
+        keys[:, self.added[POSITION]] = self.added[:ROW]
+        return keys
 
     def _find_frequency(self, stated: str | None, learnt: Step | None) -> Frequency | None:
         time, survey = self.reader.time, self.survey
@@ -186,7 +192,8 @@ class Grid:
         order = np.argsort(precedes, kind="stable")
         return added[:, order], precedes[order]
 
-    def _check_share(self) -> None:
+    def check_share(self) -> None:
+        """Stop if more rows are absent than present, unless the step was stated."""
         own = self.survey.counts.sum()
         if self.frequency and not self._is_stated and self._added_count > max(own, _FEW_ROWS):
             step = self.frequency.step
@@ -194,6 +201,8 @@ class Grid:
                 f"a step of {step} would add {self._added_count:,} rows to the table's {own:,}. "
                 "If they are all due, give ",
                 Setting("step", step.typed()),
+                "; if only changes are logged, give ",
+                Setting("hold", "all"),
                 "; ",
                 ADD_NO_ROWS,
             )

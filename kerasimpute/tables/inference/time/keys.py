@@ -19,6 +19,7 @@ from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
 INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
 NO_SERIES = -1  # of a row that is no part of the data, such as a footer
 _FOOTER_ROWS = 50
+Keys = SpooledRows | np.ndarray  # `[row, key]`
 
 
 def series_columns(source: Source, options: ReadOptions) -> list[int]:
@@ -161,7 +162,7 @@ class KeyReader:
         return [" ".join(cells).strip() for cells in zip(*columns, strict=True)]
 
 
-def walk(keys: SpooledRows, series: int, direction: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def walk(keys: Keys, series: int, direction: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Rows grouped by series, as `[key, row]`, and beside each the row before it in its series.
 
     Before a series' first row, `ROW` is -1. `direction` is 1 for file order, -1 for its reverse,

@@ -8,11 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from kerasimpute.core.rows import SpooledRows
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing
 from kerasimpute.tables.inference.cells.roles import words_of
-from kerasimpute.tables.inference.time.keys import INSTANT, SERIES, KeyReader
+from kerasimpute.tables.inference.time.keys import INSTANT, SERIES, KeyReader, Keys
 from kerasimpute.tables.source import as_text, by_distinct
 
 SERIES_NAME = (
@@ -23,7 +22,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 _NEAR_ROWS = 1000
 
 
-def refuse_unnamed_series(reader: KeyReader, keys: SpooledRows, settled: Sequence[str]) -> None:
+def refuse_unnamed_series(reader: KeyReader, keys: Keys, settled: Sequence[str]) -> None:
     """Stop at a column named like an id that has a few values, each for several rows."""
     source = reader.source
     for column, name in enumerate(source.names):
@@ -42,7 +41,7 @@ def refuse_unnamed_series(reader: KeyReader, keys: SpooledRows, settled: Sequenc
                 )
 
 
-def _runs(reader: KeyReader, keys: SpooledRows, column: int) -> Iterator[tuple[int, str]]:
+def _runs(reader: KeyReader, keys: Keys, column: int) -> Iterator[tuple[int, str]]:
     """Where each of a column's first runs of one value begins, until a value is a fraction."""
     start, last, count = 0, None, 0
     for chunk in reader.source.chunks() if _may_name(reader, column) else ():
@@ -61,7 +60,7 @@ def _runs(reader: KeyReader, keys: SpooledRows, column: int) -> Iterator[tuple[i
                 yield chunk.places[row], last
 
 
-def telling_columns(reader: KeyReader, keys: SpooledRows, rows: Sequence[int]) -> tuple[str, bool]:
+def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple[str, bool]:
     """The column, or two, with the fewest values that leaves no time repeated near these rows.
 
     It comes with whether it may rather count the hours or periods within each time.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kerasimpute.core.rows import SpooledRows, slices
+from kerasimpute.core.rows import slices
 from kerasimpute.core.steps import DAY, HOUR, MEAN_MONTH, MINUTE
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import WEEK_MINUTES
@@ -17,6 +17,7 @@ from kerasimpute.tables.inference.time.keys import (
     ROW,
     SERIES,
     KeyReader,
+    Keys,
     walk,
 )
 from kerasimpute.tables.inference.time.series import telling_columns
@@ -34,7 +35,7 @@ class Survey:
     `repeats` counts the rows that stand twice. A `typical_year` has months of different years.
     """
 
-    def __init__(self, keys: SpooledRows, reader: KeyReader, readings: Readings) -> None:
+    def __init__(self, keys: Keys, reader: KeyReader, readings: Readings) -> None:
         self._keys, self._reader, self._readings = keys, reader, readings
         rises, falls = self._measure(1)
         self.typical_year = self._is_typical_year(falls)

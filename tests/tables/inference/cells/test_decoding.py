@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kerasimpute.core import rows
-from kerasimpute.tables import Fills, frame_table
+from kerasimpute.tables import Fills, read_table
 
 
 def column(*cells):
@@ -56,7 +56,7 @@ def test_a_trace_is_more_than_nothing(read):
 
 
 def test_a_frame_keeps_its_censored_cells(linear):
-    table = frame_table(pd.DataFrame({"a": ["0.30", "<0.05", None, "0.08"]}))
+    table = read_table(pd.DataFrame({"a": ["0.30", "<0.05", None, "0.08"]}))
     assert table.to_frame(linear(table))["a"].tolist() == ["0.30", "<0.05", "0.06", "0.08"]
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from kerasimpute import DataError, Imputer, impute
-from kerasimpute.tables import frame_table
+from kerasimpute.tables import read_table
 
 CONTENT = "RECORD,LoggerID,site,humid,NO,steady\n" + "".join(
     f"{row},7000,north,{50 + row % 3},{row * row % 7},2\n" for row in range(6)
@@ -149,7 +149,7 @@ def test_an_absent_driver_is_not_added(read, fill):
 
 def test_integers_too_long_for_a_float_are_ids():
     frame = pd.DataFrame({"a": [1.0, 2, 4], "trace": 2**60 + np.array([5, 1, 9])})
-    assert frame_table(frame).description.ignored == {"trace": "an id"}
+    assert read_table(frame).description.ignored == {"trace": "an id"}
 
 
 @pytest.mark.parametrize("settings", [{"ignore": 1}, {"kinds": {1: "flag"}}])

@@ -65,9 +65,8 @@ def test_each_series_keeps_its_own_step(read):
 
 def test_a_large_share_of_added_rows_must_be_asked_for(refused):
     content = table([*range(10), *range(60, 70)])
-    refused(
-        content, "add 50 rows to the table's 20", [lambda t: len(t.panel.values) == 70, content]
-    )
+    cured = [lambda t: len(t.panel.values) == 70, lambda t: t.panel.values[59, 0] == 2.5, content]
+    refused(content, "add 50 rows to the table's 20", cured)
 
 
 def test_a_stated_step_wins_over_a_pattern(read):

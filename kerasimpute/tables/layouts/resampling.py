@@ -1,0 +1,202 @@
+"""Signals at other times than their own: a regular table of them, or drivers for another table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.core.limits import Limits, angle_limits, infer_limits, wrap
+from kerasimpute.core.panel import Fills, Rows
+from kerasimpute.core.rows import new_rows, slices
+from kerasimpute.core.steps import DAY, SECOND, WEEK, Step
+from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.tables.inference.cells.codes import listed
+from kerasimpute.tables.inference.time.frequency import Frequency, ticks_in
+from kerasimpute.tables.inference.time.grid import MAX_ADDED_ROWS
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.table import Edits, Signal, Table
+
+_MONDAY = 4 * DAY
+_FEW_LEVELS = 8
+
+
+class Sampler:
+    """A signal's value in spans of time, as its kind demands. `times` are those of its readings.
+
+    It is the mean, also for an angle. A state or a counter is `exact`, and takes its first reading.
+    """
+
+    def __init__(self, signal: Signal, times: np.ndarray, options: ReadOptions) -> None:
+        self._signal, self._times = signal, times
+        some = signal.values[:200_000][~np.isnan(signal.values[:200_000])]
+        kind = "angle" if signal.name in options.circular else options.kinds.get(signal.name)
+        angle = kind == "angle" if kind else infer_limits(some).circular
+        self._turn = angle_limits(some) if angle else Limits()
+        levels, rises = np.unique(some), np.diff(some)
+        state = len(levels) <= min(_FEW_LEVELS, len(some) / 10) and not (levels % 1).any()
+        counter = len(some) > 50 and np.mean(rises >= 0) > 0.99 and np.mean(rises > 0) > 0.02
+        exact = kind in ("state", "counter") if kind else state or counter
+        self.exact = bool(exact or signal.labels or signal.held)
+
+    def within(
+        self, series: int, starts: np.ndarray, stops: np.ndarray, at: np.ndarray | None = None
+    ) -> np.ndarray:
+        """NaN for a span with no reading, unless the time `at` in it lies between two in a row."""
+        own = slice(*np.searchsorted(self._signal.keys[SERIES], [series, series + 1]))
+        order = np.argsort(self._times[own], kind="stable")
+        times, values = self._times[own][order], self._signal.values[own][order]
+        if np.isnan(values).all():
+            return np.full(len(starts), np.nan)
+        latest = np.searchsorted(times, starts if at is None else at, "right") - 1
+        if self._signal.held:
+            return np.where(stops > times[0], values[latest.clip(0)], np.nan)
+        if self._turn.circular:
+            values = np.exp(1j * np.radians(values))
+        known = ~np.isnan(values)
+        first, last = np.searchsorted(times[known], [starts, stops])
+        sums = np.append(0, np.cumsum(values[known] * np.longdouble(1)))
+        means = ((sums[last] - sums[first]) / np.maximum(last - first, 1)).astype(values.dtype)
+        lone = self.exact | (last == first + 1)
+        picked = first if at is None else np.searchsorted(times[known], at).clip(first, last - 1)
+        found = np.where(lone, values[known].take(picked, mode="clip"), means)
+        found[last == first] = np.nan
+        if at is not None and len(times) > 1:
+            jumps, before = np.diff(times), latest.clip(0, len(times) - 2)
+            near = (last == first) & (latest == before) & (jumps[before] < 1.5 * np.median(jumps))
+            found[near] = values[before[near]] if self.exact else np.interp(at[near], times, values)
+        return wrap(np.angle(found, deg=True), self._turn.low) if self._turn.circular else found
+
+
+def resampled(table: Table, options: ReadOptions) -> tuple[pd.DataFrame, dict[str, int]]:
+    """A frame with a row for each step, which starts at its time, and each reading's decimals."""
+    reader, about = table.grid.reader, table.description
+    if not (time := reader.time):
+        raise DataError(Setting("resample"), " needs a time; name it with ", Setting("time"))
+    step, signals = Step.parse(str(options.resample)), list(table.signals())
+    length = round(ticks_in(step, time))
+    by_wall = Frequency(step, length).follows_wall
+    # Shorter steps keep their length through a clock change, and start on the first local hour.
+    shift = signals[0].keys[OFFSET, 0]
+    axes = [one.keys[INSTANT] + (one.keys[OFFSET] if by_wall else shift) for one in signals]
+    samplers = [Sampler(*pair, options) for pair in zip(signals, axes, strict=True)]
+    series = np.concatenate([one.keys[SERIES] for one in signals])
+    spans = pd.Series(np.concatenate(axes)).groupby(series).agg(["min", "max"])
+    if (rows := (spans["max"] - spans["min"]).sum() / length) > MAX_ADDED_ROWS + len(series):
+        raise DataError(f"a step of {step} would make {rows:,.0f} rows; give a longer one")
+    edges = {at: _edges(step, length, first, last) for at, first, last in spans.itertuples()}
+
+    starts = np.concatenate([its[:-1] for its in edges.values()])
+    offsets = np.unique(np.concatenate([np.unique(one.keys[OFFSET]) for one in signals]))
+    stamps = pd.DatetimeIndex(starts.view("M8[us]"))
+    zone = getattr(reader.source.types.get(min(time.parts)), "tz", None) or reader.zone
+    if not by_wall and (zone or reader.has_offsets):
+        fixed = int(shift) // SECOND if len(offsets) == 1 else "UTC"
+        stamps = (stamps - pd.Timedelta(shift, "us")).tz_localize("UTC").tz_convert(zone or fixed)
+    elif zone:
+        stamps = stamps.tz_localize(zone, np.ones(len(stamps), bool), "shift_forward")
+    name = about.time[0] if len(about.time) == 1 else "time"
+    frame = {name: starts / time.per_unit if time.per_unit else stamps}
+    ids = [table.panel.series[at] for at in edges]
+    keys = [reader.source.names[at] for at in reader.series_columns]
+    for key, cells in pd.DataFrame(ids, columns=keys).items() if keys else ():
+        frame[key] = cells.repeat([len(its) - 1 for its in edges.values()]).array
+    decimals = {}
+    for one, sampler in zip(signals, samplers, strict=True):
+        values = np.concatenate(
+            [sampler.within(at, its[:-1], its[1:]) for at, its in edges.items()]
+        )
+        if one.labels:
+            values = np.array([*one.labels, None])[np.nan_to_num(values, nan=-1).astype(int)]
+        elif one.style.most >= 0:
+            decimals[one.name] = one.style.most + 2 * (not sampler.exact)
+        frame[one.name] = values
+    return pd.DataFrame(frame), decimals
+
+
+def _edges(step: Step, length: int, first: int, last: int) -> np.ndarray:
+    if step.unit == "months":
+        size = round(step.size)
+        first, last = np.array([first, last], "M8[us]").astype("M8[M]").view(np.int64) // size
+        return (np.arange(first, last + 2) * size).view("M8[M]").astype("M8[us]").view(np.int64)
+    origin = _MONDAY * (step.unit == "seconds" and length % WEEK == 0)
+    return np.arange((first - origin) // length, (last - origin) // length + 2) * length + origin
+
+
+class JoinedTable(Table):
+    """A table, and the readings of `others`, by their prefixes, as columns that are not written."""
+
+    def __init__(self, inner: Table, others: dict[str, Table], options: ReadOptions) -> None:
+        self.wraps(inner)
+        panel, labels = inner.panel, dict(inner.panel.labels)
+        drivers: dict[str, np.ndarray] = {}
+        for prefix, other in others.items():
+            drivers |= {prefix + name: values for name, values in self._join(other, options)}
+            labels |= {prefix + name: words for name, words in other.panel.labels.items()}
+        values = new_rows(len(panel.values), len(panel.columns) + len(drivers))
+        for rows in slices(len(values), len(panel.columns) + len(drivers)):
+            values[rows] = np.column_stack(
+                [panel.values[rows], *(of[rows] for of in drivers.values())]
+            )
+        self.panel = replace(
+            panel,
+            columns=(*panel.columns, *drivers),
+            values=values,
+            context=(*panel.context, *drivers),
+            labels=labels,
+            due=None
+            if panel.due is None
+            else np.pad(panel.due, [(0, 0), (0, len(drivers))], constant_values=True),
+        )
+        note = Message(f"joined on time, as drivers only: {listed([*drivers])}")
+        self.description = replace(inner.description, notes=(*inner.description.notes, note))
+
+    def _join(self, other: Table, options: ReadOptions) -> Iterable[tuple[str, np.ndarray]]:
+        ours, theirs, panel = self.grid.reader, other.grid.reader, self.inner.panel
+        if not (ours.time and theirs.time and ours.time.is_number == theirs.time.is_number):
+            raise DataError(
+                Setting("others"), " needs dates in both tables, or step numbers in both"
+            )
+        keys, frequency = self.grid.panel_keys(), self.grid.frequency
+        # Times with no zone are taken to be the other table's local times.
+        by_wall = ours.is_naive or theirs.is_naive
+        at = keys[INSTANT] + keys[OFFSET] * by_wall
+        half = (frequency.length if frequency else np.median(np.abs(np.diff(at)))) / 2
+        scale = ours.time.per_unit / theirs.time.per_unit if ours.time.is_number else 1  # type: ignore[operator]
+        places = {str(id): place for place, id in enumerate(other.panel.series)}
+        series = [places.get(str(id), -1) if theirs.series_columns else 0 for id in panel.series]
+        met = False
+        for signal in other.signals():
+            times = (signal.keys[INSTANT] + signal.keys[OFFSET] * by_wall) * scale
+            sampler = Sampler(signal, times, options)
+            parts = zip(series, np.split(at, panel.edges[1:-1]), strict=True)
+            values = np.concatenate([sampler.within(id, t - half, t + half, t) for id, t in parts])
+            met |= not np.isnan(values).all()
+            yield signal.name, values
+        if not met:
+            mine, its = self.description, other.description
+            raise DataError(
+                Setting("others"),
+                f": its rows ({its.start} to {its.end}) meet none of the table's ({mine.start} to "
+                f"{mine.end}); give a table of the same times and series",
+            )
+
+    def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
+        width = len(self.inner.panel.columns)
+        arrays = (fills.values, fills.lower, fills.upper)
+        values, lower, upper = (of if of is None else _Left(of, width) for of in arrays)
+        own = Fills(values, lower, upper, fills.limits and fills.limits[:width], fills.replaces)  # type: ignore[arg-type]
+        return self.inner.edits(own, flags, added_rows)
+
+
+class _Left:
+    """The first columns of some rows."""
+
+    def __init__(self, rows: Rows, width: int) -> None:
+        self._rows, self._width = rows, width
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return self._rows[rows][:, : self._width]

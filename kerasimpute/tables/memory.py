@@ -1,0 +1,93 @@
+"""Tables in memory, given back as the kind of object that they came as."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kerasimpute.core.panel import Fills
+from kerasimpute.tables.formats.arrow import ArrowSource
+from kerasimpute.tables.formats.cubes import CubeSource
+from kerasimpute.tables.formats.frames import ArraySource, FrameSource
+from kerasimpute.tables.inference.cells.numbers import means_missing, parse_numbers
+from kerasimpute.tables.layouts.choice import table_of
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.source import ArrowChunk, as_text
+from kerasimpute.tables.table import Edits, Table
+
+
+class FrameTable(Table):
+    def __init__(
+        self,
+        data: Any,
+        options: ReadOptions | None = None,
+        model_columns: Sequence[str] = (),
+        model_step: str | None = None,
+    ) -> None:
+        options = options or ReadOptions()
+        self._source: Any
+        if isinstance(data, pd.DataFrame):
+            self._source = FrameSource(data, options)
+        elif not is_labelled(data):
+            self._source = ArraySource(data, options, model_columns)
+        else:
+            self._source = (CubeSource if hasattr(data, "dims") else ArrowSource)(data, options)
+        self.wraps(table_of(self._source, options, model_columns, model_step))
+
+    def to_frame(self, fills: Fills, flags: bool = False, added_rows: bool | None = None) -> Any:
+        """A filled copy. Absent rows always count as time that passed; `added_rows` shows them.
+
+        By default they are shown in long form, where they are what a gap is.
+        """
+        added_rows = bool(self.description.value) if added_rows is None else added_rows
+        return self._source.patched(self.edits(fills, flags, added_rows))
+
+
+def is_labelled(data: Any) -> bool:
+    """Whether this is an object of xarray's, or a frame of any library, and no bare array."""
+    if isinstance(data, np.ndarray | list | tuple):
+        return False
+    from narwhals import from_native
+
+    return (
+        type(data).__module__.startswith("xarray")
+        or from_native(data, pass_through=True) is not data
+    )
+
+
+def parsed_frame(table: Table, edits: Edits) -> pd.DataFrame:
+    """The filled rows of a file, less any footer, with text that is times or numbers as such."""
+    source, time = edits.source, table.grid.reader.time
+    chunks = [[*map(chunk.column, range(len(source.names)))] for chunk in source.chunks()]
+    whole = pa.table([*map(pa.chunked_array, zip(*chunks, strict=True))], source.names)
+    filled = ArrowSource(whole, ReadOptions()).patched(edits)
+    columns = [cells.combine_chunks() for cells in filled.columns]
+    if time:
+        times, at = time.read(ArrowChunk(columns, np.arange(len(filled)))), min(time.parts)
+        if len(time.parts) == 1 and not (time.per_unit or time.is_dateless or at in source.types):
+            zone, offset = (None, 0) if times.offset is None else ("UTC", times.offset)
+            columns[at] = pa.array(times.micros - offset, pa.timestamp("us", zone))
+        columns = [cells.filter(times.valid) for cells in columns]
+    for at, (name, cells) in enumerate(zip(filled.column_names, columns, strict=True)):
+        if cells.type != pa.string():
+            continue
+        numbers, words = parse_numbers(as_text(cells), source.decimal)
+        numbers[np.isin(numbers, edits.codes.get(at, []))] = np.nan
+        odd = {words.texts[of] for of in set(words.which)} - {
+            *table.description.codes.get(name, ())
+        }
+        is_reading = name in table.panel.columns or at in edits.patcher.columns
+        if not is_reading and _share(cells, r"^(0|-?[1-9]\d{0,17})$") == 1:
+            columns[at] = cells.cast(pa.int64())
+        elif all(map(means_missing, odd)) and (is_reading or not _share(cells, r"^0\d|\d{16}$")):
+            columns[at] = pa.array(numbers)
+    return pa.table(columns, filled.column_names).to_pandas()
+
+
+def _share(cells: pa.Array, pattern: str) -> float:
+    return pc.mean(pc.match_substring_regex(as_text(cells), pattern)).as_py()

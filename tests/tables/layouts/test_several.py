@@ -1,0 +1,83 @@
+import gzip
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import kerasimpute
+from kerasimpute_cli.main import main
+
+JANUARY = "# logger 7\ntime,a\n2024-01-31 20:00,1.0\n2024-01-31 21:00,2.0\n2024-01-31 22:00,\n"
+FEBRUARY = "time;a\r\n2024-02-01 01:00;6.0\r\n2024-02-01 02:00;7.0\r\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("in/jan.csv").write_text(JANUARY)
+    Path("in/feb.csv.gz").write_bytes(gzip.compress(FEBRUARY.encode()))
+    Path("in/mar.csv").write_text("time,a\n")
+    Path("in/README.txt").write_text("From the logger.\n")
+
+
+def run(line):
+    return CliRunner().invoke(main, line.split())
+
+
+@pytest.mark.parametrize("data", ["in", "in/feb.csv.gz in/mar.csv in/jan.csv"])
+def test_a_gap_across_files_is_filled_and_each_keeps_its_form_and_its_month(data):
+    assert run(f"impute {data} -o out --method linear").exit_code == 0
+    assert Path("out/jan.csv").read_text() == JANUARY[:-1] + "3.0\n2024-01-31 23:00,4.0\n"
+    february = gzip.decompress(Path("out/feb.csv.gz").read_bytes()).decode()
+    assert february == FEBRUARY.replace("a\r\n", "a\r\n2024-02-01 00:00;5.0\r\n")
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "feb.csv.gz",
+        "jan.csv",
+        "mar.csv",
+    ]
+
+
+def test_every_command_and_python_take_a_folder():
+    assert "2 files" in run("describe in").stdout
+    assert run("evaluate in --method linear --rate 0.3").exit_code == 0
+    assert run("train in -o m.onnx").exit_code == 0
+    assert "Filled 3 cells" in run("impute in --model m.onnx -o out").stderr
+    assert run("impute in --resample 2h --with in/jan.csv -o one.csv").exit_code == 0
+    assert list(pd.read_csv("one.csv")) == ["time", "a"]
+    frame = kerasimpute.impute("in", "linear")
+    assert frame["a"].tolist() == [1, 2, 3, 4, 5, 6, 7]
+    assert frame["time"].diff()[1:].eq(pd.Timedelta("1h")).all()
+    assert kerasimpute.load("m.onnx").fill_folder("in", "again").filled == {"a": 3}
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
+def test_typed_files(suffix):
+    write, read = (
+        ("to_excel", pd.read_excel) if suffix == "xlsx" else ("to_parquet", pd.read_parquet)
+    )
+    whole = pd.DataFrame(
+        {"time": pd.date_range("2024-01-31 20:00", periods=8, freq="h"), "a": range(8)}
+    )
+    getattr(whole[:3].astype({"a": float}), write)(f"1.{suffix}", index=False)
+    getattr(whole[5:], write)(f"2.{suffix}", index=False)
+    kerasimpute.impute([f"1.{suffix}", f"2.{suffix}"], "linear", output="out")
+    assert read(f"out/2.{suffix}").equals(whole[4:].reset_index(drop=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "output", "message"),
+    [
+        ("time,a\n2024-02-01 03:00,8.0\n2024-02-01 04:00,oops\n", "out", "line 3 of mar.csv"),
+        ("time,a\n2024-02-01 02:00,8.5\n", "out", "lines 3 of feb.csv.gz and 2 of mar.csv"),
+        ("time,b\n2024-02-01 03:00,8.0\n", "out", "mar.csv has other columns"),
+        ("time,a\n", "in", "among the inputs"),
+        ("time,a\n", "out.csv", "into a folder"),
+    ],
+)
+def test_mistakes_name_the_file_and_nothing_is_written(text, output, message):
+    Path("in/mar.csv").write_text(text)
+    assert message in run(f"impute in -o {output}").stderr
+    assert [path.name for path in Path().iterdir()] == ["in"]
+    assert Path("in/jan.csv").read_text() == JANUARY
