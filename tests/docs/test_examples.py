@@ -14,7 +14,7 @@ from kerasimpute.models import NetworkModel
 from kerasimpute_cli.main import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 HAS_ITS_OWN_TEST = ROOT / "docs/onnx.md"
 HAS_EXAMPLE = re.compile(r"```python|```sh\n(?:[^`]*\n)?kerasimpute ")
 PAGES_WITH_EXAMPLES = [
