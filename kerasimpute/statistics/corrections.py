@@ -23,8 +23,9 @@ CORRECTIONS = ("log_factor", "to_smoother", "to_line", "to_smoothed", *CANDIDATE
 # `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
 KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one in np.eye(3)]).T
 # What the pretrained values are worth, in independent cells: for the table, and for each channel.
-FILL_PRIOR, SPREAD_PRIOR = (30.0, 100.0), (40.0, 60.0)
+FILL_PRIOR, SPREAD_PRIOR = (30.0, 300.0), (100.0, 100.0)
 SHAPE_PRIOR = 500.0
+LEAST_GAIN = 0.02  # in squared error; less may be luck
 FEW_READINGS = (6, 16)
 
 
@@ -62,7 +63,7 @@ def fit_corrections(
     channel, depth = np.divmod(entries, len(DEPTHS))
     worth = 1 / np.sqrt(2 * DEPTHS[depth] - 1)  # the cells of a gap err together
     # Between squared and relative error, or a few cells would decide for all.
-    scale = np.sqrt(sizes * np.median(sizes)) * np.sqrt(1 + np.square(needed / sizes / 2))
+    scale = np.sqrt((sizes**2 + np.mean(sizes**2)) / 2 * np.hypot(1, needed / sizes / 3))
     x = (KINDS[depth][:, :, None] * ways.T[:, None]).reshape(len(needed), -1)
     rows = np.column_stack([x, needed]) * (np.sqrt(worth) / scale)[:, None]
     moments = np.zeros((2, channels, rows.shape[1], rows.shape[1]))
@@ -73,7 +74,9 @@ def fit_corrections(
     crossed = np.array([_shrunk_fit(half) for half in moments[::-1]])
     errors = needed - (x * crossed[halves, channel]).sum(axis=1)
     weights = _shrunk_fit(moments.sum(axis=0)).reshape(channels, KINDS.shape[1], -1)
-    if np.sum(worth * np.square(errors / scale)) > np.sum(worth * np.square(needed / scale)):
+    if np.sum(worth * np.square(errors / scale)) > (1 - LEAST_GAIN) * np.sum(
+        worth * np.square(needed / scale)
+    ):
         errors, weights = needed, 0 * weights
     log_factors = _log_factors(channel, KINDS[depth], np.abs(errors) / sizes, worth, channels)
     return (KINDS @ np.concatenate([log_factors[..., None], weights], axis=2)).astype(
