@@ -18,7 +18,7 @@ from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute.tables.files import File, data_files
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.inference.time.frequency import ticks_in
-from kerasimpute.tables.layouts.tags import find_form
+from kerasimpute.tables.layouts.form import find_form
 
 _FEW_ROWS = 20
 

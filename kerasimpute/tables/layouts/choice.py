@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from kerasimpute.errors import Message, Setting
 from kerasimpute.tables.layouts import changes
-from kerasimpute.tables.layouts.long import LongTable, NotLong
-from kerasimpute.tables.layouts.tags import find_form
+from kerasimpute.tables.layouts.form import find_form
+from kerasimpute.tables.layouts.long import LongTable
+from kerasimpute.tables.layouts.tags import NotLong
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import Source
 from kerasimpute.tables.table import Table, WideTable
@@ -23,6 +25,11 @@ def table_of(
         with suppress(NotLong):
             return LongTable(source, form, options, model_columns, model_step)
     table = WideTable(source, options, model_columns, model_step)
+    if len(table.panel.series) > 1 and len(table.panel.columns) == 1 and not model_columns:
+        form = find_form(source, replace(options, series=None), ())
+        if form and source.names[form.tags[0]] == options.series:
+            said = "the series are taken as one quantity; if they are several, leave out "
+            _remark(table, Message(said, Setting("series", options.series)))
     logs = changes.stated_logs(options, table.panel.columns)
     notes = []
     matters = logs is None and (table.added.size or options.resample)
@@ -34,5 +41,9 @@ def table_of(
     if table.grid.frequency and not options.step:  # no pattern of rows is to be made of its pauses
         options = replace(options, step=table.grid.frequency.step.typed())
         table = WideTable(source, options, model_columns, model_step)
-    table.description = replace(table.description, notes=(*table.description.notes, *notes))
+    _remark(table, *notes)
     return changes.HeldTable(table, logs)
+
+
+def _remark(table: Table, *notes: Message) -> None:
+    table.description = replace(table.description, notes=(*table.description.notes, *notes))

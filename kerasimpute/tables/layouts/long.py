@@ -13,14 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.core.panel import Fills, Panel
-from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.rows import SpooledRows
 from kerasimpute.core.steps import SECOND, Step
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.description import Description
 from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style
-from kerasimpute.tables.inference.cells.roles import Role, words_of
 from kerasimpute.tables.inference.time.frequency import frequency_of, infer_step, ticks_in
 from kerasimpute.tables.inference.time.grid import POSITION, Grid, absent_rows, stated_step
 from kerasimpute.tables.inference.time.keys import (
@@ -28,24 +26,17 @@ from kerasimpute.tables.inference.time.keys import (
     OFFSET,
     ROW,
     SERIES,
-    KeyReader,
-    series_columns,
 )
-from kerasimpute.tables.inference.time.series import telling_columns
-from kerasimpute.tables.inference.time.survey import Survey
-from kerasimpute.tables.layouts.changes import JUDGED_ROWS, logs_changes, note_on, stated_logs
-from kerasimpute.tables.layouts.tags import Form, Tag, TagReader
-from kerasimpute.tables.options import ReadOptions, find_columns, left_out
+from kerasimpute.tables.layouts.changes import JUDGED_ROWS
+from kerasimpute.tables.layouts.form import Form
+from kerasimpute.tables.layouts.tags import Tag, TagLog
+from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patcher, context_of
-from kerasimpute.tables.source import MAX_COLUMNS, Source, distinct_names
+from kerasimpute.tables.source import Source
 from kerasimpute.tables.table import Edits, Signal, Table, clocks, constants
 
 FREE_CELLS, CELLS_A_ROW = 20_000_000, 20  # how large the wide table may be
 _ROUND_SECONDS = (0.001, 0.01, 0.1, 1, 5, 10, 30, 60, 300, 600, 900, 1800, 3600, 21600, 86400)
-
-
-class NotLong(Exception):
-    """The tag only remarks on the rows of one series."""
 
 
 class LongTable(Table):
@@ -59,19 +50,9 @@ class LongTable(Table):
         model_columns: Sequence[str],
         model_step: str | None,
     ) -> None:
-        self._source, self._form, self._options = source, form, options
-        self._time, self._series = form.times[0], series_columns(source, options)
-        while self._read(model_columns):
-            pass
-        if not self._tags:
-            lack = f"the model's tags ({listed(model_columns)})" if model_columns else "readings"
-            raise DataError(f"the table has no {lack}; its tags are {listed(self._names)}")
-        logs = stated_logs(options, self._names)
-        by_name = any(words_of(source.names[at]) == "last changed" for at in self._time.parts)
-        for tag in self._tags:
-            tag.held = by_name or logs_changes(tag) if logs is None else tag.name in logs
-        if logs is None and (held := [tag.name for tag in self._tags if tag.held]):
-            self._notes.append(note_on(held))
+        self._source, self._options = source, options
+        self._log = log = TagLog(source, form, options, model_columns)
+        self._tags, self._keys, self._time = log.tags, log.keys, form.times[0]
         self._lay_out(model_step, model_columns or [tag.name for tag in self._tags])
         self._describe()
 
@@ -81,93 +62,6 @@ class LongTable(Table):
     def decimals(self) -> list[int]:
         most = {tag.name: tag.style.most for tag in self._tags}
         return [most.get(name, UNROUNDED) for name in self.panel.columns]
-
-    def _read(self, model_columns: Sequence[str]) -> bool:
-        """Read the tags. True if a further column tells them apart, so that it must be redone."""
-        source, form, options, time = self._source, self._form, self._options, self._time
-        reader = self._reader = KeyReader(source, form.sample, time, options)
-        reader.series_columns, reader.ids = self._series + form.tags, {}
-        parsed = in_parallel(
-            lambda chunk: (chunk, time.read(chunk), chunk.column(form.value)), source.chunks()
-        )
-        parts = [(reader.read(chunk, times), cells) for chunk, times, cells in parsed]
-        keys = self._keys = np.concatenate([keys for keys, _ in parts])
-        cells = pa.concat_arrays([cells for _, cells in parts])
-        del parts
-        if not form.sure:
-            jumps = np.abs(np.diff(np.sort(keys[keys[:, SERIES] >= 0, INSTANT])))
-            if len(reader.ids) < 2 or (jumps.all() and infer_step(jumps, time, None)):
-                raise NotLong
-        tag_of, series_of = self._name_tags()
-        known = list(dict.fromkeys([*self._names, *model_columns]))
-        find_columns([*options.ignore, *options.kinds], known + source.names, "ignore")
-        chosen = [known[at] for at in find_columns(options.columns, known, "columns")]
-        tag_reader, out = TagReader(source, form.value, known, options), left_out(options, known)
-        tags = tag_of[keys[:, SERIES]]
-        groups = np.split(np.argsort(tags, kind="stable"), np.cumsum(np.bincount(tags)))
-        self._tags: list[Tag] = []
-        self._ignored = {}
-        for at, (name, rows) in enumerate(zip(self._names, groups, strict=False)):
-            own = keys.take(rows, axis=0).T.copy()
-            own[SERIES] = series_of[own[SERIES]]
-            if self._series or (np.diff(own[INSTANT]) < 0).any():
-                order = np.lexsort((own[INSTANT], own[SERIES]))
-                own, rows = own[:, order], rows[order]
-            if name in out or (model_columns and name not in model_columns):
-                self._ignored[name] = Role.IGNORED if name in out else Role.NOT_IN_MODEL
-            elif tag := tag_reader.read(
-                at, cells.take(rows), own, rows, bool(chosen) and name not in chosen
-            ):
-                self._tags.append(tag)
-            else:
-                self._ignored[name] = Role.TEXT
-        self._notes = [*tag_reader.notes, *time.notes]
-        return any(map(self._has_repeats, self._tags))
-
-    def _name_tags(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each id's tag and series. A tag is named by the columns that it takes to tell it."""
-        ids = [id if isinstance(id, tuple) else (id,) for id in self._reader.ids]
-        first = len(self._series)
-        tags = [["" if cell is None else str(cell) for cell in id[first:]] for id in ids]
-        series: dict[tuple, int] = {}
-        used, count = [*range(len(self._form.tags))], len(set(map(tuple, tags)))
-        if count > MAX_COLUMNS:
-            name = self._source.names[self._form.tags[0]]
-            raise DataError(
-                f"there are {count:,} tags, and the limit is {MAX_COLUMNS:,}; split the table, or, "
-                "if they are series of one quantity, give ",
-                Setting("series", name),
-            )
-        for column in used[:0:-1]:
-            fewer = [at for at in used if at != column]
-            if len({tuple(tag[at] for at in fewer) for tag in tags}) == count:
-                used = fewer
-        named = [" ".join(tag[at] for at in used).strip() for tag in tags]
-        places = {name: at for at, name in enumerate(dict.fromkeys(filter(None, named)))}
-        self._names, self._used = distinct_names([*places]), [self._form.tags[at] for at in used]
-        series_of = [series.setdefault(id[:first], len(series)) for id in ids]
-        self._ids = [id[0] if len(id) == 1 else id or None for id in series]
-        tag_of = [places.get(name, len(places)) for name in [*named, ""]]
-        return np.array(tag_of, np.int16), np.array(series_of)
-
-    def _has_repeats(self, tag: Tag) -> bool:
-        """Stop at two readings of one time, unless a column tells them apart or they are events."""
-        jumps, moves = tag.jumps(), np.diff(tag.values)
-        twice = np.flatnonzero((jumps == 0) & (moves != 0) & ~np.isnan(moves))
-        if not len(twice):
-            return False
-        rows = tag.rows[twice[0] : twice[0] + 2].tolist()
-        names, _ = telling_columns(self._reader, self._keys, rows)
-        found = find_columns([names], self._source.names, "tag") if names else []
-        more = set(found) - {*self._reader.series_columns, *self._form.flags, self._form.value}
-        if more and not self._options.tag and len(twice) > len(jumps) / 10:
-            self._form = replace(self._form, tags=[*self._form.tags, *sorted(more)])
-            return True
-        if infer_step(jumps[jumps > 0], self._time, None) or len(twice) > len(jumps) / 10:
-            values = np.full((len(self._keys), 1), np.nan)
-            values[tag.rows, 0] = tag.values
-            Survey(self._keys, self._reader, values.__getitem__)
-        return False
 
     def _steps(self, learnt: Step | None) -> dict[str, Step]:
         """The step of each tag that has one, and that has a fair share of its rows."""
@@ -191,7 +85,7 @@ class LongTable(Table):
             mixed = finest.unit != "months" and finest.size > divisor >= finest.size / 3
             return replace(finest, size=divisor) if mixed else finest
         rows = min(max(len(tag.values) for tag in self._tags), self._most_cells / len(self._tags))
-        pace = span / unit / rows * len(self._ids) or 1
+        pace = span / unit / rows * len(self._log.ids) or 1
         return Step(next((at for at in _ROUND_SECONDS if at >= pace), math.ceil(pace)), kind)  # type: ignore[arg-type]
 
     @property
@@ -218,11 +112,11 @@ class LongTable(Table):
                 keys[INSTANT] -= np.rint(frequency.slip(axis)).astype(np.int64)
             new = ~pd.Index(self._code(keys)).isin(self._code(slots))
             slots = np.concatenate([slots, keys[:, new]], axis=1)
-        spooled, reader = SpooledRows(ROW, np.int64), copy(self._reader)
+        spooled, reader = SpooledRows(ROW, np.int64), copy(self._log.reader)
         spooled.append(slots.T[np.unique(self._code(slots), return_index=True)[1]])
         reader.ids, reader.series_columns = (
-            {id: at for at, id in enumerate(self._ids)},
-            self._series,
+            {id: at for at, id in enumerate(self._log.ids)},
+            self._log.series,
         )
         plain = steps.get(lead.name) == step and not lead.held and len(steps) == len(tags)
         typed = options.step or (None if plain else step.typed())
@@ -245,6 +139,7 @@ class LongTable(Table):
         for tag in tags:
             at, cells = columns.index(tag.name), self._cells[tag.name]
             values[cells, at], due[cells, at] = tag.values, True
+            tag.held |= bool(tag.labels) and tag.name not in steps and not options.hold
             if tag.held:
                 latest = np.searchsorted(cells, np.arange(len(values)), "right") - 1
                 holds = (latest >= 0) & (tag.keys[SERIES, latest] == keys[SERIES])
@@ -259,7 +154,7 @@ class LongTable(Table):
             tuple(columns),
             values,
             self.grid.edges,
-            self._ids,
+            self._log.ids,
             None if time.per_unit else (keys[INSTANT] + keys[OFFSET]) / SECOND,
             self.grid.frequency.step.iso() if self.grid.frequency else None,
             tuple(name for name in columns if name not in written),
@@ -293,7 +188,7 @@ class LongTable(Table):
             reach *= (reach <= counts + 2) & (not frequency.months) & (side or not tag.held)
             beyond[INSTANT] += (2 * side - 1) * reach * length
             pairs = [*map(np.hstack, zip(pairs, (beyond, own)[:: 1 - 2 * side], strict=True))]
-        absent, _ = absent_rows(frequency, pairs[1], pairs[0], self._reader)
+        absent, _ = absent_rows(frequency, pairs[1], pairs[0], self._log.reader)
         absent[POSITION], on_grid = self._nearest(absent)
         absent = absent[:, on_grid]
         few = absent.shape[1] <= len(tag.rows) or is_finest or tag.held
@@ -309,7 +204,7 @@ class LongTable(Table):
         sign = -1 if np.sum(rises < 0) > np.sum(rises > 0) else 1
         earlier = sign * (added[INSTANT] - keys[added[ROW], INSTANT]) < 0
         if (sign * rises >= 0).all():
-            ticks, count = np.abs(instants - instants[0]) // self._tick, len(self._reader.ids)
+            ticks, count = np.abs(instants - instants[0]) // self._tick, len(self._log.reader.ids)
             ours = sign * (added[INSTANT] - instants[0]) // self._tick * count + added[SERIES]
             after = np.searchsorted(np.maximum.accumulate(ticks * count + ids), ours) - 1
             added[ROW], earlier = rows[after.clip(0)], after < 0
@@ -318,9 +213,10 @@ class LongTable(Table):
 
     def _describe(self) -> None:
         names, tags, time, survey = self._source.names, self._tags, self._time, self.grid.survey
-        form, panel, notes = self._form, self.panel, self._notes + self.grid.notes
-        for step in {None, *self._own_steps.values()} - {Step.parse(panel.step or "1")}:
-            if those := [tag.name for tag in tags if self._own_steps.get(tag.name) == step]:
+        form, panel, notes = self._log.form, self.panel, self._log.notes + self.grid.notes
+        for step in dict.fromkeys([*self._own_steps.values(), None]):
+            those = [tag.name for tag in tags if self._own_steps.get(tag.name) == step]
+            if those and panel.step and step != Step.parse(panel.step):
                 pace = f"the step is {step}" if step else "there is no step, and no row is added,"
                 notes.append(f"{pace} for {listed(those)}")
         if lacked := [name for name in panel.columns if name not in self._cells]:
@@ -333,20 +229,20 @@ class LongTable(Table):
             start=time.spell(survey.first),
             end=time.spell(survey.last),
             step=panel.step,
-            series=",".join(names[column] for column in self._series) or None,
-            series_count=len(self._ids),
+            series=",".join(names[column] for column in self._log.series) or None,
+            series_count=len(self._log.ids),
             added_rows=self.added.shape[1],
-            ignored=self._ignored,
+            ignored=self._log.ignored,
             codes={tag.name: tag.gaps for tag in tags if tag.gaps},
             censored={tag.name: tag.censored for tag in tags if tag.censored},
             empty=tuple(tag.name for tag in tags if np.isnan(tag.values).all()),
             notes=tuple(map(Message, notes)),
-            tag=tuple(names[column] for column in self._used),
+            tag=tuple(names[column] for column in self._log.used),
             value=names[form.value],
         )
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
-        source, form, length = self._source, self._form, len(self._keys)
+        source, form, length = self._source, self._log.form, len(self._keys)
         name, interval = source.names[form.value], fills.lower is not None
         finest = Style(max(tag.style.most for tag in self._tags))
         patcher = _Spelt(source.names, [name], (), flags, interval, styles=[finest])
@@ -355,12 +251,14 @@ class LongTable(Table):
         patch = np.full((length + added.shape[1], len(patcher.columns)), np.nan)
         patch[np.ix_(np.flatnonzero(self._keys[:, SERIES] >= 0), patcher.is_flag)] = 0
         arrays = [at[:] for at in (fills.values, fills.lower, fills.upper) if at is not None]
-        tag_of = np.full(len(self._reader.ids), -1)
+        tag_of = np.full(len(self._log.reader.ids), -1)
         for at, tag in enumerate(self._tags):
             if tag.name in self.panel.context:
                 continue
             tag_of[
-                self._keys[tag.rows, SERIES] if self._series else self._keys[tag.rows[0], SERIES]
+                self._keys[tag.rows, SERIES]
+                if self._log.series
+                else self._keys[tag.rows[0], SERIES]
             ] = at
             new, column = (
                 np.flatnonzero(tag_of[added[SERIES]] == at),
@@ -401,7 +299,7 @@ class LongTable(Table):
             self._precedes[kept],
         )
         if len(kept):
-            keys, ids = self._reader.series_columns, [*self._reader.ids]
+            keys, ids = self._log.reader.series_columns, [*self._log.reader.ids]
             own = {*self._time.parts, form.value, *form.flags, *keys}
             edits.constants = constants(source, set(range(len(source.names))) - own, self._keys)
             for at, column in enumerate(keys):

@@ -1,139 +1,180 @@
-"""Recognising long form, where a row holds a time, a tag and a value, and reading its signals."""
+"""The rows of a table in long form, read as a signal for each tag."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from kerasimpute.errors import DataError, Setting
+from kerasimpute.core.parallel import in_parallel
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells import roles
 from kerasimpute.tables.inference.cells.codes import Declared, listed
 from kerasimpute.tables.inference.cells.decoding import Decoder
-from kerasimpute.tables.inference.cells.numbers import Style, parse_numbers
+from kerasimpute.tables.inference.cells.numbers import Style
 from kerasimpute.tables.inference.cells.profile import ColumnProfile
-from kerasimpute.tables.inference.time.columns import TimeColumns
-from kerasimpute.tables.inference.time.finding import find_times
-from kerasimpute.tables.inference.time.keys import PLACE, SERIES, series_columns
-from kerasimpute.tables.inference.time.series import SERIES_NAME
-from kerasimpute.tables.options import ReadOptions, find_columns, left_out, split_names
-from kerasimpute.tables.source import ArrowChunk, Chunk, Source, as_text
+from kerasimpute.tables.inference.cells.roles import Role
+from kerasimpute.tables.inference.time.frequency import infer_step
+from kerasimpute.tables.inference.time.keys import (
+    INSTANT,
+    PLACE,
+    SERIES,
+    KeyReader,
+    series_columns,
+)
+from kerasimpute.tables.inference.time.series import telling_columns
+from kerasimpute.tables.inference.time.survey import Survey
+from kerasimpute.tables.layouts.changes import logs_changes, note_on, stated_logs
+from kerasimpute.tables.layouts.form import Form
+from kerasimpute.tables.options import ReadOptions, find_columns, left_out
+from kerasimpute.tables.source import (
+    MAX_COLUMNS,
+    ArrowChunk,
+    Source,
+    distinct_names,
+)
 from kerasimpute.tables.table import Signal
 
-_VALUES = (
-    "value|val",
-    r"(.* )?value( .*)?|reading|measurement|result|observation|(mess)?wert|valor|valeur|waarde",
-    "state",
-)
-_SUFFIX = "( (name|id|code|cd|path))?"
-_TAG = (
-    r"(.* )?(tag|tagname|variable|parameter|param|field|entity|metric|signal|channel|measurand"
-    rf"|element|pollutant|indicator|topic|characteristic){_SUFFIX}"
-)
-_PERHAPS_TAG = rf"(.* )?(sensor|point|item|key|measurement|measure|type){_SUFFIX}|name|description"
 _MOST_STATES = 16
 
 
-@dataclass(frozen=True)
-class Form:
-    """The columns of a table in long form. It is not `sure` if only the times can tell.
-
-    The first of the `tags` says what is measured, and any others where. `flags` are never copied.
-    """
-
-    times: list[TimeColumns]
-    tags: list[int]
-    value: int
-    flags: set[int]
-    sample: Chunk
-    sure: bool
+class NotLong(Exception):
+    """There is one tag, or it only remarks on the rows of one series."""
 
 
-def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]) -> Form | None:
-    """By the columns' names and first cells, unless `tag` and `value` name the columns."""
-    names, words = source.names, [roles.words_of(name) for name in source.names]
-    if options.tag == ("none",) and "none" not in names:
-        return None
-    tags = find_columns(options.tag, names, "tag")
-    values = find_columns(filter(None, [options.value]), names, "value")
-
-    def called(pattern: str, columns: Sequence[int] = range(len(names))) -> list[int]:
-        return [at for at in columns if re.fullmatch(pattern, words[at])]
-
-    stated = bool(tags or values)
-    if not (stated or called("|".join([_TAG, *_VALUES]))) or set(model_columns) & set(names):
-        return None
-    if not (sample := next(source.chunks(), None)):
-        return None
-    times = find_times(source, sample, options, [names[at] for at in tags + values])
-    taken = {*series_columns(source, options), *(at for time in times for at in time.parts)}
-    out = left_out(options, names)
-    free = [at for at, name in enumerate(names) if at not in taken and name not in out]
-    plain = roles.plainly_carried(source, sample, free)
-    flags = {at for at, why in plain.items() if why is roles.Role.FLAG}
-    flags |= {at for at, name in enumerate(names) if options.kinds.get(name) == "flag"}
-    free = [at for at in free if at not in flags and plain.get(at) is not roles.Role.NO_NUMBER]
-    cells = {at: as_text(sample.column(at)[:2000]) for at in free}
-    numbers = {at: parse_numbers(cells[at], source.decimal)[0] for at in free}
-    numeric = [at for at in free if np.isfinite(numbers[at]).mean() > 0.3 and at not in tags]
-    ids = called(r"(.* )?(id|code|cd|tag|channel|sensor|table)", numeric)
-    ids = [at for at in ids if not (numbers[at] % 1 > 0).any()]
-    numeric = [at for at in numeric if at not in ids]
-    texts = [at for at in free if at not in numeric and cells[at][0].as_py()]
-
-    values += called(_VALUES[0], free) + called(_VALUES[1], numeric)
-    sure = tags or [at for at in called(_TAG, texts) if at not in values[:1]]
-    if sure and not values:
-        values = numeric if len(numeric) == 1 else []
-        values = called(_VALUES[2], free) * bool(called("entity id", sure) or not numeric) or values
-    texts = [at for at in texts if at not in values[:1] and at not in tags]
-    varied = [at for at in texts if 1 < len(cells[at].unique()) <= len(cells[at]) / 2]
-    sites = [at for at in called(SERIES_NAME, texts) if not called(_PERHAPS_TAG, [at])]
-    perhaps = called(_PERHAPS_TAG, texts) or [at for at in varied if not sites]
-    if not (sure or stated) and (options.series or set(numeric) - set(values[:1])):
-        return None
-    if not (times and values and (sure or perhaps)):
-        if stated:
-            raise DataError(
-                f"long form needs a time, a tag and a value among {listed(names)}; name them with ",
-                *(Setting("time"), ", ", Setting("tag"), " and ", Setting("value")),
-            )
-        return None
-    about_value = [*options.columns, *options.kinds, *options.hold]
-    about_value += [entry.rpartition("=")[0] for entry in (*options.missing, *options.real)]
-    if not stated and names[values[0]] in split_names(about_value, names):
-        return None
-    if not tags:
-        # InfluxDB puts all that tells its series apart after the value.
-        more = [at for at in texts if at > values[0]] if names[values[0]] == "_value" else sites
-        more = [at for at in more if len(cells[at].unique()) <= len(cells[at]) / 2]
-        tags = list(dict.fromkeys([*(sure or perhaps)[:1], *more]))
-    return Form(times, tags, values[0], flags, sample, bool(sure or stated))
-
-
-@dataclass
+@dataclass(kw_only=True)
 class Tag(Signal):
     """One tag's signal, with its `rows` in the table, of which the `kept` are never written."""
 
-    rows: np.ndarray = None  # type: ignore[assignment]
-    kept: np.ndarray = None  # type: ignore[assignment]
-    gaps: dict[str, int] | None = None
-    censored: int = 0
+    rows: np.ndarray
+    kept: np.ndarray
+    gaps: dict[str, int]
+    censored: int
 
 
-class TagReader:
-    """Reads each tag's cells as those of a column with the tag's name."""
+class TagLog:
+    """Reads each tag's cells as those of a column with the tag's name.
 
-    def __init__(self, source: Source, value: int, names: list[str], options: ReadOptions) -> None:
-        types = {at: source.types[value] for at in range(len(names)) if value in source.types}
-        self._wide = Source(source.format, names, types, source.place, source.decimal)
-        self._declared, self._labels = Declared(options, names), options.labels
-        self.notes = source.notes.copy()
+    Attributes:
+        keys: `[row, key]`, where `SERIES` numbers the `reader`'s ids: each tag in each series.
+        series: The columns that tell the series apart, and `ids` those series.
+        used: The columns that the tags are named by.
+    """
 
-    def read(
+    def __init__(
+        self, source: Source, form: Form, options: ReadOptions, model_columns: Sequence[str]
+    ) -> None:
+        self._source, self.form, self._time = source, form, form.times[0]
+        self.series = series_columns(source, options)
+        # Home Assistant logs only changes, and calls any state that it lacks `unknown`.
+        is_home = any(roles.words_of(source.names[at]) == "last changed" for at in self._time.parts)
+        unknown = ["unknown"] * (is_home and "unknown" not in options.real)
+        self._options = replace(options, missing=(*options.missing, *unknown))
+        while self._read(model_columns):
+            pass
+        if not self.tags:
+            lack = f"the model's tags ({listed(model_columns)})" if model_columns else "readings"
+            raise DataError(f"the table lacks {lack}; its tags are {listed(self._names)}")
+        if len(self._names) == 1 and not (is_home or model_columns or options.tag):
+            raise NotLong
+        logs = stated_logs(options, self._names)
+        for tag in self.tags:
+            tag.held = is_home or logs_changes(tag) if logs is None else tag.name in logs
+        if logs is None and (held := [tag.name for tag in self.tags if tag.held]):
+            self.notes.append(note_on(held))
+
+    def _read(self, model_columns: Sequence[str]) -> bool:
+        """Read the tags. True if a further column tells them apart, so that it must be redone."""
+        source, form, options, time = self._source, self.form, self._options, self._time
+        reader = self.reader = KeyReader(source, form.sample, time, options)
+        reader.series_columns, reader.ids = self.series + form.tags, {}
+        parsed = in_parallel(
+            lambda chunk: (chunk, time.read(chunk), chunk.column(form.value)), source.chunks()
+        )
+        parts = [(reader.read(chunk, times), cells) for chunk, times, cells in parsed]
+        keys = self.keys = np.concatenate([keys for keys, _ in parts])
+        cells = pa.concat_arrays([cells for _, cells in parts])
+        del parts
+        if not form.sure:
+            jumps = np.abs(np.diff(np.sort(keys[keys[:, SERIES] >= 0, INSTANT])))
+            if jumps.all() and infer_step(jumps, time, None) and not model_columns:
+                raise NotLong
+        tag_of, series_of = self._name_tags()
+        known = list(dict.fromkeys([*self._names, *model_columns]))
+        find_columns([*options.ignore, *options.kinds], known + source.names, "ignore")
+        chosen = [known[at] for at in find_columns(options.columns, known, "columns")]
+        types = dict.fromkeys(range(len(known)), cells.type) if form.value in source.types else {}
+        self._wide = Source(source.format, known, types, source.place, source.decimal)
+        self._declared, out = Declared(options, known), left_out(options, known)
+        self.notes: list[Message | str] = [*source.notes, *time.notes]
+        tags = tag_of[keys[:, SERIES]]
+        groups = np.split(np.argsort(tags, kind="stable"), np.cumsum(np.bincount(tags)))
+        self.tags: list[Tag] = []
+        self.ignored = {}
+        for at, (name, rows) in enumerate(zip(self._names, groups, strict=False)):
+            own = keys.take(rows, axis=0).T.copy()
+            own[SERIES] = series_of[own[SERIES]]
+            if self.series or (np.diff(own[INSTANT]) < 0).any():
+                order = np.lexsort((own[INSTANT], own[SERIES]))
+                own, rows = own[:, order], rows[order]
+            if name in out or (model_columns and name not in model_columns):
+                self.ignored[name] = Role.IGNORED if name in out else Role.NOT_IN_MODEL
+            elif tag := self._tag(
+                at, cells.take(rows), own, rows, bool(chosen) and name not in chosen
+            ):
+                self.tags.append(tag)
+            else:
+                self.ignored[name] = Role.TEXT
+        return any(map(self._has_repeats, self.tags))
+
+    def _name_tags(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each id's tag and series. A tag is named by the columns that it takes to tell it."""
+        ids = [id if isinstance(id, tuple) else (id,) for id in self.reader.ids]
+        first = len(self.series)
+        tags = [["" if cell is None else str(cell) for cell in id[first:]] for id in ids]
+        series: dict[tuple, int] = {}
+        used, count = [*range(len(self.form.tags))], len(set(map(tuple, tags)))
+        if count > MAX_COLUMNS:
+            name = self._source.names[self.form.tags[0]]
+            raise DataError(
+                f"there are {count:,} tags, and the limit is {MAX_COLUMNS:,}; split the table, or, "
+                "if they are series of one quantity, give ",
+                Setting("series", name),
+            )
+        for column in used[:0:-1]:
+            fewer = [at for at in used if at != column]
+            if len({tuple(tag[at] for at in fewer) for tag in tags}) == count:
+                used = fewer
+        named = [" ".join(tag[at] for at in used).strip() for tag in tags]
+        places = {name: at for at, name in enumerate(dict.fromkeys(filter(None, named)))}
+        self._names, self.used = distinct_names([*places]), [self.form.tags[at] for at in used]
+        series_of = [series.setdefault(id[:first], len(series)) for id in ids]
+        self.ids = [id[0] if len(id) == 1 else id or None for id in series]
+        tag_of = [places.get(name, len(places)) for name in [*named, ""]]
+        return np.array(tag_of, np.int16), np.array(series_of)
+
+    def _has_repeats(self, tag: Tag) -> bool:
+        """Stop at two readings of one time, unless a column tells them apart or they are events."""
+        jumps, moves = tag.jumps(), np.diff(tag.values)
+        twice = np.flatnonzero((jumps == 0) & (moves != 0) & ~np.isnan(moves))
+        if not len(twice):
+            return False
+        rows = tag.rows[twice[0] : twice[0] + 2].tolist()
+        names, _ = telling_columns(self.reader, self.keys, rows)
+        found = find_columns([names], self._source.names, "tag") if names else []
+        more = set(found) - {*self.reader.series_columns, *self.form.flags, self.form.value}
+        if more and not self._options.tag and len(twice) > len(jumps) / 10:
+            self.form = replace(self.form, tags=[*self.form.tags, *sorted(more)])
+            return True
+        if infer_step(jumps[jumps > 0], self._time, None) or len(twice) > len(jumps) / 10:
+            values = np.full((len(self.keys), 1), np.nan)
+            values[tag.rows, 0] = tag.values
+            Survey(self.keys, self.reader, values.__getitem__)
+        return False
+
+    def _tag(
         self, at: int, cells: pa.Array, keys: np.ndarray, rows: np.ndarray, context: bool
     ) -> Tag | None:
         """None for a tag of free text."""
@@ -141,8 +182,8 @@ class TagReader:
         chunk = ArrowChunk([cells] * (at + 1), keys[PLACE])
         raw = profile.read(chunk, None, np.ones(len(cells), bool))
         labels: tuple[str, ...] = ()
-        if roles.holds_words(profile, 0) or name in self._labels:
-            words = [*self._labels.get(name, ()), *sorted(roles.labels_of(profile, 0))]
+        if roles.holds_words(profile, 0) or name in self._options.labels:
+            words = [*self._options.labels.get(name, ()), *sorted(roles.labels_of(profile, 0))]
             labels = tuple(dict.fromkeys(words))
         is_text = not labels and profile.strays[0] > max(profile.numbers[0], _MOST_STATES)
         if len(labels) > _MOST_STATES or (is_text and len(profile.words[0].counts) > 3):
@@ -152,6 +193,8 @@ class TagReader:
         self.notes += decoder.notes
         kept = np.isin(raw[:, 0].view(np.int64), decoder.kept.get(0, []))
         values = decoder.decode(raw, keys[SERIES])[:, 0]
-        style = replace(Style(), most=0) if labels else profile.style(0)
-        found = decoder.gaps.get(0), decoder.censored.get(0, 0)
-        return Tag(name, keys, values, style, labels, False, rows, kept, *found)
+        style = Style(most=0) if labels else profile.style(0)
+        gaps, censored = decoder.gaps.get(0, {}), decoder.censored.get(0, 0)
+        return Tag(
+            name, keys, values, style, labels, rows=rows, kept=kept, gaps=gaps, censored=censored
+        )

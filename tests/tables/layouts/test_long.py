@@ -139,6 +139,9 @@ def test_series_of_tags(fill, read):
 
 
 def test_what_is_not_long_stays_as_it_was(read):
+    one = lines("00:00,flow,1.5", "00:10,flow,2.5")
+    assert read(one).panel.columns == ("value",)
+    assert read(one, ["flow", "level"]).panel.values[:, 0].tolist() == [1.5, 2.5]
     rows = [f"00:{at}0,{'estimate' if at == 2 else 'actual'},{at}.5" for at in range(6)]
     assert read(lines(*rows, header="time,type,value")).panel.columns == ("value",)
     rows = [f"00:{at}0,{id},{at}.5" for id in "AB" for at in range(4)]
@@ -181,3 +184,22 @@ def test_a_model_fills_either_form_and_leaves_other_tags_alone():
     np.testing.assert_allclose(filled[list(wide)], imputer.transform(wide))
     assert filled["new"].isna().all()
     assert kerasimpute.evaluate(long, "linear").cells["column"].nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "tags"),
+    [
+        ("year,indicator,value", range(1990, 1996), "ab"),
+        ("t_stamp,tagid,floatvalue", range(17 * 10**8, 17 * 10**8 + 6), (11, 12)),
+    ],
+)
+def test_other_exports(fill, header, times, tags):
+    rows = [f"{time},{tag},{at}.5\n" for at, time in enumerate(times) for tag in tags]
+    gappy = "".join(rows[:5] + rows[6:]).replace("3.5", "I/O Timeout")
+    assert fill(f"{header}\n{gappy}") == f"{header}\n" + "".join(rows)
+
+
+def test_tags_that_are_said_to_be_series_get_a_note(read):
+    rows = [f"00:{at}0,{id},{at}.5" for id in "AB" for at in range(4)]
+    (note,) = read(lines(*rows, header="time,sensor,value"), series="sensor").description.notes
+    assert "leave out series='sensor'" in str(note)

@@ -45,7 +45,9 @@ def test_it_is_written_as_its_name_asks(tmp_path, name):
     (tmp_path / "in.csv").write_text(
         "time,tag,value\n2024-05-01 10:01Z,=a,1\n2024-05-01 12:30Z,=a,3\n"
     )
-    kerasimpute.impute(tmp_path / "in.csv", "linear", resample="1h", output=tmp_path / name)
+    kerasimpute.impute(
+        tmp_path / "in.csv", "linear", tag="tag", resample="1h", output=tmp_path / name
+    )
     read = {"t": pd.read_parquet, "x": pd.read_excel, "z": pd.read_csv}[name[-1]]
     assert read(tmp_path / name)["=a"].tolist() == [1, 2, 3]
 

@@ -24,6 +24,9 @@ _NO_NUMBER = frozenset(
     """none nil unknown ? . - -- --- ---- – — * ** *** **** ***** / // /// //// inf +inf -inf
     infinity +infinity -infinity""".split()  # noqa: SIM905
 )
+# What a plant's historian writes when it could not read a tag.
+_NO_NUMBER |= {"bad input", "i/o timeout", "comm fail", "calc failed", "scan off", "intf shut"}
+_NO_NUMBER |= {"pt created", "not connect"}
 _PLAIN = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s]\d{3})+(?:\.\d*)?"
 _LIMIT = r"[<>≤≥]=? ?"

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from itertools import pairwise
 from typing import Protocol
 
@@ -204,6 +205,7 @@ class TimeOfDay:
         distinct, which = np.unique(since, return_inverse=True)
         return pa.array([self._spell(at) for at in distinct.tolist()], pa.string()).take(which)
 
+    @lru_cache(maxsize=1 << 14)  # noqa: B019
     def _spell(self, since: int) -> str:
         like = re.match(_CLOCK_FIELDS, self.example.zfill(self.digits))
         like = like or re.match(_CLOCK_FIELDS, "00:00")
