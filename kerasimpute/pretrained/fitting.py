@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kerasimpute.core.gaps import interpolate
+from kerasimpute.core.limits import outliers
 from kerasimpute.core.masking import hold_out
 from kerasimpute.core.metadata import HeldOutError, Metadata
 from kerasimpute.core.panel import Panel
@@ -38,14 +39,16 @@ Tuner = Callable[[Arrays, list[Examples], Examples], Arrays]
 def fit_pretrained(
     panel: Panel, options: TrainingOptions, tune: Tuner | None = None
 ) -> FittedPretrained:
-    scaling = fit_scaling(panel.values[:], options.limits)
     # The blocks of a sample have their series' id, and are no series of their own.
     whole = len(set(panel.series)) == len(panel.series)
     span = place_span(np.diff(panel.edges), panel.clock is not None) * whole
     sample = sample_panel(panel, max(MOST_CELLS, FEWEST_ROWS * len(panel.columns)))
+    # A series may be too short to show by itself that a reading is absurd.
+    values = np.column_stack([np.where(outliers(one), np.nan, one) for one in sample.values[:].T])
+    scaling = fit_scaling(values, options.limits)
     clock = None if sample.clock is None else sample.clock[:]
     rng = np.random.default_rng(options.seed)
-    table = _Table(cut_into_tiles(sample.values[:], clock, sample.edges), scaling, span, rng)
+    table = _Table(cut_into_tiles(values, clock, sample.edges), scaling, span, rng)
 
     hidden, network = table.hide(), load_network()
     shown = table.without(hidden)

@@ -108,6 +108,24 @@ def test_whatever_a_line_can_fill_is_filled_near_its_readings(seed):
     assert (np.abs(filled[0] - (low + high) / 2) <= 1.3 * (high - low))[:, varies].all()
 
 
+def test_the_interval_holds_where_all_columns_are_out_though_the_fit_saw_only_points():
+    rng = np.random.default_rng(0)
+    truth = drifting(rng, 23_000, 20)[:, None] + rng.normal(0, 0.1, (23_000, 12))
+    gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
+    model, outages = fitted(gappy[:3000]), np.arange(23_000) % 200 > 150
+    gappy[outages] = np.nan
+    filled, spread = (part[0] for part in model.fill(gappy[None]))
+    covered = np.abs(filled - truth) <= spread * model.metadata.interval_factor(0.9)
+    assert 0.85 < covered[outages].mean() < 0.96
+
+
+def test_an_absurd_reading_in_a_short_series_does_not_set_the_scale():
+    readings = np.random.default_rng(0).normal(7.4, 0.05, (800, 1))
+    readings[::3], readings[401] = np.nan, 735
+    model = fitted(readings, edges=np.arange(0, 801, 8))
+    assert np.abs(model.fill(readings.reshape(100, 8, 1))[0].ravel()[::3] - 7.4).max() < 0.15
+
+
 def test_a_handful_of_readings_are_joined_by_a_line():
     readings = np.array([[1, np.nan, 3, np.nan, np.nan, 9]]).T
     np.testing.assert_allclose(

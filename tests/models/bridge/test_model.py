@@ -122,7 +122,7 @@ def test_the_interval_holds_when_every_column_is_out_for_long():
     gappy[:, 500:2500] = np.nan
     filled, spread = model.fill(gappy)
     covered = np.abs(filled - truth[:, 3000:]) <= spread * model.metadata.interval_factor(0.9)
-    assert covered[:, 500:2500].mean() > 0.75
+    assert 0.85 < covered[:, 500:2500].mean() < 0.96
 
 
 def test_scattered_gaps_teach_it_the_interval_for_many_columns_out_together():
