@@ -15,6 +15,7 @@ from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyErr
 if TYPE_CHECKING:
     from kerasimpute.api.evaluation import describe, evaluate
     from kerasimpute.api.imputer import Imputer, impute, load
+    from kerasimpute.api.totals import totals
 
 __all__ = [
     "DataError",
@@ -26,6 +27,7 @@ __all__ = [
     "evaluate",
     "impute",
     "load",
+    "totals",
 ]
 _HOMES = {
     "Imputer": "api.imputer",
@@ -33,6 +35,7 @@ _HOMES = {
     "load": "api.imputer",
     "describe": "api.evaluation",
     "evaluate": "api.evaluation",
+    "totals": "api.totals",
 }
 
 

@@ -48,6 +48,15 @@ def title_of(data: Sequence[Path]) -> str:
     return first + (f" and {len(data) - 1:,} more" if len(data) > 1 else "")
 
 
+def draw_paths(output: Path, count: int) -> list[Path]:
+    """For `out.csv.gz`: `out_draw01.csv.gz` and so on."""
+    suffix = "".join(output.suffixes[-2 if output.suffix.lower() == ".gz" else -1 :])
+    return [
+        output.parent / f"{output.name.removesuffix(suffix)}_draw{at:0{len(str(count))}}{suffix}"
+        for at in range(1, count + 1)
+    ]
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before the long work, an output that cannot be written or is another of the files."""
     inputs = [*inputs, *click.get_current_context().params.get("others", ())]

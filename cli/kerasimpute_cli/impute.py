@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from kerasimpute.errors import DataError
 from kerasimpute_cli import options
 from kerasimpute_cli.console import say
-from kerasimpute_cli.files import STANDARD, check_outputs, read_data, title_of
+from kerasimpute_cli.files import STANDARD, check_outputs, draw_paths, read_data, title_of
 from kerasimpute_cli.summary import kinds_of, what_was_read
 
 if TYPE_CHECKING:
@@ -39,6 +38,12 @@ if TYPE_CHECKING:
     type=options.OUTPUT_FILE,
     help="Also write an HTML page on the gaps, the fills and their error.",
 )
+@click.option(
+    "--draws",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Also write N files beside OUT, each with fills that the readings might have been.",
+)
 @options.method_option
 @options.seed_option
 @options.effort_option
@@ -61,6 +66,7 @@ def impute(
     output: Path | None,
     model: Path | None,
     report: Path | None,
+    draws: int | None,
     method: str,
     seed: int,
     effort: float,
@@ -86,7 +92,10 @@ def impute(
     several = len(data) > 1 or (data[0] != STANDARD and data[0].is_dir())
     _check_combination(several)
     into_folder = several and not reading.resample
-    check_outputs([None if into_folder else output, report], [*data, model])
+    if draws and output == STANDARD:
+        raise click.UsageError("--draws writes several files; name one to put them beside, with -o")
+    drawn = draw_paths(output, draws or 0)
+    check_outputs([*([] if into_folder else [output, *drawn]), report], [*data, model])
     predictor = load_predictor(model) if model else None
     if predictor:
         reading = replace(reading, **predictor.metadata.reading)
@@ -94,7 +103,7 @@ def impute(
         raise DataError(setting, " needs the whole table in one process; leave it out")
     if scheduler and len(data) > 1:
         raise click.UsageError("--scheduler fills one folder; put the files in one")
-    one_folder = several and len(data) == 1 and not report
+    one_folder = several and len(data) == 1 and not (report or draws)
     if (
         predictor
         and one_folder
@@ -109,13 +118,14 @@ def impute(
         return fill_live(data[0], output, predictor, rules, reading, delay)
 
     table = read_data(data, reading, predictor)
-    check_fit(table, rules, output)
+    for path in (output, *drawn):
+        check_fit(table, rules, path)
     say(*what_was_read(table.description))
     if predictor:
         say(*kinds_of(predictor.metadata))
     training = Training(method, seed, effort)
-    predictor = predictor or training.run(table, rules, only_for_gaps=True)
-    fill_file(table, predictor, rules, output, just_fitted=not model)
+    predictor = predictor or training.run(table, rules, only_for_gaps=True, together=True)
+    fill_file(table, predictor, rules, output, not model, drawn, seed)
     if report:
         report_on(table, predictor, rules, model or training, report, title_of(data))
 
@@ -123,11 +133,7 @@ def impute(
 def _check_combination(several: bool) -> None:
     """An option that would have no effect is refused, rather than ignored."""
     context = click.get_current_context()
-    given = {
-        f"--{name}"
-        for name in context.params
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-    }
+    given = options.given()
     folder = "a folder as DATA"
     given |= {folder} if several else set()
     needs = [("--stream", "--model"), ("--delay", "--stream")]
@@ -136,8 +142,8 @@ def _check_combination(several: bool) -> None:
             raise click.UsageError(f"{option} needs {needed}")
     for one, others in (
         ("--model", ("--method", "--effort")),
-        ("--stream", ("--report", folder)),
-        ("--scheduler", ("--report",)),
+        ("--stream", ("--report", "--draws", folder)),
+        ("--scheduler", ("--report", "--draws")),
     ):
         if one in given and (clashes := given.intersection(others)):
             raise click.UsageError(f"{min(clashes)} does not go with {one}; leave one out")

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.draws.sampler import sample_fills
+from kerasimpute.pipeline.network import Networked
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import FileTable
 from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
-from kerasimpute_cli.summary import kinds_of, what_was_filled, what_was_learnt
+from kerasimpute_cli.summary import count, kinds_of, listed, what_was_filled, what_was_learnt
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Training:
                 **when,
             )
         say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor.metadata))
+        if isinstance(predictor, Networked):
+            say(f"  informed by the other series: {listed(predictor.informed)}")
         return predictor
 
 
@@ -49,23 +53,46 @@ def check_fit(table: FileTable, rules: Rules, out: Path) -> None:
     table.check_output(out)
     panel, value = table.panel, table.description.value
     names, readings = table.grid.reader.source.names, [value] if value else panel.columns
-    Patcher(names, readings, panel.context, rules.flags, bool(rules.interval), panel.labels)
+    Patcher(
+        names,
+        readings,
+        panel.context,
+        rules.flags,
+        bool(rules.interval),
+        panel.labels,
+        (),
+        rules.gap_lengths,
+    )
 
 
 def fill_file(
-    table: FileTable, predictor: Predictor, rules: Rules, out: Path, just_fitted: bool
+    table: FileTable,
+    predictor: Predictor,
+    rules: Rules,
+    out: Path,
+    just_fitted: bool,
+    drawn: Sequence[Path] = (),
+    seed: int = 0,
 ) -> None:
+    """Write the fill to `out`, and a draw to each of `drawn`."""
     with progress_bar("Filling") as progress:
-        fills, counts = fill_panel(table.panel, predictor, rules, progress, just_fitted=just_fitted)
+        fills, counts, draws = sample_fills(
+            table.panel, predictor, rules, len(drawn), seed, progress, just_fitted=just_fitted
+        )
     if out == STANDARD:
         with writing(out) as file:
             table.write(fills, file, rules.flags, out)
     else:
         with status("Writing"):
             table.save(fills, out, rules.flags)
+            for draw, path in zip(draws, drawn, strict=True):
+                table.save(draw, path, rules.flags)
     say(*what_was_filled(counts, rules.clean))
     if out != STANDARD:
-        say(f"Wrote {out}")
+        say(
+            f"Wrote {out}"
+            + (f", and {count(len(drawn), 'draw')} from {drawn[0]} on" if drawn else "")
+        )
 
 
 def report_on(

@@ -10,7 +10,7 @@ import click
 from kerasimpute_cli.console import plain_errors
 from kerasimpute_cli.process import tuned
 
-COMMANDS = ("demo", "impute", "train", "export", "describe", "evaluate")
+COMMANDS = ("demo", "impute", "totals", "train", "export", "describe", "evaluate")
 
 
 class Commands(click.Group):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 
@@ -45,6 +46,16 @@ effort_option = click.option(
     help="Above 1, fine-tune the pretrained model in Keras. Other models train this many "
     "times as long.",
 )
+
+
+def given() -> set[str]:
+    """The options that were typed, and not left at their defaults."""
+    context = click.get_current_context()
+    return {
+        f"--{name}"
+        for name in context.params
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
 
 
 def _parse_bounds(
@@ -166,11 +177,18 @@ _GAP_RULES = (
         default=True,
         help="Leave the gaps before a column's first reading and after its last empty.",
     ),
-    click.option("--flags", is_flag=True, help="Add <column>_filled, which marks the fills."),
     click.option(
         "--clean",
         is_flag=True,
         help="Refill spikes, stuck runs and readings out of bounds too. It sets --flags.",
+    ),
+)
+_ADDED_COLUMNS = (
+    click.option("--flags", is_flag=True, help="Add <column>_filled, which marks the fills."),
+    click.option(
+        "--gap-lengths",
+        is_flag=True,
+        help="Add <column>_gap_length: the rows of the gap that each fill is in.",
     ),
     _option(
         "--interval",
@@ -216,4 +234,5 @@ def _rules() -> type:
 
 reading_options = _group("reading", _read_options, _READING)
 column_rule_options = _group("rules", _rules, _COLUMN_RULES)
-rule_options = _group("rules", _rules, _GAP_RULES + _COLUMN_RULES)
+total_rule_options = _group("rules", _rules, _GAP_RULES + _COLUMN_RULES)
+rule_options = _group("rules", _rules, _GAP_RULES + _ADDED_COLUMNS + _COLUMN_RULES)

@@ -56,11 +56,11 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
 def kinds_of(metadata: Metadata) -> Iterator[str]:
     for kind in ("angle", "counter", "state"):
         if names := metadata.columns_of(kind):
-            yield f"  {kind}s: {_listed(names)}"
+            yield f"  {kind}s: {listed(names)}"
     if names := [
         name for name, its in zip(metadata.columns, metadata.profiles, strict=False) if its.scaled
     ]:
-        yield f"  in each series' own scale: {_listed(names)}"
+        yield f"  in each series' own scale: {listed(names)}"
 
 
 def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
@@ -96,9 +96,9 @@ def count(number: int, noun: str) -> str:
 
 
 def _by_column(cells: Counter[str]) -> str:
-    return _listed([f"{name} {number:,}" for name, number in cells.most_common()])
+    return listed([f"{name} {number:,}" for name, number in cells.most_common()])
 
 
-def _listed(items: Sequence[str]) -> str:
+def listed(items: Sequence[str]) -> str:
     more = len(items) - LISTED_COLUMNS
     return ", ".join(items[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -24,6 +25,7 @@ from kerasimpute.methods.pretrained import as_keras
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.draws.sampler import check_draws, sample_fills
 from kerasimpute.pipeline.rules import Bounds, Rules
 from kerasimpute.tables import Fills, ReadOptions
 from kerasimpute.tables.memory import is_labelled
@@ -54,7 +56,8 @@ class Imputer(Transformer):
         effort: Multiplies the training time. Above 1, the pretrained model is fine-tuned.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
         tag, value, hold, resample, others: Long form, logs of changes, a new step, and drivers.
-        kinds, max_gap, edges, bounds, circular, interval, flags, clean: The rules for fills.
+        kinds, max_gap, edges, bounds, circular, interval, flags, clean, gap_lengths: The rules
+            for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks. By
             default, only for long form and for files.
 
@@ -93,6 +96,7 @@ class Imputer(Transformer):
         interval: float | None = None,
         flags: bool = False,
         clean: bool = False,
+        gap_lengths: bool = False,
         add_rows: bool | None = None,
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
@@ -103,6 +107,7 @@ class Imputer(Transformer):
         self.resample, self.others = resample, others
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
+        self.gap_lengths = gap_lengths
 
     def fitted(self) -> Predictor:
         """What fills: `model_`, but never importing Keras for it."""
@@ -146,16 +151,19 @@ class Imputer(Transformer):
             lazy = plan_fill(X.to_delayed(), *self._for_parts())
             warn_of_absent(lazy.absent)
             return lazy.to_frame(X.divisions)
-        self._check_fitted()
-        data = self._checked(X)
-        if not isinstance(data, pd.DataFrame | np.ndarray) or self._finds_by_name(data):
-            return self._fill(data, self._readings)
-        if isinstance(data, pd.DataFrame):
-            filled = self._fill(data.set_axis(self._labels, axis=1), self._readings)
-            added = self._added_names([str(label) for label in data.columns])
-            return filled.set_axis([*data.columns, *added], axis=1)
-        has_keys = self.time is not None or self.series is not None
-        return self._fill(data, self._readings if has_keys else self._labels)
+        return self._filled(X)[0]
+
+    def sample(self, X: Any, n: int) -> list[Any]:
+        """`n` copies of `X`, each filled with a draw: what the readings might have been.
+
+        A draw is as rough as the readings. What differs between draws is what is not known.
+        """
+        check_draws(n, "n")
+        if _is_dask(X):
+            raise DataError("sample needs rows in memory: give it X.compute()")
+        without_interval = copy(self)
+        without_interval.interval = None
+        return without_interval._filled(X, n)
 
     def stream(self, rows: Iterable[Any] = (), *, delay: int | None = None) -> LiveFill:
         """Fill live rows: iterate over the result, or `push` rows into it. See `LiveFill`."""
@@ -177,7 +185,7 @@ class Imputer(Transformer):
 
         counts, absent = fill_folder(Path(source), Path(target), *self._for_parts())
         warn_of_absent(absent)
-        _warn_of(counts)
+        warn_of(counts)
         return counts
 
     def save(self, path: PathName) -> None:
@@ -194,20 +202,20 @@ class Imputer(Transformer):
         """The settings that say how to read a table, for this `model` if there is one."""
         others = () if self.others is None else self.others
         return ReadOptions(
-            time=_names(self.time),
-            series=",".join(_names(self.series)) or None,
-            columns=_names(self.columns),
-            ignore=_names(self.ignore),
+            time=as_names(self.time),
+            series=",".join(as_names(self.series)) or None,
+            columns=as_names(self.columns),
+            ignore=as_names(self.ignore),
             kinds=_by_name(self.kinds),
             missing=_codes(self.missing),
             real=_codes(self.real),
             timezone=self.timezone,
             time_format=self.time_format,
             step=_length(self.step),
-            circular=_names(self.circular),
-            tag=_names(self.tag),
+            circular=as_names(self.circular),
+            tag=as_names(self.tag),
             value=None if self.value is None else str(self.value),
-            hold=_names(self.hold),
+            hold=as_names(self.hold),
             resample=_length(self.resample),
             others=tuple(others if isinstance(others, list | tuple) else [others]),
             **(model.metadata.reading if model else {}),
@@ -219,19 +227,31 @@ class Imputer(Transformer):
             max_gap=_length(self.max_gap),
             edges=self.edges,
             bounds=_by_name(self.bounds),
-            circular=_names(self.circular),
+            circular=as_names(self.circular),
             interval=self.interval,
             flags=self.flags,
             clean=self.clean,
+            gap_lengths=self.gap_lengths,
             kinds=_by_name(self.kinds),
         )
 
-    def _fill(self, data: Any, readings: Sequence[str]) -> Any:
-        rules = self.rules()
-        table = read_frame(
-            data, self.read_options(self._predictor), readings, self._predictor.metadata.step
+    def _filled(self, X: Any, draws: int = 0) -> list[Any]:
+        """So many draws, or else the fill."""
+        model, data, rules = self.fitted(), self._checked(X), self.rules()
+        readings, renamed = self._readings, None
+        if isinstance(data, pd.DataFrame | np.ndarray) and not self._finds_by_name(data):
+            if isinstance(data, pd.DataFrame):
+                renamed = [*data.columns, *self._added_names([*map(str, data.columns)])]
+                data = data.set_axis(self._labels, axis=1)
+            elif self.time is None and self.series is None:
+                readings = tuple(self._labels)
+        table = read_frame(data, self.read_options(model), readings, model.metadata.step)
+        fills, counts, drawn = sample_fills(table.panel, model, rules, draws, self.seed)
+        warn_of(counts)
+        frames = (
+            table.to_frame(one, rules.flags, self.add_rows) for one in (drawn if draws else [fills])
         )
-        return table.to_frame(_fills(table, self._predictor, rules)[0], rules.flags, self.add_rows)
+        return [frame.set_axis(renamed, axis=1) if renamed else frame for frame in frames]
 
     def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
         self._check_fitted()
@@ -249,7 +269,14 @@ class Imputer(Transformer):
         context = context_of(options, self._readings)
         rules = self.rules()
         return Patcher(
-            names, readings, context, rules.flags, bool(rules.interval), options.labels
+            names,
+            readings,
+            context,
+            rules.flags,
+            bool(rules.interval),
+            options.labels,
+            (),
+            rules.gap_lengths,
         ).new_names
 
 
@@ -281,7 +308,9 @@ def impute(
         if any(Path(path).resolve() == Path(output).resolve() for path in paths_in(data)):
             raise DataError(f"{output} is the input, and would be overwritten; choose another name")
         table.check_output(output)
-    model = learn(table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True)
+    model = learn(
+        table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True, together=True
+    )
     fills, _ = _fills(table, model, rules, just_fitted=True)
     if output is not None:
         return table.save(fills, output, rules.flags)
@@ -301,11 +330,11 @@ def _fills(
     table: Any, model: Predictor, rules: Rules, just_fitted: bool = False
 ) -> tuple[Fills, FillCounts]:
     fills, counts = fill_panel(table.panel, model, rules, just_fitted=just_fitted)
-    _warn_of(counts)
+    warn_of(counts)
     return fills, counts
 
 
-def _warn_of(counts: FillCounts) -> None:
+def warn_of(counts: FillCounts) -> None:
     for cells, what in (
         (counts.lost, "the model did worse than a straight line, which fills in its place"),
         (counts.unread, "hours in which a column is never read stay empty"),
@@ -319,7 +348,7 @@ def _is_dask(data: Any) -> bool:
     return type(data).__module__.startswith("dask.dataframe")
 
 
-def _names(names: Any) -> tuple[str, ...]:
+def as_names(names: Any) -> tuple[str, ...]:
     if names is None:
         return ()
     return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
@@ -331,8 +360,8 @@ def _by_name(settings: Mapping[Any, Any] | None) -> dict[str, Any]:
 
 def _codes(codes: Codes) -> tuple[str, ...]:
     if isinstance(codes, Mapping):
-        return tuple(f"{column}={code}" for column in codes for code in _names(codes[column]))
-    return _names(codes)
+        return tuple(f"{column}={code}" for column in codes for code in as_names(codes[column]))
+    return as_names(codes)
 
 
 def _length(length: Any) -> Any:

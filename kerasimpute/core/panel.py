@@ -58,7 +58,8 @@ class Fills:
     """A panel's values after filling, NaN where a gap stays empty, and any interval's ends.
 
     With each column's `limits`, rounding to a file's precision stays within them. If it
-    `replaces`, a value that differs from the panel's reading is a fill too.
+    `replaces`, a value that differs from the panel's reading is a fill too. `gap_lengths` has
+    the rows of the gap that each fill is in, and 0 elsewhere.
     """
 
     values: Rows
@@ -66,3 +67,4 @@ class Fills:
     upper: Rows | None = None
     limits: Sequence[Limits] | None = None
     replaces: bool = False
+    gap_lengths: Rows | None = None

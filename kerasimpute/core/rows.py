@@ -74,6 +74,14 @@ def new_rows(length: int, width: int | None) -> Rows:
     return SpooledRows(width, length=length)
 
 
+def with_width(rows: Rows, width: int) -> Rows:
+    """A copy with only the first columns, or with more columns of NaN."""
+    copy, more = new_rows(len(rows), width), max(width - rows[:0].shape[1], 0)
+    for span in slices(len(rows), width):
+        copy[span] = np.pad(rows[span][:, :width], [(0, 0), (0, more)], constant_values=np.nan)
+    return copy
+
+
 def slices(length: int, width: int = 1) -> Iterator[slice]:
     """Slices that cover `length` rows, each small enough to hold in memory."""
     size = max(1, CHUNK_CELLS // max(width, 1))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
@@ -64,7 +65,7 @@ def evaluate_panel(
     named = {method if isinstance(method, str) else "custom": method for method in methods}
     for done, (name, method) in enumerate(named.items()):
         part = _part_of(progress, done, len(named)) if progress else None
-        predictors[name] = learn(tested, method, rules, seed, effort, part)
+        predictors[name] = learn(tested, method, rules, seed, effort, part, together=True)
     predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in named}
 
     cells = _compare(sample, tested, holdout.scored, predictors, rules, believed, limits)
@@ -112,6 +113,9 @@ def _compare(
     rows, columns = (index[kept] for index in np.nonzero(scored))
     truth = panel.values[:][rows, columns]
     gap_rows = length_at_each_cell(tested)[rows, columns]
+    known = ~np.isnan(tested.values[:])
+    opened = np.maximum(neighbours(known)[0][rows, columns] + 1, _series_starts(panel, rows))
+    gaps = np.unique(opened * known.shape[1] + columns, return_inverse=True)[1]
     is_angle = np.array([its.circular for its in limits])
     deviations = [
         mean_and_deviation(column[~np.isnan(column)], angle)[1] if scored[:, at].any() else np.nan
@@ -126,6 +130,7 @@ def _compare(
             {
                 "method": _categories(np.full(len(truth), method), list(predictors)),
                 "column": _categories(columns, panel.columns),
+                "gap": gaps,
                 "gap_length": _categories(length_class(gap_rows), list(LENGTH_CLASSES)),
                 "gap_rows": gap_rows,
                 "error": errors,
@@ -136,6 +141,10 @@ def _compare(
         )
 
     return pd.concat(map(compared, range(len(predictors))), ignore_index=True)
+
+
+def _series_starts(panel: Panel, rows: np.ndarray) -> np.ndarray:
+    return panel.edges[np.searchsorted(panel.edges, rows, "right") - 1]
 
 
 def _categories(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:

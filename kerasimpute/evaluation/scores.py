@@ -43,10 +43,11 @@ class Evaluation:
     `rmse` and `mae` are in a column's own units. Where columns are pooled, each error is first
     divided by its column's standard deviation, which gives `rmse_sd` and `mae_sd`. `vs_linear` is
     the RMSE over linear interpolation's, and `coverage` the share of intervals that held the truth.
+    `bias` is the mean of fill minus truth, and `sum_rmse` the RMSE of the sums over whole gaps.
 
     Attributes:
-        cells: A row for each method and hidden cell: `method`, `column`, `gap_length` (a class),
-            `gap_rows`, `error`, `error_sd` and `covered`.
+        cells: A row for each method and hidden cell: `method`, `column`, `gap` (a number),
+            `gap_length` (a class), `gap_rows`, `error`, `error_sd` and `covered`.
         predictors: Each method's model or baseline, as trained without the hidden cells.
         pattern: How the cells were hidden, in words.
         interval: The coverage that the intervals aim at.
@@ -101,7 +102,8 @@ class Evaluation:
         parts = [
             f"{self.hidden_cells:,} readings were hidden {self.pattern}.\n"
             f"Coverage is that of the {self.interval * 100:g}% interval; "
-            "sd is each column's standard deviation.",
+            "sd is each column's standard deviation.\n"
+            "Bias is the mean of fill minus truth; sum RMSE is that of the sums over whole gaps.",
             f"By column, in its own units:\n{score_table(self.by_column)}",
             f"By gap length, in rows:\n{score_table(self.by_gap_length)}",
             f"All columns:\n{score_table(self.overall)}",
@@ -113,6 +115,8 @@ class Evaluation:
         cells = self.cells.assign(squared=errors**2, absolute=errors.abs())
         groups = cells.groupby([*keys, "method"], observed=True)
         means = groups[["squared", "absolute", "covered"]].mean()
+        by_gap = cells.groupby([*keys, "method", "gap"], observed=True)[f"error{unit}"]
+        sums = (by_gap.sum(min_count=1) ** 2).groupby([*keys, "method"], observed=True).mean()
         rmse = means["squared"] ** 0.5
         reference = rmse.where(rmse.index.get_level_values("method") == REFERENCE)
         reference = reference.groupby(keys or (lambda _: 0), observed=True).transform("max")
@@ -123,5 +127,7 @@ class Evaluation:
                 f"mae{unit}": means["absolute"],
                 "vs_linear": (rmse / reference).replace(np.inf, np.nan),
                 "coverage": means["covered"],
+                f"bias{unit}": groups[f"error{unit}"].mean(),
+                f"sum_rmse{unit}": sums**0.5,
             }
         )

@@ -19,7 +19,7 @@ def figure(number: float) -> str:
     """Three significant digits, or the whole number."""
     if math.isnan(number):
         return UNKNOWN
-    return f"{number:,.0f}" if 99.95 <= number < 1e9 else f"{number:#.3g}" if number else "0"
+    return f"{number:,.0f}" if 99.95 <= abs(number) < 1e9 else f"{number:#.3g}" if number else "0"
 
 
 def ratio(number: float) -> str:
@@ -35,16 +35,18 @@ def score_headings(table: pd.DataFrame) -> list[str]:
     """The headings for `score_rows`."""
     unit = " (sd)" if "rmse_sd" in table else ""
     keys = [str(name).replace("_", " ") for name in table.index.names]
-    return [*keys, "cells", f"RMSE{unit}", f"MAE{unit}", "vs linear", "coverage"]
+    errors = [f"RMSE{unit}", f"MAE{unit}", "vs linear", "coverage"]
+    return [*keys, "cells", *errors, f"bias{unit}", f"sum RMSE{unit}"]
 
 
 def score_rows(table: pd.DataFrame) -> Iterator[list[str]]:
     """One of `Evaluation`'s tables as text. A group's name stands on its first row only."""
     previous = None
-    for *group, method, cells, rmse, mae, vs_linear, coverage in table.reset_index().to_numpy():
+    for row in table.reset_index().to_numpy():
+        *group, method, cells, rmse, mae, vs_linear, coverage, bias, sums = row
         names = [""] * len(group) if group == previous else group
         scores = [count(cells), figure(rmse), figure(mae), ratio(vs_linear), percent(coverage)]
-        yield [*names, method, *scores]
+        yield [*names, method, *scores, figure(bias), figure(sums)]
         previous = group
 
 

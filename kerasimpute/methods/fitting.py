@@ -21,6 +21,7 @@ from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.methods.registry import BASELINES, find_method
 from kerasimpute.pipeline.columns.profiling import profile_panel
+from kerasimpute.pipeline.network import Networked, with_drivers
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.transform import encode
 from kerasimpute.pipeline.windows import blocks, gather, scatter
@@ -36,12 +37,14 @@ def learn(
     *,
     always_train: bool = False,
     only_for_gaps: bool = False,
+    together: bool = False,
 ) -> Predictor:
     """A model or baseline for the panel's columns, less those with no reading.
 
     With fewer rows of readings than the method's `min_rows`, it is linear interpolation,
     unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
-    the mean, at no cost. The predictor's `metadata.method` tells.
+    the mean, at no cost. The predictor's `metadata.method` tells. Series that share a clock
+    inform each other if they are filled `together`, which no saved model can do.
     """
     check_settings([method], seed, effort)
     rules.check(panel.columns, panel.step)
@@ -58,6 +61,16 @@ def learn(
         method = "mean"
     elif not always_train and rows < find_method(method).min_rows:
         method = "linear"
+    if together and method not in BASELINES:
+        kinds = dict(zip(panel.columns, (its.kind for its in profiles), strict=True))
+        own = [
+            at for at in sample.columns if kinds[at] == Kind.QUANTITY and at not in panel.context
+        ]
+        wider, drivers = with_drivers(panel, own)
+        if drivers:
+            stated = {**rules.kinds, **dict.fromkeys(drivers.values(), Kind.QUANTITY)}
+            inner = learn(wider, method, replace(rules, kinds=stated), seed, effort, progress)
+            return Networked(inner, panel, wider, [*drivers])
 
     profiles = tuple(
         _as_modelled(its, column, method not in BASELINES)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.predictor import Predictor, Progress
-from kerasimpute.core.rows import new_rows
+from kerasimpute.core.rows import new_rows, with_width
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.filler import Estimate, Filler
+from kerasimpute.pipeline.network import Networked
 from kerasimpute.pipeline.review import review_sample
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import (
@@ -27,6 +30,7 @@ from kerasimpute.pipeline.windows import (
 )
 
 MAX_THREADS, CELLS_AT_ONCE = 8, 2_000_000
+Watch = Callable[[Batch, Estimate], None]  # is shown each window that had gaps, on any thread
 
 
 def fill_panel(
@@ -36,21 +40,28 @@ def fill_panel(
     progress: Progress | None = None,
     *,
     just_fitted: bool = False,
+    watcher: Callable[[Panel, Filler], Watch] | None = None,
 ) -> tuple[Fills, FillCounts]:
     """Fill every series' gaps as the rules allow. `progress` is given the share that is done.
 
     The predictor is first checked on the panel, unless it was `just_fitted` to it and measured.
     """
+    width = len(panel.columns)
+    if isinstance(predictor, Networked):
+        panel, predictor = predictor.widened(panel), predictor.inner
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
     if not (just_fitted and predictor.metadata.held_out):
         filler = filler.reviewed(review_sample(panel, len(predictor.metadata.columns)))
     fit_in_memory = CELLS_AT_ONCE // (window_rows(filler.metadata) * len(filler.metadata.columns))
     threads = min(MAX_THREADS, fit_in_memory)
-    outputs, counts = fill_batches(panel, filler, whole_series(panel, filler), threads, progress)
+    batches, watch = whole_series(panel, filler), watcher(panel, filler) if watcher else None
+    outputs, counts = fill_batches(panel, filler, batches, threads, progress, watch)
     if panel.due is not None:
         filled = (panel.due & (outputs[0][:] != panel.values[:]) & ~np.isnan(outputs[0][:])).sum(0)
         counts.filled = +Counter(dict(zip(panel.columns, filled.tolist(), strict=True)))
-    return filler.as_fills(outputs), counts
+    if width < len(panel.columns):
+        outputs = [with_width(output, width) for output in outputs]
+    return replace(filler.as_fills(outputs), limits=filler.limits[:width]), counts
 
 
 def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:
@@ -71,12 +82,14 @@ def fill_batches(
     batches: Iterable[Batch],
     threads: int,
     progress: Progress | None = None,
+    watch: Watch | None = None,
 ) -> tuple[list[Rows], FillCounts]:
     """What `Filler.fill` makes of these windows, each in its place among the panel's rows."""
 
     def fill(batch: Batch) -> tuple[Batch, tuple[list[np.ndarray], FillCounts]]:
         clock = None if panel.clock is None else gather(panel.clock, batch)
-        return batch, filler.fill(batch[0], gather(panel.values, batch), clock)
+        values = gather(panel.values, batch)
+        return batch, filler.fill(batch[0], values, clock, watch and partial(watch, batch))
 
     length, done = len(panel.values), 0
     outputs = [new_rows(length, len(panel.columns)) for _ in range(filler.outputs)]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,16 @@ from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.review import reviewed
 from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.transform import Transform
+from kerasimpute.pipeline.transform import Settled, Transform
 from kerasimpute.pipeline.windows import Window
+
+
+class Estimate(NamedTuple):
+    """A window's gaps, their fills, and which of those are `wanted` by the rules."""
+
+    transform: Transform
+    settled: Settled
+    wanted: np.ndarray
 
 
 class Filler:
@@ -44,15 +53,15 @@ class Filler:
         place = {name: index for index, name in enumerate(columns)}
         places = [place[name] for name in self.metadata.columns]
         self.places = slice(None) if places == list(range(len(columns))) else places
-        self.outputs = 3 if rules.interval else 1
+        self.outputs = 1 + 2 * bool(rules.interval) + rules.gap_lengths
         self.longest_gap = rules.longest_gap(step)
         self.fillable = np.isin(columns, self.metadata.columns) & ~np.isin(columns, context)
         self._writes = self.fillable[self.places]
         self.unmodelled = tuple(name for name in columns if name not in self.metadata.columns)
-        self._columns = Columns.of(predictor, rules, step or self.metadata.step)
+        self.columns = Columns.of(predictor, rules, step or self.metadata.step)
         limits = {
             name: its.limits
-            for name, its in zip(self.metadata.columns, self._columns.profiles, strict=True)
+            for name, its in zip(self.metadata.columns, self.columns.profiles, strict=True)
         }
         self.limits = [limits.get(name, Limits()) for name in columns]
 
@@ -62,11 +71,11 @@ class Filler:
             sample,
             columns=self.metadata.columns,
             values=sample.values[:][:, self.places],
-            step=self._columns.step,
+            step=self.columns.step,
             labels=self.metadata.reading["labels"],
         )
         filler = copy(self)
-        filler._columns = reviewed(self._columns, self.predictor, sample, self.rules)
+        filler.columns = reviewed(self.columns, self.predictor, sample, self.rules)
         return filler
 
     def _check(self, columns: Sequence[str], step: str | None) -> None:
@@ -96,15 +105,23 @@ class Filler:
                 )
 
     def fill(
-        self, window: Window, values: np.ndarray, clock: np.ndarray | None
+        self,
+        window: Window,
+        values: np.ndarray,
+        clock: np.ndarray | None,
+        watch: Callable[[Estimate], None] | None = None,
     ) -> tuple[list[np.ndarray], FillCounts]:
-        """The core of `values[batch, time, column]` filled, then any interval's two ends."""
+        """The core of `values[batch, time, column]` filled, then any interval's two ends, then
+        any gap lengths.
+        """
         readings, clean = values[..., self.places], self.rules.clean
         core = readings[:, window.kept]
         outputs, counts = [core.copy() for _ in range(self.outputs)], FillCounts()
         empty = np.isnan(core)
+        if self.rules.gap_lengths:
+            outputs[-1][:] = 0
         if clean or not window.live or (empty & self._writes).any():
-            transform = Transform(self._columns, window, readings, clock, clean)
+            transform = Transform(self.columns, window, readings, clock, clean)
             if transform.faulty is not None:
                 faulty = transform.faulty[:, window.kept]
                 empty |= faulty & clean
@@ -121,27 +138,31 @@ class Filler:
                 wanted &= ~left
             counts.filled = self._by_column(gaps.column[wanted])
             if wanted.any():
-                parts, lost = self._estimate(transform, clock)
+                parts, settled = self._estimate(transform, clock)
                 if not np.isfinite(parts[0][wanted]).all():
                     raise ModelError("the model gave a fill that is not a number; train it again")
                 for output, part in zip(outputs, parts, strict=True):
                     output[tuple(index[wanted] for index in cells)] = part[wanted]
-                counts.lost = self._by_column(gaps.column[wanted & lost])
+                counts.lost = self._by_column(gaps.column[wanted & settled.lost])
+                if watch:
+                    watch(Estimate(transform, settled, wanted))
         return [self._among(values[:, window.kept], output) for output in outputs], counts
 
     def _estimate(
         self, transform: Transform, clock: np.ndarray | None
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The fills of the transform's gaps and any interval's ends, and where it gave way."""
+    ) -> tuple[list[np.ndarray], Settled]:
+        """The fills of the transform's gaps, as `fill` lists them."""
         inferred, share = self.predictor.infer(transform.inputs, clock), self.rules.interval
         settled = transform.settle(inferred["filled"], inferred["spread"])
         ends = transform.interval(settled, self.metadata.interval_factor(share)) if share else ()
-        return [settled.fills, *ends], settled.lost
+        lengths = [transform.lengths()] if self.rules.gap_lengths else []
+        return [settled.fills, *ends, *lengths], settled
 
     def as_fills(self, outputs: Sequence[Rows]) -> Fills:
         """What `fill` returns, for a table to write."""
-        lower, upper = outputs[1:] or (None, None)
-        return Fills(outputs[0], lower, upper, self.limits, self.rules.clean)
+        lower, upper = outputs[1:3] if self.rules.interval else (None, None)
+        lengths = outputs[-1] if self.rules.gap_lengths else None
+        return Fills(outputs[0], lower, upper, self.limits, self.rules.clean, lengths)
 
     def _among(self, table: np.ndarray, modelled: np.ndarray) -> np.ndarray:
         if isinstance(self.places, slice):

@@ -28,6 +28,7 @@ class Rules:
         interval: The share of true values that `<column>_lower` to `<column>_upper` should cover.
         flags: Whether to add `<column>_filled`.
         clean: Whether to refill the faulty readings too. It sets `flags`.
+        gap_lengths: Whether to add `<column>_gap_length`: the rows of the gap that a fill is in.
     """
 
     max_gap: int | str | None = None
@@ -38,6 +39,7 @@ class Rules:
     flags: bool = False
     kinds: Mapping[str, str] = field(default_factory=dict)
     clean: bool = False
+    gap_lengths: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "flags", self.flags or self.clean)

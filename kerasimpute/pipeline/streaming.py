@@ -45,6 +45,11 @@ class Stream(Generic[Row]):
     def __init__(self, filler: Filler, delay: int | None = None) -> None:
         if delay is not None and delay < 0:
             raise DataError(Setting("delay"), f" is a number of rows, 0 or more, not {delay}")
+        if filler.rules.gap_lengths:
+            raise DataError(
+                Setting("gap_lengths"),
+                " cannot be known while a gap lasts; leave it out of a stream",
+            )
         self.filler, self.counts = filler, FillCounts()
         self.delay = filler.metadata.rows_after if delay is None else delay
         if filler.longest_gap < math.inf:

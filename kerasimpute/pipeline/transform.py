@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.profile import Profile
+from kerasimpute.pipeline.columns.bounded import FAR, beside_limit
 from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, twilight_ceiling
 from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
 from kerasimpute.pipeline.columns.faults import Fault, find_faults
@@ -18,13 +19,16 @@ from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
 
-OUTAGE_MARGIN = 0.05  # of the range that was read
+OUTAGE_MARGIN, DRAW_MARGIN = 0.05, 0.25  # of the range that was read
+SMOOTHINGS = 6
+# From deviations of a counter's increments, in spreads, to what `accumulate` makes of them.
+Counting = Callable[[np.ndarray | None], tuple[np.ndarray, ...]]
 
 
 @dataclass(frozen=True)
 class Settled:
     """For each cell of `Transform.gaps`: its fill, its spread, the least and most that it can be,
-    and whether the model was lost there.
+    and whether the model was lost there. Each counter's `countings` has its cells too.
     """
 
     fills: np.ndarray
@@ -32,6 +36,7 @@ class Settled:
     least: np.ndarray
     most: np.ndarray
     lost: np.ndarray
+    countings: list[tuple[np.ndarray, Counting]] = field(default_factory=list)
 
 
 def encode(values: np.ndarray, profiles: Sequence[Profile]) -> tuple[np.ndarray, ...]:
@@ -90,6 +95,11 @@ class Transform:
             constant = ~np.isnan(columns.constants)
             self.inputs = np.where(constant, columns.constants + 0 * self.inputs, self.inputs)
 
+    def lengths(self) -> np.ndarray:
+        """The rows of each cell's gap, which stops at the ends of its series."""
+        first, stop = -self._window.seen.start, self._window.length - self._window.seen.start
+        return self.gaps.after_row.clip(None, stop) - self.gaps.before_row.clip(first - 1) - 1
+
     def unread(self) -> np.ndarray:
         """Which of `gaps` are in hours that their column is never read in."""
         unread = np.zeros(len(self.gaps.row), bool)
@@ -129,7 +139,9 @@ class Transform:
                     levels, self._sight(own), fills[cells], trusted, self._tracks.dwell[own.track]
                 )
         for at, _, cells, own in self._each(columns.counters):
-            parts = self._count(at, own, estimates, spreads, lost[cells])
+            counting = self._count(at, own, estimates, spreads, lost[cells])
+            settled.countings.append((cells, counting))
+            parts = counting(None)
             fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
             spread[cells] *= columns.widening[size[cells], at]
         for at, profile, cells, own in self._each(
@@ -172,6 +184,55 @@ class Transform:
         lower[angles] = np.where(arc >= 180, start, wrap(angle - arc, start))
         upper[angles] = np.where(arc >= 180, start + 360, wrap(angle + arc, start))
         return lower, upper
+
+    def doubt(self, settled: Settled) -> np.ndarray:
+        """The fills' spreads, but none where the readings stand still on both sides."""
+        held = is_held(self._tracks, self._sight(self.gaps), settled.fills, settled.spread)
+        spread = np.where(held & (settled.fills == self.gaps.before), 0, settled.spread)
+        # A spread's jitter would make a slow deviation rough.
+        number = self.gaps.number
+        inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
+        for _ in range(SMOOTHINGS):
+            spread[inner] = (spread[inner - 1] + 2 * spread[inner] + spread[inner + 1]) / 4
+        return spread
+
+    def varying(self, settled: Settled) -> Callable[[np.ndarray], np.ndarray]:
+        """From deviations `[cell, draw]`, in spreads, to draws that are as valid as the fills."""
+        columns, gaps, fills, spread = self.columns, self.gaps, settled.fills, self.doubt(settled)
+        low, high = (end[gaps.track] for end in self._extent())
+        margin = np.where(high > low, DRAW_MARGIN * (high - low) + spread, np.inf)
+        least, most = columns.limits[:, gaps.column]
+        least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
+        # A limit that was only seen in training gives way to the readings around a gap.
+        stated = np.array([its.limits.stated for its in columns.profiles])[gaps.column]
+        ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]
+        angles = np.flatnonzero(columns.circular[gaps.column])
+        least, most = np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends])
+        least[angles], most[angles] = -np.inf, np.inf
+
+        centre, room = fills.copy(), np.minimum(fills - least, most - fills)
+        near = np.flatnonzero((room < FAR * spread) & ~columns.states[gaps.column])
+        shifted, spread[near] = beside_limit(room[near], spread[near])
+        centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
+        states = [(cells, self._levels(at)) for at, _, cells, _ in self._each(columns.states)]
+
+        def vary(noise: np.ndarray) -> np.ndarray:
+            draws = noise * spread[:, None]
+            draws += centre[:, None]
+            draws.clip(least[:, None], most[:, None], out=draws)
+            draws[angles] = wrap(draws[angles], columns.limits[0, gaps.column[angles], None])
+            for cells, levels in states:
+                draws[cells] = nearest_level(levels, draws[cells]) if len(levels) else draws[cells]
+            for cells, counting in settled.countings:
+                draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
+            return draws
+
+        return vary
+
+    def _extent(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each track's lowest and highest reading, here or in training."""
+        low, high = np.tile(self.columns.extents, len(self._tracks.values))
+        return np.fmin(low, self._tracks.extent[0]), np.fmax(high, self._tracks.extent[1])
 
     def _find_gaps(self) -> Gaps:
         window, tracks = self._window, self._tracks
@@ -224,9 +285,7 @@ class Transform:
     def _keep_near(self, fills: np.ndarray) -> None:
         """With no column to go by, nothing speaks for a value far from all that were ever read."""
         columns, gaps = self.columns, self.gaps
-        batch = len(self._tracks.values)
-        low, high = np.tile(columns.extents, batch)
-        low, high = np.fmin(low, self._tracks.extent[0]), np.fmax(high, self._tracks.extent[1])
+        low, high = self._extent()
         cells = np.flatnonzero((fills < low[gaps.track]) | (fills > high[gaps.track]))
         cells = cells[~(columns.circular | columns.counters)[gaps.column[cells]]]
         if not len(cells):
@@ -285,7 +344,7 @@ class Transform:
 
     def _count(
         self, column: int, gaps: Gaps, estimates: np.ndarray, spreads: np.ndarray, lost: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
+    ) -> Counting:
         profile, window = self.columns.profiles[column], self._window
         if not self.columns.learnt:  # a simple fill that never looks ahead holds the last total
             ends = np.where(np.isnan(gaps.before), gaps.after, self._sight(gaps).after)
@@ -306,6 +365,11 @@ class Transform:
             gaps.after_row,
         )
         whole = (first >= window.kept.start) & (stop <= window.kept.stop)
-        return accumulate(
-            profile, gaps, Increments(size, spread, mean, deviation), whole, self._clock, self._day
-        )
+        centre, width = beside_limit(size, spread)
+
+        def counting(noise: np.ndarray | None) -> tuple[np.ndarray, ...]:
+            sizes = size if noise is None else np.maximum(centre + width * noise, 0)
+            increments = Increments(sizes, spread, mean, deviation)
+            return accumulate(profile, gaps, increments, whole, self._clock, self._day)
+
+        return counting

@@ -124,10 +124,17 @@ class Parser:
         self.decoder = Decoder(self.profile, [*self._slots.values()], sample, labels, context)
         self.notes += [note for note in self.decoder.notes if note not in self.notes]
 
-    def patcher(self, flags: bool, interval: bool) -> Patcher:
+    def patcher(self, flags: bool, interval: bool, gap_lengths: bool = False) -> Patcher:
         """What writes fills like the cells read so far."""
         return Patcher(
-            self.source.names, self.names, self.context, flags, interval, self.labels, self.styles()
+            self.source.names,
+            self.names,
+            self.context,
+            flags,
+            interval,
+            self.labels,
+            self.styles(),
+            gap_lengths,
         )
 
     def styles(self) -> list[Style]:

@@ -17,6 +17,7 @@ from kerasimpute.tables.options import ReadOptions, find_columns, left_out
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
 _UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
 _ESTIMATE, _FLAG, _LOWER, _UPPER = "", "_filled", "_lower", "_upper"
+GAP_LENGTH = "_gap_length"
 
 
 @dataclass
@@ -45,9 +46,10 @@ class Patcher:
     Attributes:
         columns: The table's columns that are written, from left to right. Those past the
             table's own are new.
-        new_names: The new columns' names: a model's absent columns, flags and intervals' ends.
+        new_names: The new columns' names: a model's absent columns, flags, intervals' ends and
+            gap lengths.
         outputs: For each of `columns`, its reading and the suffix of its name.
-        is_flag: Which of `columns` are flags.
+        is_flag: Which of `columns` are flags, and `is_whole` which are flags or gap lengths.
         is_text: Which of them must be spelt: words, and numbers with a unit.
     """
 
@@ -60,6 +62,7 @@ class Patcher:
         interval: bool,
         labels: Mapping[str, Sequence[str]] | None = None,
         styles: Sequence[Style] = (),
+        gap_lengths: bool = False,
     ) -> None:
         places, unwritten = {name: place for place, name in enumerate(names)}, set(context)
         written = [at for at, name in enumerate(readings) if name not in unwritten]
@@ -70,7 +73,8 @@ class Patcher:
         outputs = [(at, _ESTIMATE) for at in written]
         for at in written:
             ends = interval and self._labels[at] is None
-            outputs += [(at, suffix) for suffix in [_FLAG] * flags + [_LOWER, _UPPER] * ends]
+            suffixes = [_FLAG] * flags + [_LOWER, _UPPER] * ends + [GAP_LENGTH] * gap_lengths
+            outputs += [(at, suffix) for suffix in suffixes]
         self.outputs = [(readings[at], suffix) for at, suffix in outputs]
         own = [places[readings[at]] for at in written if readings[at] in places]
         self.new_names = [readings[at] + suffix for at, suffix in outputs[len(own) :]]
@@ -80,6 +84,7 @@ class Patcher:
         self._readings = np.array([at for at, _ in outputs], int)
         self._kinds = np.array([suffix for _, suffix in outputs])
         self.is_flag = self._kinds == _FLAG
+        self.is_whole = self.is_flag | (self._kinds == GAP_LENGTH)
         worded = np.array([words is not None for words in self._labels])
         self.most = np.where(worded, 0, [style.most for style in self._styles])
         self._least = np.array([style.least for style in self._styles])
@@ -88,9 +93,9 @@ class Patcher:
 
     def spell(self, values: np.ndarray, outputs: np.ndarray, decimal: str | None) -> pa.Array:
         """The text of values that belong to these of `columns`."""
-        most, least = self.most[self._readings], self._least[self._readings] * ~self.is_flag
+        most, least = self.most[self._readings], self._least[self._readings] * ~self.is_whole
         most = np.where(most == UNROUNDED, _UNKNOWN_DECIMALS, most)
-        most = (most + _FINER_ENDS * np.isin(self._kinds, [_LOWER, _UPPER])) * ~self.is_flag
+        most = (most + _FINER_ENDS * np.isin(self._kinds, [_LOWER, _UPPER])) * ~self.is_whole
         texts = format_numbers(values, most[outputs], least[outputs], decimal)
         for output in np.unique(outputs[self.is_text[outputs]]):
             among, at = outputs == output, self._readings[output]
@@ -102,8 +107,8 @@ class Patcher:
         return texts
 
     def patch(self, *arrays: np.ndarray | None, limits: Sequence[Limits] | None) -> Patch:
-        """The patch for the readings, their fills, and the lower and upper ends, if any."""
-        readings, fills, lower, upper = arrays
+        """For the readings, their fills, and any lower ends, upper ends and gap lengths."""
+        readings, fills, lower, upper, lengths = (*arrays, None)[:5]
         assert readings is not None
         assert fills is not None
         bounds = np.array(
@@ -116,6 +121,8 @@ class Patcher:
         if not self.new_names and np.array_equal(self._readings, np.arange(fills.shape[1])):
             return Patch(values)
         kinds = {_ESTIMATE: values, _FLAG: ~np.isnan(values)}
+        if lengths is not None:
+            kinds[GAP_LENGTH] = np.where(kinds[_FLAG], lengths, 0)
         if lower is not None and upper is not None:
             finer = np.where(self.most == UNROUNDED, UNROUNDED, self.most + _FINER_ENDS)
             # Rounding may carry a fill past an end, unless the interval crosses north.
@@ -130,7 +137,7 @@ class Patcher:
     def withdraw(self, patch: Patch, rows: np.ndarray, reading: str) -> None:
         """Leave a reading's cells in these rows as they are, with no interval."""
         outputs = np.flatnonzero(self._names[self._readings] == reading)
-        patch.values[np.ix_(rows, outputs)] = np.where(self.is_flag[outputs], 0, np.nan)
+        patch.values[np.ix_(rows, outputs)] = np.where(self.is_whole[outputs], 0, np.nan)
 
 
 def context_of(

@@ -102,9 +102,9 @@ class WideTable(Table):
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         parser, grid = self._parser, self.grid
-        patcher = parser.patcher(flags, fills.lower is not None)
+        patcher = parser.patcher(flags, fills.lower is not None, fills.gap_lengths is not None)
         added = grid.added if added_rows else grid.added[:, :0]
-        arrays = self.panel.values, fills.values, fills.lower, fills.upper
+        arrays = self.panel.values, fills.values, fills.lower, fills.upper, fills.gap_lengths
 
         def cells(rows: slice, new: slice) -> np.ndarray:
             positions = np.concatenate([grid.positions(rows), added[POSITION, new]])

@@ -29,9 +29,9 @@ def test_errors_on_a_random_walk_are_what_theory_says(panel_of):
 def test_no_scored_reading_reaches_training(panel_of, monkeypatch):
     seen = {}
 
-    def spy(panel, method, *arguments):
+    def spy(panel, method, *arguments, **options):
         seen[method] = panel.values[:]
-        return learn(panel, "mean" if method == "bridge" else method, *arguments)
+        return learn(panel, "mean" if method == "bridge" else method, *arguments, **options)
 
     monkeypatch.setattr(masked, "learn", spy)
     values = walk()

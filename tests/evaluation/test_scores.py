@@ -32,6 +32,7 @@ def evaluation(linear_errors):
     cells = {
         "method": pd.Categorical(["model"] * 2 + ["linear"] * 2, ["model", "linear"]),
         "column": "level",
+        "gap": 0,
         "gap_length": ["1", "2-3"] * 2,
         "error": errors,
         "error_sd": errors / 10,
@@ -45,10 +46,14 @@ def test_scores_match_numbers_worked_out_by_hand():
     rmse = 12.5**0.5
     assert scores.hidden_cells == 2
     assert scores.by_column.loc["level", "model"].tolist() == pytest.approx(
-        [2, rmse, 3.5, 0.5, 0.5]
+        [2, rmse, 3.5, 0.5, 0.5, -0.5, 1]
     )
-    assert scores.overall.loc["model"].tolist() == pytest.approx([2, rmse / 10, 0.35, 0.5, 0.5])
-    assert scores.by_gap_length.loc["2-3", "model"].tolist() == pytest.approx([1, 0.4, 0.4, 0.5, 0])
+    assert scores.overall.loc["model"].tolist() == pytest.approx(
+        [2, rmse / 10, 0.35, 0.5, 0.5, -0.05, 0.1]
+    )
+    assert scores.by_gap_length.loc["2-3", "model"].tolist() == pytest.approx(
+        [1, 0.4, 0.4, 0.5, 0, -0.4, 0.4]
+    )
 
 
 def test_json_is_strict_when_linear_interpolation_is_exact():

@@ -21,6 +21,7 @@ def verdict_of(errors, longest, covered=0.9, linear=1.0, interval=0.9, cells=100
     table = pd.DataFrame(rows, columns=["method", "column", "gap_rows", "error", "covered"])
     table = table.assign(
         method=pd.Categorical(table["method"], ["model", "linear"]),
+        gap=table.index,
         gap_length=pd.Categorical.from_codes(length_class(table["gap_rows"]), list(LENGTH_CLASSES)),
         error_sd=table["error"],
     )

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from kerasimpute import Imputer
 from kerasimpute.core.limits import Limits
 from kerasimpute.errors import DataError
 from kerasimpute.pipeline.rules import Rules
@@ -44,3 +45,15 @@ def test_bad_rules_are_refused_at_once(settings):
 def test_bounds_overrule_what_the_readings_show(shown, bounds, limits):
     assert Rules(bounds={"a": bounds}).limits("a", shown) == limits
     assert Rules(bounds={"a": bounds}).limits("b", shown) == shown
+
+
+def test_gap_lengths_span_windows_and_stop_at_a_series_ends(hourly, wander, monkeypatch):
+    monkeypatch.setattr("kerasimpute.pipeline.windows.WINDOW_CELLS", 100)
+    table = hourly(a=wander(500))
+    table.iloc[[0, 1, *range(90, 340), 400, 499]] = float("nan")
+    imputer = Imputer("linear", gap_lengths=True).fit(table)
+    lengths = imputer.transform(table)["a_gap_length"]
+    assert lengths.value_counts().to_dict() == {0: 246, 250: 250, 2: 2, 1: 2}
+    assert imputer.get_feature_names_out().tolist() == ["a", "a_gap_length"]
+    with pytest.raises(DataError, match="while a gap lasts"):
+        imputer.stream()

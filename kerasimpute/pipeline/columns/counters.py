@@ -34,7 +34,7 @@ def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
     same = series[1:] == series[:-1]
     before, after = readings[:-1][same], readings[1:][same]
     rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)
-    slips = falls - np.count_nonzero(_resets(before, after))
+    slips = falls - np.count_nonzero(resets(before, after))
     return bool(
         readings.min() >= 0
         and rises >= max(FEWEST_RISES, 2.5 * falls)
@@ -105,7 +105,7 @@ def accumulate(
     onward, backward = start + risen * moves, np.maximum(end - to_rise * moves, np.minimum(end, 0))
     top = np.maximum(start, max(profile.extent, default=np.inf))
     reset = np.where(end >= to_rise, end - to_rise, np.minimum(start + risen, top))
-    cases = [np.isnan(end), np.isnan(start), _resets(start, end)]
+    cases = [np.isnan(end), np.isnan(start), resets(start, end)]
     # Errors in neighbouring increments are partly alike, so they add up faster than in a walk.
     spread = np.select(
         cases,
@@ -128,5 +128,5 @@ def _share(
     return np.divide(past, past + future, out=since / (since + until), where=past + future > 0)
 
 
-def _resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return (after >= 0) & (after < before / 2)

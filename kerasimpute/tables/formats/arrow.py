@@ -65,8 +65,9 @@ def typed_keys(keys: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def new_type(edits: Edits, output: int) -> pa.DataType:
     """The type of a patch's column that the table lacks."""
-    is_flag, is_text = edits.patcher.is_flag[output], edits.patcher.is_text[output]
-    return pa.bool_() if is_flag else pa.string() if is_text else pa.float64()
+    if edits.patcher.is_whole[output]:
+        return pa.bool_() if edits.patcher.is_flag[output] else pa.int64()
+    return pa.string() if edits.patcher.is_text[output] else pa.float64()
 
 
 def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType) -> pa.Array:

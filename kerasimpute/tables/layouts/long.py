@@ -245,11 +245,12 @@ class LongTable(Table):
         source, form, length = self._source, self._log.form, len(self._keys)
         name, interval = source.names[form.value], fills.lower is not None
         finest = Style(max(tag.style.most for tag in self._tags))
-        patcher = _Spelt(source.names, [name], (), flags, interval, styles=[finest])
+        graded = fills.gap_lengths is not None
+        patcher = _Spelt(source.names, [name], (), flags, interval, None, [finest], graded)
         patcher.is_text[0] = not source.holds_numbers(form.value)
         added = self.added if added_rows else self.added[:, :0]
         patch = np.full((length + added.shape[1], len(patcher.columns)), np.nan)
-        patch[np.ix_(np.flatnonzero(self._keys[:, SERIES] >= 0), patcher.is_flag)] = 0
+        patch[np.ix_(np.flatnonzero(self._keys[:, SERIES] >= 0), patcher.is_whole)] = 0
         arrays = [at[:] for at in (fills.values, fills.lower, fills.upper) if at is not None]
         tag_of = np.full(len(self._log.reader.ids), -1)
         for at, tag in enumerate(self._tags):
@@ -277,6 +278,11 @@ class LongTable(Table):
             given = [part[:, None] for part in (readings, *parts)] + [None] * (3 - len(parts))
             values = one.patch(*given, limits=fills.limits and [fills.limits[column]]).values
             values[:, 1 + flags :] *= np.nan if tag.labels else 1
+            if fills.gap_lengths is not None:  # in the tag's own steps, which may be several rows
+                assert self.panel.due is not None
+                stride = np.median(np.diff(np.flatnonzero(self.panel.due[:, column]), prepend=-1))
+                lengths = np.round((fills.gap_lengths[:][cells, column] + 1) / stride - 1).clip(1)
+                values = np.column_stack([values, np.where(np.isnan(values[:, 0]), 0, lengths)])
             if patcher.is_text[0]:
                 filled = ~np.isnan(values[:, 0])
                 numbers = values[filled, 0]

@@ -186,9 +186,10 @@ class JoinedTable(Table):
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         width = len(self.inner.panel.columns)
-        arrays = (fills.values, fills.lower, fills.upper)
-        values, lower, upper = (of if of is None else _Left(of, width) for of in arrays)
-        own = Fills(values, lower, upper, fills.limits and fills.limits[:width], fills.replaces)  # type: ignore[arg-type]
+        arrays = (fills.values, fills.lower, fills.upper, fills.gap_lengths)
+        values, lower, upper, lengths = (of if of is None else _Left(of, width) for of in arrays)
+        limits = fills.limits and fills.limits[:width]
+        own = Fills(values, lower, upper, limits, fills.replaces, lengths)  # type: ignore[arg-type]
         return self.inner.edits(own, flags, added_rows)
 
 

@@ -1,0 +1,69 @@
+"""How often the 90% intervals of sums hold the truth, on the scoreboard's cases with long gaps.
+
+    python benchmarks/sums/coverage.py FOLDER [weeks] [outages]
+
+Only sums that have a hidden cell count, and only their hidden cells, whose truth is known. In a
+table without dates, a day is 24 rows. Whole gaps are those of 4 rows or more.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kerasimpute.methods.fitting import learn
+from kerasimpute.pipeline.draws.sampler import Drawn, draw_panel
+from kerasimpute.pipeline.rules import Rules
+from kerasimpute.tables import ReadOptions, read_table
+
+sys.path.append(str(Path(__file__).parents[1] / "scoreboard"))
+import cases
+
+
+def coverage(case: cases.Case) -> dict[str, float]:
+    options = ReadOptions(series="series" if "series" in case.test else None)
+    panel, truth = (read_table(table, options).panel for table in (case.test, case.truth))
+    training = panel if case.train is None else read_table(case.train, options).panel
+    model, parts = learn(training, "pretrained", Rules()), []
+
+    def keep(drawn: Drawn) -> None:
+        errors = np.hstack([*drawn.draws]) - truth.values[:][drawn.rows, drawn.columns, None]
+        parts.append(pd.DataFrame(errors, [drawn.columns, drawn.rows]))
+
+    draw_panel(panel, model, Rules(), 100, 0, keep, just_fitted=case.train is None)
+    errors = pd.concat(parts).sort_index()
+    column, row = (errors.index.get_level_values(at).to_numpy() for at in (0, 1))
+    track = column * len(panel.edges) + np.searchsorted(panel.edges, row, "right")
+    day = row // 24 if panel.clock is None else panel.clock[:][row] // 86400
+    gap = np.cumsum((np.diff(row, prepend=-2) != 1) | (np.diff(track, prepend=-1) != 0))
+    quantity = np.isin(panel.columns, model.metadata.columns_of("quantity"))[column]
+    scored, found = quantity & errors[0].notna().to_numpy(), {}
+    for name, key, cells in (
+        ("day", day, scored),
+        ("week", (day + 3) // 7, scored),
+        ("gap", gap, scored & (np.bincount(gap)[gap] >= 4)),
+    ):
+        sums = errors[cells].groupby([track[cells], key[cells]]).sum()
+        low, high = np.quantile(sums, [0.05, 0.95], axis=1, method="weibull")
+        found[name] = np.mean((low <= 0) & (high >= 0))
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("kinds", nargs="*", default=["weeks", "outages"])
+    options = parser.parse_args()
+    for kind in options.kinds:
+        names = [name for its, name in cases.SPLIT_CASES + cases.WHOLE_CASES if its == kind]
+        rows = {name: coverage(*cases.build(kind, name, options.folder)) for name in names}
+        table = pd.DataFrame(rows).rename_axis(columns=kind)
+        print(table.assign(mean=table.mean(axis=1)).T.round(3), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""Deviations that keep within a column's limits, and still average to nothing."""
+
+from __future__ import annotations
+
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+FAR, FAINTEST, MOST_STRETCH = 4.0, -2.0, 2.5
+
+
+def beside_limit(room: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and deviation of a normal value that has the mean `room`, and about this
+    `spread`, once it is cut off at 0. Cutting off alone would add rain to every dry hour.
+    """
+    centres, means, ratios = _cut_normal()
+    ratio = room / (spread := spread.clip(1e-150))
+    mean = np.interp(ratio, ratios, means)
+    deviation = spread * np.minimum(ratio.clip(ratios[0]) / mean, MOST_STRETCH)
+    centre, far = deviation * np.interp(room / deviation, means, centres), ratio >= FAR
+    return np.where(far, room, centre), np.where(far, spread, deviation)
+
+
+@cache
+def _cut_normal() -> tuple[np.ndarray, ...]:
+    """Centres of a unit normal cut off at 0, its means, and those over its deviations."""
+    centres, normal = np.linspace(FAINTEST, FAR + 1, 141), NormalDist()
+    above, density = (np.array([*map(function, centres)]) for function in (normal.cdf, normal.pdf))
+    means = centres * above + density
+    return centres, means, means / np.sqrt(centres * means + above - means**2)

@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kerasimpute import DataError, Imputer, totals
+from kerasimpute.pipeline import windows
+
+
+def test_totals_match_numbers_worked_out_by_hand():
+    days = pd.date_range("2024-01-28", periods=6)
+    table = pd.DataFrame(
+        {
+            "time": [*days, *days],
+            "site": ["a"] * 6 + ["b"] * 6,
+            "flow": [1, 2, np.nan, 4, 5, 6, 10, 30, 20, 40, 50, 70],
+            "level": np.arange(12.0) ** 2,
+        }
+    )
+    found = totals(table, "month", sum="flow", mean="level", series="site", method="linear")
+    assert found["site"].tolist() == ["a", "a", "b", "b"]
+    assert found["period"].astype(str).tolist() == ["2024-01-01", "2024-02-01"] * 2
+    assert found["rows"].tolist() == [4, 2, 4, 2]
+    assert found["flow"].tolist() == [10, 11, 100, 120]
+    assert found["level"].tolist() == [3.5, 20.5, 57.5, 110.5]
+    assert found["flow_filled"].tolist() == [0.25, 0, 0, 0]
+    assert (found["flow_upper"] > found["flow_lower"]).tolist() == [True, False, False, False]
+    weeks = totals(table, "week", series="site", method="linear")
+    assert weeks["period"].astype(str).tolist()[:2] == ["2024-01-22", "2024-01-29"]
+
+
+@pytest.mark.parametrize("by", ["day", "week"])
+def test_intervals_cover_nine_in_ten_sums_when_errors_last(hourly, rng, by):
+    slow = pd.DataFrame(rng.normal(size=(6720, 5))).ewm(alpha=0.02).mean() * 10
+    truth = hourly(**(slow + rng.normal(size=slow.shape) / 2).add_prefix("c"))
+    hidden = np.repeat(rng.random((112, 5)) < 0.2, 60, axis=0)
+    found, true = totals(truth.mask(hidden), by), totals(truth, by)
+    inside = [
+        true[name].between(found[f"{name}_lower"], found[f"{name}_upper"])[
+            found[f"{name}_filled"] > 0
+        ]
+        for name in truth
+    ]
+    assert 0.84 <= pd.concat(inside).mean() <= 0.97
+
+
+def test_intervals_are_those_of_the_draws_across_windows(hourly, wander, rng, monkeypatch):
+    monkeypatch.setattr(windows, "WINDOW_CELLS", 600)
+    table = hourly(a=wander(1000), meter=rng.gamma(2, size=1000).cumsum())
+    table.iloc[[*range(280, 330), *range(400, 460), 700]] = np.nan
+    imputer = Imputer("linear").fit(table)
+    found = totals(table, "day", model=imputer, draws=39)
+    draws = imputer.sample(table, 39)
+    sums = np.sort([one.assign(meter=one["meter"].diff()).resample("D").sum() for one in draws], 0)
+    for at, name in enumerate(table):
+        lower, upper = np.fmin(sums[1, :, at], found[name]), np.fmax(sums[-2, :, at], found[name])
+        np.testing.assert_allclose(found[f"{name}_lower"], lower, atol=1e-9)
+        np.testing.assert_allclose(found[f"{name}_upper"], upper, atol=1e-9)
+
+
+def test_a_counters_sum_is_its_rise_through_resets(hourly, rng):
+    steps = rng.gamma(2, size=(20, 24))
+    table = hourly(today=steps.cumsum(axis=1).ravel(), meter=steps.cumsum())
+    table.iloc[100:110] = np.nan
+    found = totals(table, "day", method="linear")[1:]
+    for name in table:
+        for end in ("", "_lower", "_upper"):  # the readings around the gap settle its rise
+            np.testing.assert_allclose(found[name + end], steps.sum(axis=1)[1:])
+
+
+def test_a_period_with_a_gap_left_empty_has_no_total(hourly, wander):
+    table = hourly(a=wander(96))
+    table.iloc[[3, *range(30, 40)]] = np.nan
+    found = totals(table, "day", max_gap=2, method="linear")
+    assert found["a"].isna().tolist() == found["a_upper"].isna().tolist() == [0, 1, 0, 0]
+
+
+def test_faulty_readings_in_a_total_are_told_of(hourly, wander):
+    table = hourly(a=wander(500))
+    table.iloc[100] = 1e6
+    with pytest.warns(UserWarning, match="clean=True"):
+        assert totals(table, method="linear")["a"].item() > 9e5
+    assert totals(table, method="linear", clean=True)["a"].item() < 1e3
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"by": "fortnight"}, "is no period"),
+        ({"sum": "aa"}, "no column 'aa'"),
+        ({"sum": "a", "mean": "a"}, "both a sum and a mean"),
+        ({"mean": "b", "circular": "b"}, "is an angle"),
+        ({"sum": "b", "columns": "a"}, "not among the columns to fill"),
+        ({"draws": 5}, "from 19 to"),
+    ],
+)
+def test_what_has_no_total_is_refused(hourly, wander, settings, message):
+    with pytest.raises(DataError, match=message):
+        totals(hourly(a=wander(50), b=wander(50) + 9), method="linear", **settings)
+
+
+def test_periods_need_dates():
+    with pytest.raises(DataError, match="no dates"):
+        totals(np.arange(9.0), "day")
