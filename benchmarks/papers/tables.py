@@ -13,13 +13,17 @@ from benchmarks.results import geometric_mean
 
 HERE = Path(__file__).parent
 EARLIER = "†"  # marks a figure of release 0.3
+ABLATIONS = ["RATAI", "no unit", "no attention"]
 ONE_WAY = {"BRITS": "BRITS, past only", "SAITS": "SAITS, past only", "linear": "last value"}
 
 
-def results(paper: str) -> pd.DataFrame:
+def results(paper: str, methods: list[str]) -> pd.DataFrame:
     """The latest run of each method on each case."""
-    earlier = pd.read_csv(HERE / "release-0.3.csv").assign(mark=EARLIER)
-    runs = pd.concat([earlier, pd.read_csv(RESULTS).assign(mark="")])
+    runs = pd.read_csv(HERE / "release-0.3.csv").assign(mark=EARLIER)
+    latest = pd.read_csv(RESULTS).assign(mark="")
+    # RATAI had limits in release 0.3, so its ablations of then are compared with it as it was.
+    if methods != ABLATIONS or set(methods) <= set(latest["method"]):
+        runs = pd.concat([runs, latest])
     runs = runs.drop_duplicates(list(Job._fields), keep="last").query("paper == @paper")
     one_way = runs.assign(method=runs["method"].map(ONE_WAY), rmse=runs["one_way_rmse"])
     return pd.concat([runs, one_way.dropna(subset="method")])
@@ -27,7 +31,7 @@ def results(paper: str) -> pd.DataFrame:
 
 def errors(paper: str, methods: list[str]) -> pd.DataFrame:
     """The cases of the second method. The last row compares each with the first, where both ran."""
-    runs = results(paper).pivot(index=["table", "missing"], columns="method")
+    runs = results(paper, methods).pivot(index=["table", "missing"], columns="method")
     rmse = runs["rmse"].reindex(columns=methods).reindex(PAPERS[paper][0], level="table")
     rmse = rmse.dropna(subset=methods[1])
     marks = runs["mark"].reindex_like(rmse).fillna("")
@@ -52,7 +56,7 @@ MICE = ["MICE linear", "MICE ridge", "MICE lasso"]
 TABLES = {
     "ratai": partial(errors, "ratai", ["RATAI", "BRITS", "SAITS", "linear", *ONE_WAY.values()]),
     "rivals": partial(errors, "ratai", ["RATAI", "GRU-D", "US-GAN", "M-RNN"]),
-    "ablations": partial(errors, "ratai", ["RATAI", "no unit", "no attention"]),
+    "ablations": partial(errors, "ratai", ABLATIONS),
     "attention": attention,
     "cda": partial(errors, "cda", ["CDA", *MICE, "MLP", "linear", "CDA 90%", "paper's recipe"]),
 }
