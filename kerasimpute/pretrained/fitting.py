@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.limits import outliers
-from kerasimpute.core.masking import hold_out
+from kerasimpute.core.masking import random_runs
 from kerasimpute.core.metadata import HeldOutError, Metadata
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
-from kerasimpute.pretrained.examples import Examples, weighted_examples
-from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, load_network, run, session, solve
+from kerasimpute.pretrained.examples import Examples
+from kerasimpute.pretrained.graphs import Arrays, load_network
 from kerasimpute.pretrained.predictor import FittedPretrained
-from kerasimpute.statistics.corrections import fit_corrections, interval_factors
-from kerasimpute.statistics.scaling import fit_scaling, standardise
+from kerasimpute.pretrained.training_table import TrainingTable
+from kerasimpute.statistics.corrections import (
+    CORRECTIONS,
+    fit_corrections,
+    interval_factors,
+    log_outage_factors,
+)
+from kerasimpute.statistics.scaling import fit_scaling
 from kerasimpute.statistics.seasons import place_span
-from kerasimpute.statistics.table_fit import fit_table
-from kerasimpute.statistics.tiles import Tiles, cut_into_tiles
-from kerasimpute.statistics.weights import ScalingWeights, TableFit
+from kerasimpute.statistics.tiles import cut_into_tiles
+from kerasimpute.statistics.weights import TableFit
 
 METHOD = "pretrained"
 MOST_CELLS, FEWEST_ROWS = 500_000, 3000
 REFIT_CELLS = 60_000  # in a larger table, the hidden cells are not missed
 FEWEST_CELLS = 10
 CONTEXT_ROWS, MOST_CONTEXT_ROWS = 272, 640
+OUTAGE_CELLS, OUTAGE_SHARE = 24_000, 0.3
 FITS_AN_EFFORT = 4
 
 # From the network's weights, and examples to learn from and to be judged on, to better weights.
@@ -48,7 +52,7 @@ def fit_pretrained(
     scaling = fit_scaling(values, options.limits)
     clock = None if sample.clock is None else sample.clock[:]
     rng = np.random.default_rng(options.seed)
-    table = _Table(cut_into_tiles(values, clock, sample.edges), scaling, span, rng)
+    table = TrainingTable(cut_into_tiles(values, clock, sample.edges), scaling, span, rng)
 
     hidden, network = table.hide(), load_network()
     shown = table.without(hidden)
@@ -57,7 +61,7 @@ def fit_pretrained(
         masks = (shown.hide() for _ in range(round(FITS_AN_EFFORT * options.effort)))
         training = [shown.examples(shown.without(mask).fit(), mask) for mask in masks if mask.any()]
         network = tune(network, training, table.examples(fit, hidden))
-    corrections, factors, held_out = table.measure(fit, network, hidden)
+    corrections, factors, held_out = _calibrated(table, fit, network, hidden)
     if hidden.any() and np.count_nonzero(table.tiles.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = table.fit()
     rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
@@ -69,71 +73,31 @@ def fit_pretrained(
     )
 
 
-@dataclass(frozen=True)
-class _Table:
-    """Tiles of readings. A mask of `hidden` cells is shaped as they are."""
+def _calibrated(
+    table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray
+) -> tuple[np.ndarray | float, tuple[float, ...], HeldOutError | None]:
+    """What to add to the fit's corrections, the intervals' factors, and the error."""
+    entries, needed, sizes, ways, scored = table.errors(fit, network, hidden)
+    by_line = (interpolate(table.without(hidden).channels) - table.channels)[scored]
+    both = ~np.isnan(by_line)  # a series in which the column is wholly hidden has no line
+    if both.sum() < FEWEST_CELLS:
+        return 0.0, interval_factors(np.empty(0)), None
+    rows = np.flatnonzero(scored) // scored.shape[2]
+    halves, channels = rows * 8 // (rows[-1] + 1) % 2, scored.shape[2]
+    corrections, errors = fit_corrections(entries, needed, sizes, ways, halves, channels)
+    factors = np.exp(corrections[..., CORRECTIONS.index("log_factor")]).ravel()
 
-    tiles: Tiles
-    scaling: ScalingWeights
-    span: int
-    rng: np.random.Generator
-
-    @property
-    def channels(self) -> np.ndarray:
-        return standardise(self.tiles.values, self.scaling)
-
-    def hide(self) -> np.ndarray:
-        return hold_out(~np.isnan(self.tiles.values), self.tiles.inside, self.rng)
-
-    def without(self, hidden: np.ndarray) -> _Table:
-        return replace(
-            self, tiles=self.tiles._replace(values=np.where(hidden, np.nan, self.tiles.values))
+    if len(table.scaling.order) > 1:
+        # Where columns inform one another, their other gaps say little of an outage of them all.
+        part = table.part(OUTAGE_CELLS)
+        tiles, length, _ = part.tiles.values.shape
+        outages = random_runs((tiles, length, 1), OUTAGE_SHARE, min(96, length // 4), table.rng)
+        out = part.errors(fit._replace(corrections=fit.corrections + corrections), network, outages)
+        misses = np.abs(out.needed) / out.sizes / factors[out.entries]
+        corrections[..., CORRECTIONS.index("log_outage_factor")] = log_outage_factors(
+            out.entries, misses
         )
 
-    def fit(self) -> TableFit:
-        return fit_table(
-            self.tiles._replace(values=self.channels), self.scaling, self.span, solve, self.rng
-        )
-
-    def examples(self, fit: TableFit, hidden: np.ndarray) -> Examples:
-        truth, values = self.channels, self.without(hidden).channels
-        cells = np.flatnonzero(np.isnan(values) & ~np.isnan(truth)).astype("int32")
-        seen = run(FEATURES, fit, values=values, clock=self.tiles.clock, cells=cells)
-        return weighted_examples(seen, truth.ravel()[cells], cells % truth.shape[2])
-
-    def measure(
-        self, fit: TableFit, network: Arrays, hidden: np.ndarray
-    ) -> tuple[np.ndarray | float, tuple[float, ...], HeldOutError | None]:
-        """What to add to the fit's corrections, the intervals' factors, and the error."""
-        shown, truth = self.without(hidden), self.channels
-        channels = truth.shape[2]
-        line = interpolate(shown.channels)
-        # A constant column never misses, and one that is wholly hidden has no line to beat.
-        varies = np.ptp(np.nan_to_num(truth), axis=(0, 1)) > 0
-        scored = np.isnan(shown.channels) & ~np.isnan(truth) & varies
-        if np.count_nonzero(scored & ~np.isnan(line)) < FEWEST_CELLS:
-            return 0.0, interval_factors(np.empty(0)), None
-
-        def estimate(piece: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-            readings, clock, scored = piece
-            names = "positions", "entries", "estimates", "sizes", "ways"
-            positions, *cells = run(
-                MODEL, fit, names, readings=readings, clock=clock, **network
-            ).values()
-            return [part[..., scored.ravel()[positions]] for part in cells]
-
-        session(MODEL)
-        pieces = in_parallel(estimate, split(shown.tiles.values, self.tiles.clock, scored))
-        entries, estimates, sizes, ways = (
-            np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
-        )
-        rows = np.flatnonzero(scored) // channels
-        halves = rows * 8 // (rows[-1] + 1) % 2
-        corrections, errors = fit_corrections(
-            entries, truth[scored] - estimates, sizes, ways, halves, channels
-        )
-        misses = np.abs(errors) / sizes / np.exp(corrections[..., 0].ravel()[entries])
-        by_line = (line - truth)[scored]
-        both = ~np.isnan(by_line)
-        rmse = (float(np.sqrt(np.mean(np.square(error[both])))) for error in (errors, by_line))
-        return corrections, interval_factors(misses), HeldOutError(int(both.sum()), *rmse)
+    rmse = (float(np.sqrt(np.mean(np.square(error[both])))) for error in (errors, by_line))
+    held_out = HeldOutError(int(both.sum()), *rmse)
+    return corrections, interval_factors(np.abs(errors) / sizes / factors[entries]), held_out

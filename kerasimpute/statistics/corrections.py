@@ -18,10 +18,19 @@ CANDIDATES = (
     "to_wide_shifted_zero",
     "to_wide_shifted_level_regression",
 )
-# The logarithm of a factor for the spread; then the share of the way to each other fill.
-CORRECTIONS = ("log_factor", "to_smoother", "to_line", "to_smoothed", *CANDIDATES)
+# The logarithms of a factor for the spread, and of a further one in a row with no reading; then the
+# share of the way to each other fill.
+CORRECTIONS = (
+    "log_factor",
+    "log_outage_factor",
+    "to_smoother",
+    "to_line",
+    "to_smoothed",
+    *CANDIDATES,
+)
 # `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
 KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one in np.eye(3)]).T
+WORTH = 1 / np.sqrt(2 * DEPTHS - 1)  # of one cell: those of a gap err together
 # What the pretrained values are worth, in independent cells: for the table, and for each channel.
 FILL_PRIOR, SPREAD_PRIOR = (30.0, 300.0), (100.0, 100.0)
 SHAPE_PRIOR = 500.0
@@ -61,7 +70,7 @@ def fit_corrections(
         halves: Which of two halves the cell is in. A gap should not straddle them.
     """
     channel, depth = np.divmod(entries, len(DEPTHS))
-    worth = 1 / np.sqrt(2 * DEPTHS[depth] - 1)  # the cells of a gap err together
+    worth = WORTH[depth]
     # Between squared and relative error, or a few cells would decide for all.
     scale = np.sqrt((sizes**2 + np.mean(sizes**2)) / 2 * np.hypot(1, needed / sizes / 3))
     x = (KINDS[depth][:, :, None] * ways.T[:, None]).reshape(len(needed), -1)
@@ -74,14 +83,18 @@ def fit_corrections(
     crossed = np.array([_shrunk_fit(half) for half in moments[::-1]])
     errors = needed - (x * crossed[halves, channel]).sum(axis=1)
     weights = _shrunk_fit(moments.sum(axis=0)).reshape(channels, KINDS.shape[1], -1)
-    if np.sum(worth * np.square(errors / scale)) > (1 - LEAST_GAIN) * np.sum(
-        worth * np.square(needed / scale)
-    ):
+    after, before = (np.sum(worth * np.square(error / scale)) for error in (errors, needed))
+    if after > (1 - LEAST_GAIN) * before:
         errors, weights = needed, 0 * weights
-    log_factors = _log_factors(channel, KINDS[depth], np.abs(errors) / sizes, worth, channels)
-    return (KINDS @ np.concatenate([log_factors[..., None], weights], axis=2)).astype(
-        "float32"
-    ), errors
+    factors = _log_factors(channel, KINDS[depth], np.abs(errors) / sizes, worth, channels)
+    by_kind = np.concatenate([np.stack([factors, 0 * factors], axis=2), weights], axis=2)
+    return (KINDS @ by_kind).astype("float32"), errors
+
+
+def log_outage_factors(entries: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """By depth, from errors over their expected sizes in rows that were wholly hidden."""
+    depth = entries % len(DEPTHS)
+    return KINDS @ _log_factors(0 * depth, KINDS[depth], misses, WORTH[depth], 1)[0]
 
 
 def interval_factors(misses: np.ndarray) -> tuple[float, ...]:

@@ -14,11 +14,11 @@ def corrected(needed, ways):
 
 @pytest.fixture
 def ways():
-    return np.random.default_rng(0).normal(size=(len(CORRECTIONS) - 1, CELLS))
+    return np.random.default_rng(0).normal(size=(len(CORRECTIONS) - 2, CELLS))
 
 
 def test_fills_give_way_to_a_line_that_is_right(ways):
-    weights, errors = corrected(ways[CORRECTIONS.index("to_line") - 1], ways)
+    weights, errors = corrected(ways[CORRECTIONS.index("to_line") - 2], ways)
     assert weights["to_line"] > 0.9
     assert np.std(errors) < 0.15
 

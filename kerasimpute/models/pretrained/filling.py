@@ -48,14 +48,17 @@ def fill(
     entry = ops.cast(entry[0], "int32")
 
     # The network takes one cell at a time, so its shifts can be rougher than a smooth series is.
-    nearby = MissingCells(positions, edges).later(shifts(*SMOOTHED_OVER))
+    missing = MissingCells(positions, edges)
+    nearby = missing.later(shifts(*SMOOTHED_OVER))
     around = ops.sum(pick(scattered(shift[0], positions, known), nearby), axis=0, keepdims=True)
     smoothed = (around + shift) / (len(SMOOTHED_OVER) + 1)
     ways = [ops.zeros_like(shift), to_line, smoothed]
     ways = ops.concatenate(
         [ops.concatenate(ways) - shift, 2 * size * ops.tanh((candidates - shift) / (2 * size))]
     )
-    log_factor, weights = ops.split(look_up(fit.corrections, entry, len(CORRECTIONS)), [1])
+    corrections = look_up(fit.corrections, entry, len(CORRECTIONS))
+    log_factor, log_outage_factor, weights = ops.split(corrections, [1, 2])
+    log_factor += log_outage_factor * (1 - pick(ops.max(known, axis=2), missing.row))
     shift = shift[0] + ops.sum(weights * ways, axis=0)
 
     estimates = describer.in_range(describer.filled + scattered(shift, positions, known))

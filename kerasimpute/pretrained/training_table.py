@@ -1,0 +1,91 @@
+"""The readings that the pretrained model is fitted to, some of which can be hidden from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kerasimpute.core.masking import hold_out
+from kerasimpute.core.parallel import in_parallel, split
+from kerasimpute.pretrained.examples import Examples, weighted_examples
+from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
+from kerasimpute.statistics.scaling import standardise
+from kerasimpute.statistics.table_fit import fit_table
+from kerasimpute.statistics.tiles import Tiles
+from kerasimpute.statistics.weights import ScalingWeights, TableFit
+
+FEWEST_PART_ROWS = 384
+
+
+class Errors(NamedTuple):
+    """The model on hidden cells; `corrections.fit_corrections` says what the first four are."""
+
+    entries: np.ndarray
+    needed: np.ndarray
+    sizes: np.ndarray
+    ways: np.ndarray
+    scored: np.ndarray  # the `[tile, time, channel]` mask of those cells
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """Tiles of readings. A mask of `hidden` cells is shaped as they are."""
+
+    tiles: Tiles
+    scaling: ScalingWeights
+    span: int
+    rng: np.random.Generator
+
+    @property
+    def channels(self) -> np.ndarray:
+        return standardise(self.tiles.values, self.scaling)
+
+    def hide(self) -> np.ndarray:
+        return hold_out(~np.isnan(self.tiles.values), self.tiles.inside, self.rng)
+
+    def without(self, hidden: np.ndarray) -> TrainingTable:
+        return replace(
+            self, tiles=self.tiles._replace(values=np.where(hidden, np.nan, self.tiles.values))
+        )
+
+    def fit(self) -> TableFit:
+        return fit_table(
+            self.tiles._replace(values=self.channels), self.scaling, self.span, solve, self.rng
+        )
+
+    def examples(self, fit: TableFit, hidden: np.ndarray) -> Examples:
+        truth, values = self.channels, self.without(hidden).channels
+        cells = np.flatnonzero(np.isnan(values) & ~np.isnan(truth)).astype("int32")
+        seen = run(FEATURES, fit, values=values, clock=self.tiles.clock, cells=cells)
+        return weighted_examples(seen, truth.ravel()[cells], cells % truth.shape[2])
+
+    def errors(self, fit: TableFit, network: Arrays, hidden: np.ndarray) -> Errors:
+        shown, truth = self.without(hidden), self.channels
+        # A constant column never misses, and would only narrow the others' intervals.
+        varies = np.ptp(np.nan_to_num(truth), axis=(0, 1)) > 0
+        scored = np.isnan(shown.channels) & ~np.isnan(truth) & varies
+
+        def estimate(piece: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+            readings, clock, scored = piece
+            names = "positions", "entries", "estimates", "sizes", "ways"
+            outputs = run(MODEL, fit, names, readings=readings, clock=clock, **network)
+            positions, *cells = outputs.values()
+            return [part[..., scored.ravel()[positions]] for part in cells]
+
+        session(MODEL)  # or each thread would open one
+        pieces = in_parallel(estimate, split(shown.tiles.values, self.tiles.clock, scored))
+        entries, estimates, sizes, ways = (
+            np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
+        )
+        return Errors(entries, truth[scored] - estimates, sizes, ways, scored)
+
+    def part(self, cells: int) -> TrainingTable:
+        """About this many cells, from the starts of evenly spaced tiles."""
+        values, clock, lengths = self.tiles
+        rows = max(cells // values.shape[2], 2 * FEWEST_PART_ROWS)
+        length = min(values.shape[1], max(rows // len(values), FEWEST_PART_ROWS))
+        some = slice(None, None, max(1, len(values) * length // rows))
+        tiles = Tiles(values[some, :length], clock[some, :length], lengths[some].clip(max=length))
+        return replace(self, tiles=tiles)
