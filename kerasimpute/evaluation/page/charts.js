@@ -63,10 +63,18 @@ function span(range = view.range ?? wholeRange(), more = 1) {
   return [start, after < 0 ? end : Math.min(Math.max(first + after + more, start + 1), end)];
 }
 
-function timeAxis() {
+function timeAxis(element) {
   const range = (view.range ?? wholeRange()).map(toAxis);
   const format = { clock: "%H:%M:%S", number: "~f", row: ",~f" }[page.axis.kind];
-  return { type: dated ? "date" : "linear", tickformat: format, range, showgrid: false, zeroline: false };
+  return {
+    type: dated ? "date" : "linear",
+    tickformat: format,
+    tickangle: 0,
+    nticks: Math.ceil(plotWidth(element) / 100),
+    range,
+    showgrid: false,
+    zeroline: false,
+  };
 }
 
 /** The chosen series' longest gap in a column. */
@@ -111,10 +119,10 @@ function drawGapMap(element) {
     Array.from({ length: stop - start + 1 }, (_, i) => edgeBefore(start + i)),
     ((right - left) / plotWidth(element)) * FINEST_CELL,
     (column) => field("missing", column).subarray(start, stop),
-    (first, last) => spellTimes(from[start + first], to[start + last]),
+    (first, last) => hoverTimes(from[start + first], to[start + last]),
   );
   const text = plain(dated ? `time (${page.axis.label})` : page.axis.label);
-  const xaxis = { ...timeAxis(), title: { text, font: { size: 12 }, standoff: 6 } };
+  const xaxis = { ...timeAxis(element), title: { text, font: { size: 12 }, standoff: 6 } };
   return plot(element, [{ ...map, x: map.x.map(toAxis) }], mapLayout(element, xaxis, markedGap()));
 }
 
@@ -129,7 +137,12 @@ function drawColumn(element, column) {
     ...(words && { tickvals: [...words.keys()], ticktext: shorten(words, 8).map(plain) }),
   };
   const shapes = view.marked === column ? markedGap() : [];
-  return plot(element, columnTraces(column, span()), { height: 190, xaxis: timeAxis(), yaxis, shapes });
+  return plot(element, columnTraces(column, span()), {
+    height: 190,
+    xaxis: timeAxis(element),
+    yaxis,
+    shapes,
+  });
 }
 
 function drawSeriesMap(element) {
@@ -138,7 +151,7 @@ function drawSeriesMap(element) {
     [...series.keys(), series.length].map((at) => at - 0.5),
     (series.length / plotWidth(element)) * FINEST_CELL,
     (column) => field("bySeries", column),
-    (first, last) => (first === last ? series[first] : `${series[first]} to ${series[last]}`),
+    (first, last) => plain(first === last ? series[first] : `${series[first]} to ${series[last]}`),
   );
   const every = Math.ceil(series.length / Math.min(12, plotWidth(element) / 50));
   const tickvals = [...series.keys()].filter((at) => at % every === 0);

@@ -58,7 +58,9 @@ const wholeDays = dated && from.every((at) => at % 86_400_000 === 0);
 
 function spellTime(at) {
   if (!dated) return String(Number(at.toPrecision(15)));
-  const [day, clock] = toAxis(at).replace(/(:00)?\.000$/, "").split("T");
+  const [day, clock] = toAxis(at)
+    .replace(/(:00)?\.000$/, "")
+    .split("T");
   return page.axis.kind === "clock" ? clock : wholeDays ? day : `${day} ${clock}`;
 }
 
@@ -66,6 +68,12 @@ function spellTimes(first, last) {
   const times = first === last ? spellTime(first) : `${spellTime(first)} to ${spellTime(last)}`;
   return dated ? `${times} (${page.axis.label})` : `${page.axis.label} ${times}`;
 }
+
+/** Short lines, since a hover is not wrapped to fit a phone. */
+const hoverTimes = (first, last) => {
+  const text = plain(spellTimes(first, last));
+  return text.length > 36 ? text.replace(" (", "<br>(") : text;
+};
 
 /** Values are packed in units of their column's last decimal. */
 const toValue = (column, digits) => Number((digits / 10 ** page.decimals[column]).toPrecision(15));

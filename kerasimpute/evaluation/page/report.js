@@ -115,7 +115,9 @@ byId("filter").oninput = ({ target }) => {
   show({ filter: target.value });
   if (view.filter) bringIntoView(figures.find(({ hidden }) => !hidden));
 };
-byId("error-column")?.addEventListener("change", ({ target }) => show({ errorColumn: target.value }));
+byId("error-column")?.addEventListener("change", ({ target }) =>
+  show({ errorColumn: target.value }),
+);
 byId("series")?.addEventListener("change", ({ target }) => findSeries(target.value));
 byId("series")?.addEventListener("blur", ({ target }) => (target.value = page.series[view.series]));
 

@@ -20,7 +20,7 @@ function columnTraces(column, [start, stop]) {
   ]);
   const exact = size === 1 && page.pool === 1;
   const x = groups.map(([first, end]) => toAxis((from[first] + to[end - 1]) / 2));
-  const when = groups.map(([first, end]) => spellTimes(from[first], to[end - 1]));
+  const when = groups.map(([first, end]) => hoverTimes(from[first], to[end - 1]));
   const extremes = (name, pick) =>
     groups.map((group) => extreme(field(name, column).subarray(...group), pick));
   const [readings, fills, band, doubts] = ["reading", "fill", "band", "doubt"].map((name) =>
@@ -35,7 +35,7 @@ function columnTraces(column, [start, stop]) {
     low[i] === null ? "" : `<br>${label}: ${plain(spellValues(column, low[i], high[i]))}`;
   const text = when.map(
     (times, i) =>
-      plain(times) +
+      times +
       line(exact ? "reading" : "readings", readings, i) +
       line(exact ? `doubted (${page.faults[faults[i]]})` : "doubted", doubts, i) +
       line(exact ? "fill" : "fills", fills, i) +
@@ -54,7 +54,9 @@ function columnTraces(column, [start, stop]) {
   const [least, most] = [Math.min(...believed), Math.max(...believed)];
   const room = (most - least || 1) / 2;
   const pin = (value) =>
-    value === null || !believed.length ? value : Math.min(Math.max(value, least - room), most + room);
+    value === null || !believed.length
+      ? value
+      : Math.min(Math.max(value, least - room), most + room);
   const pinned = doubts.map((ends) => ends.map(pin));
   const symbols = points(doubts).y.map((value) =>
     value === pin(value) ? "x" : value > most ? "triangle-up" : "triangle-down",
@@ -134,7 +136,7 @@ function shareMap(edges, finest, shares, where) {
   const cells = cuts.map((cut, i) => [cut, cuts[i + 1] ?? edges.length - 1]);
   const mean = (values) => values.reduce((sum, share) => sum + share) / values.length;
   const z = page.columns.map((_, at) => cells.map((cell) => mean(shares(at).subarray(...cell))));
-  const places = cells.map(([first, end]) => plain(where(first, end - 1)));
+  const places = cells.map(([first, end]) => where(first, end - 1));
   const percent = (share) =>
     share > 0 && share < 0.001 ? "under 0.1%" : `${Number((100 * share).toFixed(1))}%`;
   return {
