@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from kerasimpute.api.evaluation import Data, Model, open_model, open_table
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.evaluation.timeline import unrolled_band
-from kerasimpute.tables import Panel
+from kerasimpute.tables import Panel, Table
 from kerasimpute.tables.options import find_columns
 
 READING, FILL, BAND = "#2166ac", "#d95f02", "#f6c9a3"
@@ -31,7 +31,8 @@ MAP_COLOURS = LinearSegmentedColormap.from_list("missing", [BAND, FILL, "#7f2704
 
 def plot_gaps(data: Data, **settings: Any) -> Figure:
     """A map of the gaps: a line for each column, with time across and the series side by side."""
-    panel = open_table(data, settings).panel
+    table = open_table(data, settings)
+    panel = table.panel
     missing = np.isnan(panel.values[:])
     rows, width = missing.shape
     edges = np.unique(np.linspace(0, rows, MAP_POINTS + 1).astype(int))
@@ -41,7 +42,7 @@ def plot_gaps(data: Data, **settings: Any) -> Figure:
         figsize=(10, 1.5 + min(width, MOST_LABELS) / 5), layout="constrained"
     )
     if len(panel.series) == 1:
-        times = _times(panel, slice(0, rows))
+        times = _times(table, slice(0, rows))
         x = np.append(times, times[-1] + (times[-1] - times[0]) / max(rows - 1, 1))[edges]
     else:
         x = edges
@@ -72,9 +73,10 @@ def plot_fills(
         columns: The columns to draw. By default, the twelve with the most gaps.
         series_id: The series to draw. By default, the first.
     """
-    panel = open_table(data, settings).panel
+    table = open_table(data, settings)
+    panel = table.panel
     rows = _series_rows(panel, series_id)
-    times, readings = _times(panel, rows), panel.values[rows]
+    times, readings = _times(table, rows), panel.values[rows]
     chosen = find_columns(
         [columns] if isinstance(columns, str) else columns, panel.columns, "columns"
     )
@@ -194,10 +196,12 @@ def _series_rows(panel: Panel, series_id: Hashable) -> slice:
     return slice(*panel.edges[index : index + 2])
 
 
-def _times(panel: Panel, rows: slice) -> np.ndarray:
-    if panel.clock is None:
+def _times(table: Table, rows: slice) -> np.ndarray:
+    axis = table.time_axis()
+    if axis.values is None:
         return np.arange(rows.stop - rows.start)
-    return (panel.clock[rows] * 1e6).astype("datetime64[us]")
+    times = axis.values[rows]
+    return times if axis.kind == "number" else (times * 1e6).astype("datetime64[us]")
 
 
 def _shorten_dates(axes: Axes, x: np.ndarray) -> None:

@@ -87,3 +87,9 @@ def test_gasf_images_are_those_around_the_first_gap(trained):
 def test_only_a_keras_model_of_the_right_method_can_be_looked_into(sites):
     with pytest.raises(ModelError, match=r"\.keras file"):
         plots.plot_attention(kerasimpute.Imputer("linear", series="site").fit(sites), sites)
+
+
+def test_a_numeric_time_is_drawn_as_it_is():
+    frame = pd.DataFrame({"time": [10, 10.5, 11, 11.5], "level": [1.5, np.nan, 2.5, 2.0]})
+    figure = plots.plot_fills(frame, frame.interpolate(), time="time")
+    assert figure.axes[0].lines[0].get_xdata().tolist() == frame["time"].tolist()

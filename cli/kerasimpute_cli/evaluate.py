@@ -12,6 +12,7 @@ from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 from kerasimpute_cli import options
 from kerasimpute_cli.console import progress_bar, say
 from kerasimpute_cli.files import check_outputs, read_data, title_of
+from kerasimpute_cli.spelling import worded
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @click.option("--report", type=options.OUTPUT_FILE, help="Also write an offline HTML report.")
+@options.report_series_option
 @click.option(
     "--interval", type=float, metavar="SHARE", help="The interval to check.  [default: 0.9]"
 )
@@ -55,6 +57,7 @@ def evaluate(
     rate: float | None,
     as_json: bool,
     report: Path | None,
+    report_series: tuple[str, ...],
     rules: Rules,
     seed: int,
     effort: float,
@@ -66,12 +69,16 @@ def evaluate(
     scores the fills beside linear interpolation, the last value and the mean.
     """
     from kerasimpute.evaluation.masked import evaluate_panel
+    from kerasimpute.evaluation.series import find_series
     from kerasimpute.methods.loading import load_predictor
 
+    if report_series and not report:
+        raise click.UsageError("--report-series needs --report")
     check_outputs([report], [*data, model])
     given = load_predictor(model) if model else None
     methods = methods or (() if model else (DEFAULT_METHOD,))
     table = read_data(data, reading, given)
+    charted = find_series(table.panel, report_series)
     say(*what_was_read(table.description))
     with progress_bar("Learning") as progress:
         evaluation = evaluate_panel(
@@ -96,6 +103,14 @@ def evaluate(
         settings["Seed"] = str(seed)
         first = next(iter(evaluation.predictors.values()))
         write_report(
-            report, table, first, rules, evaluation, title=title_of(data), settings=settings
+            report,
+            table,
+            first,
+            rules,
+            evaluation,
+            title=title_of(data),
+            settings=settings,
+            series=charted,
+            spell=worded,
         )
         say(f"Wrote {report}")

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     type=options.OUTPUT_FILE,
     help="Also write an HTML page on the gaps, the fills and their error.",
 )
+@options.report_series_option
 @click.option(
     "--draws",
     type=click.IntRange(1, 1000),
@@ -66,6 +67,7 @@ def impute(
     output: Path | None,
     model: Path | None,
     report: Path | None,
+    report_series: tuple[str, ...],
     draws: int | None,
     method: str,
     seed: int,
@@ -82,6 +84,7 @@ def impute(
     file. A folder, or several files, are filled as one record. `-` means stdin or stdout.
     """
     from kerasimpute.api.reading import suits_dask, whole_table_settings
+    from kerasimpute.evaluation.series import find_series
     from kerasimpute.methods.loading import load_predictor
     from kerasimpute_cli.jobs import Training, check_fit, fill_file, report_on
 
@@ -120,6 +123,7 @@ def impute(
     table = read_data(data, reading, predictor)
     for path in (output, *drawn):
         check_fit(table, rules, path)
+    charted = find_series(table.panel, report_series)
     say(*what_was_read(table.description))
     if predictor:
         say(*kinds_of(predictor.metadata))
@@ -127,7 +131,7 @@ def impute(
     predictor = predictor or training.run(table, rules, only_for_gaps=True, together=True)
     fill_file(table, predictor, rules, output, not model, drawn, seed)
     if report:
-        report_on(table, predictor, rules, model or training, report, title_of(data))
+        report_on(table, predictor, rules, model or training, report, title_of(data), charted)
 
 
 def _check_combination(several: bool) -> None:
@@ -136,7 +140,7 @@ def _check_combination(several: bool) -> None:
     given = options.given()
     folder = "a folder as DATA"
     given |= {folder} if several else set()
-    needs = [("--stream", "--model"), ("--delay", "--stream")]
+    needs = [("--stream", "--model"), ("--delay", "--stream"), ("--report-series", "--report")]
     for option, needed in [*needs, ("--scheduler", folder), ("--scheduler", "--model")]:
         if option in given and needed not in given:
             raise click.UsageError(f"{option} needs {needed}")

@@ -16,6 +16,7 @@ from kerasimpute.tables import FileTable
 from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
+from kerasimpute_cli.spelling import worded
 from kerasimpute_cli.summary import count, kinds_of, listed, what_was_filled, what_was_learnt
 
 
@@ -102,6 +103,7 @@ def report_on(
     source: Training | Path,
     path: Path,
     title: str,
+    series: Sequence[int] = (),
 ) -> None:
     """`source` is how the predictor was trained, or the file that it came from."""
     from kerasimpute.evaluation.masked import evaluate_panel
@@ -117,5 +119,15 @@ def report_on(
             evaluation = evaluate_panel(
                 table.panel, rules, methods=[method], seed=seed, effort=effort, progress=progress
             )
-    write_report(path, table, predictor, rules, evaluation, title=title, settings=settings)
+    write_report(
+        path,
+        table,
+        predictor,
+        rules,
+        evaluation,
+        title=title,
+        settings=settings,
+        series=series,
+        spell=worded,
+    )
     say(f"Wrote {path}")

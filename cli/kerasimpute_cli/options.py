@@ -46,13 +46,19 @@ effort_option = click.option(
     help="Above 1, fine-tune the pretrained model in Keras. Other models train this many "
     "times as long.",
 )
+report_series_option = click.option(
+    "--report-series",
+    metavar="ID",
+    multiple=True,
+    help="A series that the report must chart, and opens on. Repeat it for more.",
+)
 
 
 def given() -> set[str]:
     """The options that were typed, and not left at their defaults."""
     context = click.get_current_context()
     return {
-        f"--{name}"
+        f"--{name.replace('_', '-')}"
         for name in context.params
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }

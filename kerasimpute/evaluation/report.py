@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -18,12 +18,12 @@ from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import new_rows
-from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.errors import Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
 from kerasimpute.evaluation.masked import GIVEN_MODEL
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
-from kerasimpute.evaluation.timeline import Timeline, series_name
+from kerasimpute.evaluation.timeline import Timeline
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.columns.faults import Fault
 from kerasimpute.pipeline.columns.profiling import faults_in
@@ -31,23 +31,8 @@ from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import scatter
 from kerasimpute.tables import Table
-from kerasimpute.tables.inference.cells.codes import listed
 
 FAULTS = {fault: fault.name.lower().replace("_", " ") for fault in Fault if fault}
-
-
-def find_series(panel: Panel, names: Sequence[Hashable]) -> list[int]:
-    """The places of the series that a report must chart. It is quick, so do it before learning."""
-    places = {series_name(one): at for at, one in enumerate(panel.series) if one is not None}
-    for name in map(series_name, names):
-        if name not in places:
-            known = f"its series are {listed(list(places))}"
-            raise DataError(
-                Setting("report_series", name),
-                " is no series of the table; ",
-                known if places else Message("name the column of ids with ", Setting("series")),
-            )
-    return [places[series_name(name)] for name in names]
 
 
 def write_report(

@@ -14,6 +14,7 @@ from kerasimpute.core.limits import FULL_TURN
 from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.rows import CHUNK_CELLS, take
 from kerasimpute.evaluation.gap_statistics import find_gaps
+from kerasimpute.evaluation.series import series_name
 from kerasimpute.evaluation.verdict import gap_length
 from kerasimpute.tables.axis import TimeAxis
 
@@ -118,10 +119,6 @@ class Timeline:
             return rows - edges[np.searchsorted(edges, rows, side="right") - 1] + 1
         times = take(self.axis.values, rows.ravel()).reshape(rows.shape)
         return times if self.axis.kind == "number" else times * 1000
-
-
-def series_name(series: object) -> str:
-    return ",".join(map(str, series)) if isinstance(series, tuple) else str(series)
 
 
 def unrolled_band(

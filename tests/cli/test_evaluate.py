@@ -59,3 +59,22 @@ def test_a_report_never_replaces_the_data(data):
 def test_a_rate_in_percent_is_refused(data):
     result = evaluate(data, "--rate", "20")
     assert result.exit_code == 1 and "such as 0.2" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["evaluate", "impute"])
+def test_the_report_opens_on_the_named_series_and_an_unknown_one_stops_all(data, command):
+    pd.read_csv(data).assign(site=np.repeat(["a", "b"], 250)).to_csv(data, index=False)
+    report, out = data.with_name("report.html"), data.with_name("out.csv")
+    start = [command, data, "--series", "site", "--method", "linear"]
+    start += ["-o", out] * (command == "impute")
+
+    def run(*more):
+        return CliRunner().invoke(main, [*map(str, [*start, *more])])
+
+    assert "--report-series needs --report" in run("--report-series", "b").stderr
+    refusal = run("--report", report, "--report-series", "c").stderr
+    assert "--report-series c is no series of the table; its series are a, b" in refusal
+    assert not out.exists()
+    assert run("--report", report, "--report-series", "b").exit_code == 0
+    page = report.read_text("utf-8")
+    assert '"opening": 1' in page and '"howToAdd": "--report-series NAME"' in page

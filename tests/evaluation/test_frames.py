@@ -30,11 +30,13 @@ def test_describe_reads_a_file_as_it_reads_its_frame(weather, tmp_path):
 
 def test_evaluate_gives_frames_and_a_report_and_leaves_the_data_alone(weather, tmp_path):
     before, report = weather.copy(), tmp_path / "report.html"
-    scores = kerasimpute.evaluate(weather, "linear", series="origin", interval=0.5, report=report)
+    scores = kerasimpute.evaluate(
+        weather, "linear", series="origin", interval=0.5, report=report, report_series="LGA"
+    )
     temp = scores.by_column.loc["temp"]
     assert temp["rmse"].idxmin() == "linear" and temp["rmse"].idxmax() == "mean"
     assert temp.loc["mean", "coverage"] == pytest.approx(0.5, abs=0.15)
-    assert "50% interval" in report.read_text("utf-8")
+    assert all(part in report.read_text("utf-8") for part in ("50% interval", '"opening": 2'))
     pd.testing.assert_frame_equal(weather, before)
 
 

@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kerasimpute.errors import DataError
 from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
-from kerasimpute.evaluation.report import find_series, write_report
+from kerasimpute.evaluation.report import write_report
+from kerasimpute.evaluation.series import find_series
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute_cli.spelling import worded
@@ -363,10 +363,3 @@ def test_numeric_times_kinds_doubted_readings_and_the_verdict_are_shown(open_rep
         assert (
             traces(page, column)["reading"]["text"][1] == f"time 0.5<br>reading: {frame[name][1]}"
         )
-
-
-def test_a_series_that_the_table_lacks_is_refused(panel_of):
-    with pytest.raises(
-        DataError, match="report_series='7' is no series of the table; its series are 0, 1"
-    ):
-        find_series(panel_of([1, 2], starts=(0, 1)), [1, 7])
