@@ -40,6 +40,8 @@ Names = Hashable | Sequence[Hashable]
 # One code, several, or one or several for each column.
 Codes = float | str | Sequence[float | str] | Mapping[Hashable, Any] | None
 
+_FILE_SETTINGS = ("delimiter", "decimal", "encoding", "header_row", "skip_rows", "sheet")
+
 
 class Imputer(Transformer):
     """Learns from gappy time series and fills them. It is a scikit-learn transformer.
@@ -56,6 +58,7 @@ class Imputer(Transformer):
         effort: Multiplies the training time. Above 1, the pretrained model is fine-tuned.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
         tag, value, hold, resample, others: Long form, logs of changes, a new step, and drivers.
+        delimiter, decimal, encoding, header_row, skip_rows, sheet: How to read a file.
         kinds, max_gap, edges, bounds, circular, interval, flags, clean, gap_lengths: The rules
             for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks. By
@@ -89,6 +92,12 @@ class Imputer(Transformer):
         hold: Names = None,
         resample: str | timedelta | None = None,
         others: Any = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        skip_rows: int = 0,
+        sheet: str | None = None,
         max_gap: int | str | timedelta | None = None,
         edges: bool = True,
         bounds: Bounds | None = None,
@@ -105,6 +114,8 @@ class Imputer(Transformer):
         self.timezone, self.time_format, self.step = timezone, time_format, step
         self.tag, self.value, self.hold = tag, value, hold
         self.resample, self.others = resample, others
+        self.delimiter, self.decimal, self.encoding = delimiter, decimal, encoding
+        self.header_row, self.skip_rows, self.sheet = header_row, skip_rows, sheet
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
         self.gap_lengths = gap_lengths
@@ -213,6 +224,7 @@ class Imputer(Transformer):
             time_format=self.time_format,
             step=_length(self.step),
             circular=as_names(self.circular),
+            **{name: getattr(self, name) for name in _FILE_SETTINGS},
             tag=as_names(self.tag),
             value=None if self.value is None else str(self.value),
             hold=as_names(self.hold),

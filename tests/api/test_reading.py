@@ -21,6 +21,13 @@ def test_a_path_gives_a_frame_of_times_and_numbers(tmp_path):
         kerasimpute.impute(tmp_path / "in.csv", output=tmp_path / "in.csv")
 
 
+def test_the_cure_for_a_file_is_a_keyword(tmp_path):
+    (tmp_path / "in.csv").write_text('step,a\n1,"1,100"\n2,\n3,"1,300"\n')
+    with pytest.raises(kerasimpute.DataError, match="decimal=','"):
+        kerasimpute.impute(tmp_path / "in.csv")
+    assert kerasimpute.impute(tmp_path / "in.csv", "linear", decimal=",")["a"][1] == 1.2
+
+
 @pytest.fixture(scope="module")
 def fitted():
     rng = np.random.default_rng(0)
