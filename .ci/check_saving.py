@@ -3,14 +3,15 @@
 import keras
 import numpy as np
 
-from kerasimpute.models import CDA, RATAI, Bridge
+from kerasimpute.models import CDA, RATAI, Bridge, Pretrained
 
 rng = np.random.default_rng(0)
 readings = np.sin(np.arange(300)[:, None] / [5, 8]) + rng.normal(0, 0.1, (300, 2))
 readings[rng.random(readings.shape) < 0.2] = np.nan
 
-for model in (Bridge(effort=0.1), RATAI(window=2, two_way=True), CDA()):
-    model.fit(readings, epochs=1, steps_per_epoch=3, verbose=0)
+for model in (Pretrained(), Bridge(effort=0.1), RATAI(window=2, two_way=True), CDA()):
+    briefly = {} if isinstance(model, Pretrained) else {"epochs": 1, "steps_per_epoch": 3}
+    model.fit(readings, verbose=0, **briefly)
     # A dropped weight would come back at its seeded start, so leave none there.
     for weight in model.trainable_weights:
         weight.assign_add(rng.normal(0, 0.01, weight.shape))

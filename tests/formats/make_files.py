@@ -7,7 +7,9 @@ the loading.
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from kerasimpute import Imputer
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.metadata import FORMAT_VERSION
 from kerasimpute.layers.smoother import conjugate_gradients
@@ -27,14 +29,20 @@ def main():
     readings[20:32, 0] = np.nan
     clock = 1.7e9 + 3600.0 * hours
     recorded = {"readings": readings[None, :60], "clock": clock[None, :60]}
+    columns = ("temperature", "pressure", "direction")
     for kind in (Bridge, RATAI, CDA):
-        columns = ("temperature", "pressure", "direction")
         model = kind(columns=columns, step="PT1H", effort=0.05)
         model.fit(readings, clock=clock, verbose=0)
         model.drop_optimizer()
         for suffix in (".keras", ".onnx"):
             save_predictor(model, FOLDER / f"{model.method}{suffix}")
         recorded[model.method] = np.stack(model.fill(recorded["readings"], recorded["clock"]))
+    # Through the Python interface, so that the columns have their profiles.
+    table = pd.DataFrame(readings, pd.to_datetime(clock, unit="s"), columns)
+    imputer = Imputer(circular="direction").fit(table)
+    for suffix in (".onnx", ".keras"):
+        imputer.save(FOLDER / f"pretrained{suffix}")
+    recorded["pretrained"] = np.stack(imputer.model_.fill(recorded["readings"], recorded["clock"]))
     np.savez_compressed(FOLDER / "fills.npz", **recorded)
 
     conjugate_gradients.TOLERANCE, conjugate_gradients.MOST_ITERATIONS = 1e-8, 500

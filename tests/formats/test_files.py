@@ -4,6 +4,7 @@ import importlib
 import io
 import warnings
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -29,9 +30,12 @@ def fill_with(version, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["bridge.onnx", "ratai.keras", "ratai.onnx", "cda.keras", "cda.onnx"]
+    ("version", "name"),
+    [
+        *product(VERSIONS, ["bridge.onnx", "ratai.keras", "ratai.onnx", "cda.keras", "cda.onnx"]),
+        *product(VERSIONS[2:], ["pretrained.keras", "pretrained.onnx"]),
+    ],
 )
-@pytest.mark.parametrize("version", VERSIONS)
 def test_a_saved_model_gives_the_recorded_fills(version, name):
     with np.load(FOLDER / f"{version}/fills.npz") as recorded:
         expected = recorded[Path(name).stem]

@@ -12,7 +12,7 @@ from kerasimpute.models import CDA, RATAI, Bridge, ImputationModel
 from kerasimpute_export import export
 
 SMALL = {Bridge: {"effort": 0.05}, RATAI: {"window": 2, "two_way": True}, CDA: {"segment": 3}}
-METHODS = ["bridge", "ratai", "cda"]
+METHODS = ["pretrained", "bridge", "ratai", "cda"]
 
 
 @pytest.fixture

@@ -23,7 +23,13 @@ def fine_tune(
     model, steps = trainable(mixer), round(STEPS * effort)
     rate = keras.optimizers.schedules.CosineDecay(RATE, steps * EPOCHS)
     optimizer = keras.optimizers.Adam(rate, global_clipnorm=1.0)
-    model.compile(optimizer, mixer_loss, steps_per_execution=STEPS // 4, jit_compile=False)
+    model.compile(
+        optimizer,
+        mixer_loss,
+        steps_per_execution=STEPS // 4,
+        jit_compile=False,
+        auto_scale_loss=False,
+    )
 
     def error() -> float:
         return float(np.mean(squared_error(held_out.targets, mixer(*held_out[:2]))))

@@ -15,16 +15,16 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.layers.fitted import FittedLayer
 from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.models.pretrained.filling import fill
 from kerasimpute.models.pretrained.fine_tuning import fine_tune
+from kerasimpute.models.pretrained.fitted_table import FittedTable
 from kerasimpute.models.pretrained.network import FillMixer
 from kerasimpute.pretrained.fitting import METHOD, fit_pretrained
 from kerasimpute.pretrained.graphs import network_inputs
 from kerasimpute.pretrained.predictor import FittedPretrained
-from kerasimpute.statistics.weights import TableFit, flatten, unflatten
+from kerasimpute.statistics.weights import flatten
 from kerasimpute.training.inputs import join_series
 
 
@@ -58,20 +58,15 @@ class Pretrained(ImputationModel):
     def build(self, input_shape: tuple | None = None) -> None:
         self.mixer = FillMixer(name="mixer", dtype=self.dtype)
         self.mixer.build()
-        self.table = FittedLayer(name="table")
-        for name in flatten(unflatten(TableFit, self.layout)):
-            shape, dtype = self.layout[name]
-            self.table.add_fitted(name, tuple(shape), dtype=dtype)
-        self.table.built = True
+        self.table = FittedTable(self.layout, name="table")
 
     def compute_outputs(self, readings: Tensor, clock: Tensor) -> dict[str, Tensor]:
-        tensors = {weight.name: ops.copy(weight) for weight in self.table.weights}
-        return fill(unflatten(TableFit, tensors), self.mixer, readings, clock)[0]
+        return fill(self.table.arrays(ops.copy), self.mixer, readings, clock)[0]
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
         """On the shipped export of `compute_outputs`, as tracing it would take seconds."""
         metadata = self.metadata
-        fit = unflatten(TableFit, {one.name: np.asarray(one.numpy()) for one in self.table.weights})
+        fit = self.table.arrays(lambda weight: np.asarray(weight.numpy()))
         network = network_inputs(self.mixer.get_weights())
         return FittedPretrained(metadata, fit, network).infer(readings, clock)
 

@@ -95,7 +95,7 @@ def trainable(mixer: FillMixer) -> keras.Model:
     # All of a table's cells share its summaries, by which the network could learn it by heart.
     noise = SUMMARY_NOISE * np.char.startswith(FEATURE_NAMES, "summary").astype("float32")
     features = ops.cast(inputs[0], "float32")
-    features += layers.GaussianNoise(1.0)(ops.zeros_like(features)) * noise
+    features += layers.GaussianNoise(1.0, dtype="float32")(ops.zeros_like(features)) * noise
     return keras.Model(inputs, mixer(features, inputs[1]), dtype="float32")
 
 

@@ -11,7 +11,6 @@ from kerasimpute.models.pretrained.fine_tuning import fine_tune
 from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.graphs import FEATURES, load_network, run, solve
 from kerasimpute.statistics.scaling import standardise
-from kerasimpute.statistics.weights import TableFit, unflatten
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def test_the_shipped_model_is_the_export_of_this_code(trained, inputs):
 
 
 def test_so_are_the_shipped_smoother_and_features(trained, inputs):
-    fit = unflatten(TableFit, {one.name: one.value for one in trained("pretrained").table.weights})
+    fit = trained("pretrained").table.arrays(keras.ops.copy)
     arrays = keras.tree.map_structure(lambda tensor: np.asarray(tensor.numpy()), fit)
     values = standardise(inputs[0], arrays.scaling)
     known = np.isfinite(values).astype("float32")
@@ -55,12 +54,22 @@ def test_an_imputers_model_is_a_keras_model_that_fills_alike(training_table):
     assert imputer.transform(training_table).equals(before)
 
 
+@pytest.mark.parametrize("policy", ["mixed_float16", "float64"])
+def test_a_global_policy_changes_nothing_in_keras(policy, trained, saved, inputs, request):
+    expected = trained("pretrained")(inputs[0])
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    keras.config.set_dtype_policy(policy)
+    np.testing.assert_array_equal(
+        keras.saving.load_model(saved("pretrained.keras"))(inputs[0]), expected
+    )
+
+
 def test_a_fitted_model_refuses_other_data(trained, training_table):
     with pytest.raises(ModelError, match="fitted already"):
         trained("pretrained").fit(training_table.to_numpy())
 
 
-def test_effort_fine_tunes_and_does_no_harm(trained, training_table, complete_table):
+def test_effort_fine_tunes_and_does_no_harm(training_table, complete_table):
     tuned, plain = Pretrained(effort=1.25), Pretrained()
     truth = complete_table.to_numpy()[:, :3]
     gappy = np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
@@ -71,7 +80,10 @@ def test_effort_fine_tunes_and_does_no_harm(trained, training_table, complete_ta
     assert errors[0] < 1.03 * errors[1]
 
 
-def test_fine_tuning_is_kept_only_where_held_out_cells_gain():
+def test_fine_tuning_is_kept_only_where_held_out_cells_gain(request):
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    keras.config.set_dtype_policy("mixed_float16")  # which must not reach it
+
     def examples(needed):
         features, offsets = (
             np.zeros((64, len(n)), "float16") for n in (FEATURE_NAMES, OFFSET_NAMES)
