@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline.columns.bounded import FAR, beside_limit
+from kerasimpute.pipeline.columns.bounded import beside_limit
 from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, twilight_ceiling
 from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
 from kerasimpute.pipeline.columns.faults import Fault, find_faults
@@ -19,8 +19,7 @@ from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
 
-OUTAGE_MARGIN, DRAW_MARGIN = 0.05, 0.25  # of the range that was read
-SMOOTHINGS = 6
+OUTAGE_MARGIN = 0.05  # of the range that was read
 # From deviations of a counter's increments, in spreads, to what `accumulate` makes of them.
 Counting = Callable[[np.ndarray | None], tuple[np.ndarray, ...]]
 
@@ -62,6 +61,7 @@ class Transform:
 
     Attributes:
         faulty: A mask of the readings that are not believed, or None if all are.
+        tracks: The readings that are believed.
         gaps: The core's cells that have no believed reading.
         inputs: What the model is given, and `gain` how much each track was enlarged for it.
     """
@@ -76,18 +76,18 @@ class Transform:
     ) -> None:
         before, after = map(columns.plausible, (window.before, window.after), (-np.inf, np.inf))
         window = replace(window, before=before, after=after)
-        self.columns, self._window, self._clock = columns, window, clock
+        self.columns, self.window, self._clock = columns, window, clock
         self._day = 0 if clock is None else columns.day
-        self._read = self._tracks = Tracks(readings)
+        self._read = self.tracks = Tracks(readings)
         self.faulty = self._stuck = None
         if (faults := find_faults(self._read, columns.profiles)).any():
             self.faulty = self._read.mask(faults > 0)
-            self._tracks = Tracks(np.where(self.faulty, np.nan, readings))
+            self.tracks = Tracks(np.where(self.faulty, np.nan, readings))
             if not clean and (faults == Fault.STUCK).any():
                 self._stuck = self._read.mask(faults == Fault.STUCK)
         self.gaps = self._find_gaps()
 
-        values = self._tracks.values
+        values = self.tracks.values
         if len(values) == 1:
             values = window.seeded(values[0], columns.circular, columns.looks_ahead)[None]
         self.inputs, self.gain, self._offset = encode(values, columns.profiles)
@@ -97,14 +97,14 @@ class Transform:
 
     def lengths(self) -> np.ndarray:
         """The rows of each cell's gap, which stops at the ends of its series."""
-        first, stop = -self._window.seen.start, self._window.length - self._window.seen.start
+        first, stop = -self.window.seen.start, self.window.length - self.window.seen.start
         return self.gaps.after_row.clip(None, stop) - self.gaps.before_row.clip(first - 1) - 1
 
     def unread(self) -> np.ndarray:
         """Which of `gaps` are in hours that their column is never read in."""
         unread = np.zeros(len(self.gaps.row), bool)
         chosen = [bool(its.calendar.unread_hours and self._day) for its in self.columns.profiles]
-        for at, profile, cells, gaps in self._each(chosen):
+        for at, profile, cells, gaps in self.each(chosen):
             assert self._clock is not None
             unread[cells] = is_unread(
                 profile.calendar, self._read.values[..., at], gaps, self._clock, self._day
@@ -131,26 +131,26 @@ class Transform:
         self._keep_near(fills)
         self._hold(fills, spread)
 
-        for at, _, cells, own in self._each(columns.states):
-            levels = self._levels(at)
+        for at, _, cells, own in self.each(columns.states):
+            levels = self.levels(at)
             if len(levels):
                 trusted = np.where(lost[cells] | (not columns.learnt), np.inf, spread[cells])
                 fills[cells] = choose_states(
-                    levels, self._sight(own), fills[cells], trusted, self._tracks.dwell[own.track]
+                    levels, self.sight(own), fills[cells], trusted, self.tracks.dwell[own.track]
                 )
-        for at, _, cells, own in self._each(columns.counters):
+        for at, _, cells, own in self.each(columns.counters):
             counting = self._count(at, own, estimates, spreads, lost[cells])
             settled.countings.append((cells, counting))
             parts = counting(None)
             fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
             spread[cells] *= columns.widening[size[cells], at]
-        for at, profile, cells, own in self._each(
+        for at, profile, cells, own in self.each(
             columns.idles & ~columns.counters & (self._day > 0)
         ):
             if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
-                ceiling = twilight_ceiling(profile, self._tracks.values[..., at], own, self._day)
+                ceiling = twilight_ceiling(profile, self.tracks.values[..., at], own, self._day)
                 fills[cells] = np.minimum(fills[cells], ceiling)
-            idle = cells[self._is_idle(at, self._tracks.values[..., at], own.batch, own.row)]
+            idle = cells[self._is_idle(at, self.tracks.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
         self._bind(fills)
         # A state's or a counter's plain rule, and a constant that stayed one, are no news.
@@ -169,10 +169,10 @@ class Transform:
         upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(
             fills, settled.most
         )
-        for at, _, cells, gaps in self._each(columns.states):
-            if len(levels := self._levels(at)):
+        for at, _, cells, gaps in self.each(columns.states):
+            if len(levels := self.levels(at)):
                 # The switch between two different ends may have come at any row.
-                unsure = np.where(half[cells] > 0, [gaps.before, self._sight(gaps).after], np.nan)
+                unsure = np.where(half[cells] > 0, [gaps.before, self.sight(gaps).after], np.nan)
                 lower[cells] = np.fmin.reduce(
                     [nearest_level(levels, lower[cells]), fills[cells], *unsure]
                 )
@@ -185,57 +185,13 @@ class Transform:
         upper[angles] = np.where(arc >= 180, start + 360, wrap(angle + arc, start))
         return lower, upper
 
-    def doubt(self, settled: Settled) -> np.ndarray:
-        """The fills' spreads, but none where the readings stand still on both sides."""
-        held = is_held(self._tracks, self._sight(self.gaps), settled.fills, settled.spread)
-        spread = np.where(held & (settled.fills == self.gaps.before), 0, settled.spread)
-        # A spread's jitter would make a slow deviation rough.
-        number = self.gaps.number
-        inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
-        for _ in range(SMOOTHINGS):
-            spread[inner] = (spread[inner - 1] + 2 * spread[inner] + spread[inner + 1]) / 4
-        return spread
-
-    def varying(self, settled: Settled) -> Callable[[np.ndarray], np.ndarray]:
-        """From deviations `[cell, draw]`, in spreads, to draws that are as valid as the fills."""
-        columns, gaps, fills, spread = self.columns, self.gaps, settled.fills, self.doubt(settled)
-        low, high = (end[gaps.track] for end in self._extent())
-        margin = np.where(high > low, DRAW_MARGIN * (high - low) + spread, np.inf)
-        least, most = columns.limits[:, gaps.column]
-        least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
-        # A limit that was only seen in training gives way to the readings around a gap.
-        stated = np.array([its.limits.stated for its in columns.profiles])[gaps.column]
-        ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]
-        angles = np.flatnonzero(columns.circular[gaps.column])
-        least, most = np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends])
-        least[angles], most[angles] = -np.inf, np.inf
-
-        centre, room = fills.copy(), np.minimum(fills - least, most - fills)
-        near = np.flatnonzero((room < FAR * spread) & ~columns.states[gaps.column])
-        shifted, spread[near] = beside_limit(room[near], spread[near])
-        centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
-        states = [(cells, self._levels(at)) for at, _, cells, _ in self._each(columns.states)]
-
-        def vary(noise: np.ndarray) -> np.ndarray:
-            draws = noise * spread[:, None]
-            draws += centre[:, None]
-            draws.clip(least[:, None], most[:, None], out=draws)
-            draws[angles] = wrap(draws[angles], columns.limits[0, gaps.column[angles], None])
-            for cells, levels in states:
-                draws[cells] = nearest_level(levels, draws[cells]) if len(levels) else draws[cells]
-            for cells, counting in settled.countings:
-                draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
-            return draws
-
-        return vary
-
-    def _extent(self) -> tuple[np.ndarray, np.ndarray]:
+    def extent(self) -> tuple[np.ndarray, np.ndarray]:
         """Each track's lowest and highest reading, here or in training."""
-        low, high = np.tile(self.columns.extents, len(self._tracks.values))
-        return np.fmin(low, self._tracks.extent[0]), np.fmax(high, self._tracks.extent[1])
+        low, high = np.tile(self.columns.extents, len(self.tracks.values))
+        return np.fmin(low, self.tracks.extent[0]), np.fmax(high, self.tracks.extent[1])
 
     def _find_gaps(self) -> Gaps:
-        window, tracks = self._window, self._tracks
+        window, tracks = self.window, self.tracks
         empty = np.isnan(tracks.values[:, window.kept]).swapaxes(1, 2)
         track, row = np.divmod(np.flatnonzero(empty), len(window.core))
         gaps = tracks.around(track, row + window.kept.start)
@@ -249,7 +205,7 @@ class Transform:
             rows[cells] = far.rows[gaps.column[cells]] - window.seen.start
         return gaps
 
-    def _each(
+    def each(
         self, chosen: Sequence[bool] | np.ndarray
     ) -> Iterator[tuple[int, Profile, np.ndarray, Gaps]]:
         """Each chosen column that has gaps: its place, its profile, and its part of `gaps`."""
@@ -261,7 +217,7 @@ class Transform:
         for at, own in zip(places.tolist(), np.split(cells, starts[1:]), strict=False):
             yield at, self.columns.profiles[at], own, self.gaps[own]
 
-    def _sight(self, gaps: Gaps) -> Gaps:
+    def sight(self, gaps: Gaps) -> Gaps:
         """The gaps as the method sees them: with no end, if it never looks ahead."""
         if self.columns.looks_ahead:
             return gaps
@@ -275,17 +231,17 @@ class Transform:
 
     def _give_way(self, lost: np.ndarray, fills: np.ndarray, spread: np.ndarray) -> None:
         circular = self.columns.circular
-        line, walk = self._sight(self.gaps).line(circular)
+        line, walk = self.sight(self.gaps).line(circular)
         angles = circular[self.gaps.column]
         line[angles] = wrap(line[angles], self.columns.limits[0, self.gaps.column[angles]])
-        drift = self._tracks.drift(circular)[self.gaps.track]
+        drift = self.tracks.drift(circular)[self.gaps.track]
         np.copyto(fills, line, where=lost & (line == line))
         np.copyto(spread, drift * np.sqrt(walk), where=lost & (line == line) & (drift == drift))
 
     def _keep_near(self, fills: np.ndarray) -> None:
         """With no column to go by, nothing speaks for a value far from all that were ever read."""
         columns, gaps = self.columns, self.gaps
-        low, high = self._extent()
+        low, high = self.extent()
         cells = np.flatnonzero((fills < low[gaps.track]) | (fills > high[gaps.track]))
         cells = cells[~(columns.circular | columns.counters)[gaps.column[cells]]]
         if not len(cells):
@@ -293,7 +249,7 @@ class Transform:
         gaps = gaps[cells]
         low = np.fmin.reduce([low[gaps.track], gaps.before, gaps.after])
         high = np.fmax.reduce([high[gaps.track], gaps.before, gaps.after])
-        outage = np.isnan(self._tracks.values[gaps.batch, gaps.row]).all(axis=1)
+        outage = np.isnan(self.tracks.values[gaps.batch, gaps.row]).all(axis=1)
         margin = np.where(outage, OUTAGE_MARGIN * (high - low), np.inf)
         # A model keeps to a column's limits, unless it was given the column in another scale.
         least, most = np.where(
@@ -305,14 +261,14 @@ class Transform:
         )
 
     def _hold(self, fills: np.ndarray, spread: np.ndarray) -> None:
-        gaps = self._sight(self.gaps)
+        gaps = self.sight(self.gaps)
         if self.columns.learnt:
             linear = ~(self.columns.counters | self.columns.circular)[gaps.column]
-            keep_quiet(self._tracks, gaps, linear, fills, spread)
-            held = is_held(self._tracks, gaps, fills, spread)
+            keep_quiet(self.tracks, gaps, linear, fills, spread)
+            held = is_held(self.tracks, gaps, fills, spread)
             np.copyto(fills, gaps.before, where=held & ~self.columns.counters[gaps.column])
         if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read
-            stuck = Tracks(np.where(self._stuck, self._read.values, self._tracks.values))
+            stuck = Tracks(np.where(self._stuck, self._read.values, self.tracks.values))
             ends = stuck.around(gaps.track, gaps.row)
             rows = ends.before_row.clip(0).astype(int)
             inside = self._stuck[gaps.batch, rows, gaps.column] & ~(
@@ -322,16 +278,14 @@ class Transform:
 
     def _bind(self, fills: np.ndarray) -> None:
         """A model keeps to the limits that it was trained with; these are the user's."""
-        for _, profile, cells, _ in self._each(
-            [its.limits.stated for its in self.columns.profiles]
-        ):
+        for _, profile, cells, _ in self.each([its.limits.stated for its in self.columns.profiles]):
             low, high = profile.limits.low, profile.limits.high
             fills[cells] = (
                 wrap(fills[cells], low) if profile.limits.circular else fills[cells].clip(low, high)
             )
 
-    def _levels(self, column: int) -> np.ndarray:
-        levels = np.union1d(self.columns.profiles[column].levels, self._tracks.values[..., column])
+    def levels(self, column: int) -> np.ndarray:
+        levels = np.union1d(self.columns.profiles[column].levels, self.tracks.values[..., column])
         return levels[levels == levels]
 
     def _is_idle(
@@ -345,12 +299,12 @@ class Transform:
     def _count(
         self, column: int, gaps: Gaps, estimates: np.ndarray, spreads: np.ndarray, lost: np.ndarray
     ) -> Counting:
-        profile, window = self.columns.profiles[column], self._window
+        profile, window = self.columns.profiles[column], self.window
         if not self.columns.learnt:  # a simple fill that never looks ahead holds the last total
-            ends = np.where(np.isnan(gaps.before), gaps.after, self._sight(gaps).after)
+            ends = np.where(np.isnan(gaps.before), gaps.after, self.sight(gaps).after)
             gaps = replace(gaps, after=ends)
-        rows = np.minimum([gaps.row, gaps.row + 1], self._tracks.length - 1)
-        steps = differences(self._tracks.values[..., column])
+        rows = np.minimum([gaps.row, gaps.row + 1], self.tracks.length - 1)
+        steps = differences(self.tracks.values[..., column])
         _, mean, deviation = (part[gaps.batch] for part in moments(steps))
         size, spread = self._decode(estimates, spreads, rows, gaps)
         modelled = profile.differenced & ~lost

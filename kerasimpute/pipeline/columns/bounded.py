@@ -10,14 +10,16 @@ import numpy as np
 FAR, FAINTEST, MOST_STRETCH = 4.0, -2.0, 2.5
 
 
-def beside_limit(room: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def beside_limit(
+    room: np.ndarray, spread: np.ndarray, stretch: float = MOST_STRETCH
+) -> tuple[np.ndarray, np.ndarray]:
     """The centre and deviation of a normal value that has the mean `room`, and about this
     `spread`, once it is cut off at 0. Cutting off alone would add rain to every dry hour.
     """
     centres, means, ratios = _cut_normal()
     ratio = room / (spread := spread.clip(1e-150))
     mean = np.interp(ratio, ratios, means)
-    deviation = spread * np.minimum(ratio.clip(ratios[0]) / mean, MOST_STRETCH)
+    deviation = spread * np.minimum(ratio.clip(ratios[0]) / mean, stretch)
     centre, far = deviation * np.interp(room / deviation, means, centres), ratio >= FAR
     return np.where(far, room, centre), np.where(far, spread, deviation)
 

@@ -20,6 +20,7 @@ from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.draws.noise import SPACINGS, Noise
 from kerasimpute.pipeline.draws.spectrum import long_gap, measure_spectrum
+from kerasimpute.pipeline.draws.variation import Variation
 from kerasimpute.pipeline.filler import Estimate, Filler
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.rules import Rules
@@ -63,7 +64,9 @@ def draw_panel(
 
     def prepare(panel: Panel, filler: Filler) -> Callable[[Batch, Estimate], None]:
         sample = sample_panel(panel)
-        spectrum = measure_spectrum(panel, filler, int(min(long_gap(sample), filler.longest_gap)))
+        spectrum, bursts = measure_spectrum(
+            panel, filler, int(min(long_gap(sample), filler.longest_gap))
+        )
         lag = filler.columns.day if 1 < filler.columns.day <= len(sample.values) / 20 else SLOW_ROWS
         values = sample.values[:][:, filler.places]
         mixings = [_mixing(values, sample.edges, filler.columns, at) for at in (1, lag)]
@@ -75,25 +78,32 @@ def draw_panel(
             gaps = transform.gaps
             first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
             # With one end open, a gap is as the first half of one twice as long.
-            variances = spectrum.at(transform.lengths() * (1 + np.isinf(gaps.length)), gaps.column)
-            vary = transform.varying(settled)
-            size = max(VALUES_AT_ONCE // len(rows), 10)
-            draws = (
-                vary(noise.at(first, rows, gaps.column, variances, slice(at, at + size)))[wanted]
-                for at in range(0, count, size)
-            )
-            use(
-                Drawn(
-                    (first + rows)[wanted],
-                    places[gaps.column[wanted]],
-                    settled.fills[wanted],
-                    draws,
-                )
-            )
+            lengths = transform.lengths() * (1 + np.isinf(gaps.length))
+            variances, size = _shares(spectrum.at(lengths, gaps.column))
+            of_bursts, height = _shares(bursts.at(lengths, gaps.column))
+            mean = bursts.means_at(lengths, gaps.column)
+            variation = Variation(transform, settled, size, np.array([mean, height]))
+            wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
+
+            def draws() -> Iterator[np.ndarray]:
+                for some in (slice(at, at + step) for at in range(0, count, step)):
+                    yield variation.draws(
+                        noise.at(first, rows, gaps.column, variances, some),
+                        noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
+                    )[wanted]
+
+            columns = places[gaps.column[wanted]]
+            use(Drawn((first + rows)[wanted], columns, settled.fills[wanted], draws()))
 
         return draw
 
     return fill_panel(panel, predictor, rules, progress, just_fitted=just_fitted, watcher=prepare)
+
+
+def _shares(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each scale's share of a cell's variance, and the cell's standard deviation."""
+    total = variances.sum(axis=1)
+    return variances / total.clip(1e-300)[:, None], np.sqrt(total)
 
 
 def _mixing(values: np.ndarray, edges: np.ndarray, columns: Columns, lag: int) -> np.ndarray:

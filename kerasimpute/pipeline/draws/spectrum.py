@@ -17,6 +17,7 @@ from kerasimpute.core.parallel import in_parallel
 from kerasimpute.pipeline.columns.faults import find_faults
 from kerasimpute.pipeline.columns.tracks import Tracks
 from kerasimpute.pipeline.draws.noise import SPACINGS, correlations, slowest_scale
+from kerasimpute.pipeline.draws.variation import doubt
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.transform import Transform
 from kerasimpute.pipeline.windows import Window, gather, short_series
@@ -25,6 +26,7 @@ SHORTEST, LONGEST = 4, 1500  # rows of a hidden gap
 ROOM, FEWEST_ROWS = 5, 600  # a hidden gap's lengths for each gap, and rows for a model to go by
 SHORT_CELLS, LONG_CELLS, MOST_PASSES = 30_000, 300_000, 3
 WILDEST = 4.0  # spreads; or one storm would decide
+BURST_MEMORY = 0.25
 POOLED_WORTH = 3.0  # of a column's own measurements
 # A model has learnt from the hidden readings. That flatters it most at slow scales, and in a table
 # with few rows for each column. The share of variance that is added there:
@@ -33,30 +35,40 @@ FLATTERY, FLATTERY_ROWS, MOST_FLATTERY = 0.6, 150, 2.0
 
 @dataclass(frozen=True)
 class Spectrum:
-    """`variances[length, column, scale]` of an error over its spread, in gaps of `lengths`."""
+    """`variances[length, column, scale]` and `means[length, column, 1]` in gaps of `lengths`."""
 
     lengths: np.ndarray
     variances: np.ndarray
+    means: np.ndarray
 
     def at(self, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """`[cell, scale]`, with none in scales that are too slow to tell apart in its gap."""
-        place = np.interp(np.log(lengths), np.log(self.lengths), np.arange(len(self.lengths)))
-        below = place.astype(int)
-        low, high = (self.variances[at, columns] for at in (below, np.ceil(place).astype(int)))
-        variances = low + (high - low) * (place - below)[:, None]
+        variances = self._between(self.variances, lengths, columns)
         slowest, slower = slowest_scale(lengths), variances[:, ::-1].cumsum(axis=1)[:, ::-1]
         beyond = np.arange(len(SPACINGS)) - slowest[:, None]
         return np.where(beyond == 0, slower, variances * (beyond < 0))
 
+    def means_at(self, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._between(self.means, lengths, columns)[:, 0]
 
-def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> Spectrum:
-    """From gaps of up to `longest` rows, hidden in the panel."""
+    def _between(self, table: np.ndarray, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        place = np.interp(np.log(lengths), np.log(self.lengths), np.arange(len(self.lengths)))
+        below = place.astype(int)
+        low, high = (table[at, columns] for at in (below, np.ceil(place).astype(int)))
+        return low + (high - low) * (place - below)[:, None]
+
+
+def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectrum, Spectrum]:
+    """From gaps of up to `longest` rows, hidden in the panel: of errors over their `doubt`, and
+    of bursts. Those are what no spread foretells in a column that is mostly at its floor, such as
+    rain, in the model's scale.
+    """
     sizes = np.sort(np.diff(panel.edges))
     usual = int(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
     longest = max(min(max(longest, SHORTEST), LONGEST, usual // ROOM), 1)
     count = 1 + (longest > 2 * SHORTEST) + (longest > 12 * SHORTEST)
     lengths = np.geomspace(longest, SHORTEST, count).round().astype(int)[::-1]
-    variances = []
+    variances, bursts = [], []
     for length in lengths.tolist():
         cells = min(
             LONG_CELLS if length == longest > 12 * SHORTEST else SHORT_CELLS,
@@ -64,10 +76,13 @@ def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> Spectrum:
         )
         rows = min(max(ROOM * length, FEWEST_ROWS), usual)
         parts = zip(*_hidden_errors(panel, filler, length, rows, cells), strict=True)
-        variances.append(_fitted(*map(np.concatenate, parts)))
+        errors, spreads, truth = map(np.concatenate, parts)
+        variances.append(_fitted(errors, spreads))
+        bursts.append(_bursts(errors, spreads, truth))
     flattery = FLATTERY + FLATTERY_ROWS * len(variances[0]) / len(panel.values)
-    slowness = np.log(SPACINGS) / np.log(LONGEST)
-    return Spectrum(lengths, variances * (1 + min(flattery, MOST_FLATTERY) * slowness))
+    more = 1 + min(flattery, MOST_FLATTERY) * np.log(SPACINGS) / np.log(LONGEST)
+    means, of_bursts = map(np.array, zip(*bursts, strict=True))
+    return Spectrum(lengths, variances * more, 0 * means), Spectrum(lengths, of_bursts, means)
 
 
 def long_gap(panel: Panel) -> int:
@@ -83,7 +98,9 @@ def long_gap(panel: Panel) -> int:
 def _hidden_errors(
     panel: Panel, filler: Filler, length: int, rows: int, cells: int
 ) -> Iterator[np.ndarray]:
-    """`[error or spread, gap, row, column]` in gaps of one `length`; 0 where there is no truth."""
+    """`[error, spread or height above the floor, gap, row, column]` in gaps of one `length`, in
+    the model's scale; NaN where there is nothing to measure.
+    """
     columns, width = filler.columns, len(filler.metadata.columns)
     room = (np.diff(panel.edges) - rows + 1).clip(0)
     count = max(cells // (rows * width), 1)
@@ -107,22 +124,42 @@ def _hidden_errors(
         shown = truth.copy()
         np.put_along_axis(shown, hidden, np.nan, axis=1)
         transform = Transform(columns, batch[0], shown, clock)
-        inferred = filler.predictor.infer(transform.inputs, clock)
+        inferred, gaps = filler.predictor.infer(transform.inputs, clock), transform.gaps
         settled = transform.settle(inferred["filled"], inferred["spread"])
-        found = np.full((2, *truth.shape), np.nan)
-        errors = truth[transform.gaps.cells] - settled.fills
-        errors = np.where(columns.circular[transform.gaps.column], wrap(errors), errors)
-        found[:, *transform.gaps.cells] = errors, transform.doubt(settled)
-        found = np.take_along_axis(found, hidden[None], axis=2).reshape(2, -1, length, width)
+        found = np.full((3, *truth.shape), np.nan)
+        errors = truth[gaps.cells] - settled.fills
+        errors = np.where(columns.circular[gaps.column], wrap(errors), errors)
+        heights = truth[gaps.cells] - tracks.extent[0][gaps.track]
+        gain = np.where(settled.spread > 0, transform.gain[gaps.track], np.nan)
+        found[:, *gaps.cells] = np.array([errors, doubt(transform, settled), heights]) * gain
+        found = np.take_along_axis(found, hidden[None], axis=2).reshape(3, -1, length, width)
         # A counter's draws vary its increments, of which its own errors say little.
-        return np.where(np.isfinite(found).all(axis=0) & ~columns.counters, found, 0)
+        return np.where(np.isfinite(found).all(axis=0) & ~columns.counters, found, np.nan)
 
     return in_parallel(measured, enumerate(short_series(starts, rows, 50_000 // width, width)))
 
 
+def _bursts(
+    errors: np.ndarray, spreads: np.ndarray, heights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each column's bursts, and their variances."""
+    known = np.isfinite(errors)
+    cells = known.sum(axis=(0, 1)).clip(1)
+    room = WILDEST * spreads * (heights > errors)  # a fill at the floor has none
+    bursts = np.fmax(errors - room, 0) * (np.sum(heights == 0, axis=(0, 1)) > cells / 2)
+    mean, variances = bursts.sum(axis=(0, 1)) / cells, np.zeros((len(cells), len(SPACINGS)))
+    if (wet := mean > 0).any():
+        bursts, known = (bursts - mean)[..., wet], known[..., wet]
+        deviation = np.sqrt(np.sum(bursts**2 * known, axis=(0, 1)) / cells[wet])
+        # Noise that is cut off at a floor forgets sooner, so it is given a longer memory.
+        shares = _fitted(bursts * known, deviation * known) * SPACINGS**BURST_MEMORY
+        variances[wet] = shares / shares.sum(axis=1, keepdims=True) * deviation[:, None] ** 2
+    return mean[:, None], variances
+
+
 def _fitted(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """`[column, scale]`: the variances that would give errors like these."""
-    length = errors.shape[1]
+    length, errors, spreads = errors.shape[1], np.nan_to_num(errors), np.nan_to_num(spreads)
     # Each gap in its own size, so that the largest series does not speak for all.
     size = spreads.sum(axis=1, keepdims=True) / (spreads > 0).sum(axis=1, keepdims=True).clip(1)
     size[size == 0] = 1

@@ -78,7 +78,11 @@ class Totals:
         fills, counts = draw_panel(
             panel, predictor, rules, draws, seed, errors.add, progress, just_fitted=just_fitted
         )
-        sums, due, filled = _sums(panel, fills.values, starts, places, counters)
+        # Hours in which a column is never read are no gap in its total.
+        optional = np.array([0 < counts.unread[at] == counts.empty[at] for at in names])
+        sums, due, filled = _sums(
+            panel, fills.values, starts, places, counters, optional & ~counters
+        )
         due[due == 0] = np.nan
         below, above = errors.ends()
         results = np.array([sums, sums + below, sums + above]) / np.where(
@@ -149,7 +153,12 @@ def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def _sums(
-    panel: Panel, fills: Rows, starts: np.ndarray, places: np.ndarray, counters: np.ndarray
+    panel: Panel,
+    fills: Rows,
+    starts: np.ndarray,
+    places: np.ndarray,
+    counters: np.ndarray,
+    optional: np.ndarray,
 ) -> np.ndarray:
     """`[sum, cells that were due or cells that were filled, period, column]`."""
     sums = np.zeros((3, len(starts), len(places)))
@@ -157,6 +166,7 @@ def _sums(
         rows, values = np.arange(span.start, span.stop), fills[span][:, places]
         filled = (values != panel.values[span][:, places]) & ~np.isnan(values)
         due = np.ones(values.shape, bool) if panel.due is None else panel.due[span][:, places]
+        due = due & ~(optional & np.isnan(values))
         if counters.any():
             earlier = take(fills, (rows - 1).clip(0))[:, places]
             earlier = np.where(np.isin(rows, panel.edges)[:, None], values, earlier)

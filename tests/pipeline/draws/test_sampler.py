@@ -84,6 +84,7 @@ def test_draws_keep_each_kind_and_limit(hourly, wander, rng, method):
     assert rain.min() == 0
     assert np.diff(meter, axis=0).min() >= 0
     assert set(mode.ravel()) == {0, 2, 8}
+    assert np.mean(np.diff(mode[700:820], axis=0) != 0) < 0.06
     assert 0 <= heading.min() <= heading.max() <= 360
     assert 4 <= share.min() <= share.max() <= 96
     assert (fixed == 7).all()

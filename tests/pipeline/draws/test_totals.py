@@ -101,3 +101,20 @@ def test_what_has_no_total_is_refused(hourly, wander, settings, message):
 def test_periods_need_dates():
     with pytest.raises(DataError, match="no dates"):
         totals(np.arange(9.0), "day")
+
+
+def test_hours_that_are_never_read_are_left_out(hourly, wander):
+    table = hourly(power=wander(720) + 9, air=wander(720))
+    table.loc[table.index.hour < 6, "power"] = np.nan
+    with pytest.warns(UserWarning, match="never read"):
+        found = totals(table, mean="power", method="linear")
+    assert found["power"].item() == pytest.approx(table["power"].mean())
+
+
+@pytest.mark.parametrize("method", ["linear", "pretrained"])
+def test_a_gap_between_dry_spells_may_have_had_rain(hourly, wander, rng, method):
+    truth = hourly(rain=(wander(9600) > 1.5) * rng.exponential(size=9600))
+    gappy = truth.mask(np.repeat(np.arange(400) // 4 % 4 == 1, 24)[:, None])
+    found, true = totals(gappy, "week", method=method), totals(truth, "week", method="linear")
+    missed = (true["rain"] > found["rain_upper"])[found["rain_filled"] > 0]
+    assert missed.mean() < 0.2
