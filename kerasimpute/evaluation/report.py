@@ -27,11 +27,13 @@ from kerasimpute.evaluation.timeline import Timeline
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.columns.faults import Fault
 from kerasimpute.pipeline.columns.profiling import faults_in
+from kerasimpute.pipeline.draws.totals import Totals
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import scatter
 from kerasimpute.tables import Table
 
+MOST_DRAWN_CELLS = 500_000  # each missing cell is drawn a hundred times for the totals
 FAULTS = {fault: fault.name.lower().replace("_", " ") for fault in Fault if fault}
 
 
@@ -65,7 +67,12 @@ def write_report(
     refilled = counts.faulty.total() if rules.clean else 0
     left_empty = max(columns["missing"].sum() + refilled - counts.filled.total(), 0)
     limit = rules.longest_gap(panel.step)
-    chart = Timeline(panel, fills, faults, axis, table.decimals(), series).packed() | {
+    totalled = columns.index[columns["kind"].isin([Kind.QUANTITY, Kind.COUNTER])]
+    totalled = totalled.intersection(predictor.metadata.columns).drop(list(panel.context), "ignore")
+    totals = {}
+    if len(totalled) and columns["missing"].sum() <= MOST_DRAWN_CELLS:
+        totals = _totals(panel, predictor, rules, list(totalled), just_fitted)
+    chart = Timeline(panel, fills, faults, axis, table.decimals(), series, totals).packed() | {
         "turns": [its.limits.low if its.kind == Kind.ANGLE else None for its in profiles],
         "words": [panel.labels.get(name) for name in panel.columns],
         "faults": FAULTS,
@@ -79,6 +86,8 @@ def write_report(
         method=predictor.metadata.method,
         columns=columns,
         doubted=doubted,
+        totalled=totalled,
+        has_totals=bool(totals),
         evaluation=evaluation,
         verdict=_verdict(panel, profiles, columns["filled"], limit, evaluation),
         errors=_errors_by_column(evaluation),
@@ -102,7 +111,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"say": wording, "rule": verdict, "message": Message}
+    environment.globals |= {"say": wording, "rule": verdict, "message": Message, "setting": Setting}
     return environment.get_template("report.html")
 
 
@@ -125,6 +134,23 @@ def _faults(panel: Panel, profiles: Sequence[Profile]) -> tuple[Rows, pd.DataFra
                 counts[name] += (codes == fault).sum(axis=(0, 1))
             scatter(faults, batch, codes)
     return faults, counts
+
+
+def _totals(
+    panel: Panel, predictor: Predictor, rules: Rules, names: list[str], just_fitted: bool
+) -> dict[str, np.ndarray]:
+    """`[series, column]`: each sum, its interval, the share filled, and the cells in it."""
+    frame, _ = Totals(sum=names).of(panel, predictor, rules, None, just_fitted=just_fitted)
+    cells = np.diff(panel.edges)[:, None].repeat(len(panel.columns), axis=1)
+    ends = {"sum": "", "sumLow": "_lower", "sumHigh": "_upper", "sumFilled": "_filled"}
+    return {
+        field: frame.reindex(columns=[name + end for name in panel.columns]).to_numpy(float)
+        for field, end in ends.items()
+    } | {
+        "cells": cells
+        if panel.due is None
+        else np.add.reduceat(panel.due, panel.edges[:-1], dtype=int)
+    }
 
 
 def _verdict(

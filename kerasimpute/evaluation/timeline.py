@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import base64
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class Timeline:
         faults: Shaped like the panel: a doubted reading's `Fault`, and NaN elsewhere.
         decimals: Those that the table writes each column with, or -1.
         wanted: The series to chart whatever their gaps, by their place in the panel.
+        totals: More fields, each `[series, column]`.
     """
 
     panel: Panel
@@ -39,6 +40,7 @@ class Timeline:
     axis: TimeAxis
     decimals: Sequence[int]
     wanted: Sequence[int] = ()
+    totals: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def packed(self) -> dict[str, Any]:
         """The charts' data. Past `MOST_CELLS`, neighbouring rows are pooled into one point.
@@ -64,7 +66,7 @@ class Timeline:
         decimals = np.array([*map(_shown_decimals, self.decimals, fields["readingLow"].T)])
         for name in fields.keys() - {"missing", "fault"}:
             fields[name] = _in_last_digits(fields[name], decimals, name)
-        fields |= {
+        fields |= {name: values[shown] for name, values in self.totals.items()} | {
             "bySeries": missing[shown] / lengths[shown, None],
             "gapRows": longest[shown],
             "gapFrom": self._times(since[shown]),
@@ -86,8 +88,9 @@ class Timeline:
 
     def _points(self, rows: slice, pool: int) -> dict[str, np.ndarray]:
         readings, faults, fills = self.panel.values[rows], self.faults[rows], self.fills
-        missing, doubted = np.isnan(readings), ~np.isnan(faults)
-        is_fill = fills.values[rows] != readings
+        due = True if self.panel.due is None else self.panel.due[rows]
+        missing, doubted = np.isnan(readings) & due, ~np.isnan(faults)
+        is_fill = (fills.values[rows] != readings) & due
         filled, lower, upper = (
             np.where(is_fill, np.nan if part is None else part[rows], np.nan)
             for part in (fills.values, fills.lower, fills.upper)
@@ -169,9 +172,9 @@ def _shown_decimals(written: int, readings: np.ndarray) -> int:
 
 
 @np.errstate(over="ignore")
-def _in_last_digits(values: np.ndarray, decimals: np.ndarray, field: str) -> np.ndarray:
+def _in_last_digits(values: np.ndarray, decimals: np.ndarray, name: str) -> np.ndarray:
     """Whole numbers, which pack small. An interval's ends are rounded outwards."""
-    rounded = {"bandLow": np.floor, "bandHigh": np.ceil}.get(field, np.rint)
+    rounded = {"bandLow": np.floor, "bandHigh": np.ceil}.get(name, np.rint)
     return rounded(np.round(values * 10.0**decimals, 3))
 
 

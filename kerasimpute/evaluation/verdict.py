@@ -85,14 +85,17 @@ class Verdict:
         cells = self.evaluation.cells
         cells = cells[cells["method"] == self._method].assign(squared=lambda its: its["error"] ** 2)
         groups = cells.groupby(["column", "gap_length"], observed=True).agg(
-            cells=("error", "size"), squared=("squared", "mean"), longest=("gap_rows", "max")
+            cells=("error", "size"),
+            gaps=("gap", "nunique"),
+            squared=("squared", "mean"),
+            longest=("gap_rows", "max"),
         )
         trials: dict[str, dict[str, Trial]] = defaultdict(dict)
-        for (name, length), count, squared, longest in groups.itertuples():
+        for (name, length), count, gaps, squared, longest in groups.itertuples():
             if not math.isnan(deviation := self.deviations[name]):
                 error = round(math.sqrt(squared) / max(deviation, 1e-300), 2)
                 grade = Grade.GOOD if error <= GOOD else Grade.FAIR if error <= FAIR else Grade.POOR
-                enough = count >= FEWEST_CELLS and count > longest  # and so more than one gap
+                enough = count >= FEWEST_CELLS and gaps > 1
                 trials[name][length] = Trial(grade if enough else Grade.UNTESTED, error, longest)
         return dict(trials)
 

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import kerasimpute
 from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import write_report
@@ -129,6 +130,12 @@ def test_shows_the_readings_fills_band_errors_and_settings(open_report):
     expect(page.locator("#gap-map .hm image")).to_be_visible()
     expect(page.locator("#errors .legendtext")).to_have_text(["linear", "last", "mean"])
 
+    total = kerasimpute.totals(frame, method="linear", interval=0.8).iloc[0]
+    shown = page.locator("#totals tbody tr").first.locator("td").all_text_contents()
+    figures = [float(n.replace(",", "")) for n in " to ".join(shown[1:4]).split(" to ")]
+    expected = [*total[["level", "level_lower", "level_upper"]], total["level"] / len(frame)]
+    assert figures == pytest.approx(expected, abs=0.1) and shown[-1] == "0.1%"
+
     page.get_by_text("Longest gap", exact=True).first.click()
     expect(page.locator(".chart .trace").nth(2).locator(".point")).to_have_count(4)
     drawn = traces(page)
@@ -190,6 +197,9 @@ def test_a_series_is_chosen_from_the_map_or_the_list_and_is_still_shown_after_ba
     expect(page.locator("#series")).to_have_value("s3")
     page.locator("#series").select_option("s5")
     assert traces(page)["reading"]["y"][0] == pytest.approx(5000, abs=10)
+    expect(page.locator("#totals")).to_contain_text(
+        re.compile("Totals of s5.*level(199|200),", re.S)
+    )
 
     page.get_by_label("Find a column").fill("flow")
     page.get_by_text("Zoom in").click()

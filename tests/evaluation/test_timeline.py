@@ -1,5 +1,6 @@
 import base64
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,3 +53,10 @@ def test_of_too_many_series_the_gappiest_are_charted(panel_of, monkeypatch):
 def test_a_band_across_north_stays_around_its_fill():
     lower, upper = timeline.unrolled_band(*np.array([[5, 355], [345, 335], [25, 15]]))
     assert (lower.tolist(), upper.tolist()) == ([-15, 335], [25, 375])
+
+
+def test_a_row_where_no_reading_was_due_is_no_gap(panel_of):
+    due = np.array([[True], [False], [True], [False], [True]])
+    _, fields = chart(replace(panel_of([1, np.nan, 2, np.nan, np.nan]), due=due))
+    assert fields["missing"].tolist() == [0, 0, 0, 0, 1]
+    assert np.flatnonzero(fields["fillLow"] == -7).tolist() == [4]

@@ -12,16 +12,15 @@ from kerasimpute.evaluation.verdict import Verdict, deviations_within_series
 def verdict_of(errors, longest, covered=0.9, linear=1.0, interval=0.9, cells=100):
     """`errors` is by column, then by gap length. Each column's deviation is 1."""
     rows = [
-        (method, name, gap, error * times, at < covered * cells)
+        (method, name, gap, at // gap, error * times, at < covered * cells)
         for method, times in (("model", 1), ("linear", linear))
         for name, by_length in errors.items()
         for gap, error in by_length.items()
         for at in range(cells)
     ]
-    table = pd.DataFrame(rows, columns=["method", "column", "gap_rows", "error", "covered"])
+    table = pd.DataFrame(rows, columns=["method", "column", "gap_rows", "gap", "error", "covered"])
     table = table.assign(
         method=pd.Categorical(table["method"], ["model", "linear"]),
-        gap=table.index,
         gap_length=pd.Categorical.from_codes(length_class(table["gap_rows"]), list(LENGTH_CLASSES)),
         error_sd=table["error"],
     )

@@ -75,6 +75,12 @@ const hoverTimes = (first, last) => {
   return text.length > 36 ? text.replace(" (", "<br>(") : text;
 };
 
+/** Never 0% or 100% unless it is exactly so. */
+function percent(share) {
+  const shown = share > 0 && share < 1 ? Math.min(Math.max(share, 0.001), 0.999) : share;
+  return `${Number((100 * shown).toFixed(1))}%`;
+}
+
 /** Values are packed in units of their column's last decimal. */
 const toValue = (column, digits) => Number((digits / 10 ** page.decimals[column]).toPrecision(15));
 

@@ -44,6 +44,7 @@ function show(change) {
     figure.hidden = !page.columns[column].toLowerCase().includes(view.filter.trim().toLowerCase());
     figure.querySelector("output").value = view.marked === column ? describeLongest(column) : "";
   });
+  showTotals();
   byId("charts").classList.toggle("searching", Boolean(view.filter));
   notFound(figures.every(({ hidden }) => hidden) && `No column's name has “${view.filter}”.`);
   redraw();

@@ -14,10 +14,21 @@ function extreme(values, pick) {
 /** The traces of points `start` to `stop`. */
 function columnTraces(column, [start, stop]) {
   const size = Math.ceil((stop - start) / MOST_DRAWN);
+  // A column with a step of its own has rows where nothing was due; its line runs across them.
+  const isDue = (group) =>
+    field("missing", column)
+      .subarray(...group)
+      .some((share) => share > 0) ||
+    ["readingLow", "doubtLow"].some(
+      (name) =>
+        !field(name, column)
+          .subarray(...group)
+          .every(isNaN),
+    );
   const groups = Array.from({ length: Math.ceil((stop - start) / size) }, (_, i) => [
     start + i * size,
     Math.min(start + (i + 1) * size, stop),
-  ]);
+  ]).filter(isDue);
   const exact = size === 1 && page.pool === 1;
   const x = groups.map(([first, end]) => toAxis((from[first] + to[end - 1]) / 2));
   const when = groups.map(([first, end]) => hoverTimes(from[first], to[end - 1]));
@@ -137,8 +148,6 @@ function shareMap(edges, finest, shares, where) {
   const mean = (values) => values.reduce((sum, share) => sum + share) / values.length;
   const z = page.columns.map((_, at) => cells.map((cell) => mean(shares(at).subarray(...cell))));
   const places = cells.map(([first, end]) => where(first, end - 1));
-  const percent = (share) =>
-    share > 0 && share < 0.001 ? "under 0.1%" : `${Number((100 * share).toFixed(1))}%`;
   return {
     type: "heatmap",
     x: [...cuts.map((cut) => edges[cut]), edges.at(-1)],
