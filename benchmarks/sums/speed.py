@@ -2,7 +2,7 @@
 
     python benchmarks/sums/speed.py
 
-A fifth of the cells are empty, in gaps of 1 to 500 rows. Times are of the processor, over all cores.
+A fifth of the cells are empty, in gaps of 1 to 500 rows. Times are summed over the cores.
 """
 
 from __future__ import annotations

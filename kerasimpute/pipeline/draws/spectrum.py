@@ -26,7 +26,7 @@ SHORTEST, LONGEST = 4, 1500  # rows of a hidden gap
 ROOM, FEWEST_ROWS = 5, 600  # a hidden gap's lengths for each gap, and rows for a model to go by
 SHORT_CELLS, LONG_CELLS, MOST_PASSES = 30_000, 300_000, 3
 WILDEST = 4.0  # spreads; or one storm would decide
-BURST_MEMORY = 0.25
+BURST_MEMORY = 0.6
 POOLED_WORTH = 3.0  # of a column's own measurements
 # A model has learnt from the hidden readings. That flatters it most at slow scales, and in a table
 # with few rows for each column. The share of variance that is added there:
