@@ -1,8 +1,8 @@
 import numpy as np
 import tensorflow as tf
 
-from kerasimpute.core.parallel import in_parallel
-from kerasimpute.training.compiled import CELLS_AT_ONCE, compiled, in_pieces
+from kerasimpute.core.parallel import CELLS_AT_ONCE, in_parallel
+from kerasimpute.training.compiled import compiled, in_pieces
 
 
 def test_pieces_give_what_the_whole_would():
