@@ -17,8 +17,8 @@ from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.core.rows import new_rows
-from kerasimpute.errors import Message, Setting
+from kerasimpute.core.rows import new_rows, slices
+from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
 from kerasimpute.evaluation.masked import GIVEN_MODEL
@@ -66,12 +66,16 @@ def write_report(
     )
     refilled = counts.faulty.total() if rules.clean else 0
     left_empty = max(columns["missing"].sum() + refilled - counts.filled.total(), 0)
+    emptied = _without(panel, faults) if refilled else panel
     limit = rules.longest_gap(panel.step)
     totalled = columns.index[columns["kind"].isin([Kind.QUANTITY, Kind.COUNTER])]
     totalled = totalled.intersection(predictor.metadata.columns).drop(list(panel.context), "ignore")
-    totals = {}
+    totals, no_totals = {}, "too many cells are missing; the totals command has no such limit"
     if len(totalled) and columns["missing"].sum() <= MOST_DRAWN_CELLS:
-        totals = _totals(panel, predictor, rules, list(totalled), just_fitted)
+        try:
+            totals, no_totals = _totals(panel, predictor, rules, list(totalled), just_fitted), ""
+        except DataError as error:  # the rest of the page is still worth having
+            no_totals = spell(error.message)
     chart = Timeline(panel, fills, faults, axis, table.decimals(), series, totals).packed() | {
         "turns": [its.limits.low if its.kind == Kind.ANGLE else None for its in profiles],
         "words": [panel.labels.get(name) for name in panel.columns],
@@ -87,12 +91,13 @@ def write_report(
         columns=columns,
         doubted=doubted,
         totalled=totalled,
-        has_totals=bool(totals),
+        no_totals=no_totals,
         evaluation=evaluation,
-        verdict=_verdict(panel, profiles, columns["filled"], limit, evaluation),
+        verdict=_verdict(emptied, profiles, columns["filled"], limit, evaluation),
         errors=_errors_by_column(evaluation),
         settings=[*settings.items(), *_rules(rules), *table.description.facts(spell)],
         cleaned=rules.clean,
+        refilled=refilled,
         left_empty=left_empty,
         spell=spell,
         version=version("kerasimpute"),
@@ -134,6 +139,14 @@ def _faults(panel: Panel, profiles: Sequence[Profile]) -> tuple[Rows, pd.DataFra
                 counts[name] += (codes == fault).sum(axis=(0, 1))
             scatter(faults, batch, codes)
     return faults, counts
+
+
+def _without(panel: Panel, faults: Rows) -> Panel:
+    """The panel with gaps in place of its doubted readings."""
+    values = new_rows(len(faults), len(panel.columns))
+    for rows in slices(len(faults), len(panel.columns)):
+        values[rows] = np.where(np.isnan(faults[rows]), panel.values[rows], np.nan)
+    return replace(panel, values=values)
 
 
 def _totals(

@@ -78,3 +78,12 @@ def test_the_report_opens_on_the_named_series_and_an_unknown_one_stops_all(data,
     assert run("--report", report, "--report-series", "b").exit_code == 0
     page = report.read_text("utf-8")
     assert '"opening": 1' in page and '"howToAdd": "--report-series NAME"' in page
+
+
+def test_the_verdict_takes_in_the_readings_that_clean_refills(data):
+    frame, report = pd.read_csv(data), data.with_name("report.html")
+    frame.loc[100, "m"] = 1e9
+    frame.to_csv(data, index=False)
+    arguments = [data, "-o", data.with_name("out.csv"), "--clean", "--report", report]
+    CliRunner().invoke(main, ["impute", "--method", "linear", *map(str, arguments)])
+    assert "Trust the fills of m, in all their gaps." in report.read_text("utf-8")

@@ -56,3 +56,10 @@ def test_refusals_say_what_to_do(weather):
         kerasimpute.evaluate(weather, "magic", series="origin")
     with pytest.raises(ModelError, match="not fitted"):
         kerasimpute.evaluate(weather, model=Imputer(), series="origin")
+
+
+def test_a_report_says_why_it_has_no_totals(tmp_path):
+    walks = np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=0)
+    report = tmp_path / "report.html"
+    kerasimpute.evaluate(pd.DataFrame(walks, columns=["q", "q_lower"]), "linear", report=report)
+    assert "none here: the totals would have two columns named q_lower" in report.read_text("utf-8")
