@@ -27,7 +27,7 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     rows = np.flatnonzero(~np.isnan(column))
     if not day or len(rows) < 3 * WITNESSES:
         return Calendar()
-    unread_hours = _unread_hours(unread, clock, day)
+    unread_hours = _unread_hours(unread, clock)
     picks = rows if len(rows) <= CHECKED_CELLS else rows[(_SPREAD_OUT * len(rows)).astype(int)]
     levels, counts = np.unique(column[picks], return_counts=True)
     idle, share = float(levels[counts.argmax()]), counts.max() / len(picks)
@@ -128,15 +128,21 @@ def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int,
     return tuple(np.flatnonzero(always).tolist())
 
 
-def _unread_hours(unread: np.ndarray, clock: np.ndarray, day: int) -> tuple[int, ...]:
+def _unread_hours(unread: np.ndarray, clock: np.ndarray) -> tuple[int, ...]:
     """One block of the day, in a column that is well read in the rest: not a daily sample."""
     if unread.mean() < 1 / 8:
         return ()
-    hours = (clock // HOUR).astype(int) % 24
-    rows, read = (np.bincount(hours, weights, 24) for weights in (None, ~unread))
+    hours = (clock // HOUR).astype(int)
+    rows, read = (np.bincount(hours % 24, weights, 24) for weights in (None, ~unread))
     present = np.flatnonzero(rows)
     never = read[present] == 0
     one_block = np.count_nonzero(never != np.roll(never, 1)) == 2
     sizeable = min(never.sum(), (~never).sum()) >= max(2, len(present) / 8)
-    usual = read.sum() >= max(0.4 * rows[read > 0].sum(), 2.5 * day * (~never).mean())
-    return tuple(present[never].tolist()) if one_block and sizeable and usual else ()
+    if not (one_block and sizeable and read.sum() >= 0.4 * rows[read > 0].sum()):
+        return ()
+    # Series that share an outage are one witness to it, so it is days that count.
+    for cells, block in ((unread, never), (~unread, ~never)):
+        days = np.bincount(np.unique(hours[cells]) % 24, minlength=24)
+        if days[present[block]].mean() < 2.5:
+            return ()
+    return tuple(present[never].tolist())

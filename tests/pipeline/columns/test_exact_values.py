@@ -91,3 +91,10 @@ def test_a_rare_surge_does_not_make_quiet_fills_wander(regression, rng):
     )
     frame.loc[:1500:10, "a"] = _
     assert (impute(frame, regression)["a"][1:1500] - 2).abs().max() < 0.45
+
+
+@pytest.mark.parametrize("days", [1, 2])
+def test_an_outage_that_many_series_share_is_no_habit(hourly, wander, days):
+    night = np.isin(HOURS[: 24 * days] % 24, range(8, 14))
+    sites = [hourly(a=np.where(night, _, wander(24 * days))).assign(site=at) for at in range(30)]
+    assert impute(pd.concat(sites), "linear", series="site").notna().all(axis=None)
