@@ -126,7 +126,7 @@ def impute(
     charted = find_series(table.panel, report_series)
     say(*what_was_read(table.description))
     if predictor:
-        say(*kinds_of(predictor.metadata))
+        say(*kinds_of(predictor, rules))
     training = Training(method, seed, effort)
     predictor = predictor or training.run(table, rules, only_for_gaps=True, together=True)
     fill_file(table, predictor, rules, output, not model, drawn, seed)

@@ -37,7 +37,7 @@ class Training:
                 progress,
                 **when,
             )
-        say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor.metadata))
+        say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor, rules))
         if isinstance(predictor, Networked):
             say(f"  informed by the other series: {listed(predictor.informed)}")
         return predictor

@@ -10,7 +10,9 @@ from kerasimpute_cli.spelling import worded
 
 if TYPE_CHECKING:
     from kerasimpute.core.metadata import Metadata
+    from kerasimpute.core.predictor import Predictor
     from kerasimpute.pipeline.counts import FillCounts
+    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables.description import Description
 
 LISTED_COLUMNS = 12
@@ -53,13 +55,15 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
             yield f"{did} The file is too small to measure its error."
 
 
-def kinds_of(metadata: Metadata) -> Iterator[str]:
+def kinds_of(predictor: Predictor, rules: Rules) -> Iterator[str]:
+    from kerasimpute.pipeline.model_columns import Columns
+
+    profiles = Columns.of(predictor, rules, None).profiles
+    columns = dict(zip(predictor.metadata.columns, profiles, strict=True))
     for kind in ("angle", "counter", "state"):
-        if names := metadata.columns_of(kind):
+        if names := [name for name, its in columns.items() if its.kind == kind]:
             yield f"  {kind}s: {listed(names)}"
-    if names := [
-        name for name, its in zip(metadata.columns, metadata.profiles, strict=False) if its.scaled
-    ]:
+    if names := [name for name, its in columns.items() if its.scaled]:
         yield f"  in each series' own scale: {listed(names)}"
 
 

@@ -61,8 +61,6 @@ def fill_panel(
         counts.filled = +Counter(dict(zip(panel.columns, filled.tolist(), strict=True)))
     if width < len(panel.columns):
         outputs = [with_width(output, width) for output in outputs]
-        for driver in panel.columns[width:]:
-            del counts.faulty[driver]
     return replace(filler.as_fills(outputs), limits=filler.limits[:width]), counts
 
 

@@ -15,7 +15,7 @@ class FillCounts:
         empty: The cells left empty. Of them, `long_cells` are in `long_gaps` gaps beyond the max
             gap, `edge_cells` are before a first reading or after a last, `unread` are in hours
             that their column is never read in, and `unanchored` in a counter with no reading.
-        faulty: The readings that were not believed. Live rows are not counted.
+        faulty: The readings that were not believed. Drivers and live rows are not counted.
         lost: The fills that are a straight line, because the model did worse.
         unmodelled: The columns that were left alone.
     """

@@ -123,7 +123,7 @@ class Filler:
         if clean or not window.live or (empty & self._writes).any():
             transform = Transform(self.columns, window, readings, clock, clean)
             if transform.faulty is not None:
-                faulty = transform.faulty[:, window.kept]
+                faulty = transform.faulty[:, window.kept] & self._writes
                 empty |= faulty & clean
                 counts.faulty = self._by_column(np.nonzero(faulty & (not window.live))[2])
             gaps = transform.gaps

@@ -212,3 +212,18 @@ def test_the_summary_names_kinds_faults_and_hours_that_are_never_read(folder):
     cleaned = pd.read_csv(folder / "out.csv")
     assert cleaned["air"].max() == 21
     assert cleaned.index[cleaned["air_filled"] == 1].tolist() == [100, 101]
+
+
+def test_the_summary_offers_to_clean_no_driver(folder):
+    table = pd.DataFrame({"a": [1.5, 2.5, 1.7] * 80, "air": [20.5, 21, 20.7] * 80})
+    table.iloc[100, 1], table.iloc[7, 0] = 1e9, None
+    table.to_csv(folder / "plant.csv", index=False)
+    assert "faulty" in run("plant.csv -o out.csv --method linear").stderr
+    for more in ("", " --clean"):
+        assert "faulty" not in run("plant.csv -o out.csv --method linear --columns a" + more).stderr
+
+
+def test_the_summary_shows_the_kinds_that_overrule_a_model(folder, last_value_model):
+    (folder / "ab.csv").write_text("a,b\n1,2\n,\n3,5\n")
+    assert "states" not in run("ab.csv -o out.csv --model m.onnx").stderr
+    assert "  states: b\n" in run("ab.csv -o out.csv --model m.onnx --kind b=state").stderr
