@@ -107,7 +107,7 @@ class LongTable(Table):
         slots = np.empty((ROW, 0), np.int64)
         for tag in tags:
             keys = tag.keys.copy()
-            if not frequency.months:
+            if not (frequency.months or frequency.days):
                 axis = keys[INSTANT] + keys[OFFSET] * frequency.follows_wall
                 keys[INSTANT] -= np.rint(frequency.slip(axis)).astype(np.int64)
             new = ~pd.Index(self._code(keys)).isin(self._code(slots))

@@ -29,6 +29,8 @@ _TOP_ROWS = _LONGEST_BLANK = 1000
 
 
 class WorkbookSource(Source):
+    is_page = True
+
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         with opened() as file, refusing_damage():
             package = Package(file.read())

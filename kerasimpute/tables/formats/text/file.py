@@ -29,6 +29,8 @@ _FREE_BYTES = 50 << 20
 
 
 class TextSource(Source):
+    is_page = True
+
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
         with self._bytes() as file:

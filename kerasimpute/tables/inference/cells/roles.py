@@ -31,7 +31,7 @@ _LONG_RUN = 20  # fewer rows that count up by one may well be readings
 _FLAG = (
     r"(.* )?(qc|qa|qf|qaqc|qcf|[a-z]?flags?|flg|qual|qualifiers?|approval|ssitc)\d*( .*)?"
     r"|(?!(air|water|sleep|signal|link|power) quality)(.* )?quality( code)?"
-    r"|(.* )?(grade|symbol|validity)|.+ (source|uncert|filled)"
+    r"|(.* )?(grade|symbol|validity)|.+ (source|uncert|filled)|(record|row|entry) type"
 )
 _FLAG_OF_A_COLUMN = {"cd", "code", "status", "valid", "q", "f", "remark"}
 _QUALITIES = {"good", "bad", "suspect", "questionable", "uncertain", "valid", "invalid"}

@@ -22,6 +22,7 @@ class Frequency:
         exact: Whether most rows lie on the grid to the tick.
         closed: For each minute of the week, whether no row is ever due in it.
         pause: The shortest jump in which no row is due, as between bursts.
+        days: The days of each month that rows are due on, if several, with 31 for its last.
     """
 
     step: Step
@@ -31,6 +32,7 @@ class Frequency:
     exact: bool = False
     closed: np.ndarray | None = None
     pause: float = np.inf
+    days: tuple[int, ...] = ()
 
     @property
     def follows_wall(self) -> bool:
@@ -50,6 +52,8 @@ class Frequency:
         nth = np.arange(len(pair)) - (np.cumsum(counts) - counts)[pair] + 1
         if self.months:
             return _add_months(earlier[pair], later[pair], nth * self.months), pair
+        if self.days:
+            return _add_days(earlier[pair], nth, self.days), pair
         slips = self.slip(earlier), self.slip(later)
         near = [np.abs(slip) <= self.length / 4 for slip in slips]
         back = later - earlier - slips[1] - (counts + 1) * self.length
@@ -120,6 +124,11 @@ def frequency_of(step: Step, time: TimeColumns, keys: np.ndarray) -> Frequency:
     if step.unit == "months":
         return Frequency(step, length, months=round(step.size))
     times = keys.sum(axis=0) if Frequency(step, length).follows_wall else keys[0]
+    if not time.per_unit and 2 <= (parts := round(MEAN_MONTH / length)) <= 6:
+        dates = np.unique(times // DAY * DAY)
+        days = np.unique(_day_of_month(dates))
+        if len(days) == parts <= len(dates) / 2:
+            return Frequency(step, MEAN_MONTH / parts, days=tuple(days.tolist()))
     phases, counts = np.unique(times % length, return_counts=True)
     share = counts.max() / len(times)
     return Frequency(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
@@ -145,11 +154,27 @@ def months_in(jumps: np.ndarray) -> int:
     return int(np.bincount(months[whole]).argmax())
 
 
-def _add_months(earlier: np.ndarray, later: np.ndarray, months: np.ndarray) -> np.ndarray:
-    def start(times: np.ndarray, shift: np.ndarray | int) -> np.ndarray:
-        return (times.view("M8[us]").astype("M8[M]") + shift).astype("M8[us]").view(np.int64)
+def _month_start(times: np.ndarray, shift: np.ndarray | int = 0) -> np.ndarray:
+    return (times.view("M8[us]").astype("M8[M]") + shift).astype("M8[us]").view(np.int64)
 
-    last_day = start(earlier, months + 1) - DAY + earlier % DAY
-    at_end = (start(earlier, 1) - earlier <= DAY) & (start(later, 1) - later <= DAY)
-    same_day = start(earlier, months) + earlier - start(earlier, 0)
-    return np.where(at_end, last_day, np.minimum(same_day, last_day))
+
+def _day_of_month(times: np.ndarray) -> np.ndarray:
+    is_last = _month_start(times, 1) - times <= DAY
+    return np.where(is_last, 31, (times - _month_start(times)) // DAY + 1)
+
+
+def _on_day(times: np.ndarray, months: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """So many months later, on this day or else the month's last, at the same time of day."""
+    date = _month_start(times, months) + (day - 1) * DAY
+    return np.minimum(date, _month_start(times, months + 1) - DAY) + times % DAY
+
+
+def _add_months(earlier: np.ndarray, later: np.ndarray, months: np.ndarray) -> np.ndarray:
+    at_end = (_day_of_month(earlier) == 31) & (_day_of_month(later) == 31)
+    day = (earlier - _month_start(earlier)) // DAY + 1
+    return _on_day(earlier, months, np.where(at_end, 31, day))
+
+
+def _add_days(earlier: np.ndarray, nth: np.ndarray, days: tuple[int, ...]) -> np.ndarray:
+    months, at = np.divmod(np.searchsorted(days, _day_of_month(earlier)) + nth, len(days))
+    return _on_day(earlier, months, np.take(days, at))

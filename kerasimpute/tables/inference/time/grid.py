@@ -147,7 +147,8 @@ class Grid:
             taken[self._events(self.frequency, rows, before)] = 0
         placed = taken > 0
         if self.survey.repeats:  # a row that stands twice has the place of its twin
-            taken[(rows[INSTANT] == before[INSTANT]) & (before[ROW] >= 0)] = 0
+            twins = (rows[INSTANT] == before[INSTANT]) & (before[ROW] >= 0)
+            taken[twins & ~np.isin(rows[ROW], self.survey.unlike)] = 0
         absent = np.bincount(precedes, minlength=len(taken))
         firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
         sizes = np.add.reduceat(taken + absent, firsts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 from kerasimpute.core.rows import SpooledRows, slices
 from kerasimpute.core.steps import DAY
 from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.inference.cells.numbers import means_missing
 from kerasimpute.tables.inference.time.columns import TimeColumns
 from kerasimpute.tables.inference.time.parts import Times, numbers_in
 from kerasimpute.tables.inference.time.zones import Localizer
@@ -19,6 +21,9 @@ from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
 INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
 NO_SERIES = -1  # of a row that is no part of the data, such as a footer
 _FOOTER_ROWS = 50
+_DATED = re.compile(r"\d:\d\d|\d[-/.]\w{1,3}[-/.]\d|\d{4}-\d\d")
+_KEY = re.compile(rf"^\W?\d|{_DATED.pattern}")
+_SUM = re.compile(r"(?i)(grand |sub)?(tota+l[es]?|sum(me)?|gesamt|mean|average|avg|min|max)\b")
 Keys = SpooledRows | np.ndarray  # `[row, key]`
 
 
@@ -77,7 +82,7 @@ class KeyReader:
             if times.offset is not None:
                 keys[:, OFFSET] = times.offset
         else:
-            valid, keys[:, INSTANT] = np.ones(len(keys), bool), self._rows + np.arange(len(keys))
+            valid, keys[:, INSTANT] = self._above_footer(chunk), self._rows + np.arange(len(keys))
         self._rows += len(keys)
         keys[~valid, SERIES] = NO_SERIES
         if self.series_columns:
@@ -155,6 +160,21 @@ class KeyReader:
                 f"{self.source.place} {place}: {text!r} is not a time like the others; "
                 "correct it, or remove its row"
             )
+
+    def _above_footer(self, chunk: Chunk) -> np.ndarray:
+        """With no time, a footer begins at a word that ends a first column of dates or numbers."""
+        valid = np.ones(len(chunk.places), bool)
+        if not self.source.is_page or 0 in self.series_columns:
+            return valid
+        cells = as_text(chunk.column(0)[-_FOOTER_ROWS:]).to_pylist()
+        keyed = [at for at, cell in enumerate(cells) if _KEY.search(cell) and not _SUM.match(cell)]
+        for at in range(keyed[-1] + 1, len(cells)) if 2 * len(keyed) >= len(cells) > 0 else ():
+            dated = _DATED.search(cells[keyed[-1]])
+            if _SUM.match(cells[at]) or (dated and not means_missing(cells[at])):
+                valid[at - len(cells) :] = False
+                self.footer.append((int(chunk.places[at - len(cells)]), cells[at]))
+                break
+        return valid
 
     def _time_text(self, chunk: Chunk, rows: np.ndarray | list[int]) -> list[str]:
         assert self.time

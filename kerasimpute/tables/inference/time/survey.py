@@ -32,7 +32,8 @@ Readings = Callable[[np.ndarray], np.ndarray]  # of these rows, `[row, reading]`
 class Survey:
     """The rows' `direction` (see `walk`), their span, and a sample of `times` and `jumps`.
 
-    `repeats` counts the rows that stand twice. A `typical_year` has months of different years.
+    `repeats` counts the rows that stand twice, and `unlike` lists those that only share a time
+    with the row before. A `typical_year` has months of different years.
     """
 
     def __init__(self, keys: Keys, reader: KeyReader, readings: Readings) -> None:
@@ -50,6 +51,7 @@ class Survey:
         self.minutes = np.zeros(WEEK_MINUTES, np.int64)
         self.first, self.last, self.total = np.iinfo(np.int64).max, np.iinfo(np.int64).min, 0.0
         rises = falls = self.repeats = 0
+        self.unlike: list[int] = []
         self._leaps: list[list[int]] = []
         jumps: list[np.ndarray] = []
         times = []
@@ -107,14 +109,18 @@ class Survey:
         return zone_changing_at(keys[INSTANT]) if self._reader.is_naive else None
 
     def _check_repeats(self, before: np.ndarray, rows: np.ndarray) -> None:
-        """Rows of one time pass if they have the same readings, as where two exports overlap."""
-        self.repeats += rows.shape[1]
+        """Rows of one time pass if they have the same readings, as where two exports overlap, or
+        none of the same column, as where a device logs several kinds of record.
+        """
         order = np.argsort(rows[ROW])
         for span in slices(len(order), len(self._reader.source.names)):
             ours, theirs = (self._readings(side[ROW, order[span]]) for side in (before, rows))
-            same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-            for at in order[span][~same.all(axis=1)][:1]:
+            same = ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=1)
+            apart = (np.isnan(ours) | np.isnan(theirs)).all(axis=1)
+            for at in order[span][~same & ~apart][:1]:
                 raise self._repeat(before[:, at], rows[:, at])
+            self.repeats += same.sum()
+            self.unlike += rows[ROW, order[span][~same]].tolist()
 
     def _repeat(self, one: np.ndarray, other: np.ndarray) -> DataError:
         first, second = sorted((one[PLACE], other[PLACE]))

@@ -1,3 +1,5 @@
+import calendar
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,3 +146,27 @@ def test_steps_are_parsed_stored_and_spelt():
     assert [rows_in(length, "PT40M") for length in ("3h", "6", "1d")] == [4, 6, 36]
     with pytest.raises(DataError, match="give it in rows"):
         rows_in("3h", None)
+
+
+@pytest.mark.parametrize("days", [(1, 15), (1, 16), (15, 31), (1, 11, 21)])
+@pytest.mark.parametrize("tags", [[""], ["x,", "y,"]])
+def test_rows_on_set_days_of_the_month_are_added_on_those_days(fill, days, tags):
+    dates = [
+        f"2023-{month:02}-{min(day, calendar.monthrange(2023, month)[1]):02}"
+        for month in range(1, 13)
+        for day in days
+    ]
+    rows = ["".join(f"{date},{tag}{at}.5\n" for tag in tags) for at, date in enumerate(dates)]
+    header = "date,tag,value\n" if any(tags) else "date,a\n"
+    gappy = "".join(rows[:3] + rows[4:9] + rows[14:19] + rows[20:])
+    assert fill(header + gappy) == header + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("key", "footer"),
+    [("2024-05-0{}", "Total"), ("0{}:00", "Insgesamt"), ("{}", "Total 2024"), ("{}", "Average")],
+)
+def test_a_footer_is_no_row_of_a_table_without_a_time(fill, key, footer):
+    rows = "".join(f"{key.format(at)},{at}.5,{at}.25\n" for at in range(1, 6))
+    content = f"when,a,b\n{rows}{footer},17.5,\n"
+    assert fill(content.replace("3.25", ""), time=("none",)) == content

@@ -34,3 +34,12 @@ def test_row_numbers_and_readings_name_no_series(read, cells):
 def test_rows_that_stand_twice_are_kept_and_filled_alike(fill):
     content = "step,a\n0,0\n1,%s\n2,2\n1,%s\n2,2\n%s4,4\n4,4\n"
     assert fill(content % ("", "", "")) == content % (1, 1, "3,3\n")
+
+
+def test_records_of_several_kinds_may_share_a_time(read):
+    rows = [f"2024-05-06 {hour:02}:00,0,{100 + 3 * hour},\n" for hour in range(9)]
+    rows += ["2024-05-06 03:00,1,,111\n", "2024-05-06 05:20,1,,117\n", rows[7]]
+    panel = read("time,Record Type,regular,scan\n" + "".join(rows)).panel
+    assert panel.columns == ("regular", "scan")
+    read_cells = [[cell for cell in column if cell > 0] for column in panel.values[:].T]
+    assert read_cells == [[*range(100, 127, 3)], [111, 117]]
