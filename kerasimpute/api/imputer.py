@@ -224,6 +224,7 @@ class Imputer(Transformer):
             time_format=self.time_format,
             step=_length(self.step),
             circular=as_names(self.circular),
+            bounds=_by_name(self.bounds),
             **{name: getattr(self, name) for name in _FILE_SETTINGS},
             tag=as_names(self.tag),
             value=None if self.value is None else str(self.value),

@@ -73,7 +73,8 @@ def suits_dask(folder: Path, options: ReadOptions, model_columns: Sequence[str])
     if first.suffix not in FORMATS["parquet"].suffixes:
         return False
     with suppress(DataError):  # Dask's reader takes a subfolder for a column
-        return not find_form(File(first).read(options), options, model_columns)
+        source, unnamed = File(first).read(options), replace(options, series=None)
+        return not any(find_form(source, its, model_columns) for its in (options, unnamed))
     return True
 
 

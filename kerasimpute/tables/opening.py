@@ -52,7 +52,7 @@ def read_table(
                 "the model was trained without this table; train it ", Setting("others")
             )
         with blaming(str(other) if isinstance(other, str | PathLike) else "the other table"):
-            others[prefix] = _open_drivers(other, options, prefix, theirs)
+            others[prefix] = _open_drivers(other, options, prefix, theirs, table.description.series)
     if others:
         table.wraps(JoinedTable(table.inner, others, options))
     return table
@@ -72,7 +72,9 @@ def _open(data: Any, options: ReadOptions, columns: Sequence[str], step: str | N
     return (FileTable if is_file else FrameTable)((paths or [data])[0], options, columns, step)
 
 
-def _open_drivers(data: Any, options: ReadOptions, prefix: str, columns: Sequence[str]) -> Any:
+def _open_drivers(
+    data: Any, options: ReadOptions, prefix: str, columns: Sequence[str], series: str | None
+) -> Any:
     """Of the options, only the zone, and codes that name no column, apply to it."""
 
     def own(entries: Sequence[str]) -> tuple[str, ...]:
@@ -86,9 +88,9 @@ def _open_drivers(data: Any, options: ReadOptions, prefix: str, columns: Sequenc
     )
     # As for resampling, it matters whether its readings are held.
     reading = replace(reading, resample="any", labels=labels, drivers=tuple(columns))
-    if options.series not in (None, "none"):
+    if series:
         try:
-            return _open(data, replace(reading, series=options.series), columns, None)
+            return _open(data, replace(reading, series=options.series, pooled=True), columns, None)
         except DataError as error:
             if error.message.parts[0] != Setting("series"):  # or else it serves every series
                 raise

@@ -21,6 +21,7 @@ class ReadOptions:
         ignore: The columns to leave out.
         kinds: Columns' kinds. A `flag` is carried along, and any other kind is a reading.
         circular: The columns that are angles in degrees.
+        bounds: The bounds of columns. Only their names matter here.
         missing: `CODE` or `COLUMN=CODE`: a number or word that marks a gap.
         real: `CODE` or `COLUMN=CODE`: a number or word that is no gap, whatever it looks like.
         timezone: The zone of local times, such as `Europe/Berlin`.
@@ -39,6 +40,7 @@ class ReadOptions:
         others: Other tables, joined on time, whose readings only inform the fills.
         labels: A model's words for each of its columns of words, in the model's order.
         drivers: The columns that a model only reads. One that the table lacks is not added.
+        pooled: Whether the `series` stay series even if their column could be long form's tag.
     """
 
     time: tuple[str, ...] = ()
@@ -58,6 +60,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
     circular: tuple[str, ...] = ()
+    bounds: Mapping[str, Any] = field(default_factory=dict)
     tag: tuple[str, ...] = ()
     value: str | None = None
     hold: tuple[str, ...] = ()
@@ -65,6 +68,7 @@ class ReadOptions:
     others: tuple[Any, ...] = ()
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drivers: tuple[str, ...] = ()
+    pooled: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

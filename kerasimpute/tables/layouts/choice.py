@@ -24,12 +24,17 @@ def table_of(
     if form := find_form(source, options, model_columns):
         with suppress(NotLong):
             return LongTable(source, form, options, model_columns, model_step)
+    if options.series and not (options.tag or options.value or options.pooled):
+        unnamed = replace(options, series=None)
+        form = find_form(source, unnamed, model_columns)
+        if form and form.alone and source.names[form.tags[0]] == options.series:
+            with suppress(NotLong):  # as series, unlike sensors would be pooled in one column
+                form = replace(form, as_series=True)
+                long = LongTable(source, form, unnamed, model_columns, model_step)
+                said = f"each {options.series} is read as a column; to pool them as one quantity, "
+                _remark(long, Message(said, "add ", Setting("tag", "none")))
+                return long
     table = WideTable(source, options, model_columns, model_step)
-    if len(table.panel.series) > 1 and len(table.panel.columns) == 1 and not model_columns:
-        form = find_form(source, replace(options, series=None), ())
-        if form and source.names[form.tags[0]] == options.series:
-            said = "the series are taken as one quantity; if they are several, leave out "
-            _remark(table, Message(said, Setting("series", options.series)))
     logs = changes.stated_logs(options, table.panel.columns)
     notes = []
     matters = logs is None and (table.added.size or options.resample)

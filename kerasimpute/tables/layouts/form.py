@@ -37,6 +37,7 @@ class Form:
     """The columns of a table in long form. It is not `sure` if only the times can tell.
 
     The first of the `tags` says what is measured, and any others where. `flags` are never copied.
+    The value is `alone` if no other column has numbers.
     """
 
     times: list[TimeColumns]
@@ -45,6 +46,8 @@ class Form:
     flags: set[int]
     sample: Chunk
     sure: bool
+    alone: bool
+    as_series: bool = False  # the tag was given as the series
 
 
 def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]) -> Form | None:
@@ -90,7 +93,8 @@ def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]
     varied = [at for at in texts if 1 < len(cells[at].unique()) <= len(cells[at]) / 2]
     sites = [at for at in called(SERIES_NAME, texts) if not called(_PERHAPS_TAG, [at])]
     perhaps = called(_PERHAPS_TAG, texts) or [at for at in varied if not sites]
-    if not (sure or stated) and (options.series or set(numeric) - set(values[:1])):
+    alone = set(numeric) <= set(values[:1])
+    if not (sure or stated) and (options.series or not alone):
         return None
     if not (times and values and (sure or perhaps)):
         if stated:
@@ -100,6 +104,7 @@ def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]
             )
         return None
     about_value = [*options.columns, *options.kinds, *options.hold]
+    about_value += [*options.circular, *options.bounds]
     about_value += [entry.rpartition("=")[0] for entry in (*options.missing, *options.real)]
     if not stated and names[values[0]] in split_names(about_value, names):
         return None
@@ -108,4 +113,4 @@ def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]
         more = [at for at in texts if at > values[0]] if names[values[0]] == "_value" else sites
         more = [at for at in more if len(cells[at].unique()) <= len(cells[at]) / 2]
         tags = list(dict.fromkeys([*(sure or perhaps)[:1], *more]))
-    return Form(times, tags, values[0], flags, sample, bool(sure or stated))
+    return Form(times, tags, values[0], flags, sample, bool(sure or stated), alone)

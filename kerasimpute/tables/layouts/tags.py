@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from kerasimpute.core.parallel import in_parallel
@@ -41,7 +42,7 @@ _MOST_STATES = 16
 
 
 class NotLong(Exception):
-    """There is one tag, or it only remarks on the rows of one series."""
+    """There is one tag, it only remarks on the rows of one series, or the tags are series."""
 
 
 @dataclass(kw_only=True)
@@ -97,6 +98,8 @@ class TagLog:
         keys = self.keys = np.concatenate([keys for keys, _ in parts])
         cells = pa.concat_arrays([cells for _, cells in parts])
         del parts
+        if form.as_series and (len(reader.ids) > MAX_COLUMNS or not _share_a_clock(keys)):
+            raise NotLong
         if not form.sure:
             jumps = np.abs(np.diff(np.sort(keys[keys[:, SERIES] >= 0, INSTANT])))
             if jumps.all() and infer_step(jumps, time, None) and not model_columns:
@@ -198,3 +201,10 @@ class TagLog:
         return Tag(
             name, keys, values, style, labels, rows=rows, kept=kept, gaps=gaps, censored=censored
         )
+
+
+def _share_a_clock(keys: np.ndarray) -> bool:
+    """Whether the ids run side by side, and not one after another."""
+    times = pd.Series(keys[:, INSTANT]).groupby(keys[:, SERIES]).agg(["min", "max"]).loc[0:]
+    span = times["max"].max() - times["min"].min()
+    return (times["max"] - times["min"]).median() > span / 2

@@ -147,10 +147,6 @@ def test_what_is_not_long_stays_as_it_was(read):
     rows = [f"00:{at}0,{id},{at}.5" for id in "AB" for at in range(4)]
     with pytest.raises(DataError, match="series"):
         read(lines(*rows, header="time,patient,value"))
-    assert read(lines(*rows, header="time,sensor,value"), series="sensor").panel.series == [
-        "A",
-        "B",
-    ]
     stated = read(lines(*rows, header="time,patient,dose"), tag=("patient",))
     assert stated.panel.columns == ("A", "B")
 
@@ -199,7 +195,25 @@ def test_other_exports(fill, header, times, tags):
     assert fill(f"{header}\n{gappy}") == f"{header}\n" + "".join(rows)
 
 
-def test_tags_that_are_said_to_be_series_get_a_note(read):
+def test_tags_that_are_said_to_be_series_are_not_pooled(read):
     rows = [f"00:{at}0,{id},{at}.5" for id in "AB" for at in range(4)]
-    (note,) = read(lines(*rows, header="time,sensor,value"), series="sensor").description.notes
-    assert "leave out series='sensor'" in str(note)
+    content = lines(*rows, header="time,sensor,value")
+    table = read(content, series="sensor")
+    assert table.panel.columns == ("A", "B")
+    assert "add tag='none'" in str(table.description.notes[-1])
+    assert read(content, ["A", "B"], series="sensor").panel.columns == ("A", "B")
+    for more in ({"tag": ("none",)}, {"bounds": {"value": (0, 9)}}, {"model_columns": ["value"]}):
+        assert read(content, series="sensor", **more).panel.series == ["A", "B"]
+
+
+def test_series_that_follow_one_another_stay_series(read):
+    rows = [f"0{hour}:{at}0,{id},{at}.5" for hour, id in enumerate("AB") for at in range(4)]
+    assert read(lines(*rows, header="time,tag,value"), series="tag").panel.series == ["A", "B"]
+
+
+def test_drivers_keep_the_series_of_their_table(read):
+    rows = [f"00:{at}0,{id},{at + base}.5" for id, base in (("A", 0), ("B", 9)) for at in range(4)]
+    other = io.BytesIO(lines(*rows, header="time,sensor,value").encode())
+    panel = read(lines(*rows, header="time,sensor,a"), series="sensor", others=(other,)).panel
+    assert panel.columns == ("a", "with.value")
+    assert panel.values[:, 0].tolist() == panel.values[:, 1].tolist()
