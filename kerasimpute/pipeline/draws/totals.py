@@ -92,7 +92,11 @@ class Totals:
         keys: list[tuple[str, Any]] = []
         if series:
             owners = np.searchsorted(panel.edges, starts, "right") - 1
-            keys.append((series, [panel.series[at] for at in owners]))
+            ids: list[Any] = [panel.series[at] for at in owners]
+            if isinstance(ids[0], tuple):  # several columns name the series
+                keys += zip(series.split(",", len(ids[0]) - 1), zip(*ids, strict=True), strict=True)
+            else:
+                keys.append((series, ids))
         if days is not None:
             keys.append(("period", days.astype("datetime64[s]")))
         keys.append(("rows", np.diff(starts, append=len(panel.values))))

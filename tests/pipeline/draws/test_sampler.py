@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import DataError, Imputer
+from kerasimpute import DataError, Imputer, load
 from kerasimpute.pipeline import windows
 from kerasimpute.pipeline.columns.bounded import beside_limit
 from kerasimpute.pipeline.draws.noise import SPACINGS, Noise, correlations
@@ -109,3 +111,13 @@ def test_a_handful_of_rows_can_be_drawn(values):
 def test_a_bad_number_of_draws_is_refused(count):
     with pytest.raises(DataError, match="whole number from 1 to"):
         sampled(pd.DataFrame({"a": [1, np.nan, 3]}), count)
+
+
+@pytest.mark.parametrize("name", ["1/ratai", "2/bridge", "3/cda", "3/pretrained"])
+def test_saved_models_of_every_format_draw(name):
+    path = Path(__file__).parents[2] / f"formats/{name}.onnx"
+    readings = np.load(path.with_name("fills.npz"))["readings"][0]
+    draws, gaps = np.array(load(path).sample(readings, 5)), np.isnan(readings)
+    assert np.isfinite(draws).all()
+    assert (draws[:, ~gaps] == readings[~gaps]).all()
+    assert np.mean(np.ptp(draws[:, gaps], axis=0) > 0) > 0.5

@@ -118,3 +118,9 @@ def test_a_gap_between_dry_spells_may_have_had_rain(hourly, wander, rng, method)
     found, true = totals(gappy, "week", method=method), totals(truth, "week", method="linear")
     missed = (true["rain"] > found["rain_upper"])[found["rain_filled"] > 0]
     assert missed.mean() < 0.2
+
+
+def test_each_column_that_names_the_series_is_kept():
+    table = pd.DataFrame({"river": [*"aaaaaa"], "gauge": [*"xxxyyy"], "flow": [1, 3, 2, 5, 4, 7]})
+    found = totals(table, series=["river", "gauge"], method="linear")
+    assert found[["river", "gauge", "flow"]].to_numpy().tolist() == [["a", "x", 6], ["a", "y", 16]]
