@@ -65,7 +65,15 @@ def is_idle(
         if days in calendar.idle_periods or expected.any():
             agree, differ, _ = _witnesses(column, batch, row, days * day, calendar.idle)
             idle |= expected & (agree >= differ)
-            idle |= (agree >= WITNESSES) & (differ == 0) & (days in calendar.idle_periods)
+            if days in calendar.idle_periods:
+                idle |= (agree >= WITNESSES) & (differ == 0)
+                # Near one end of a long gap, all the nearest readings are on that side.
+                cells = np.flatnonzero(~idle & (agree > 0))
+                for side in (-1, 1):
+                    asked = column, batch[cells], row[cells], days * day, calendar.idle
+                    agree, _, _ = _witnesses(*asked, enough=ASKED // 2, sides=(side,))
+                    cells = cells[agree == ASKED // 2]
+                idle[cells] = True
     return idle
 
 
@@ -100,6 +108,7 @@ def _witnesses(
     value: float,
     reach: int = REACH,
     enough: int = ASKED,
+    sides: tuple[int, ...] = (-1, 1),
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of the nearest readings whole periods from each cell, how many are `value`, how many are not,
     and the highest.
@@ -108,11 +117,11 @@ def _witnesses(
     agree, asked = np.zeros((2, len(row)), int)
     cells, length = np.arange(len(row)), column.shape[1]
     for distance in range(period, min(period * reach + 1, length), period):
-        at = row[cells] + np.array([[-distance], [distance]])
+        at = row[cells] + np.array(sides)[:, None] * distance
         found = np.where((at >= 0) & (at < length), column[batch[cells], at % length], np.nan)
         asked[cells] += (found == found).sum(axis=0)
         agree[cells] += (found == value).sum(axis=0)
-        highest[cells] = np.fmax(highest[cells], np.fmax(*found))
+        highest[cells] = np.fmax(highest[cells], np.fmax.reduce(found))
         if not len(cells := cells[asked[cells] < enough]):
             break
     return agree, asked - agree, highest

@@ -98,3 +98,12 @@ def test_an_outage_that_many_series_share_is_no_habit(hourly, wander, days):
     night = np.isin(HOURS[: 24 * days] % 24, range(8, 14))
     sites = [hourly(a=np.where(night, _, wander(24 * days))).assign(site=at) for at in range(30)]
     assert impute(pd.concat(sites), "linear", series="site").notna().all(axis=None)
+
+
+def test_a_dusk_that_is_dark_on_both_sides_of_a_gap_is_dark_inside(hourly, wander):
+    hour, day = HOURS % 24, HOURS // 24
+    light = (hour > 6) & (hour <= np.where(day < 37, 18, 17))
+    gappy = hourly(sun=np.where((day >= 40) & (day < 54), _, light * (500 + wander(len(HOURS)))))
+    filled = impute(gappy, "mean")["sun"]
+    assert not filled[~light].any()
+    assert filled[light].all()
