@@ -124,14 +124,24 @@ def frequency_of(step: Step, time: TimeColumns, keys: np.ndarray) -> Frequency:
     if step.unit == "months":
         return Frequency(step, length, months=round(step.size))
     times = keys.sum(axis=0) if Frequency(step, length).follows_wall else keys[0]
-    if not time.per_unit and 2 <= (parts := round(MEAN_MONTH / length)) <= 6:
-        dates = np.unique(times // DAY * DAY)
-        days = np.unique(_day_of_month(dates))
-        if len(days) == parts <= len(dates) / 2:
-            return Frequency(step, MEAN_MONTH / parts, days=tuple(days.tolist()))
+    if not time.per_unit and (days := _set_days(times, length)):
+        return Frequency(step, MEAN_MONTH / len(days), days=days)
     phases, counts = np.unique(times % length, return_counts=True)
     share = counts.max() / len(times)
     return Frequency(step, length, 0, phases[counts.argmax()] if share > 0.3 else 0, share >= 0.5)
+
+
+def _set_days(times: np.ndarray, length: float) -> tuple[int, ...]:
+    """The few days of the month that rows keep to, but for some that are moved, as off weekends."""
+    if not 2 <= (parts := round(MEAN_MONTH / length)) <= 6:
+        return ()
+    dates = np.unique(times // DAY * DAY)
+    counts = np.bincount(_day_of_month(dates), minlength=32)
+    days, months = np.sort(counts.argsort()[-parts:]), len(dates) / parts
+    share = counts[days].sum() / len(dates)
+    mostly = share > 0.55 and months >= 6 and np.mean(np.diff(dates) % length == 0) < 0.9
+    always = share == 1 and months >= 2
+    return tuple(days.tolist()) if counts[days].all() and (always or mostly) else ()
 
 
 def _rounded(jumps: np.ndarray) -> float:
@@ -176,5 +186,7 @@ def _add_months(earlier: np.ndarray, later: np.ndarray, months: np.ndarray) -> n
 
 
 def _add_days(earlier: np.ndarray, nth: np.ndarray, days: tuple[int, ...]) -> np.ndarray:
-    months, at = np.divmod(np.searchsorted(days, _day_of_month(earlier)) + nth, len(days))
+    around = [days[-1] - 31, *days, days[0] + 31]
+    nearest = np.abs(_day_of_month(earlier)[:, None] - around).argmin(axis=1) - 1
+    months, at = np.divmod(nearest + nth, len(days))
     return _on_day(earlier, months, np.take(days, at))

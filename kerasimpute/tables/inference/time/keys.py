@@ -171,7 +171,7 @@ class KeyReader:
         for at in range(keyed[-1] + 1, len(cells)) if 2 * len(keyed) >= len(cells) > 0 else ():
             dated = _DATED.search(cells[keyed[-1]])
             if _SUM.match(cells[at]) or (dated and not means_missing(cells[at])):
-                valid[at - len(cells) :] = False
+                valid[keyed[-1] + 1 - len(cells) :] = False
                 self.footer.append((int(chunk.places[at - len(cells)]), cells[at]))
                 break
         return valid

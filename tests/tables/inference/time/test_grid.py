@@ -168,5 +168,14 @@ def test_rows_on_set_days_of_the_month_are_added_on_those_days(fill, days, tags)
 )
 def test_a_footer_is_no_row_of_a_table_without_a_time(fill, key, footer):
     rows = "".join(f"{key.format(at)},{at}.5,{at}.25\n" for at in range(1, 6))
-    content = f"when,a,b\n{rows}{footer},17.5,\n"
+    content = f"when,a,b\n{rows},,\n{footer},17.5,\n"
     assert fill(content.replace("3.25", ""), time=("none",)) == content
+
+
+@pytest.mark.parametrize("freq", ["SMS", "SME", "14D", "15D", "10D", "7D", "5D"])
+def test_set_days_may_move_off_weekends_and_even_steps_are_no_set_days(fill, freq):
+    dates = pd.date_range("2023-01-01", periods=40, freq=freq)
+    moved = dates + pd.offsets.BDay(0) if freq[0] == "S" else dates
+    rows = [f"{date:%Y-%m-%d},{at}.5\n" for at, date in enumerate(moved)]
+    kept = [row for at, row in enumerate(rows) if at % 3 != 2 or dates[at] != moved[at] or at > 20]
+    assert fill("date,a\n" + "".join(kept)) == "date,a\n" + "".join(rows)
