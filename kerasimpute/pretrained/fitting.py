@@ -61,7 +61,8 @@ def fit_pretrained(
         masks = (shown.hide() for _ in range(round(FITS_AN_EFFORT * options.effort)))
         training = [shown.examples(shown.without(mask).fit(), mask) for mask in masks if mask.any()]
         network = tune(network, training, table.examples(fit, hidden))
-    corrections, factors, held_out = _calibrated(table, fit, network, hidden)
+    wanted = ~np.isin(panel.columns, panel.context)
+    corrections, factors, held_out = _calibrated(table, fit, network, hidden, wanted)
     if hidden.any() and np.count_nonzero(table.tiles.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = table.fit()
     rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
@@ -74,18 +75,19 @@ def fit_pretrained(
 
 
 def _calibrated(
-    table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray
+    table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray | float, tuple[float, ...], HeldOutError | None]:
-    """What to add to the fit's corrections, the intervals' factors, and the error."""
-    entries, needed, sizes, ways, scored = table.errors(fit, network, hidden)
+    """What to add to the fit's corrections, the intervals' factors, and the `wanted` columns' error."""
+    entries, needed, sizes, ways, partly, scored = table.errors(fit, network, hidden)
     by_line = (interpolate(table.without(hidden).channels) - table.channels)[scored]
     both = ~np.isnan(by_line)  # a series in which the column is wholly hidden has no line
     if both.sum() < FEWEST_CELLS:
         return 0.0, interval_factors(np.empty(0)), None
     rows = np.flatnonzero(scored) // scored.shape[2]
     halves, channels = rows * 8 // (rows[-1] + 1) % 2, scored.shape[2]
-    corrections, errors = fit_corrections(entries, needed, sizes, ways, halves, channels)
-    factors = np.exp(corrections[..., CORRECTIONS.index("log_factor")]).ravel()
+    corrections, errors = fit_corrections(entries, needed, sizes, ways, partly, halves, channels)
+    level, slope = corrections.reshape(-1, len(CORRECTIONS))[entries, :2].T
+    factors = interval_factors(np.abs(errors) / sizes / np.exp(level + slope * partly))
 
     if len(table.scaling.order) > 1:
         # Where columns inform one another, their other gaps say little of an outage of them all.
@@ -93,11 +95,13 @@ def _calibrated(
         tiles, length, _ = part.tiles.values.shape
         outages = random_runs((tiles, length, 1), OUTAGE_SHARE, min(96, length // 4), table.rng)
         out = part.errors(fit._replace(corrections=fit.corrections + corrections), network, outages)
-        misses = np.abs(out.needed) / out.sizes / factors[out.entries]
+        misses = np.abs(out.needed) / out.sizes
         corrections[..., CORRECTIONS.index("log_outage_factor")] = log_outage_factors(
             out.entries, misses
         )
 
+    both &= np.r_[wanted, wanted[table.scaling.angles]][np.flatnonzero(scored) % channels]
+    if both.sum() < FEWEST_CELLS:
+        return corrections, factors, None
     rmse = (float(np.sqrt(np.mean(np.square(error[both])))) for error in (errors, by_line))
-    held_out = HeldOutError(int(both.sum()), *rmse)
-    return corrections, interval_factors(np.abs(errors) / sizes / factors[entries]), held_out
+    return corrections, factors, HeldOutError(int(both.sum()), *rmse)

@@ -20,12 +20,13 @@ FEWEST_PART_ROWS = 384
 
 
 class Errors(NamedTuple):
-    """The model on hidden cells; `corrections.fit_corrections` says what the first four are."""
+    """The model on hidden cells; `corrections.fit_corrections` says what the first five are."""
 
     entries: np.ndarray
     needed: np.ndarray
     sizes: np.ndarray
     ways: np.ndarray
+    partly: np.ndarray
     scored: np.ndarray  # the `[tile, time, channel]` mask of those cells
 
 
@@ -69,17 +70,17 @@ class TrainingTable:
 
         def estimate(piece: tuple[np.ndarray, ...]) -> list[np.ndarray]:
             readings, clock, scored = piece
-            names = "positions", "entries", "estimates", "sizes", "ways"
+            names = "positions", "entries", "estimates", "sizes", "ways", "partly"
             outputs = run(MODEL, fit, names, readings=readings, clock=clock, **network)
             positions, *cells = outputs.values()
             return [part[..., scored.ravel()[positions]] for part in cells]
 
         session(MODEL)  # or each thread would open one
         pieces = in_parallel(estimate, split(shown.tiles.values, self.tiles.clock, scored))
-        entries, estimates, sizes, ways = (
+        entries, estimates, sizes, ways, partly = (
             np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
         )
-        return Errors(entries, truth[scored] - estimates, sizes, ways, scored)
+        return Errors(entries, truth[scored] - estimates, sizes, ways, partly, scored)
 
     def part(self, cells: int) -> TrainingTable:
         """About this many cells, from the starts of evenly spaced tiles."""

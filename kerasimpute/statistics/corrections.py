@@ -18,16 +18,10 @@ CANDIDATES = (
     "to_wide_shifted_zero",
     "to_wide_shifted_level_regression",
 )
-# The logarithms of a factor for the spread, and of a further one in a row with no reading; then the
-# share of the way to each other fill.
-CORRECTIONS = (
-    "log_factor",
-    "log_outage_factor",
-    "to_smoother",
-    "to_line",
-    "to_smoothed",
-    *CANDIDATES,
-)
+# The logarithms of factors for the spread: in any row, in one that is partly out, and in one with no
+# reading. Then the share of the way to each other fill.
+FACTORS = ("log_factor", "log_partly_factor", "log_outage_factor")
+CORRECTIONS = (*FACTORS, "to_smoother", "to_line", "to_smoothed", *CANDIDATES)
 # `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
 KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one in np.eye(3)]).T
 WORTH = 1 / np.sqrt(2 * DEPTHS - 1)  # of one cell: those of a gap err together
@@ -58,6 +52,7 @@ def fit_corrections(
     needed: np.ndarray,
     sizes: np.ndarray,
     ways: np.ndarray,
+    partly: np.ndarray,
     halves: np.ndarray,
     channels: int,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -67,6 +62,7 @@ def fit_corrections(
         entries: Each hidden cell's channel and depth, as one number.
         needed, sizes: The way from its fill to the truth, and the error that 90% should be within.
         ways: `[way, cell]`, to each other fill.
+        partly: From 0 to 1, how far the cell's row is partly out.
         halves: Which of two halves the cell is in. A gap should not straddle them.
     """
     channel, depth = np.divmod(entries, len(DEPTHS))
@@ -86,15 +82,16 @@ def fit_corrections(
     after, before = (np.sum(worth * np.square(error / scale)) for error in (errors, needed))
     if after > (1 - LEAST_GAIN) * before:
         errors, weights = needed, 0 * weights
-    factors = _log_factors(channel, KINDS[depth], np.abs(errors) / sizes, worth, channels)
-    by_kind = np.concatenate([np.stack([factors, 0 * factors], axis=2), weights], axis=2)
+    misses = np.abs(errors) / sizes
+    factors, slopes = _log_factors(channel, depth, partly, misses, channels)
+    by_kind = np.concatenate([np.stack([factors, slopes, 0 * factors], axis=2), weights], axis=2)
     return (KINDS @ by_kind).astype("float32"), errors
 
 
 def log_outage_factors(entries: np.ndarray, misses: np.ndarray) -> np.ndarray:
     """By depth, from errors over their expected sizes in rows that were wholly hidden."""
     depth = entries % len(DEPTHS)
-    return KINDS @ _log_factors(0 * depth, KINDS[depth], misses, WORTH[depth], 1)[0]
+    return KINDS @ _log_factors(0 * depth, depth, 0 * depth, misses, 1)[0][0]
 
 
 def interval_factors(misses: np.ndarray) -> tuple[float, ...]:
@@ -123,19 +120,35 @@ def _shrunk_fit(moments: np.ndarray) -> np.ndarray:
 
 
 def _log_factors(
-    channel: np.ndarray, kinds: np.ndarray, misses: np.ndarray, worth: np.ndarray, channels: int
-) -> np.ndarray:
-    """`[channel, kind]`, by quantile regression that is pulled towards 0."""
-    target, weight = np.log(misses + 1e-6), kinds * worth[:, None]
-    evidence = np.array([np.bincount(channel, one, channels) for one in weight.T]).T
-    shared, own = np.zeros(kinds.shape[1]), np.zeros(channels)
+    channel: np.ndarray, depth: np.ndarray, partly: np.ndarray, misses: np.ndarray, channels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`[channel, kind]` levels and slopes in `partly`, by quantile regression pulled towards 0."""
+    target, worth, centre = (
+        np.log(misses + 1e-6),
+        WORTH[depth],
+        np.mean(partly) if len(partly) else 0,
+    )
+    shared_x = np.column_stack([KINDS[depth], partly - centre]).T
+    own_x = np.array([np.ones(len(partly)), partly - centre])
+
+    def by_channel(terms: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(channel, term * worth, channels) for term in terms])
+
+    shared_size, own_size = (
+        np.abs(shared_x) @ worth + SPREAD_PRIOR[0],
+        by_channel(own_x**2) + SPREAD_PRIOR[1],
+    )
+    shared, own = np.zeros(len(shared_x)), np.zeros((len(own_x), channels))
     slope = 0.2  # about how fast coverage rises with the log factor
     for rate in np.linspace(1, 0.2, 25):
+        fitted = shared @ shared_x + (own[:, channel] * own_x).sum(axis=0)
         # A soft count, so that the steps settle.
-        outside = (1 + np.tanh(6 * (target - kinds @ shared - own[channel]))) / 2 - (1 - COVERAGE)
-        pull = outside @ weight / slope - SPREAD_PRIOR[0] * shared
-        shared += rate * np.clip(pull / (evidence.sum(axis=0) + SPREAD_PRIOR[0]), -0.5, 0.5)
-        pull = np.bincount(channel, outside * worth, channels) / slope - SPREAD_PRIOR[1] * own
-        own += rate * np.clip(pull / (evidence.sum(axis=1) + SPREAD_PRIOR[1]), -0.5, 0.5) / 2
+        outside = ((1 + np.tanh(6 * (target - fitted))) / 2 - (1 - COVERAGE)) / slope
+        pull = shared_x @ (outside * worth) - SPREAD_PRIOR[0] * shared
+        shared += rate * np.clip(pull / shared_size, -0.5, 0.5)
+        pull = by_channel(own_x * outside) - SPREAD_PRIOR[1] * own
+        own += rate * np.clip(pull / own_size, -0.5, 0.5) / 2
+    slopes = (shared[-1] + own[1])[:, None]
     # A column that mostly holds its value would otherwise get intervals of no width.
-    return np.maximum(shared + own[:, None], -0.7)
+    levels = np.maximum(shared[:-1] + own[0][:, None], -0.7) - slopes * centre
+    return levels, np.broadcast_to(slopes, levels.shape)

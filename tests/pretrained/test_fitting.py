@@ -17,10 +17,10 @@ from kerasimpute.pretrained.graphs import FOLDER
 HOUR = 3600.0
 
 
-def fitted(readings, clock=None, edges=None, seed=0):
+def fitted(readings, clock=None, edges=None, seed=0, context=()):
     edges = np.array([0, len(readings)] if edges is None else edges)
     columns = tuple(map(str, range(readings.shape[1])))
-    panel = Panel(columns, readings, edges, range(len(edges) - 1), clock)
+    panel = Panel(columns, readings, edges, range(len(edges) - 1), clock, context=context)
     return fit_pretrained(panel, TrainingOptions((Limits(),) * len(columns), seed))
 
 
@@ -124,6 +124,13 @@ def test_an_absurd_reading_in_a_short_series_does_not_set_the_scale():
     readings[::3], readings[401] = np.nan, 735
     model = fitted(readings, edges=np.arange(0, 801, 8))
     assert np.abs(model.fill(readings.reshape(100, 8, 1))[0].ravel()[::3] - 7.4).max() < 0.15
+
+
+def test_the_reported_error_is_that_of_the_columns_to_fill():
+    rng = np.random.default_rng(0)
+    readings = np.column_stack([rng.normal(size=2000), np.sin(np.arange(2000) / 50)])
+    assert fitted(readings, context=("1",)).metadata.held_out.model == pytest.approx(1, abs=0.15)
+    assert fitted(readings, context=("0",)).metadata.held_out.model < 0.1
 
 
 def test_a_handful_of_readings_are_joined_by_a_line():

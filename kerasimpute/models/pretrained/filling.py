@@ -15,6 +15,7 @@ from kerasimpute.statistics.corrections import CANDIDATES, CORRECTIONS, NORMAL_F
 from kerasimpute.statistics.weights import TableFit
 
 CELLS_AT_ONCE = 2048
+PARTLY = 0.2, 0.5  # the shares of a row that are missing where it starts to be partly out, and is
 SMOOTHED_OVER = (-4, -2, -1, 1, 2, 4)
 
 
@@ -57,17 +58,22 @@ def fill(
         [ops.concatenate(ways) - shift, 2 * size * ops.tanh((candidates - shift) / (2 * size))]
     )
     corrections = look_up(fit.corrections, entry, len(CORRECTIONS))
-    log_factor, log_outage_factor, weights = ops.split(corrections, [1, 2])
-    log_factor += log_outage_factor * (1 - pick(ops.max(known, axis=2), missing.row))
+    log_factor, log_partly_factor, log_outage_factor, weights = ops.split(corrections, [1, 2, 3])
+    share_out = 1 - pick(ops.mean(known, axis=2), missing.row)
+    outage = 1 - pick(ops.max(known, axis=2), missing.row)
+    partly = ops.clip((share_out - PARTLY[0]) / (PARTLY[1] - PARTLY[0]), 0.0, 1.0) * (1 - outage)
+    calibrated = size * ops.exp(
+        log_factor + log_partly_factor * partly + log_outage_factor * outage
+    )
     shift = shift[0] + ops.sum(weights * ways, axis=0)
 
     estimates = describer.in_range(describer.filled + scattered(shift, positions, known))
-    sizes = scattered((size * ops.exp(log_factor))[0] * (1 / NORMAL_FACTOR), positions, known)
+    sizes = scattered(calibrated[0] * (1 / NORMAL_FACTOR), positions, known)
     gaps = ops.isnan(readings)
     spread = standardiser.sizes_to_columns(sizes) * ops.cast(gaps, "float32")
     outputs = {
         "filled": ops.where(gaps, standardiser.decode(estimates, line), readings),
         "spread": ops.cast(spread, "float64") * fit.scaling.scale,
     }
-    cells = {"positions": positions, "entries": entry, "sizes": size[0], "ways": ways}
-    return outputs, cells | {"estimates": pick(estimates, positions)}
+    cells = {"positions": positions, "entries": entry, "sizes": calibrated[0], "ways": ways}
+    return outputs, cells | {"partly": partly, "estimates": pick(estimates, positions)}
