@@ -77,7 +77,7 @@ def fit_pretrained(
 def _calibrated(
     table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray | float, tuple[float, ...], HeldOutError | None]:
-    """What to add to the fit's corrections, the intervals' factors, and the `wanted` columns' error."""
+    """What to add to the corrections, the intervals' factors, and the `wanted` columns' error."""
     entries, needed, sizes, ways, partly, scored = table.errors(fit, network, hidden)
     by_line = (interpolate(table.without(hidden).channels) - table.channels)[scored]
     both = ~np.isnan(by_line)  # a series in which the column is wholly hidden has no line

@@ -18,8 +18,8 @@ CANDIDATES = (
     "to_wide_shifted_zero",
     "to_wide_shifted_level_regression",
 )
-# The logarithms of factors for the spread: in any row, in one that is partly out, and in one with no
-# reading. Then the share of the way to each other fill.
+# The logarithms of factors for the spread: in any row, in one that is partly out, and in one with
+# no reading. Then the share of the way to each other fill.
 FACTORS = ("log_factor", "log_partly_factor", "log_outage_factor")
 CORRECTIONS = (*FACTORS, "to_smoother", "to_line", "to_smoothed", *CANDIDATES)
 # `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
