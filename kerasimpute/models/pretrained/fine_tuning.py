@@ -9,7 +9,7 @@ from kerasimpute.models.pretrained.network import FillMixer, mixer_loss, squared
 from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.graphs import Arrays, network_inputs
 
-BATCH, STEPS, EPOCHS, RATE = 512, 40, 6, 1e-3
+BATCH, STEPS, EPOCHS, RATE = 512, 40, 6, 2e-4
 LEAST_GAIN = 0.01  # in squared error; less may be luck
 
 
