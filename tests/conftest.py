@@ -1,10 +1,14 @@
 """One small table, and one briefly trained model of each method for the whole run."""
 
+import os
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+
+# As the commands do. Otherwise it would follow which test runs first, and rounding with it.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 COLUMNS = ("temperature", "pressure", "rain", "direction")
 EFFORTS = {"pretrained": 1, "bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}

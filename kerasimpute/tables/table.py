@@ -123,10 +123,10 @@ class WideTable(Table):
         edits.marks, edits.codes = parser.gap_marks(), parser.number_codes()
         if added.size:
             carried = [column for column, role in parser.ignored.items() if role is not Role.FLAG]
-            edits.constants = constants(
-                parser.source, carried + parser.reader.series_columns, grid.keys
-            )
             edits.clocks = [*clocks(parser.times, parser.sample)]
+            timed = {column for time, _ in edits.clocks for column in time.parts}
+            copied = [at for at in carried + parser.reader.series_columns if at not in timed]
+            edits.constants = constants(parser.source, copied, grid.keys)
         return edits
 
 

@@ -18,7 +18,14 @@ PAGE = Path(__file__).parents[2] / "docs/onnx.md"
 JAVASCRIPT = Path(__file__).with_name("javascript")
 
 
-@pytest.fixture(params=["bridge_onnx", "ratai_onnx"])
+@pytest.fixture(scope="session")
+def pretrained_onnx(training_table, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "pretrained.onnx"
+    kerasimpute.Imputer().fit(training_table).save(path)
+    return path
+
+
+@pytest.fixture(params=["pretrained_onnx", "bridge_onnx", "ratai_onnx"])
 def readings(request, tmp_path, monkeypatch):
     """A gappy table, in a working folder that holds the files that the examples read."""
     monkeypatch.chdir(tmp_path)
@@ -48,16 +55,16 @@ def output_of(*command):
     return json.loads(done.stdout)
 
 
-def assert_close(actual, expected, readings):
-    errors = np.abs(np.array(actual) - expected.to_numpy()) / readings.std().to_numpy()
+def assert_close(actual, readings):
+    [expected], _ = kerasimpute.load("model.onnx").model_.fill(readings.to_numpy()[None])
+    errors = np.abs(np.array(actual) - expected) / readings.std().to_numpy()
     assert errors.max() < 0.02
 
 
 def test_python_with_only_onnxruntime_and_numpy(readings, code_blocks):
     others = "import sys; sys.modules.update(kerasimpute=None, pandas=None, onnx=None)\n"
     result = output_of(sys.executable, "-c", others + dict(code_blocks(PAGE))["python"])
-    ours = kerasimpute.load("model.onnx").transform(readings)
-    assert_close(result["filled"], ours, readings)
+    assert_close(result["filled"], readings)
     widths = np.subtract(result["upper"], result["lower"])
     np.testing.assert_array_equal(widths > 0, readings.isna())
 
@@ -65,5 +72,4 @@ def test_python_with_only_onnxruntime_and_numpy(readings, code_blocks):
 def test_javascript_on_onnxruntime_web(readings, code_blocks, node_modules):
     Path("node_modules").symlink_to(node_modules)
     Path("fill.mjs").write_text(dict(code_blocks(PAGE))["js"])
-    ours = kerasimpute.load("model.onnx").transform(readings)
-    assert_close(output_of("node", "fill.mjs"), ours, readings)
+    assert_close(output_of("node", "fill.mjs"), readings)
