@@ -14,7 +14,8 @@ from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyErr
 
 if TYPE_CHECKING:
     from kerasimpute.api.evaluation import describe, evaluate
-    from kerasimpute.api.imputer import Imputer, impute, load
+    from kerasimpute.api.impute import impute
+    from kerasimpute.api.imputer import Imputer, load
     from kerasimpute.api.totals import totals
 
 __all__ = [
@@ -31,7 +32,7 @@ __all__ = [
 ]
 _HOMES = {
     "Imputer": "api.imputer",
-    "impute": "api.imputer",
+    "impute": "api.impute",
     "load": "api.imputer",
     "describe": "api.evaluation",
     "evaluate": "api.evaluation",

@@ -1,12 +1,9 @@
-"""The Python interface: `impute`, `Imputer` and `load`."""
+"""A model to keep: `Imputer` and `load`."""
 
 from __future__ import annotations
 
-import os
-import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from copy import copy
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.api.estimator import Transformer
+from kerasimpute.api.impute import filled_panel, is_dask, warn_of
 from kerasimpute.api.reading import read_frame, suits_dask, warn_of_absent, whole_table_settings
 from kerasimpute.api.saving import save_predictor
+from kerasimpute.api.settings import PathName, Settings
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.methods.pretrained import as_keras
-from kerasimpute.methods.registry import DEFAULT_METHOD
-from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.draws.sampler import check_draws, sample_fills
-from kerasimpute.pipeline.rules import Bounds, Rules
-from kerasimpute.tables import Fills, ReadOptions
+from kerasimpute.pipeline.rules import Rules
+from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.memory import is_labelled
 from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.patches import Patcher, context_of
@@ -35,15 +32,8 @@ from kerasimpute.tables.patches import Patcher, context_of
 if TYPE_CHECKING:
     from kerasimpute.api.live import LiveFill
 
-PathName = str | os.PathLike[str]
-Names = Hashable | Sequence[Hashable]
-# One code, several, or one or several for each column.
-Codes = float | str | Sequence[float | str] | Mapping[Hashable, Any] | None
 
-_FILE_SETTINGS = ("delimiter", "decimal", "encoding", "header_row", "skip_rows", "sheet")
-
-
-class Imputer(Transformer):
+class Imputer(Settings, Transformer):
     """Learns from gappy time series and fills them. It is a scikit-learn transformer.
 
     It takes a frame of pandas, polars or pyarrow, an xarray object, or an array shaped
@@ -71,55 +61,6 @@ class Imputer(Transformer):
 
     _predictor: Predictor
 
-    def __init__(
-        self,
-        method: str | Callable[..., Any] = DEFAULT_METHOD,
-        *,
-        seed: int = 0,
-        effort: float = 1.0,
-        time: Names = None,
-        series: Hashable = None,
-        columns: Names = None,
-        ignore: Names = None,
-        kinds: Mapping[Hashable, str] | None = None,
-        missing: Codes = None,
-        real: Codes = None,
-        timezone: str | None = None,
-        time_format: str | None = None,
-        step: str | timedelta | None = None,
-        tag: Names = None,
-        value: Hashable = None,
-        hold: Names = None,
-        resample: str | timedelta | None = None,
-        others: Any = None,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        encoding: str | None = None,
-        header_row: int | None = None,
-        skip_rows: int = 0,
-        sheet: str | None = None,
-        max_gap: int | str | timedelta | None = None,
-        edges: bool = True,
-        bounds: Bounds | None = None,
-        circular: Names = None,
-        interval: float | None = None,
-        flags: bool = False,
-        clean: bool = False,
-        gap_lengths: bool = False,
-        add_rows: bool | None = None,
-    ) -> None:
-        self.method, self.seed, self.effort = method, seed, effort
-        self.time, self.series, self.columns = time, series, columns
-        self.ignore, self.kinds, self.missing, self.real = ignore, kinds, missing, real
-        self.timezone, self.time_format, self.step = timezone, time_format, step
-        self.tag, self.value, self.hold = tag, value, hold
-        self.resample, self.others = resample, others
-        self.delimiter, self.decimal, self.encoding = delimiter, decimal, encoding
-        self.header_row, self.skip_rows, self.sheet = header_row, skip_rows, sheet
-        self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
-        self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
-        self.gap_lengths = gap_lengths
-
     def fitted(self) -> Predictor:
         """What fills: `model_`, but never importing Keras for it."""
         self._check_fitted()
@@ -141,7 +82,7 @@ class Imputer(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, which may have gaps. `y` is ignored."""
-        if _is_dask(X):
+        if is_dask(X):
             raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
         data, rules = self._checked(X), self.rules()
         table = read_frame(data, self.read_options())
@@ -156,7 +97,7 @@ class Imputer(Transformer):
 
     def transform(self, X: Any) -> Any:
         """A copy of `X` with its gaps filled. A Dask DataFrame gives a Dask DataFrame."""
-        if _is_dask(X):
+        if is_dask(X):
             from kerasimpute.api.distributed import plan_fill
 
             lazy = plan_fill(X.to_delayed(), *self._for_parts())
@@ -170,7 +111,7 @@ class Imputer(Transformer):
         A draw is as rough as the readings. What differs between draws is what is not known.
         """
         check_draws(n, "n")
-        if _is_dask(X):
+        if is_dask(X):
             raise DataError("sample needs rows in memory: give it X.compute()")
         without_interval = copy(self)
         without_interval.interval = None
@@ -188,7 +129,7 @@ class Imputer(Transformer):
         options, about = self.read_options(self._predictor), self._predictor.metadata
         if not suits_dask(Path(source), options, about.columns):
             table = read_frame(source, options, about.columns, about.step)
-            fills, counts = _fills(table, self._predictor, rules := self.rules())
+            fills, counts = filled_panel(table, self._predictor, rules := self.rules())
             table.save(fills, target, rules.flags)
             return counts
 
@@ -208,45 +149,6 @@ class Imputer(Transformer):
                 "so fills are by linear interpolation; fit on more rows"
             )
         save_predictor(self._predictor, path)
-
-    def read_options(self, model: Predictor | None = None) -> ReadOptions:
-        """The settings that say how to read a table, for this `model` if there is one."""
-        others = () if self.others is None else self.others
-        return ReadOptions(
-            time=as_names(self.time),
-            series=",".join(as_names(self.series)) or None,
-            columns=as_names(self.columns),
-            ignore=as_names(self.ignore),
-            kinds=_by_name(self.kinds),
-            missing=_codes(self.missing),
-            real=_codes(self.real),
-            timezone=self.timezone,
-            time_format=self.time_format,
-            step=_length(self.step),
-            circular=as_names(self.circular),
-            bounds=_by_name(self.bounds),
-            **{name: getattr(self, name) for name in _FILE_SETTINGS},
-            tag=as_names(self.tag),
-            value=None if self.value is None else str(self.value),
-            hold=as_names(self.hold),
-            resample=_length(self.resample),
-            others=tuple(others if isinstance(others, list | tuple) else [others]),
-            **(model.metadata.reading if model else {}),
-        )
-
-    def rules(self) -> Rules:
-        """The settings that say which gaps to fill, and with what."""
-        return Rules(
-            max_gap=_length(self.max_gap),
-            edges=self.edges,
-            bounds=_by_name(self.bounds),
-            circular=as_names(self.circular),
-            interval=self.interval,
-            flags=self.flags,
-            clean=self.clean,
-            gap_lengths=self.gap_lengths,
-            kinds=_by_name(self.kinds),
-        )
 
     def _filled(self, X: Any, draws: int = 0) -> list[Any]:
         """So many draws, or else the fill."""
@@ -293,43 +195,6 @@ class Imputer(Transformer):
         ).new_names
 
 
-def impute(
-    data: Any,
-    method: str | Callable[..., Any] = DEFAULT_METHOD,
-    *,
-    output: PathName | None = None,
-    **settings: Any,
-) -> Any:
-    """Learn from whatever `Imputer` takes, or from a Series, and return it filled.
-
-    With an `output`, files are written in their own form, and nothing is returned. The `settings`
-    are `Imputer`'s.
-    """
-    if output is not None and not paths_in(data):
-        raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
-    if type(data).__name__ == "Series" and type(data).__module__.startswith("polars"):
-        filled = impute(data.to_frame(), method, **settings)
-        return filled.to_series() if filled.width == 1 else filled
-    if isinstance(data, pd.Series):
-        filled = impute(data.to_frame(), method, **settings)
-        return filled.iloc[:, 0].rename(data.name) if filled.shape[1] == 1 else filled
-    if _is_dask(data):
-        raise DataError("fill a Dask DataFrame with a trained model: load(path).transform(frame)")
-    imputer = Imputer(method, **settings)
-    rules, table = imputer.rules(), read_frame(data, imputer.read_options())
-    if output is not None:
-        if any(Path(path).resolve() == Path(output).resolve() for path in paths_in(data)):
-            raise DataError(f"{output} is the input, and would be overwritten; choose another name")
-        table.check_output(output)
-    model = learn(
-        table.panel, method, rules, imputer.seed, imputer.effort, only_for_gaps=True, together=True
-    )
-    fills, _ = _fills(table, model, rules, just_fitted=True)
-    if output is not None:
-        return table.save(fills, output, rules.flags)
-    return table.to_frame(fills, rules.flags, imputer.add_rows)
-
-
 def load(path: PathName, **settings: Any) -> Imputer:
     """A fitted `Imputer` with the model in a `.keras` or `.onnx` file, and these settings."""
     model = load_predictor(path)
@@ -337,45 +202,3 @@ def load(path: PathName, **settings: Any) -> Imputer:
     imputer._predictor, imputer._readings = model, model.metadata.columns
     imputer._remember_columns(pd.DataFrame(columns=model.metadata.columns))
     return imputer
-
-
-def _fills(
-    table: Any, model: Predictor, rules: Rules, just_fitted: bool = False
-) -> tuple[Fills, FillCounts]:
-    fills, counts = fill_panel(table.panel, model, rules, just_fitted=just_fitted)
-    warn_of(counts)
-    return fills, counts
-
-
-def warn_of(counts: FillCounts) -> None:
-    for cells, what in (
-        (counts.lost, "the model did worse than a straight line, which fills in its place"),
-        (counts.unread, "hours in which a column is never read stay empty"),
-        (counts.unanchored, "a counter stays empty in a series with no reading of it"),
-    ):
-        if cells:
-            warnings.warn(f"{what}: {', '.join(cells)}", stacklevel=4)
-
-
-def _is_dask(data: Any) -> bool:
-    return type(data).__module__.startswith("dask.dataframe")
-
-
-def as_names(names: Any) -> tuple[str, ...]:
-    if names is None:
-        return ()
-    return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
-
-
-def _by_name(settings: Mapping[Any, Any] | None) -> dict[str, Any]:
-    return {str(column): value for column, value in (settings or {}).items()}
-
-
-def _codes(codes: Codes) -> tuple[str, ...]:
-    if isinstance(codes, Mapping):
-        return tuple(f"{column}={code}" for column in codes for code in as_names(codes[column]))
-    return as_names(codes)
-
-
-def _length(length: Any) -> Any:
-    return f"{length.total_seconds():f}s" if isinstance(length, timedelta) else length

@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from kerasimpute.api.evaluation import Data, Model, open_model, open_table
-from kerasimpute.api.imputer import Imputer, Names, as_names, warn_of
+from kerasimpute.api.impute import warn_of
+from kerasimpute.api.imputer import Imputer
+from kerasimpute.api.settings import Names, as_names
 from kerasimpute.errors import Message, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.registry import DEFAULT_METHOD

@@ -159,7 +159,9 @@ from kerasimpute_cli.main import main
 data = {str(training_csv)!r}
 for command, *options in (["impute", "-o", "a.csv"], ["train", "-o", "a.onnx"], ["evaluate"]):
     main([command, data, *options], standalone_mode=False)
-imputer = kerasimpute.Imputer().fit(kerasimpute.impute(pandas.read_csv(data)))
+filled = kerasimpute.impute(pandas.read_csv(data))
+assert not sys.modules.get("sklearn")
+imputer = kerasimpute.Imputer().fit(filled)
 assert imputer.metadata_.method == "pretrained"
 assert not any(map(sys.modules.get, ["keras", "tensorflow"]))
 """

@@ -6,6 +6,7 @@ import math
 
 from keras import ops
 
+from kerasimpute.layers.blocks import replace_rows
 from kerasimpute.layers.time_ops import Tensor, take
 from kerasimpute.statistics.random_features import LARGEST_INPUT
 from kerasimpute.statistics.weights import Regression, Seasons
@@ -23,8 +24,19 @@ def predictions(smooth: Tensor, clock: Tensor, seasons: Seasons, regression: Reg
     first_waves = take(waves, ops.stack([0, ops.shape(seasons.frequencies)[0]]), axis=0)
     sources = [by_channel(smooth), profile, first_waves, ops.ones_like(waves[:1])]
     sources = ops.clip(ops.concatenate(sources), -LARGEST_INPUT, LARGEST_INPUT)
-    features = ops.relu(ops.matmul(regression.projection, take(sources, regression.inputs, axis=0)))
-    regressed = ops.transpose(ops.matmul(regression.readout, features), (1, 0, 2))
+    channels, rows = ops.shape(profile)
+
+    def regress(some: Tensor) -> Tensor:
+        inputs, projection, readout = (take(part, some, axis=0) for part in regression)
+        features = ops.relu(ops.matmul(projection, take(sources, inputs, axis=0)))
+        return ops.matmul(readout, features)
+
+    # A few channels at a time, as their features are 80 times the size of their readings.
+    regressed = ops.zeros((channels, 2, rows), "float32")
+    regressed = replace_rows(
+        regressed, ops.arange(channels, dtype="int32"), regress, channels // 12 + 1
+    )
+    regressed = ops.transpose(regressed, (1, 0, 2))
     return ops.concatenate([regressed, ops.stack([_seasonal_mean(smooth, seasons), profile])])
 
 

@@ -194,5 +194,5 @@ def test_a_models_absent_column_of_words_comes_as_words():
 def test_a_part_of_a_second_time_is_written_even_if_it_never_changes(filled):
     times = pd.date_range("2024-02-01 22:00", periods=6, freq="h").delete(3)
     parts = {part: getattr(times, part) for part in ("year", "month", "day", "hour")}
-    result = filled(pd.DataFrame({"time": times, **parts, "level": 1.5}), added_rows=True)
-    assert result.iloc[3, 1:5].tolist() == [2024, 2, 2, 1]
+    result = filled(pd.DataFrame({**parts, "level": 1.5, "time": times}), added_rows=True)
+    assert result.iloc[3, :4].tolist() == [2024, 2, 2, 1]

@@ -1,0 +1,134 @@
+"""The keywords of the Python interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+import pandas as pd
+
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.methods.registry import DEFAULT_METHOD
+from kerasimpute.pipeline.rules import Bounds, Rules
+from kerasimpute.tables import ReadOptions
+
+PathName = str | os.PathLike[str]
+Names = Hashable | Sequence[Hashable]
+# One code, several, or one or several for each column.
+Codes = float | str | Sequence[float | str] | Mapping[Hashable, Any] | None
+
+_FILE_SETTINGS = ("delimiter", "decimal", "encoding", "header_row", "skip_rows", "sheet")
+
+
+class Settings:
+    """They are stored as given, as scikit-learn asks, and `Imputer` describes them."""
+
+    def __init__(
+        self,
+        method: str | Callable[..., Any] = DEFAULT_METHOD,
+        *,
+        seed: int = 0,
+        effort: float = 1.0,
+        time: Names = None,
+        series: Hashable = None,
+        columns: Names = None,
+        ignore: Names = None,
+        kinds: Mapping[Hashable, str] | None = None,
+        missing: Codes = None,
+        real: Codes = None,
+        timezone: str | None = None,
+        time_format: str | None = None,
+        step: str | timedelta | None = None,
+        tag: Names = None,
+        value: Hashable = None,
+        hold: Names = None,
+        resample: str | timedelta | None = None,
+        others: Any = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        skip_rows: int = 0,
+        sheet: str | None = None,
+        max_gap: int | str | timedelta | None = None,
+        edges: bool = True,
+        bounds: Bounds | None = None,
+        circular: Names = None,
+        interval: float | None = None,
+        flags: bool = False,
+        clean: bool = False,
+        gap_lengths: bool = False,
+        add_rows: bool | None = None,
+    ) -> None:
+        self.method, self.seed, self.effort = method, seed, effort
+        self.time, self.series, self.columns = time, series, columns
+        self.ignore, self.kinds, self.missing, self.real = ignore, kinds, missing, real
+        self.timezone, self.time_format, self.step = timezone, time_format, step
+        self.tag, self.value, self.hold = tag, value, hold
+        self.resample, self.others = resample, others
+        self.delimiter, self.decimal, self.encoding = delimiter, decimal, encoding
+        self.header_row, self.skip_rows, self.sheet = header_row, skip_rows, sheet
+        self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
+        self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
+        self.gap_lengths = gap_lengths
+
+    def read_options(self, model: Predictor | None = None) -> ReadOptions:
+        """The settings that say how to read a table, for this `model` if there is one."""
+        others = () if self.others is None else self.others
+        return ReadOptions(
+            time=as_names(self.time),
+            series=",".join(as_names(self.series)) or None,
+            columns=as_names(self.columns),
+            ignore=as_names(self.ignore),
+            kinds=_by_name(self.kinds),
+            missing=_codes(self.missing),
+            real=_codes(self.real),
+            timezone=self.timezone,
+            time_format=self.time_format,
+            step=_length(self.step),
+            circular=as_names(self.circular),
+            bounds=_by_name(self.bounds),
+            **{name: getattr(self, name) for name in _FILE_SETTINGS},
+            tag=as_names(self.tag),
+            value=None if self.value is None else str(self.value),
+            hold=as_names(self.hold),
+            resample=_length(self.resample),
+            others=tuple(others if isinstance(others, list | tuple) else [others]),
+            **(model.metadata.reading if model else {}),
+        )
+
+    def rules(self) -> Rules:
+        """The settings that say which gaps to fill, and with what."""
+        return Rules(
+            max_gap=_length(self.max_gap),
+            edges=self.edges,
+            bounds=_by_name(self.bounds),
+            circular=as_names(self.circular),
+            interval=self.interval,
+            flags=self.flags,
+            clean=self.clean,
+            gap_lengths=self.gap_lengths,
+            kinds=_by_name(self.kinds),
+        )
+
+
+def as_names(names: Any) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
+
+
+def _by_name(settings: Mapping[Any, Any] | None) -> dict[str, Any]:
+    return {str(column): value for column, value in (settings or {}).items()}
+
+
+def _codes(codes: Codes) -> tuple[str, ...]:
+    if isinstance(codes, Mapping):
+        return tuple(f"{column}={code}" for column in codes for code in as_names(codes[column]))
+    return as_names(codes)
+
+
+def _length(length: Any) -> Any:
+    return f"{length.total_seconds():f}s" if isinstance(length, timedelta) else length
