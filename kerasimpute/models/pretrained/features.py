@@ -161,7 +161,8 @@ class Describer:
 
         here, before, after = (at(self._errors, rows) for rows in points)
         driver, *driver_ends = (at(self._drivers, rows) for rows in points)
-        cycle, *cycle_ends = (pick(self.filled, cells.later(cycles + rows)) for rows in points)
+        cycle = pick(self.filled, cells.later(cycles))
+        cycle_ends = [pick(self.filled, cells.later(cycles + rows)) for rows in points[1:]]
         beyond = [
             (at(self._errors, cells.within(to_ends[end] + (2 * end - 1) * rows)) - at_end)[1:3]
             for end, at_end in enumerate((before, after))
