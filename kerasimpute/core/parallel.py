@@ -7,7 +7,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -42,3 +42,19 @@ def split(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """`[batch, time, …]` arrays in an even number of pieces, of a few series each."""
     count = min(len(arrays[0]), 2 * math.ceil(arrays[0].size / (2 * CELLS_AT_ONCE)))
     return zip(*(np.array_split(array, count) for array in arrays), strict=True)
+
+
+def in_pieces(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
+    """`function` of all the series, worked out a piece at a time on several cores."""
+    return _joined(list(in_parallel(lambda piece: function(*piece), split(*arrays))))
+
+
+def _joined(parts: list[Any]) -> Any:
+    """Arrays end to end, also inside dicts and tuples."""
+    first = parts[0]
+    if isinstance(first, dict):
+        return {name: _joined([part[name] for part in parts]) for name in first}
+    if isinstance(first, tuple):
+        fields = [_joined(list(field)) for field in zip(*parts, strict=True)]
+        return getattr(first, "_make", tuple)(fields)
+    return np.concatenate(parts)

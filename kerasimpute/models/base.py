@@ -11,7 +11,7 @@ import numpy as np
 from keras import ops
 
 from kerasimpute.core.backend import require_tensorflow
-from kerasimpute.core.limits import Limits
+from kerasimpute.core.limits import Limits, infer_limits
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.migrations import METADATA_KEY, upgrade_config
 from kerasimpute.core.predictor import NO_CLOCK, Outputs, Predictor, check_shape
@@ -69,6 +69,13 @@ class ImputationModel(keras.Model, Predictor):
     @metadata.setter
     def metadata(self, metadata: Metadata) -> None:
         self._metadata = metadata
+
+    def _columns_of(self, readings: np.ndarray) -> tuple[tuple[str, ...], tuple[Limits, ...]]:
+        """The names and limits of `[row, column]` training data, unless they were given."""
+        columns = self.columns or tuple(map(str, range(readings.shape[1])))
+        if readings.shape[1] != len(columns):
+            raise DataError(f"The model has {len(columns)} columns and x has {readings.shape[1]}.")
+        return columns, self.limits or tuple(map(infer_limits, readings.T))
 
     def compute_outputs(self, readings: Tensor, clock: Tensor) -> dict[str, Tensor]:
         """What `infer` returns, as tensors. With no clock, `clock` is a `[1, 1]` NaN."""

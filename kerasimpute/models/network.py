@@ -10,7 +10,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.core.limits import infer_limits
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.migrations import link_former_paths
 from kerasimpute.core.rows import slices
@@ -116,10 +115,7 @@ class NetworkModel(ImputationModel, Trainer):
         self, readings: np.ndarray, clock: np.ndarray, lengths: list[int]
     ) -> TrainingSet:
         """The standardised readings. The first ones also set the scaling and the metadata."""
-        columns = self.columns = self.columns or tuple(map(str, range(readings.shape[1])))
-        if readings.shape[1] != len(columns):
-            raise DataError(f"The model has {len(columns)} columns and x has {readings.shape[1]}.")
-        limits = self.limits = self.limits or tuple(map(infer_limits, readings.T))
+        columns, limits = self.columns, self.limits = self._columns_of(readings)
         if not self.built:
             self.scaling = Scaling(limits, look_ahead=self.rows_after > 0)
             self.scaling.adapt(readings)

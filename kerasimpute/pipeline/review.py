@@ -10,8 +10,8 @@ import numpy as np
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.masking import random_runs
 from kerasimpute.core.panel import Panel, Rows
-from kerasimpute.core.parallel import in_parallel, split
-from kerasimpute.core.predictor import Outputs, Predictor
+from kerasimpute.core.parallel import in_pieces
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.pipeline.columns.faults import find_faults
 from kerasimpute.pipeline.columns.profiling import profile_panel
@@ -136,7 +136,8 @@ def _masked_errors(
         hidden = random_runs(truth.shape, 0.1, min(48, tracks.length // 4), rng)
         shown = np.where(hidden | (rng.random(truth.shape) < 0.05), np.nan, truth)
         transform = Transform(columns, Window.whole(tracks.length, width), shown, clock)
-        inferred, gaps = _inferred(predictor, transform.inputs, clock), transform.gaps
+        inputs = [transform.inputs] if clock is None else [transform.inputs, clock]
+        inferred, gaps = in_pieces(predictor.infer, *inputs), transform.gaps
         scored = np.isnan(shown[gaps.cells]) & np.isfinite(truth[gaps.cells] + gaps.length)
         results = []
         for transform.columns in (columns, lined if columns.learnt else columns):
@@ -149,13 +150,6 @@ def _masked_errors(
             ]
         group = (gaps.length > SHORT_GAP) * width + gaps.column
         yield group[scored], np.diff(gaps.number[scored], prepend=-1) > 0, *results
-
-
-def _inferred(predictor: Predictor, readings: np.ndarray, clock: np.ndarray | None) -> Outputs:
-    """A few series at a time, on several cores."""
-    pieces = split(readings) if clock is None else split(readings, clock)
-    parts = list(in_parallel(lambda piece: predictor.infer(*piece), pieces))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _line_errors(columns: Columns, sample: Panel, believed: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class TrainingTable:
     span: int
     rng: np.random.Generator
 
-    @property
+    @cached_property
     def channels(self) -> np.ndarray:
         return standardise(self.tiles.values, self.scaling)
 

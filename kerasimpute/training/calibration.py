@@ -11,10 +11,10 @@ import numpy as np
 
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.metadata import INTERVAL_LEVELS, HeldOutError
+from kerasimpute.core.parallel import in_pieces
 from kerasimpute.layers.calibration import COVERAGE, NORMAL_FACTOR, Shrinkage, Spread
 from kerasimpute.layers.scaling import Scaling
 from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor
-from kerasimpute.training.compiled import in_pieces
 from kerasimpute.training.training_set import TrainingSet, Windows
 
 NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)

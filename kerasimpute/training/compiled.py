@@ -10,8 +10,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from kerasimpute.core.parallel import in_parallel, split
-
 Batch = dict[str, Any]
 Batches = Generator[Batch, None, None]
 _TRACING = threading.Lock()  # or each filling thread would trace its own graph
@@ -60,12 +58,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return keras.tree.map_structure(keras.ops.convert_to_numpy, results)
 
     return run
-
-
-def in_pieces(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
-    """`function` of all the series, worked out a piece at a time on several cores."""
-    results = in_parallel(lambda piece: function(*piece), split(*arrays))
-    return keras.tree.map_structure(lambda *parts: np.concatenate(parts), *results)
 
 
 def dataset(batches: Batches) -> Any:

@@ -1,8 +1,8 @@
 import numpy as np
 import tensorflow as tf
 
-from kerasimpute.core.parallel import CELLS_AT_ONCE, in_parallel
-from kerasimpute.training.compiled import compiled, in_pieces
+from kerasimpute.core.parallel import CELLS_AT_ONCE, in_parallel, in_pieces
+from kerasimpute.training.compiled import compiled
 
 
 def test_pieces_give_what_the_whole_would():

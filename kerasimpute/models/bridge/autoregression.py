@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kerasimpute.core.gaps import interpolate
+from kerasimpute.core.parallel import in_pieces
 from kerasimpute.layers.smoother.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.statistics.autoregression import Autoregression
 from kerasimpute.statistics.relatives import change_correlations
 from kerasimpute.statistics.structure import Structure, choose_groups, choose_lags
-from kerasimpute.training.compiled import compiled, in_pieces
+from kerasimpute.training.compiled import compiled
 from kerasimpute.training.training_set import TrainingSet
 
 FOLDS = 4

@@ -10,11 +10,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.core.limits import infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs
 from kerasimpute.core.training_options import TrainingOptions
-from kerasimpute.errors import DataError, ModelError
+from kerasimpute.errors import ModelError
 from kerasimpute.layers.time_ops import Tensor
 from kerasimpute.models.base import ImputationModel
 from kerasimpute.models.pretrained.filling import fill
@@ -81,12 +80,9 @@ class Pretrained(ImputationModel):
         if self.built:  # Keras cannot give a built model's weights other shapes
             raise ModelError("This model is fitted already. Make a new Pretrained for new data.")
         readings, times, lengths = join_series(x, clock)
-        columns = self.columns or tuple(map(str, range(readings.shape[1])))
-        if readings.shape[1] != len(columns):
-            raise DataError(f"The model has {len(columns)} columns and x has {readings.shape[1]}.")
+        columns, limits = self._columns_of(readings)
         edges, seconds = np.cumsum([0, *lengths]), None if clock is None else times
         panel = Panel(columns, readings, edges, range(len(lengths)), seconds, self.step)
-        limits = self.limits or tuple(map(infer_limits, readings.T))
         tune = partial(fine_tune, seed=self.seed, effort=self.effort) if self.effort > 1 else None
         self._take(fit_pretrained(panel, TrainingOptions(limits, self.seed, self.effort), tune))
         return keras.callbacks.History()
