@@ -38,7 +38,7 @@ def peer(case: Case, effort: float, name: str, **settings: Any) -> Outcome:
 
     def windows(rows: np.ndarray) -> np.ndarray:
         starts = np.arange(len(rows) - WINDOW + 1)[:, None]
-        return ((rows - rival.mean) / rival.scale).astype("float32")[starts + np.arange(WINDOW)]
+        return ((rows - rival.offset) / rival.scale).astype("float32")[starts + np.arange(WINDOW)]
 
     truth = windows(train[split:])
     gappy = np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
@@ -46,5 +46,5 @@ def peer(case: Case, effort: float, name: str, **settings: Any) -> Outcome:
 
     [filled] = rival.fill([test], stride=1)
     padded = np.pad(test, [(WINDOW - 1, 0), (0, 0)], constant_values=np.nan)
-    last_rows = rival.model.impute({"X": windows(padded)})[:, -1] * rival.scale + rival.mean
+    last_rows = rival.model.impute({"X": windows(padded)})[:, -1] * rival.scale + rival.offset
     return Outcome(filled[None], rival.model.num_params, last_rows[None])

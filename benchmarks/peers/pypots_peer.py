@@ -78,7 +78,7 @@ class Peer:
         rng = np.random.default_rng(self.seed)
         optimizer = _TimedAdam(timer, start + seconds)
         self.prepare(series, optimizer=optimizer)
-        training, validation = _split([self._standardise(one) for one in series], self.window)
+        training, validation = _split([self._scaled(one) for one in series], self.window)
         windows = self._sample(training, TRAINING_WINDOWS, rng)
         truth = self._sample(validation, VALIDATION_WINDOWS, rng)
         gappy = np.where(rng.random(truth.shape) < VALIDATION_HIDDEN, np.nan, truth)
@@ -97,9 +97,11 @@ class Peer:
     def prepare(self, series: list[np.ndarray], **arguments: Any) -> None:
         """Learn the scaling, and make the untrained PyPOTS model with any further `arguments`."""
         rows = np.concatenate(series)
-        self.mean = np.nan_to_num(np.nanmean(rows, axis=0))
-        deviation = np.nanstd(rows, axis=0)
-        self.scale = np.where(deviation > 0, deviation, 1.0)
+        offset, scale = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0)
+        if self.name == "MRNN":  # it ends in a sigmoid, so it can only give values from 0 to 1
+            offset = np.nanmin(rows, axis=0)
+            scale = np.nanmax(rows, axis=0) - offset
+        self.offset, self.scale = np.nan_to_num(offset), np.where(scale > 0, scale, 1.0)
         usual = {"batch_size": BATCH, "epochs": 10**6, "patience": PATIENCE, "device": self.device}
         self.model = getattr(imputation, self.name)(
             self.window, rows.shape[1], **usual | self.settings | arguments
@@ -107,7 +109,7 @@ class Peer:
 
     def fill(self, series: list[np.ndarray], stride: int | None = None) -> list[np.ndarray]:
         """Fill from windows `stride` rows apart (a quarter of one), trusting their middles most."""
-        scaled = [self._standardise(one) for one in series]
+        scaled = [self._scaled(one) for one in series]
         places = [
             (index, start)
             for index, one in enumerate(scaled)
@@ -123,14 +125,14 @@ class Peer:
             sums[index][start : start + self.window] += weight * estimate
             weights[index][start : start + self.window] += weight
         return [
-            np.where(np.isnan(one), (total / share)[: len(one)] * self.scale + self.mean, one)
+            np.where(np.isnan(one), (total / share)[: len(one)] * self.scale + self.offset, one)
             for one, total, share in zip(series, sums, weights, strict=True)
         ]
 
-    def _standardise(self, one: np.ndarray) -> np.ndarray:
+    def _scaled(self, one: np.ndarray) -> np.ndarray:
         """A series shorter than a window is also padded with gaps."""
         padding = ((0, max(0, self.window - len(one))), (0, 0))
-        scaled = ((one - self.mean) / self.scale).astype(np.float32)
+        scaled = ((one - self.offset) / self.scale).astype(np.float32)
         return np.pad(scaled, padding, constant_values=np.nan)
 
     def _sample(self, series: list[np.ndarray], most: int, rng: np.random.Generator) -> np.ndarray:

@@ -47,7 +47,7 @@ def paper(data: str, name: str) -> dict[str, object]:
     peer = Peer(name, window=WINDOW, rnn_hidden_size=UNITS)
     peer.prepare([readings], batch_size=BATCH, epochs=2, patience=None)
     starts = np.random.default_rng(0).integers(len(readings) - WINDOW, size=(STEPS * BATCH, 1))
-    windows = ((readings - peer.mean) / peer.scale)[starts + np.arange(WINDOW)]
+    windows = ((readings - peer.offset) / peer.scale)[starts + np.arange(WINDOW)]
     training = rate(lambda: peer.model.fit({"X": windows}), 2 * windows.size, runs=1)
     apart = rate(lambda: peer.fill([readings], stride=WINDOW), readings.size, runs=1)
     return {
