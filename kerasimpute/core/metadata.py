@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from kerasimpute.core.migrations import upgrade_metadata
 from kerasimpute.core.profile import Calendar, Kind, Profile
 from kerasimpute.errors import ModelError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
+COVERAGE = 0.9  # of the interval that spreads are calibrated for
+NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)  # its half-width, in spreads
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 # Where a `.keras` file's config has the metadata. Earlier releases look for its version there.
 METADATA_KEY = "card"
 # What files leave out if they were saved before the field existed.
 _METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]"}
-_CONFIG_DEFAULTS = {"Bridge": {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}}
+_CONFIG_DEFAULTS: dict[str, dict[str, Any]] = {
+    "Bridge": {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
+}
 
 
 def upgrade_metadata(strings: dict[str, str]) -> dict[str, str]:
@@ -16,7 +21,26 @@ def upgrade_metadata(strings: dict[str, str]) -> dict[str, str]:
 
 
 def upgrade_config(class_name: str, config: dict[str, Any]) -> dict[str, Any]:
-    return _CONFIG_DEFAULTS.get(class_name, {}) | config
+    config = _CONFIG_DEFAULTS.get(class_name, {}) | config
+    if class_name == "Pretrained" and config.get("layout"):
+        [channels], _ = config["layout"]["relatives_step"]
+        no_inflation = {
+            "inflation_related": [[1, channels], "int32"],
+            "inflation_log_factors": [[channels, 2], "float32"],
+            "inflation_powers": [[4], "float32"],
+        }
+        config["layout"] = no_inflation | config["layout"]
+    return config
+
+
+def upgrade_weights(store: Any, weights: Sequence[Any]) -> dict[str, Any]:
+    """A layer's stored weights. Formats 1 to 3 had no variance inflation, and zeros give none."""
+    absent = {
+        str(place): np.zeros(weight.shape, weight.dtype)
+        for place, weight in enumerate(weights)
+        if weight.name.startswith("inflation_")
+    }
+    return absent | {place: store[place] for place in store.keys()}  # noqa: SIM118 (it is no dict)
 
 
 def link_former_paths(model: Any) -> None:

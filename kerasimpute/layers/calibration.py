@@ -9,9 +9,9 @@ import keras
 import numpy as np
 from keras import ops
 
+from kerasimpute.core.metadata import COVERAGE, NORMAL_FACTOR
 from kerasimpute.layers.time_ops import GapEdges, Tensor
 
-COVERAGE, NORMAL_FACTOR = 0.9, 1.645
 SHORT, LONG = 0.1, 0.4  # depths: in a gap of two rows, and in the middle of one of about thirty
 CELLS_THAT_ERR_TOGETHER = (3, 12)  # in short gaps and in long ones
 # Deep in a gap a fill leans on relations between columns, and those drift after training.

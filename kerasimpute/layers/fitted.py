@@ -6,6 +6,8 @@ from typing import Any
 
 import keras
 
+from kerasimpute.core.migrations import upgrade_weights
+
 
 class FittedLayer(keras.layers.Layer):
     """It has nothing to train, and works in float32 or float64 whatever the global policy."""
@@ -17,3 +19,6 @@ class FittedLayer(keras.layers.Layer):
         self, name: str, shape: tuple[int, ...], start: str = "zeros", dtype: str = "float32"
     ) -> keras.Variable:
         return self.add_weight(shape, start, dtype, trainable=False, autocast=False, name=name)
+
+    def load_own_variables(self, store: Any) -> None:
+        super().load_own_variables(upgrade_weights(store, self.weights))

@@ -63,10 +63,13 @@ class GapEdges(NamedTuple):
         span = ops.maximum(self.since + self.until, 1.0)
         return first * (1 - self.since / span) + last * (self.since / span)
 
+    def variance(self) -> Tensor:
+        """That of a random walk, pinned at the gap's edges, up to `FAR`."""
+        return ops.minimum(self.since * self.until / ops.maximum(self.since + self.until, 1.0), FAR)
+
     def depth(self) -> Tensor:
         """How deep in its gap each cell lies, from 0 at a reading to 1 far from any."""
-        variance = self.since * self.until / ops.maximum(self.since + self.until, 1.0)
-        return ops.log(1 + ops.minimum(variance, FAR)) * (1 / math.log(1 + FAR))
+        return ops.log(1 + self.variance()) * (1 / math.log(1 + FAR))
 
     def blindness(self) -> Tensor:
         """For each row, from 0 near a reading of any channel to 1 far from all of them."""

@@ -15,6 +15,7 @@ from kerasimpute.core.migrations import link_former_paths
 from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
 from kerasimpute.layers.calibration import Shrinkage, Spread
+from kerasimpute.layers.inflation import VarianceInflation
 from kerasimpute.layers.scaling import OUTLIER_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.models.base import ImputationModel
@@ -56,6 +57,7 @@ class NetworkModel(ImputationModel, Trainer):
             self.scaling = Scaling(self.metadata.limits, look_ahead=self.rows_after > 0)
         self.shrinkage = Shrinkage(self.scaling.channels, (0.3, 0.7), name="shrinkage")
         self.spread = Spread(self.scaling.columns, name="spread")
+        self.inflation = VarianceInflation(self.scaling.channels, name="inflation")
         self.shrinkage.build()
         self.spread.build()
         # Keras seeds new initializers from Python's generator, which is the caller's to keep.
@@ -81,7 +83,7 @@ class NetworkModel(ImputationModel, Trainer):
         missing_share = 1 - ops.mean(known, axis=2)
         factor = self.spread(edges.depth()[:, :, : self.scaling.columns], missing_share)
         gaps = ops.isnan(readings)
-        spread = self.scaling.sizes_to_columns(scales) * factor
+        spread = self.scaling.sizes_to_columns(scales * self.inflation(known, edges)) * factor
         if least := self.metadata.blind_spreads:
             spread = ops.maximum(spread, edges.blindness()[..., None] * np.array(least, "float32"))
         spread = ops.cast(spread * ops.cast(gaps, "float32"), "float64") * self.scaling.scale
@@ -106,8 +108,10 @@ class NetworkModel(ImputationModel, Trainer):
         batches, validation = self.prepare(data, batch_size or self.batch_size, rng)
         held_out = data.sample_held_out(self.calibration_cells, rng)
         history = self.fit_batches(batches, validation, self.effort, **kwargs)
-        calibrator = Calibrator(self.scaling, self.shrinkage, self.spread, self.shrinks)
-        measured = calibrator.adapt(lambda *arrays: self._graph(*arrays)[1], data, held_out)
+        calibrator = Calibrator(
+            self.scaling, self.shrinkage, self.spread, self.inflation, self.shrinks
+        )
+        measured = calibrator.adapt(lambda *arrays: self._graph(*arrays)[1], data, held_out, rng)
         self._metadata = replace(self.metadata, **measured)
         return history
 

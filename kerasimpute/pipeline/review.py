@@ -9,6 +9,7 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.masking import random_runs
+from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.core.predictor import Predictor
@@ -26,7 +27,7 @@ REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
 FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 16_000, 8
 FEWEST_GAPS = 5
 FAR_OFF = np.array([[4.0], [10.0]])  # times the line's error, in short and long gaps
-COVERAGE, MOST_WIDENING = 0.9, 20.0
+MOST_WIDENING = 20.0
 
 
 def review_rows(edges: np.ndarray, width: int) -> list[range]:

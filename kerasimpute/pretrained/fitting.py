@@ -8,7 +8,6 @@ import numpy as np
 
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.limits import outliers
-from kerasimpute.core.masking import random_runs
 from kerasimpute.core.metadata import HeldOutError, Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.sampling import sample_panel
@@ -23,8 +22,10 @@ from kerasimpute.statistics.corrections import (
     interval_factors,
     log_outage_factors,
 )
+from kerasimpute.statistics.inflation import fit_powers
 from kerasimpute.statistics.scaling import fit_scaling
 from kerasimpute.statistics.seasons import place_span
+from kerasimpute.statistics.summaries import DEPTHS
 from kerasimpute.statistics.tiles import cut_into_tiles
 from kerasimpute.statistics.weights import TableFit
 
@@ -33,7 +34,7 @@ MOST_CELLS, FEWEST_ROWS = 500_000, 3000
 REFIT_CELLS = 60_000  # in a larger table, the hidden cells are not missed
 FEWEST_CELLS = 10
 CONTEXT_ROWS, MOST_CONTEXT_ROWS = 272, 640
-OUTAGE_CELLS, OUTAGE_SHARE = 24_000, 0.3
+OUTAGE_CELLS = 32_000
 FITS_AN_EFFORT = 4
 
 # From the network's weights, and examples to learn from and to be judged on, to better weights.
@@ -63,45 +64,55 @@ def fit_pretrained(
         network = tune(network, training, table.examples(fit, hidden))
     wanted = ~np.isin(panel.columns, panel.context)
     corrections, factors, held_out = _calibrated(table, fit, network, hidden, wanted)
+    powers = fit.inflation.powers
+    if corrections.any() and len(panel.columns) > 1:
+        powers = _calibrate_outages(table.part(OUTAGE_CELLS), fit, network, corrections)
     if hidden.any() and np.count_nonzero(table.tiles.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = table.fit()
     rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
     metadata = Metadata(
         METHOD, panel.columns, options.limits, panel.step, rows, rows, factors, held_out
     )
-    return FittedPretrained(
-        metadata, fit._replace(corrections=fit.corrections + corrections), network
-    )
+    inflation = fit.inflation._replace(powers=powers)
+    fit = fit._replace(corrections=fit.corrections + corrections, inflation=inflation)
+    return FittedPretrained(metadata, fit, network)
 
 
 def _calibrated(
     table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray, wanted: np.ndarray
-) -> tuple[np.ndarray | float, tuple[float, ...], HeldOutError | None]:
+) -> tuple[np.ndarray, tuple[float, ...], HeldOutError | None]:
     """What to add to the corrections, the intervals' factors, and the `wanted` columns' error."""
-    entries, needed, sizes, ways, partly, scored = table.errors(fit, network, hidden)
+    entries, needed, sizes, ways, partly, _, scored = table.errors(fit, network, hidden)
     by_line = (interpolate(table.without(hidden).channels) - table.channels)[scored]
     both = ~np.isnan(by_line)  # a series in which the column is wholly hidden has no line
     if both.sum() < FEWEST_CELLS:
-        return 0.0, interval_factors(np.empty(0)), None
+        return np.zeros_like(fit.corrections), interval_factors(np.empty(0)), None
     rows = np.flatnonzero(scored) // scored.shape[2]
     halves, channels = rows * 8 // (rows[-1] + 1) % 2, scored.shape[2]
     corrections, errors = fit_corrections(entries, needed, sizes, ways, partly, halves, channels)
     level, slope = corrections.reshape(-1, len(CORRECTIONS))[entries, :2].T
     factors = interval_factors(np.abs(errors) / sizes / np.exp(level + slope * partly))
 
-    if len(table.scaling.order) > 1:
-        # Where columns inform one another, their other gaps say little of an outage of them all.
-        part = table.part(OUTAGE_CELLS)
-        tiles, length, _ = part.tiles.values.shape
-        outages = random_runs((tiles, length, 1), OUTAGE_SHARE, min(96, length // 4), table.rng)
-        out = part.errors(fit._replace(corrections=fit.corrections + corrections), network, outages)
-        misses = np.abs(out.needed) / out.sizes
-        corrections[..., CORRECTIONS.index("log_outage_factor")] = log_outage_factors(
-            out.entries, misses
-        )
-
     both &= np.r_[wanted, wanted[table.scaling.angles]][np.flatnonzero(scored) % channels]
     if both.sum() < FEWEST_CELLS:
         return corrections, factors, None
     rmse = (float(np.sqrt(np.mean(np.square(error[both])))) for error in (errors, by_line))
     return corrections, factors, HeldOutError(int(both.sum()), *rmse)
+
+
+def _calibrate_outages(
+    table: TrainingTable, fit: TableFit, network: Arrays, corrections: np.ndarray
+) -> np.ndarray:
+    """Set the `corrections` for rows with no reading, and give the variance inflation's powers.
+
+    Where columns inform one another, their other gaps say little of an outage of many together.
+    """
+    corrected = fit._replace(corrections=fit.corrections + corrections)
+    hidden = table.outages(fit)
+    out = table.errors(corrected, network, hidden)
+    misses, depth = np.abs(out.needed) / out.sizes, out.entries % len(DEPTHS)
+    blank = np.isnan(table.without(hidden).channels).all(axis=2, keepdims=True)
+    blank = np.broadcast_to(blank, out.scored.shape)[out.scored]
+    factors = log_outage_factors(out.entries[blank], misses[blank])
+    corrections[..., CORRECTIONS.index("log_outage_factor")] = factors
+    return fit_powers(out.terms, misses / np.exp(factors[depth] * blank), DEPTHS[depth])

@@ -12,6 +12,7 @@ from kerasimpute.core.masking import hold_out
 from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
+from kerasimpute.statistics.inflation import hide_outages
 from kerasimpute.statistics.scaling import standardise
 from kerasimpute.statistics.table_fit import fit_table
 from kerasimpute.statistics.tiles import Tiles
@@ -28,6 +29,7 @@ class Errors(NamedTuple):
     sizes: np.ndarray
     ways: np.ndarray
     partly: np.ndarray
+    terms: np.ndarray  # of their variance inflation
     scored: np.ndarray  # the `[tile, time, channel]` mask of those cells
 
 
@@ -46,6 +48,10 @@ class TrainingTable:
 
     def hide(self) -> np.ndarray:
         return hold_out(~np.isnan(self.tiles.values), self.tiles.inside, self.rng)
+
+    def outages(self, fit: TableFit) -> np.ndarray:
+        shape = self.tiles.values.shape
+        return hide_outages(shape, fit.inflation, self.scaling.angles, self.rng)
 
     def without(self, hidden: np.ndarray) -> TrainingTable:
         return replace(
@@ -71,17 +77,17 @@ class TrainingTable:
 
         def estimate(piece: tuple[np.ndarray, ...]) -> list[np.ndarray]:
             readings, clock, scored = piece
-            names = "positions", "entries", "estimates", "sizes", "ways", "partly"
+            names = "positions", "entries", "estimates", "sizes", "ways", "partly", "terms"
             outputs = run(MODEL, fit, names, readings=readings, clock=clock, **network)
             positions, *cells = outputs.values()
             return [part[..., scored.ravel()[positions]] for part in cells]
 
         session(MODEL)  # or each thread would open one
         pieces = in_parallel(estimate, split(shown.tiles.values, self.tiles.clock, scored))
-        entries, estimates, sizes, ways, partly = (
+        entries, estimates, *others = (
             np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
         )
-        return Errors(entries, truth[scored] - estimates, sizes, ways, partly, scored)
+        return Errors._make([entries, truth[scored] - estimates, *others, scored])
 
     def part(self, cells: int) -> TrainingTable:
         """About this many cells, from the starts of evenly spaced tiles."""

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
-
 import numpy as np
 
-from kerasimpute.core.metadata import INTERVAL_LEVELS
+from kerasimpute.core.metadata import COVERAGE, INTERVAL_LEVELS, NORMAL_FACTOR
+from kerasimpute.statistics.coverage import cell_worth, excess_misses
 from kerasimpute.statistics.summaries import DEPTHS, SUMMARIES
 
-COVERAGE = 0.9
-NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 CANDIDATES = (
     "to_bridged_level_regression",
     "to_bridged_change_regression",
@@ -24,7 +21,7 @@ FACTORS = ("log_factor", "log_partly_factor", "log_outage_factor")
 CORRECTIONS = (*FACTORS, "to_smoother", "to_line", "to_smoothed", *CANDIDATES)
 # `[depth, kind]`: how far a depth is of a short gap, a middling one and a long one.
 KINDS = np.array([np.interp(np.log(DEPTHS), np.log([1.2, 8, 100]), one) for one in np.eye(3)]).T
-WORTH = 1 / np.sqrt(2 * DEPTHS - 1)  # of one cell: those of a gap err together
+WORTH = cell_worth(DEPTHS)
 # What the pretrained values are worth, in independent cells: for the table, and for each channel.
 FILL_PRIOR, SPREAD_PRIOR = (30.0, 300.0), (100.0, 100.0)
 SHAPE_PRIOR = 500.0
@@ -139,11 +136,9 @@ def _log_factors(
         by_channel(own_x**2) + SPREAD_PRIOR[1],
     )
     shared, own = np.zeros(len(shared_x)), np.zeros((len(own_x), channels))
-    slope = 0.2  # about how fast coverage rises with the log factor
     for rate in np.linspace(1, 0.2, 25):
         fitted = shared @ shared_x + (own[:, channel] * own_x).sum(axis=0)
-        # A soft count, so that the steps settle.
-        outside = ((1 + np.tanh(6 * (target - fitted))) / 2 - (1 - COVERAGE)) / slope
+        outside = excess_misses(target - fitted)
         pull = shared_x @ (outside * worth) - SPREAD_PRIOR[0] * shared
         shared += rate * np.clip(pull / shared_size, -0.5, 0.5)
         pull = by_channel(own_x * outside) - SPREAD_PRIOR[1] * own

@@ -9,6 +9,7 @@ import numpy as np
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.statistics.autoregression import Autoregression, kernel_costs, smoother_weights
 from kerasimpute.statistics.corrections import first_corrections
+from kerasimpute.statistics.inflation import fit_inflation
 from kerasimpute.statistics.random_features import fit_regression
 from kerasimpute.statistics.relatives import change_correlations, fit_relatives
 from kerasimpute.statistics.seasons import fit_seasons, seasonal_waves
@@ -87,4 +88,5 @@ def fit_table(
         regression,
         summaries,
         first_corrections(summaries, known.sum(axis=(0, 1))),
+        fit_inflation(changes, inside.sum()),
     )

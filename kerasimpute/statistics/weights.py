@@ -97,6 +97,21 @@ class Regression(NamedTuple):
     readout: Array
 
 
+class Inflation(NamedTuple):
+    """How much wider each channel's interval is when its relatives are missing too.
+
+    Attributes:
+        related: `[rank, channel]`, the closest first.
+        log_factors: `[channel, count]`: the logarithm of its error when so many of the closest are
+            missing, over its error when none is.
+        powers: The power of that factor which the spread takes, for each `inflation_terms`.
+    """
+
+    related: Array
+    log_factors: Array
+    powers: Array
+
+
 class TableFit(NamedTuple):
     """All that the pretrained model knows of one table.
 
@@ -112,6 +127,7 @@ class TableFit(NamedTuple):
     regression: Regression
     summaries: Array
     corrections: Array
+    inflation: Inflation
 
 
 def flatten(weights: Any, prefix: str = "") -> dict[str, Array]:

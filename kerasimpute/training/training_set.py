@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ LONGEST_BLOCK, LONGEST_TILE = 512, 2048
 FEWEST_ROWS_TO_TILE = 2048
 CONTEXT_ROWS = 96  # around a held-out block
 LONGEST_SPAN = 256  # within the margin of a window, so the cut of a long series is not its start
+
+# From a `[batch, time, column]` mask of the table's own gaps elsewhere, to the cells to hide.
+Masker = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 class Windows(NamedTuple):
@@ -107,7 +110,7 @@ class TrainingSet:
         kept = np.sort(order[np.cumsum(lengths[order]) <= most_rows])
         return starts[kept], lengths[kept]
 
-    def sample_held_out(self, cells: int, rng: np.random.Generator) -> Windows:
+    def sample_held_out(self, cells: int, rng: np.random.Generator, mask: Masker = hide) -> Windows:
         """About `cells` cells of held-out blocks and their context. Only the blocks score."""
         first, end = self.held_out.T
         series = np.searchsorted(self.edges, first, side="right")
@@ -120,14 +123,19 @@ class TrainingSet:
         starts = np.maximum(
             np.minimum(starts[chosen], stops - rows), self.edges[series - 1][chosen]
         )
-        values, known, hidden, clock = self.windows(starts, stops, rows, rng)
+        values, known, hidden, clock = self.windows(starts, stops, rows, rng, mask)
         at = starts[:, None] + np.arange(rows)
         inside = ((at >= first[chosen, None]) & (at < end[chosen, None]))[..., None]
         known = known * (1 - hidden * ~inside)
         return Windows(values * known, known, hidden * inside, clock)
 
     def windows(
-        self, starts: np.ndarray, stops: np.ndarray, rows: int, rng: np.random.Generator
+        self,
+        starts: np.ndarray,
+        stops: np.ndarray,
+        rows: int,
+        rng: np.random.Generator,
+        mask: Masker = hide,
     ) -> Windows:
         """`rows` rows from each start. Those at or past its stop are unknown."""
         at = starts[:, None] + np.arange(rows)
@@ -136,7 +144,7 @@ class TrainingSet:
         known = self.known[at] & inside[..., None]
         elsewhere = rng.integers(len(self.known), size=(len(starts), 1)) + np.arange(rows)
         borrowed = ~self.known[elsewhere % len(self.known), : self.columns]
-        hidden = known & hide(borrowed, rng)[..., self._column_of_channel]
+        hidden = known & mask(borrowed, rng)[..., self._column_of_channel]
         if not hidden.any():  # in a tiny table; a loss needs at least one cell
             hidden.flat[np.argmax(known)] = known.any()
         masks = known.astype("float32"), hidden.astype("float32")

@@ -57,7 +57,7 @@ def test_a_saved_bridge_has_the_recorded_solution_and_stops_near_it(version, mon
 
 
 @pytest.mark.parametrize(
-    ("version", "optimizer"), [(1, "AdamW"), (2, "JointAdamW"), (3, "JointAdamW")]
+    ("version", "optimizer"), [(1, "AdamW"), *product(VERSIONS[1:], ["JointAdamW"])]
 )
 def test_a_saved_model_keeps_its_optimizer(version, optimizer):
     # Saved with `model.save` after five steps of `fit`.
@@ -99,3 +99,13 @@ def test_a_file_that_lacks_the_refiners_blocks_is_refused(tmp_path):
             new.writestr(name, weights.getvalue() if name.endswith(".h5") else old.read(name))
     with pytest.raises(ModelError, match="train it again"):
         load_predictor(path)
+
+
+def test_a_default_model_from_before_variance_inflation_is_saved_again_unchanged(tmp_path):
+    model = load_predictor(FOLDER / "3/pretrained.keras")
+    model.save(tmp_path / "again.keras")
+    with np.load(FOLDER / "3/fills.npz") as recorded:
+        again = load_predictor(tmp_path / "again.keras").fill(
+            recorded["readings"], recorded["clock"]
+        )
+    np.testing.assert_array_equal(again, fill_with(3, "pretrained.keras"))

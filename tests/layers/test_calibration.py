@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from kerasimpute.layers.calibration import NORMAL_FACTOR, Shrinkage, Spread
+from kerasimpute.core.metadata import NORMAL_FACTOR
+from kerasimpute.layers.calibration import Shrinkage, Spread
 
 
 def test_only_the_channel_whose_offsets_were_right_keeps_them():

@@ -119,6 +119,19 @@ def test_the_interval_holds_where_all_columns_are_out_though_the_fit_saw_only_po
     assert 0.85 < covered[outages].mean() < 0.96
 
 
+@pytest.mark.parametrize(("related", "others"), [(2, 6), (6, 6), (24, 6)])
+def test_the_interval_holds_where_like_sensors_fail_together_and_others_do_not(related, others):
+    rng = np.random.default_rng(0)
+    causes = np.repeat([drifting(rng, 23_000, 20) for _ in range(2)], [related, others], axis=0).T
+    truth = causes + rng.normal(0, 0.1, causes.shape)
+    gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
+    model, outages = fitted(gappy[:3000]), np.arange(23_000) % 200 > 150
+    gappy[outages, :related] = np.nan
+    filled, spread = (part[0] for part in model.fill(gappy[None]))
+    covered = np.abs(filled - truth) <= spread * model.metadata.interval_factor(0.9)
+    assert 0.85 < covered[outages, :related].mean() < 0.96
+
+
 def test_an_absurd_reading_in_a_short_series_does_not_set_the_scale():
     readings = np.random.default_rng(0).normal(7.4, 0.05, (800, 1))
     readings[::3], readings[401] = np.nan, 735

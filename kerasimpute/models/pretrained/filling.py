@@ -6,16 +6,19 @@ from collections.abc import Callable
 
 from keras import ops
 
+from kerasimpute.core.metadata import NORMAL_FACTOR
 from kerasimpute.layers.blocks import replace_rows
+from kerasimpute.layers.inflation import inflation_factors, inflation_terms
 from kerasimpute.layers.missing_cells import MissingCells, missing_positions, scattered, shifts
 from kerasimpute.layers.scaling import Standardiser
 from kerasimpute.layers.time_ops import Tensor, gap_edges, pick
 from kerasimpute.models.pretrained.features import Describer, look_up, select
-from kerasimpute.statistics.corrections import CANDIDATES, CORRECTIONS, NORMAL_FACTOR
+from kerasimpute.statistics.corrections import CANDIDATES, CORRECTIONS
 from kerasimpute.statistics.weights import TableFit
 
 CELLS_AT_ONCE = 2048
 PARTLY = 0.2, 0.5  # the shares of a row that are missing where it starts to be partly out, and is
+WIDEST_INFLATED = 2.5  # units: about a straight line's interval, which needs no relatives
 SMOOTHED_OVER = (-4, -2, -1, 1, 2, 4)
 
 
@@ -38,14 +41,21 @@ def fill(
         shift, log_size = ops.split(
             ops.transpose(mix(seen.features, ops.transpose(seen.offsets))), 2
         )
-        rows = [shift, ops.exp(log_size), select(seen.offsets, "to_line", *CANDIDATES)]
+        rows = [
+            shift,
+            ops.exp(log_size),
+            ops.ones_like(shift),
+            select(seen.offsets, "to_line", *CANDIDATES),
+        ]
         entry = ops.cast(seen.entry, "float32")[None]
         return ops.transpose(ops.concatenate([entry, ops.concatenate(rows) * seen.unit]))
 
     count = ops.shape(positions)[0]
-    results = ops.zeros((count, 4 + len(CANDIDATES)), "float32")
+    results = ops.zeros((count, 5 + len(CANDIDATES)), "float32")
     results = replace_rows(results, ops.arange(count, dtype="int32"), network, CELLS_AT_ONCE)
-    entry, shift, size, to_line, candidates = ops.split(ops.transpose(results), [1, 2, 3, 4])
+    entry, shift, size, unit, to_line, candidates = ops.split(
+        ops.transpose(results), [1, 2, 3, 4, 5]
+    )
     entry = ops.cast(entry[0], "int32")
 
     # The network takes one cell at a time, so its shifts can be rougher than a smooth series is.
@@ -65,6 +75,9 @@ def fill(
     calibrated = size * ops.exp(
         log_factor + log_partly_factor * partly + log_outage_factor * outage
     )
+    terms = inflation_terms(fit.inflation, missing, edges, known)
+    inflated = calibrated * inflation_factors(fit.inflation, terms)
+    calibrated = ops.maximum(calibrated, ops.minimum(inflated, WIDEST_INFLATED * unit))
     shift = shift[0] + ops.sum(weights * ways, axis=0)
 
     estimates = describer.in_range(describer.filled + scattered(shift, positions, known))
@@ -76,4 +89,5 @@ def fill(
         "spread": ops.cast(spread, "float64") * fit.scaling.scale,
     }
     cells = {"positions": positions, "entries": entry, "sizes": calibrated[0], "ways": ways}
-    return outputs, cells | {"partly": partly, "estimates": pick(estimates, positions)}
+    cells |= {"partly": partly, "terms": terms, "estimates": pick(estimates, positions)}
+    return outputs, cells

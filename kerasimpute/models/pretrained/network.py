@@ -8,9 +8,9 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.layers.time_ops import Tensor, take
 from kerasimpute.models.pretrained.features import FEATURE_NAMES, OFFSET_NAMES
-from kerasimpute.statistics.corrections import COVERAGE
 
 # The fills that the network mixes, beside the smoother's own.
 CANDIDATES = np.array(

@@ -125,14 +125,15 @@ def test_the_interval_holds_when_every_column_is_out_for_long():
     assert 0.85 < covered[:, 500:2500].mean() < 0.96
 
 
-def test_scattered_gaps_teach_it_the_interval_for_many_columns_out_together():
+@pytest.mark.parametrize(("related", "others"), [(12, 0), (6, 6)])
+def test_scattered_gaps_teach_it_the_interval_for_many_columns_out_together(related, others):
     rng = np.random.default_rng(0)
-    cause = np.convolve(rng.normal(size=6019), np.hanning(20) / 3, "valid")
-    truth = (cause[:, None] + rng.normal(0, 0.1, (6000, 12)))[None]
+    causes = [np.convolve(rng.normal(size=23_019), np.hanning(20) / 3, "valid") for _ in range(2)]
+    truth = np.repeat(causes, [related, others], axis=0).T + rng.normal(0, 0.1, (1, 23_000, 12))
     gappy = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
     model = train([gappy[0, :3000]], effort=0.25)
-    outages = np.arange(3000, 6000)[np.arange(3000) % 200 > 150]
-    gappy[:, outages] = np.nan
+    outages = np.arange(3000, 23_000)[np.arange(20_000) % 200 > 150]
+    gappy[:, outages, :related] = np.nan
     filled, spread = model.fill(gappy)
     covered = np.abs(filled - truth) <= spread * model.metadata.interval_factor(0.9)
-    assert covered[:, outages].mean() > 0.75
+    assert 0.85 < covered[:, outages, :related].mean() < 0.96
