@@ -32,13 +32,14 @@ SLOW_ROWS, CORRELATED_ROWS = 24, 5000
 
 
 class Drawn(NamedTuple):
-    """A window's filled cells: their `rows` and `columns` in the panel, their `fills`, and
-    `draws[cell, draw]`, a few draws at a time.
+    """A window's filled cells: their `rows` and `columns` in the panel, their `fills`, the
+    `shortfalls` of those below what is expected, and `draws[cell, draw]`, a few at a time.
     """
 
     rows: np.ndarray
     columns: np.ndarray
     fills: np.ndarray
+    shortfalls: np.ndarray
     draws: Iterator[np.ndarray]
 
 
@@ -80,9 +81,9 @@ def draw_panel(
             # With one end open, a gap is as the first half of one twice as long.
             lengths = transform.lengths() * (1 + np.isinf(gaps.length))
             variances, size = _shares(spectrum.at(lengths, gaps.column))
-            of_bursts, height = _shares(bursts.at(lengths, gaps.column))
-            mean = bursts.means_at(lengths, gaps.column)
-            variation = Variation(transform, settled, size, np.array([mean, height]))
+            of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
+            means = bursts.means_at(lengths, gaps.column)
+            variation = Variation(transform, settled, size, np.vstack([deviation, means]))
             wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
 
             def draws() -> Iterator[np.ndarray]:
@@ -93,7 +94,8 @@ def draw_panel(
                     )[wanted]
 
             columns = places[gaps.column[wanted]]
-            use(Drawn((first + rows)[wanted], columns, settled.fills[wanted], draws()))
+            fills, shortfalls = settled.fills[wanted], variation.shortfalls[wanted]
+            use(Drawn((first + rows)[wanted], columns, fills, shortfalls, draws()))
 
         return draw
 

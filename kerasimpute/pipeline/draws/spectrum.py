@@ -27,6 +27,7 @@ ROOM, FEWEST_ROWS = 5, 600  # a hidden gap's lengths for each gap, and rows for 
 SHORT_CELLS, LONG_CELLS, MOST_PASSES = 30_000, 300_000, 3
 WILDEST = 4.0  # spreads; or one storm would decide
 BURST_MEMORY = 0.6
+LEAST_SHORTFALL = 0.15  # of the mean height; less may be luck
 POOLED_WORTH = 3.0  # of a column's own measurements
 # A model has learnt from the hidden readings. That flatters it most at slow scales, and in a table
 # with few rows for each column. The share of variance that is added there:
@@ -35,7 +36,7 @@ FLATTERY, FLATTERY_ROWS, MOST_FLATTERY = 0.6, 150, 2.0
 
 @dataclass(frozen=True)
 class Spectrum:
-    """`variances[length, column, scale]` and `means[length, column, 1]` in gaps of `lengths`."""
+    """`variances[length, column, scale]` and any `means[length, column, :]`, by gaps' `lengths`."""
 
     lengths: np.ndarray
     variances: np.ndarray
@@ -49,7 +50,7 @@ class Spectrum:
         return np.where(beyond == 0, slower, variances * (beyond < 0))
 
     def means_at(self, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self._between(self.means, lengths, columns)[:, 0]
+        return self._between(self.means, lengths, columns).T
 
     def _between(self, table: np.ndarray, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
         place = np.interp(np.log(lengths), np.log(self.lengths), np.arange(len(self.lengths)))
@@ -78,7 +79,7 @@ def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectr
         parts = zip(*_hidden_errors(panel, filler, length, rows, cells), strict=True)
         errors, spreads, truth = map(np.concatenate, parts)
         variances.append(_fitted(errors, spreads))
-        bursts.append(_bursts(errors, spreads, truth))
+        bursts.append(_bursts(errors, spreads, truth, filler.predictor.learns))
     flattery = FLATTERY + FLATTERY_ROWS * len(variances[0]) / len(panel.values)
     more = 1 + min(flattery, MOST_FLATTERY) * np.log(SPACINGS) / np.log(LONGEST)
     means, of_bursts = map(np.array, zip(*bursts, strict=True))
@@ -140,9 +141,12 @@ def _hidden_errors(
 
 
 def _bursts(
-    errors: np.ndarray, spreads: np.ndarray, heights: np.ndarray
+    errors: np.ndarray, spreads: np.ndarray, heights: np.ndarray, learns: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of each column's bursts, and their variances."""
+    """Each column's mean burst, shortfall and height; and its bursts' variances.
+
+    A model's fill is a typical value, which for rain is below the mean by the shortfall.
+    """
     known = np.isfinite(errors)
     cells = known.sum(axis=(0, 1)).clip(1)
     room = WILDEST * spreads * (heights > errors)  # a fill at the floor has none
@@ -154,7 +158,9 @@ def _bursts(
         # Noise that is cut off at a floor forgets sooner, so it is given a longer memory.
         shares = _fitted(bursts * known, deviation * known) * SPACINGS**BURST_MEMORY
         variances[wet] = shares / shares.sum(axis=1, keepdims=True) * deviation[:, None] ** 2
-    return mean[:, None], variances
+    height, error = (np.nansum(part, axis=(0, 1)) / cells for part in (heights, errors))
+    shortfall = error * (wet & learns & (error > LEAST_SHORTFALL * height))
+    return np.column_stack([mean, shortfall, height]), variances
 
 
 def _fitted(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:

@@ -84,10 +84,7 @@ class Totals:
             panel, fills.values, starts, places, counters, optional & ~counters
         )
         due[due == 0] = np.nan
-        below, above = errors.ends()
-        results = np.array([sums, sums + below, sums + above]) / np.where(
-            np.isin(names, self.mean), due, due / due
-        )
+        results = (sums + errors.offsets()) / np.where(np.isin(names, self.mean), due, due / due)
 
         keys: list[tuple[str, Any]] = []
         if series:
@@ -182,7 +179,7 @@ def _sums(
 
 
 class _Errors:
-    """How far the draws' sums lie from the fills', for each period and chosen column."""
+    """How far the expected sums and the draws' lie from the fills', by period and chosen column."""
 
     def __init__(
         self,
@@ -196,7 +193,7 @@ class _Errors:
         self._shares = (1 - interval) / 2, (1 + interval) / 2
         self._chosen = np.full(len(panel.columns), -1)
         self._chosen[places] = np.arange(len(places))
-        self._ends = np.zeros((2, len(starts), len(places)))
+        self._offsets = np.zeros((3, len(starts), len(places)))
         self._open: list[tuple[np.ndarray, np.ndarray]] = []
 
     def add(self, drawn: Drawn) -> None:
@@ -222,7 +219,8 @@ class _Errors:
         periods = np.searchsorted(self._starts, np.append(rows[own], rows[passed] + 1), "right") - 1
         keys = periods * len(self._counters) + np.append(columns[own], columns[passed])
         fills = drawn.fills[cells, None]
-        parts = [_by_key(keys, (part[cells] - fills) * signs[:, None]) for part in drawn.draws]
+        parts = [_by_key(keys, drawn.shortfalls[cells, None])]
+        parts += [_by_key(keys, (part[cells] - fills) * signs[:, None]) for part in drawn.draws]
         keys, sums = parts[0][0], np.hstack([sums for _, sums in parts])
         # Only a window's first and last periods reach into others, so memory stays flat.
         outer = np.searchsorted(self._starts, [drawn.rows.min(), drawn.rows.max()], "right") - 1
@@ -231,18 +229,19 @@ class _Errors:
         self._open.append((keys[shared], sums[shared]))
         self._close(keys[~shared], sums[~shared])
 
-    def ends(self) -> np.ndarray:
-        """`[lower or upper, period, column]`, once every window has been added."""
+    def offsets(self) -> np.ndarray:
+        """`[expected or lower or upper, period, column]`, once every window has been added."""
         if self._open:
             # In one order whatever the threads did, so that the last digits repeat too.
             parts = sorted(self._open, key=lambda part: part[1].tobytes())
             self._close(*_by_key(*map(np.concatenate, zip(*parts, strict=True))))
-        return self._ends
+        return self._offsets
 
     def _close(self, keys: np.ndarray, sums: np.ndarray) -> None:
         if len(keys):  # by this method, one more draw would fall inside as often as asked
-            low, high = np.quantile(sums, self._shares, axis=1, method="weibull")
-            self._ends.reshape(2, -1)[:, keys] = np.minimum(low, 0), np.maximum(high, 0)
+            low, high = np.quantile(sums[:, 1:], self._shares, axis=1, method="weibull")
+            expected = sums[:, 0]
+            self._offsets.reshape(3, -1)[:, keys] = expected, low.clip(max=0), high.clip(expected)
 
 
 def _by_key(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,10 +7,12 @@ import numpy as np
 from kerasimpute.core.limits import wrap
 from kerasimpute.pipeline.columns.bounded import beside_limit
 from kerasimpute.pipeline.columns.states import is_held, nearest_level
+from kerasimpute.pipeline.columns.tracks import Tracks
 from kerasimpute.pipeline.transform import Settled, Transform
 
 MARGIN = 0.25  # of the range that was read
 SMOOTHINGS = 6
+MEASURED_WORTH = 200  # of a series' own readings
 
 
 def doubt(transform: Transform, settled: Settled) -> np.ndarray:
@@ -30,10 +32,12 @@ class Variation:
 
     Args:
         size: For each cell, its error's standard deviation over its `doubt`.
-        bursts: `[mean or deviation, cell]` of its bursts, in the model's scale.
+        bursts: For each cell, as measured in the model's scale: the deviation and the mean of its
+            bursts, its shortfall, and its column's mean height above the floor.
 
     Attributes:
         wet: The cells that can have a burst.
+        shortfalls: How far each fill lies below the value that is expected.
     """
 
     def __init__(
@@ -53,8 +57,15 @@ class Variation:
         self._centre, self._spread = fills.copy(), spread
         self._centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
 
-        self.wet = np.flatnonzero((bursts[0] > 0) & (settled.spread > 0))
-        mean, deviation = bursts[:, self.wet] / transform.gain[gaps.track[self.wet]]
+        self.wet = np.flatnonzero(
+            (bursts[1] > 0) & (settled.spread > 0) & ~columns.states[gaps.column]
+        )
+        track = gaps.track[self.wet]
+        deviation, mean, shortfall, height = bursts[:, self.wet] / transform.gain[track]
+        wetness = _wetness(transform.tracks, track, height)
+        self.shortfalls = np.zeros(len(fills))
+        self.shortfalls[self.wet] = shortfall * wetness
+        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
         self._onset, self._height = beside_limit(mean, deviation, stretch=np.inf)
 
         self._states = []
@@ -72,7 +83,9 @@ class Variation:
         """`[cell, draw]`, from noise of unit variance for all the cells, and for the `wet`."""
         draws = noise * self._spread[:, None]
         draws += self._centre[:, None]
-        draws[self.wet] += np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
+        # The cut comes first, or what lies below the floor would swallow much of a burst.
+        bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
+        draws[self.wet] = np.maximum(draws[self.wet], self._bounds[0][self.wet]) + bursts
         draws.clip(*self._bounds, out=draws)
         draws[self._angles] = wrap(draws[self._angles], self._turns)
         for cells, firsts, levels in self._states:
@@ -81,6 +94,15 @@ class Variation:
         for cells, counting in self._settled.countings:
             draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
         return draws
+
+
+def _wetness(tracks: Tracks, track: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """The mean height of each cell's own series and season, over that in the hidden gaps."""
+    if not len(track):
+        return height
+    counts = tracks.counts[track]
+    own = np.nan_to_num(tracks.reduce(np.add, tracks.readings) - tracks.counts * tracks.extent[0])
+    return (own[track] / height + MEASURED_WORTH) / (counts + MEASURED_WORTH)
 
 
 def _bounds(

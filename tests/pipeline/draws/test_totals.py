@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import DataError, Imputer, totals
+from kerasimpute import DataError, Imputer, impute, totals
 from kerasimpute.pipeline import windows
 
 
@@ -117,7 +117,37 @@ def test_a_gap_between_dry_spells_may_have_had_rain(hourly, wander, rng, method)
     gappy = truth.mask(np.repeat(np.arange(400) // 4 % 4 == 1, 24)[:, None])
     found, true = totals(gappy, "week", method=method), totals(truth, "week", method="linear")
     missed = (true["rain"] > found["rain_upper"])[found["rain_filled"] > 0]
-    assert missed.mean() < 0.2
+    assert missed.mean() < 0.12
+
+
+@pytest.mark.parametrize("days", [1, 7])
+def test_a_total_counts_the_rain_that_long_gaps_usually_hold(hourly, wander, rng, days):
+    gappy = hourly(rain=(wander(9600) > 1) * rng.exponential(size=9600))
+    hidden = np.arange(9600) // (24 * days) % 4 == 1
+    gappy[hidden] = np.nan
+    low, total, high = totals(gappy)[["rain_lower", "rain", "rain_upper"]].iloc[0]
+    in_gaps = total - gappy["rain"].sum()
+    assert in_gaps == pytest.approx(gappy["rain"].mean() * hidden.sum(), rel=0.2)
+    assert low < total < high
+
+
+def test_a_dry_station_does_not_get_a_wet_ones_rain(hourly, wander, rng):
+    sites = {
+        site: hourly(rain=(wander(4800) > 1) * rng.exponential(size, 4800))
+        for site, size in {"dry": 1, "wet": 8}.items()
+    }
+    for table in sites.values():
+        table[np.arange(4800) // 96 % 4 == 1] = np.nan
+    found = totals(pd.concat(table.assign(site=at) for at, table in sites.items()), series="site")
+    dry, wet = found["rain"] - [table["rain"].sum() for table in sites.values()]
+    assert wet > 4 * dry
+
+
+def test_a_total_of_sunshine_is_the_sum_of_its_fills(hourly, wander):
+    daylight = np.sin(np.arange(2400) * np.pi / 12) - 0.2
+    gappy = hourly(sun=daylight.clip(0) * (600 + 80 * wander(2400)))
+    gappy[np.arange(2400) // 48 % 5 == 1] = np.nan
+    assert totals(gappy)["sun"].item() == pytest.approx(impute(gappy)["sun"].sum())
 
 
 def test_each_column_that_names_the_series_is_kept():
