@@ -99,16 +99,17 @@ class _Finder:
 
     def dated(self, columns: Columns, strict: bool) -> Iterator[TimeColumns]:
         """Each way in which these columns give dates. `strict` stops if the first is ambiguous."""
-        fields = _fields(columns)
+        fields, undated = _fields(columns), list(columns)
         for column in columns:
             try:
                 if found := column.as_date(self.format):
                     strict = False
+                    undated.remove(column)  # or a stamp called `time` would pass for the hour
                     yield self.with_zone(self._with_clock(found, columns, fields), columns)
             except AmbiguousDates:
                 if strict:
                     raise
-        for time in self._from_fields(fields, columns):
+        for time in self._from_fields(_fields(undated), undated):
             alone = len(time.parts) == 1 and not (columns[0].named or self.has_series)
             # A year that stands for many rows on end is no time, but one that starts again is.
             moves = np.diff(self.walls(time)) != 0

@@ -57,6 +57,11 @@ FORMS = {
         "2020-03-08 %s",
         "01:30,EST 01:45,EST 03:00,EDT 03:15,EDT 03:30,EDT",
     ),
+    "a stamp called time, and its fields": (
+        "time,year,month,day,hour",
+        "2024-05-06 %s",
+        " ".join(f"1{hour}:00,2024,5,6,1{hour}" for hour in range(5)),
+    ),
     "start and end": (
         "start,end",
         "2024-01-%s",
