@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.wording import counted, listed
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.draws.sampler import sample_fills
 from kerasimpute.pipeline.network import Networked
@@ -17,7 +18,7 @@ from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
 from kerasimpute_cli.spelling import worded
-from kerasimpute_cli.summary import count, kinds_of, listed, what_was_filled, what_was_learnt
+from kerasimpute_cli.summary import kinds_of, what_was_filled, what_was_learnt
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def fill_file(
     """Write the fill to `out`, and a draw to each of `drawn`."""
     with progress_bar("Filling") as progress:
         fills, counts, draws = sample_fills(
-            table.panel, predictor, rules, len(drawn), seed, progress, just_fitted=just_fitted
+            table.written(), predictor, rules, len(drawn), seed, progress, just_fitted=just_fitted
         )
     if out == STANDARD:
         with writing(out) as file:
@@ -92,7 +93,7 @@ def fill_file(
     if out != STANDARD:
         say(
             f"Wrote {out}"
-            + (f", and {count(len(drawn), 'draw')} from {drawn[0]} on" if drawn else "")
+            + (f", and {counted(len(drawn), 'draw')} from {drawn[0]} on" if drawn else "")
         )
 
 

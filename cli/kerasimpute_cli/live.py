@@ -11,6 +11,7 @@ import numpy as np
 
 from kerasimpute.api.live import open_stream
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.wording import counted
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.formats.text.live import LiveText
@@ -18,7 +19,7 @@ from kerasimpute.tables.live import LiveRow
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD
 from kerasimpute_cli.spelling import worded
-from kerasimpute_cli.summary import count, what_was_filled
+from kerasimpute_cli.summary import what_was_filled
 
 
 def fill_live(
@@ -33,7 +34,7 @@ def fill_live(
     if output != STANDARD and output.is_file() and output.stat().st_size:
         raise click.ClickException(f"--stream will not write over {output}; choose another name")
     metadata, stream = predictor.metadata, open_stream(predictor, rules, reading, delay)
-    wait = f"a delay of at most {count(stream.delay, 'row')}" if stream.delay else "no delay"
+    wait = f"a delay of at most {counted(stream.delay, 'row')}" if stream.delay else "no delay"
     say(f"Filling rows as they arrive, with {wait}.")
     with ExitStack() as files:
         source = sys.stdin.buffer if data == STANDARD else files.enter_context(data.open("rb"))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from kerasimpute.core.wording import counted, listed
 from kerasimpute_cli.spelling import worded
 
 if TYPE_CHECKING:
@@ -24,9 +25,8 @@ SIMPLE_FILLS = {
 
 
 def what_was_read(description: Description) -> Iterator[str]:
-    shape = (
-        f"Read {count(description.rows, 'row')} of {count(len(description.readings), 'reading')}"
-    )
+    rows, readings = counted(description.rows, "row"), counted(len(description.readings), "reading")
+    shape = f"Read {rows} of {readings}"
     yield shape + (f", in {description.series_count:,} series." if description.series else ".")
     for label, text in description.facts(worded):
         if label not in ("format", "rows", "readings", "series"):
@@ -47,7 +47,7 @@ def what_was_learnt(metadata: Metadata, asked: str) -> Iterator[str]:
         )
         if error := metadata.held_out:
             yield (
-                f"{did} Error on {count(error.cells, 'hidden cell')}, in short and long gaps: "
+                f"{did} Error on {counted(error.cells, 'hidden cell')}, in short and long gaps: "
                 f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
                 "(RMSE, in standard deviations)."
             )
@@ -62,24 +62,24 @@ def kinds_of(predictor: Predictor, rules: Rules) -> Iterator[str]:
     columns = dict(zip(predictor.metadata.columns, profiles, strict=True))
     for kind in ("angle", "counter", "state"):
         if names := [name for name, its in columns.items() if its.kind == kind]:
-            yield f"  {kind}s: {listed(names)}"
+            yield f"  {kind}s: {listed(names, LISTED_COLUMNS)}"
     if names := [name for name, its in columns.items() if its.scaled]:
-        yield f"  in each series' own scale: {listed(names)}"
+        yield f"  in each series' own scale: {listed(names, LISTED_COLUMNS)}"
 
 
 def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
     if counts.filled:
-        yield f"Filled {count(counts.filled.total(), 'cell')}: {_by_column(counts.filled)}."
+        yield f"Filled {counted(counts.filled.total(), 'cell')}: {_by_column(counts.filled)}."
     else:
         yield "Filled 0 cells." if counts.empty or counts.unmodelled else "Filled 0 cells: no gaps."
     if counts.faulty:
-        faulty = f"{count(counts.faulty.total(), 'faulty reading')}"
+        faulty = f"{counted(counts.faulty.total(), 'faulty reading')}"
         did = f"Took {faulty} for gaps" if clean else f"Kept but did not believe {faulty}"
         yield f"{did}: {_by_column(counts.faulty)}." + ("" if clean else " --clean would refill.")
     if counts.lost:
         yield (
             "On these readings the model did worse than a straight line, so the line fills "
-            f"{count(counts.lost.total(), 'cell')}, with a wider interval: "
+            f"{counted(counts.lost.total(), 'cell')}, with a wider interval: "
             f"{_by_column(counts.lost)}."
         )
     if counts.unread:
@@ -87,22 +87,13 @@ def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
     if counts.unanchored:
         yield f"Left empty, having no reading to count from: {_by_column(counts.unanchored)}."
     if counts.long_gaps:
-        gaps, cells = count(counts.long_gaps, "gap"), count(counts.long_cells, "cell")
+        gaps, cells = counted(counts.long_gaps, "gap"), counted(counts.long_cells, "cell")
         yield f"Left {gaps} longer than --max-gap empty ({cells})."
     if counts.edge_cells:
-        yield f"Left {count(counts.edge_cells, 'cell')} at the edges empty, for --no-edges."
+        yield f"Left {counted(counts.edge_cells, 'cell')} at the edges empty, for --no-edges."
     if counts.unmodelled:
         yield f"Left empty, having no reading to learn from: {', '.join(counts.unmodelled)}."
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _by_column(cells: Counter[str]) -> str:
-    return listed([f"{name} {number:,}" for name, number in cells.most_common()])
-
-
-def listed(items: Sequence[str]) -> str:
-    more = len(items) - LISTED_COLUMNS
-    return ", ".join(items[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
+    return listed([f"{name} {number:,}" for name, number in cells.most_common()], LISTED_COLUMNS)

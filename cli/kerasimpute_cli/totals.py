@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kerasimpute.core.wording import counted
 from kerasimpute_cli import options
 from kerasimpute_cli.console import progress_bar, say
 from kerasimpute_cli.files import STANDARD, check_outputs, read_data, writing
-from kerasimpute_cli.summary import count, what_was_filled, what_was_read
+from kerasimpute_cli.summary import what_was_filled, what_was_read
 
 if TYPE_CHECKING:
     from kerasimpute.pipeline.rules import Rules
@@ -103,6 +104,6 @@ def totals(
             frame.to_csv(file, index=False, float_format="%.12g")
     say(*what_was_filled(counts, rules.clean))
     if empty := int(frame.isna().any(axis=1).sum()):
-        say(f"Left totals empty in {count(empty, 'period')}, where a gap was not filled.")
+        say(f"Left totals empty in {counted(empty, 'period')}, where a gap was not filled.")
     if output != STANDARD:
-        say(f"Wrote {count(len(frame), 'row')} of totals to {output}")
+        say(f"Wrote {counted(len(frame), 'row')} of totals to {output}")

@@ -45,8 +45,11 @@ def train(
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.
     """
     from kerasimpute.methods.loading import model_format
+    from kerasimpute.methods.registry import BASELINES
     from kerasimpute_cli.jobs import Training, save_model
 
+    if method in BASELINES:
+        raise click.UsageError(f"--method {method} has no model to save; give it to `impute`")
     model_format(output)
     check_outputs([output], data)
     table = read_data(data, reading)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -47,6 +47,14 @@ class Panel:
     context: tuple[str, ...] = ()
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     due: np.ndarray | None = None
+
+    def without_due(self, rows: np.ndarray) -> Panel:
+        """The same, but nothing was due in these rows. They are absent, and will not be added."""
+        if not len(rows):
+            return self
+        due = np.ones((len(self.values), len(self.columns)), bool)
+        due[rows] = False
+        return replace(self, due=due)
 
     def split(self, rows: Rows) -> list[np.ndarray]:
         """The `values` or the `clock`, in memory, as an array for each series."""

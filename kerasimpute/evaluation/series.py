@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.cells.codes import listed
 
 
 def series_name(series: object) -> str:

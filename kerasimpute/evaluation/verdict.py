@@ -17,13 +17,13 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.steps import Step
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import Message, Setting
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES
 from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.evaluation.wording import percent
 from kerasimpute.methods.baselines import mean_and_deviation
 from kerasimpute.pipeline.columns.profiling import without_faults
-from kerasimpute.tables.inference.cells.codes import listed
 
 GOOD, FAIR = 0.5, 0.7  # RMSE over the column's deviation: 75% and 51% of its variance explained
 FEWEST_CELLS, FEWEST_FOR_A_SHARE = 20, 100

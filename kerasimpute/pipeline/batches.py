@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -56,9 +55,6 @@ def fill_panel(
     threads = min(MAX_THREADS, fit_in_memory)
     batches, watch = whole_series(panel, filler), watcher(panel, filler) if watcher else None
     outputs, counts = fill_batches(panel, filler, batches, threads, progress, watch)
-    if panel.due is not None:
-        filled = (panel.due & (outputs[0][:] != panel.values[:]) & ~np.isnan(outputs[0][:])).sum(0)
-        counts.filled = +Counter(dict(zip(panel.columns, filled.tolist(), strict=True)))
     if width < len(panel.columns):
         outputs = [with_width(output, width) for output in outputs]
     return replace(filler.as_fills(outputs), limits=filler.limits[:width]), counts
@@ -88,8 +84,9 @@ def fill_batches(
 
     def fill(batch: Batch) -> tuple[Batch, tuple[list[np.ndarray], FillCounts]]:
         clock = None if panel.clock is None else gather(panel.clock, batch)
+        due = None if panel.due is None else gather(panel.due, batch)
         values = gather(panel.values, batch)
-        return batch, filler.fill(batch[0], values, clock, watch and partial(watch, batch))
+        return batch, filler.fill(batch[0], values, clock, watch and partial(watch, batch), due)
 
     length, done = len(panel.values), 0
     outputs = [new_rows(length, len(panel.columns)) for _ in range(filler.outputs)]

@@ -110,14 +110,16 @@ class Filler:
         values: np.ndarray,
         clock: np.ndarray | None,
         watch: Callable[[Estimate], None] | None = None,
+        due: np.ndarray | None = None,
     ) -> tuple[list[np.ndarray], FillCounts]:
         """The core of `values[batch, time, column]` filled, then any interval's two ends, then
-        any gap lengths.
+        any gap lengths. With a mask of the cells that are `due`, no others are counted.
         """
         readings, clean = values[..., self.places], self.rules.clean
         core = readings[:, window.kept]
         outputs, counts = [core.copy() for _ in range(self.outputs)], FillCounts()
         empty = np.isnan(core)
+        due = np.ones(core.shape, bool) if due is None else due[:, window.kept][..., self.places]
         if self.rules.gap_lengths:
             outputs[-1][:] = 0
         if clean or not window.live or (empty & self._writes).any():
@@ -128,22 +130,23 @@ class Filler:
                 counts.faulty = self._by_column(np.nonzero(faulty & (not window.live))[2])
             gaps = transform.gaps
             cells = gaps.batch, gaps.row - window.kept.start, gaps.column
-            wanted = self._allowed(window, empty, counts)[cells] & self._writes[gaps.column]
+            wanted = self._allowed(window, empty, due, counts)[cells] & self._writes[gaps.column]
+            counted = due[cells]
             for left, count in (
                 (transform.unread(), counts.unread),
                 (transform.unanchored(), counts.unanchored),
             ):
-                count += self._by_column(gaps.column[wanted & left])
+                count += self._by_column(gaps.column[wanted & counted & left])
                 counts.empty += count
                 wanted &= ~left
-            counts.filled = self._by_column(gaps.column[wanted])
+            counts.filled = self._by_column(gaps.column[wanted & counted])
             if wanted.any():
                 parts, settled = self._estimate(transform, clock)
                 if not np.isfinite(parts[0][wanted]).all():
                     raise ModelError("the model gave a fill that is not a number; train it again")
                 for output, part in zip(outputs, parts, strict=True):
                     output[tuple(index[wanted] for index in cells)] = part[wanted]
-                counts.lost = self._by_column(gaps.column[wanted & settled.lost])
+                counts.lost = self._by_column(gaps.column[wanted & counted & settled.lost])
                 if watch:
                     watch(Estimate(transform, settled, wanted))
         return [self._among(values[:, window.kept], output) for output in outputs], counts
@@ -171,7 +174,9 @@ class Filler:
         table[..., self.places] = modelled
         return table
 
-    def _allowed(self, window: Window, gaps: np.ndarray, counts: FillCounts) -> np.ndarray:
+    def _allowed(
+        self, window: Window, gaps: np.ndarray, due: np.ndarray, counts: FillCounts
+    ) -> np.ndarray:
         """The gap cells that are neither in too long a gap nor at a forbidden edge."""
         if self.longest_gap == math.inf and self.rules.edges:
             return gaps
@@ -183,8 +188,8 @@ class Filler:
         before, after = np.maximum(before, -1 - start), np.minimum(after, window.length - start)
         too_long = (after - before - 1 > self.longest_gap) & ~at_edge
         counts.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
-        counts.long_cells, counts.edge_cells = int(too_long.sum()), int(at_edge.sum())
-        counts.empty = self._by_column(np.nonzero(too_long | at_edge)[2])
+        counts.long_cells, counts.edge_cells = int(too_long[due].sum()), int(at_edge[due].sum())
+        counts.empty = self._by_column(np.nonzero((too_long | at_edge) & due)[2])
         return gaps & ~(too_long | at_edge)
 
     def _by_column(self, columns: np.ndarray) -> Counter[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kerasimpute.core.steps import spell_step
+from kerasimpute.core.wording import counted
 from kerasimpute.errors import Message
 from kerasimpute.tables.inference.cells.roles import Role
 
@@ -72,9 +73,11 @@ class Description:
                 f"{name} ({why})" for name, why in self.ignored.items() if why is not Role.FLAG
             ),
             "missing codes": ", ".join(
-                f"{code} ({count:,} cells)" for code, count in codes.items()
+                f"{code} ({counted(count, 'cell')})" for code, count in codes.items()
             ),
-            "censored": ", ".join(f"{name} ({n:,} cells)" for name, n in self.censored.items()),
+            "censored": ", ".join(
+                f"{name} ({counted(n, 'cell')})" for name, n in self.censored.items()
+            ),
             "no reading": ", ".join(self.empty),
             "absent columns": ", ".join(self.absent),
         }

@@ -19,11 +19,11 @@ import numpy as np
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.cubes import CubeSource
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.formats.text.file import GZIP_MAGIC
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.header import NoData
 from kerasimpute.tables.inference.time.keys import ROW
 from kerasimpute.tables.layouts.choice import table_of

@@ -12,10 +12,11 @@ from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.rows import CHUNK_CELLS, SpooledRows, new_rows, put, slices
 from kerasimpute.core.steps import SECOND
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.description import Description
 from kerasimpute.tables.inference.cells import roles
-from kerasimpute.tables.inference.cells.codes import Declared, listed
+from kerasimpute.tables.inference.cells.codes import Declared
 from kerasimpute.tables.inference.cells.decoding import Decoder
 from kerasimpute.tables.inference.cells.numbers import Style, find_decimal_mark
 from kerasimpute.tables.inference.cells.profile import MOST_WORDS, ColumnProfile
@@ -245,7 +246,7 @@ class TableParser(Parser):
                 reasons[slot] = why
         slots = [slot for slot in range(len(profile.columns)) if slot not in reasons]
         if not profile.numbers[slots].any():  # then a column that counts up is a reading after all
-            slots += [slot for slot, why in reasons.items() if why is Role.COUNTER]
+            slots += [slot for slot, why in reasons.items() if why is Role.ROW_NUMBER]
         self.ignored |= {profile.columns[at]: why for at, why in reasons.items() if at not in slots}
         self._choose(sorted(slots))
 
@@ -300,6 +301,8 @@ class TableParser(Parser):
             )
         notes = [*self.source.notes, *(self.times[0].notes if self.times else ())]
         notes += self.notes + self.grid.notes
+        if self.grid.added.size and not self.source.adds_rows:
+            notes.append("absent times count towards a gap's length, but are not added")
         if reader.footer:
             place, text = reader.footer[0]
             notes.append(

@@ -69,6 +69,7 @@ class Source:
     labels: set[int] = field(default_factory=set)
     label_role: str = "the index"
     settings: dict[str, Any] = field(default_factory=dict)
+    adds_rows = True
     is_page = False  # laid out for people, who put totals under it
 
     def chunks(self) -> Iterator[Chunk]:

@@ -64,6 +64,11 @@ class Table:
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         return self.inner.edits(fills, flags, added_rows)
 
+    def written(self) -> Panel:
+        """The panel, in which only the cells that will be written are due."""
+        adds_rows = self.grid.reader.source.adds_rows
+        return self.panel if adds_rows else self.panel.without_due(self.added[POSITION])
+
     def signals(self) -> Iterator[Signal]:
         return self.inner.signals()
 

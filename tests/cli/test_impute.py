@@ -227,3 +227,29 @@ def test_the_summary_shows_the_kinds_that_overrule_a_model(folder, last_value_mo
     (folder / "ab.csv").write_text("a,b\n1,2\n,\n3,5\n")
     assert "states" not in run("ab.csv -o out.csv --model m.onnx").stderr
     assert "  states: b\n" in run("ab.csv -o out.csv --model m.onnx --kind b=state").stderr
+
+
+def test_the_summary_counts_only_the_rows_that_a_slow_tag_is_due_in(folder):
+    times = pd.date_range("2024", periods=240, freq="h")
+    fast = pd.DataFrame({"time": times, "tag": "wind", "value": range(240)})
+    slow = fast[::6].assign(tag="temp").drop([24, 60, 66, 72])
+    pd.concat([fast, slow]).to_csv(folder / "long.csv", index=False)
+    said = run("long.csv -o out.csv --method linear --max-gap 12h").stderr
+    assert "Filled 1 cell: temp 1." in said
+    assert "Left 1 gap longer than --max-gap empty (3 cells)." in said
+
+
+@pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")
+def test_the_summary_counts_no_fills_at_times_that_netcdf_lacks(folder):
+    levels = pd.Series(range(20), pd.date_range("2024", periods=20, name="time"), float, "level")
+    levels.mask(levels == 3).drop(levels.index[8:10]).to_xarray().to_netcdf(folder / "in.nc")
+    said = run("in.nc -o out.nc --method linear").stderr
+    assert "Filled 1 cell: level 1." in said
+    assert "are not added" in said
+
+
+def test_a_baseline_is_refused_for_training_before_any_work():
+    result = CliRunner().invoke(main, ["train", "data.csv", "--method", "linear", "-o", "l.onnx"])
+    assert result.exit_code == 2
+    assert "no model to save" in result.stderr
+    assert "Read" not in result.stderr

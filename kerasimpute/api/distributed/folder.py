@@ -12,6 +12,7 @@ from dask.utils import natural_sort_key
 
 from kerasimpute.api.distributed.graph import plan_fill, warn
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.wording import counted
 from kerasimpute.errors import DataError, Message
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.rules import Rules
@@ -43,6 +44,9 @@ def fill_folder(
     lazy = plan_fill(
         [dask.delayed(_read)(source, name) for name in names], predictor, rules, reading, tell
     )
+    if lazy.absent_rows:
+        rows = counted(lazy.absent_rows, "row")
+        tell(Message(f"Dask adds no absent rows, so the output also lacks {rows}"))
     with tempfile.TemporaryDirectory(prefix=".kerasimpute-", dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         writes = [

@@ -33,6 +33,7 @@ class LazyFill:
     parts: list[Delayed]
     pieces: list[list[Delayed]]
     counts: list[Delayed]
+    absent_rows: int
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -76,7 +77,9 @@ def plan_fill(
     settings = Job(sample, predictor, rules, reading)
     job = dask.delayed(settings, traverse=False)
     layout = job.lay_out(*map(job.keys, parts)).persist()
-    shares, touches, sampled = dask.compute(layout.shares, layout.touches, job.sampled(layout))
+    shares, touches, sampled, absent_rows = dask.compute(
+        layout.shares, layout.touches, job.sampled(layout), layout.absent.size
+    )
     positions = [layout.positions[at] for at in range(len(parts))]
     # Now, or every share would wait in memory for the last one's sample.
     samples = (job.sample(parts[at], positions[at], layout.edges) for at in sampled)
@@ -96,7 +99,14 @@ def plan_fill(
             surveys[share.edges[0]].append(job.survey(share, values))
     plans = {start: job.plan(*found) for start, found in surveys.items()}
     filled = [
-        job.fill(filler, share, values, layout.clock_of(share.needs), plans.get(share.edges[0], []))
+        job.fill(
+            filler,
+            share,
+            values,
+            layout.clock_of(share.needs),
+            layout.absent_of(share.needs),
+            plans.get(share.edges[0], []),
+        )
         for share, values in zip(shares, gathered, strict=True)
     ]
 
@@ -105,7 +115,7 @@ def plan_fill(
         [job.send_back(outputs[at], places, shares[at]) for at in numbers]
         for places, numbers in zip(positions, touches, strict=True)
     ]
-    return LazyFill(settings, job, parts, returned, [result[1] for result in filled])
+    return LazyFill(settings, job, parts, returned, [result[1] for result in filled], absent_rows)
 
 
 def _first_rows(parts: list[Delayed]) -> pd.DataFrame:

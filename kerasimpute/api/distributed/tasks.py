@@ -22,6 +22,7 @@ from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
 from kerasimpute.tables import Fills, Panel, ReadOptions, Table, read_table
 from kerasimpute.tables.inference.cells.roles import words_of
+from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.inference.time.series import SERIES_NAME
 from kerasimpute.tables.options import split_names
 
@@ -32,16 +33,23 @@ Piece = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Layout:
-    """Each partition's `positions` in the panel, and for each the shares that it `touches`."""
+    """Each partition's `positions` in the panel, and for each the shares that it `touches`.
+
+    No partition has the `absent` rows.
+    """
 
     positions: list[np.ndarray]
     edges: np.ndarray
     clock: np.ndarray | None
     shares: list[Share]
     touches: list[list[int]]
+    absent: np.ndarray
 
     def clock_of(self, rows: range) -> np.ndarray | None:
         return None if self.clock is None else self.clock[rows.start : rows.stop].copy()
+
+    def absent_of(self, rows: range) -> np.ndarray:
+        return self.absent[_among(self.absent, rows)] - rows.start
 
 
 class Job:
@@ -87,6 +95,7 @@ class Job:
             clock,
             shares,
             [touched(part, shares) for part in positions],
+            table.added[POSITION],
         )
 
     def readings(self, part: pd.DataFrame) -> np.ndarray:
@@ -135,6 +144,7 @@ class Job:
         share: Share,
         values: np.ndarray,
         clock: np.ndarray | None,
+        absent: np.ndarray,
         windows: list[Window],
     ) -> tuple[np.ndarray, FillCounts]:
         """`[row, output, column]` for the rows that the share needs; only its own are set."""
@@ -144,7 +154,7 @@ class Job:
             (one, [edges[0]]) for one in windows if share.edges[0] + one.core.start in share.rows
         )
         batches = own if share.splits else whole_series(panel, filler)
-        outputs, count = fill_batches(panel, filler, batches, threads=1)
+        outputs, count = fill_batches(panel.without_due(absent), filler, batches, threads=1)
         return np.stack([output[:] for output in outputs], axis=1), count
 
     def send_back(self, filled: np.ndarray, positions: np.ndarray, share: Share) -> Piece:

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, MissingDependencyError, Setting
 from kerasimpute.tables.formats.frames import to_arrow
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.time.candidate import is_time_name
 from kerasimpute.tables.options import ReadOptions, find_columns, split_names
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, chunks_of, own_types
@@ -27,6 +27,8 @@ _UNNAMED = "values"
 
 class CubeSource(Source):
     """Each variable is a column for every place along its other dimensions, or else a series."""
+
+    adds_rows = False
 
     def __init__(self, data: Any, options: ReadOptions) -> None:
         self._given, self._is_array = data, not hasattr(data, "data_vars")

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from kerasimpute.core.rows import new_rows, put, slices, take
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import Message, Setting
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.table import Signal, Table

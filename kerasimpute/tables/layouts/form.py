@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.inference.cells import roles
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.cells.numbers import parse_numbers
 from kerasimpute.tables.inference.time.columns import TimeColumns
 from kerasimpute.tables.inference.time.finding import find_times

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.rows import SpooledRows
 from kerasimpute.core.steps import SECOND, Step
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.description import Description
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style
 from kerasimpute.tables.inference.time.frequency import frequency_of, infer_step, ticks_in
 from kerasimpute.tables.inference.time.grid import POSITION, Grid, absent_rows, stated_step

@@ -12,8 +12,8 @@ from kerasimpute.core.limits import Limits, angle_limits, infer_limits, wrap
 from kerasimpute.core.panel import Fills, Rows
 from kerasimpute.core.rows import new_rows, slices
 from kerasimpute.core.steps import DAY, SECOND, WEEK, Step
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.time.frequency import Frequency, ticks_in
 from kerasimpute.tables.inference.time.grid import MAX_ADDED_ROWS
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES

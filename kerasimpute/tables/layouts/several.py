@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from kerasimpute.core.rows import CHUNK_CELLS
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.time.finding import find_times
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW
 from kerasimpute.tables.options import ReadOptions

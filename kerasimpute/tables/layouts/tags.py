@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells import roles
-from kerasimpute.tables.inference.cells.codes import Declared, listed
+from kerasimpute.tables.inference.cells.codes import Declared
 from kerasimpute.tables.inference.cells.decoding import Decoder
 from kerasimpute.tables.inference.cells.numbers import Style
 from kerasimpute.tables.inference.cells.profile import ColumnProfile

@@ -147,13 +147,14 @@ def test_a_folder_keeps_its_names_and_is_filled_as_one_table(tmp_path):
             names[name].to_parquet(tmp_path / "in" / name)
     imputer = fitted(frame, series="site")
 
-    counts = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
+    with pytest.warns(UserWarning, match="also lacks 15 rows"):
+        counts = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
 
     expected = imputer.transform(frame).drop(columns="site")
     for name, rows in names.items():
         written = pd.read_parquet(tmp_path / "out" / name, partitioning=None)
         pd.testing.assert_frame_equal(written, expected.loc[rows.index])
-    assert counts.filled["a"] >= frame["a"].isna().sum()
+    assert counts.filled["a"] == frame["a"].isna().sum()
 
 
 def test_a_folder_keeps_its_types(tmp_path):

@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 from openpyxl.utils import get_column_letter, range_boundaries
 
 from kerasimpute.core.rows import slices
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.formats.excel.package import Package, Sheet, cells_of, refusing_damage
 from kerasimpute.tables.formats.excel.values import NUMBER, Values
 from kerasimpute.tables.formats.excel.writing import Layout, Writer
-from kerasimpute.tables.inference.cells.codes import FORMULA, Declared, listed
+from kerasimpute.tables.inference.cells.codes import FORMULA, Declared
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark, parse_number
 from kerasimpute.tables.inference.header import find_header
 from kerasimpute.tables.options import ReadOptions

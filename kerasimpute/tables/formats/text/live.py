@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from kerasimpute.core.limits import Limits
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.text.blocks import Block
 from kerasimpute.tables.formats.text.file import HEAD_LINES, check_line, decoding, top_lines
@@ -25,7 +26,6 @@ from kerasimpute.tables.formats.text.layout import (
     split_line,
 )
 from kerasimpute.tables.formats.text.splicing import Splicer
-from kerasimpute.tables.inference.cells.codes import listed
 from kerasimpute.tables.inference.header import NoData
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW
 from kerasimpute.tables.live import LiveParser, LiveRow, LiveSource, patch_of

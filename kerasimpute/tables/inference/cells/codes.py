@@ -11,6 +11,7 @@ from enum import Enum
 
 import numpy as np
 
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.numbers import is_censored, means_missing, parse_number
 from kerasimpute.tables.options import ReadOptions, find_columns
@@ -159,11 +160,6 @@ class CodeJudge:
 
 def spell_code(code: float) -> str:
     return min((f"{code:.8g}", f"{code:.15g}", repr(code)), key=lambda text: _differs(text, code))
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _differs(text: str, code: float) -> bool:

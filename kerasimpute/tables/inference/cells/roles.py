@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.tables.inference.cells.codes import FORMULA, SUSPECTS, listed
+from kerasimpute.tables.inference.cells.codes import FORMULA, SUSPECTS
 from kerasimpute.tables.inference.cells.numbers import (
     is_censored,
     is_misread_number,
@@ -49,7 +50,7 @@ class Role(StrEnum):
     TEXT = "text"
     EMPTY = "empty"
     ID = "an id"
-    COUNTER = "a counter"
+    ROW_NUMBER = "a row number"
     FLAG = "a flag"
     TIME = "a time"
     CALENDAR = "part of the date"
@@ -199,7 +200,7 @@ def why_carried(
     if (named and len(rises)) or (whole and len(rises) >= _LONG_RUN):
         for steps in (rises, np.diff(values[known][np.argsort(places)])):
             if max(np.mean(steps == 1), np.mean(steps == -1)) > (0.7 if named else 0.95):
-                return Role.COUNTER
+                return Role.ROW_NUMBER
     return None
 
 

@@ -13,7 +13,7 @@ CONTENT = "RECORD,LoggerID,site,humid,NO,steady\n" + "".join(
 def test_ids_counters_and_text_are_carried_along(read):
     description = read(CONTENT).description
     assert description.readings == ("humid", "NO", "steady")
-    assert description.ignored == {"RECORD": "a counter", "LoggerID": "an id", "site": "text"}
+    assert description.ignored == {"RECORD": "a row number", "LoggerID": "an id", "site": "text"}
 
 
 def test_columns_chooses_what_to_fill(read, fill):
