@@ -43,10 +43,12 @@ def ratai(case: Case, effort: float, **options: Any) -> Outcome:
     return Outcome(model.predict(case.test), _weights(model))
 
 
-def cda(case: Case, effort: float, as_published: bool = False, **options: Any) -> Outcome:
+def cda(
+    case: Case, effort: float, as_published: bool = False, epochs: int = CDA_EPOCHS, **options: Any
+) -> Outcome:
     model = RmseCDA(l2=0.01, **options) if as_published else CDA(**options)
     model.compile("sgd" if as_published else None)
-    fit_bare(model, case, epochs=max(1, round(effort * CDA_EPOCHS)))
+    fit_bare(model, case, epochs=max(1, round(effort * epochs)))
     return Outcome(model.predict(case.test), _weights(model))
 
 

@@ -39,6 +39,11 @@ CDA_METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "CDA": ("keras_methods", "cda", {}),
     "CDA 90%": ("keras_methods", "cda", MOSTLY_MEANS),
     "paper's recipe": ("keras_methods", "cda", MOSTLY_MEANS | {"as_published": True}),
+    "recipe, longer": (
+        "keras_methods",
+        "cda",
+        MOSTLY_MEANS | {"as_published": True, "epochs": 100},
+    ),
     **{
         f"MICE {name}": ("classic_methods", "mice", {"regression": name})
         for name in ("linear", "ridge", "lasso")

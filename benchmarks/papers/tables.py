@@ -8,37 +8,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.papers.run import PAPERS, RESULTS, Job
+from benchmarks.papers.run import PAPERS, RESULTS
 from benchmarks.results import geometric_mean
 
 HERE = Path(__file__).parent
-EARLIER = "†"  # marks a figure of release 0.3
-ABLATIONS = ["RATAI", "no unit", "no attention"]
 ONE_WAY = {"BRITS": "BRITS, past only", "SAITS": "SAITS, past only", "linear": "last value"}
 
 
-def results(paper: str, methods: list[str]) -> pd.DataFrame:
-    """The latest run of each method on each case."""
-    runs = pd.read_csv(HERE / "release-0.3.csv").assign(mark=EARLIER)
-    latest = pd.read_csv(RESULTS).assign(mark="")
-    # RATAI had limits in release 0.3, so its ablations of then are compared with it as it was.
-    if methods != ABLATIONS or set(methods) <= set(latest["method"]):
-        runs = pd.concat([runs, latest])
-    runs = runs.drop_duplicates(list(Job._fields), keep="last").query("paper == @paper")
-    one_way = runs.assign(method=runs["method"].map(ONE_WAY), rmse=runs["one_way_rmse"])
-    return pd.concat([runs, one_way.dropna(subset="method")])
-
-
 def errors(paper: str, methods: list[str]) -> pd.DataFrame:
-    """The cases of the second method. The last row compares each with the first, where both ran."""
-    runs = results(paper, methods).pivot(index=["table", "missing"], columns="method")
-    rmse = runs["rmse"].reindex(columns=methods).reindex(PAPERS[paper][0], level="table")
-    rmse = rmse.dropna(subset=methods[1])
-    marks = runs["mark"].reindex_like(rmse).fillna("")
-    cells = rmse.map(lambda error: "" if np.isnan(error) else f"{error:.3f}") + marks
-    cells.index = [f"{name} {missing}%" for name, missing in rmse.index]
-    ratios = rmse.div(rmse[methods[0]], axis=0).apply(geometric_mean)
-    cells.loc[f"Ratio to {methods[0]}"] = ratios.map("{:.2f}".format)
+    """A row for each case. The last ones compare each method with the first."""
+    runs = pd.read_csv(RESULTS).query("paper == @paper")
+    one_way = runs.assign(method=runs["method"].map(ONE_WAY), rmse=runs["one_way_rmse"])
+    rmse = pd.concat([runs, one_way]).pivot_table("rmse", ["table", "missing"], "method")
+    rmse = rmse[methods].reindex(PAPERS[paper][0], level="table")
+    ratios = rmse.div(rmse[methods[0]], axis=0)
+    cells = rmse.astype(object).set_axis([f"{name} {missing}%" for name, missing in rmse.index])
+    cells.loc[f"Ratio to {methods[0]}"] = ratios.apply(geometric_mean).map("{:.2f}".format)
+    cells.loc[f"Cases better than {methods[0]}"] = (ratios.iloc[:, 1:] < 1).sum().astype(str)
     return cells.reset_index(names="Case")
 
 
@@ -53,10 +39,12 @@ def attention() -> pd.DataFrame:
 
 
 MICE = ["MICE linear", "MICE ridge", "MICE lasso"]
+RIVALS = ["BRITS", "SAITS", "US-GAN", "GRU-D", "M-RNN"]
 TABLES = {
-    "ratai": partial(errors, "ratai", ["RATAI", "BRITS", "SAITS", "linear", *ONE_WAY.values()]),
-    "rivals": partial(errors, "ratai", ["RATAI", "GRU-D", "US-GAN", "M-RNN"]),
-    "ablations": partial(errors, "ratai", ABLATIONS),
+    "ratai": partial(errors, "ratai", ["RATAI", *RIVALS, "linear"]),
+    "past": partial(errors, "ratai", ["RATAI", *ONE_WAY.values()]),
+    "ablations": partial(errors, "ratai", ["RATAI", "no unit", "no attention", "two-way"]),
     "attention": attention,
-    "cda": partial(errors, "cda", ["CDA", *MICE, "MLP", "linear", "CDA 90%", "paper's recipe"]),
+    "cda": partial(errors, "cda", ["CDA", *MICE, "MLP", "linear"]),
+    "recipe": partial(errors, "cda", ["CDA", "CDA 90%", "paper's recipe", "recipe, longer"]),
 }
