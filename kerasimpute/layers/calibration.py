@@ -95,9 +95,16 @@ class Spread(keras.layers.Layer):
 
     def call(self, depth: Tensor, missing_share: Tensor) -> Tensor:
         """Each cell's factor, from its depth and its row's `[batch, time]` share of gaps."""
-        level, slope = self.shared[0] + self.own[0], self.shared[1] + self.own[1]
+        return self._factors(self.own, depth, missing_share[..., None])
+
+    def of_cells(self, column: np.ndarray, depth: Tensor, missing_share: Tensor) -> np.ndarray:
+        """The same for a list of cells, each with its column."""
+        return np.asarray(self._factors(self.own.numpy()[:, column], depth, missing_share))
+
+    def _factors(self, own: Tensor, depth: Tensor, missing_share: Tensor) -> Tensor:
+        level, slope = self.shared[0] + own[0], self.shared[1] + own[1]
         curve = level + depth * (slope + depth * self.shared[2])
-        return ops.exp(curve + (missing_share * self.shared[3])[..., None]) * (1 / NORMAL_FACTOR)
+        return ops.exp(curve + missing_share * self.shared[3]) * (1 / NORMAL_FACTOR)
 
     def adapt(
         self, column: np.ndarray, depth: np.ndarray, missing_share: np.ndarray, errors: np.ndarray

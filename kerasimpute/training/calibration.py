@@ -148,11 +148,8 @@ class Calibrator:
 
         for _ in range(ROUNDS):
             adapt()
-            factors = np.asarray(self.spread(together.depth[:, None], together.missing_share))
-            widths = NORMAL_FACTOR * factors[np.arange(len(factors)), together.column]
-            inflation.powers[:] = fit_powers(
-                together.terms, together.errors / widths, together.rows
-            )
+            misses = together.errors / (NORMAL_FACTOR * self.spread.of_cells(*together[:3]))
+            inflation.powers[:] = fit_powers(together.terms, misses, together.rows)
         self.inflation.set_weights(list(inflation))
         return adapt()
 

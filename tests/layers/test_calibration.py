@@ -24,6 +24,11 @@ def test_the_spread_covers_each_column_at_each_depth(monkeypatch):
     spread.build()
     spread.adapt(column, depth, missing_share, errors)
     factors = np.asarray(spread(np.float32(depth)[:, None], np.float32(missing_share)))
+    np.testing.assert_allclose(
+        spread.of_cells(column, np.float32(depth), np.float32(missing_share)),
+        factors[np.arange(40_000), column],
+        rtol=1e-5,
+    )
     covered = errors <= NORMAL_FACTOR * factors[np.arange(40_000), column]
     for part in (column == 0, column == 1, depth < 0.2, depth > 0.8, missing_share > 0.8):
         assert covered[part].mean() == pytest.approx(0.9, abs=0.015)
