@@ -150,6 +150,7 @@ def _bursts(
     known = np.isfinite(errors)
     cells = known.sum(axis=(0, 1)).clip(1)
     room = WILDEST * spreads * (heights > errors)  # a fill at the floor has none
+    errors = np.minimum(errors, heights)  # a fill below the floor misses no burst
     bursts = np.fmax(errors - room, 0) * (np.sum(heights == 0, axis=(0, 1)) > cells / 2)
     mean, variances = bursts.sum(axis=(0, 1)) / cells, np.zeros((len(cells), len(SPACINGS)))
     if (wet := mean > 0).any():

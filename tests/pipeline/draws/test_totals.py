@@ -154,3 +154,17 @@ def test_each_column_that_names_the_series_is_kept():
     table = pd.DataFrame({"river": [*"aaaaaa"], "gauge": [*"xxxyyy"], "flow": [1, 3, 2, 5, 4, 7]})
     found = totals(table, series=["river", "gauge"], method="linear")
     assert found[["river", "gauge", "flow"]].to_numpy().tolist() == [["a", "x", 6], ["a", "y", 16]]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_column_read_once_in_each_series_has_no_bursts(rng):
+    table = pd.DataFrame({"stay": np.repeat(np.arange(200), 24), "pulse": rng.normal(80, 9, 4800)})
+    table["weight"] = np.where(
+        np.arange(4800) % 24 == rng.integers(24, size=200).repeat(24),
+        rng.normal(70, 12, 4800),
+        np.nan,
+    )
+    found = totals(table, mean="weight", series="stay")
+    fills = impute(table, series="stay").groupby("stay")["weight"].mean()
+    np.testing.assert_allclose(found["weight"], fills)
+    assert np.isfinite(found[["weight_lower", "weight_upper"]]).all(axis=None)
