@@ -1,4 +1,4 @@
-"""Write the tables of docs/accuracy.md and docs/papers.md from the saved results.
+"""Write the tables of measurements in docs/ from the saved results.
 
 Each goes between the lines `<!-- results: NAME -->` and `<!-- end -->`.
 """
@@ -6,16 +6,35 @@ Each goes between the lines `<!-- results: NAME -->` and `<!-- end -->`.
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.papers import tables as papers
 from benchmarks.scoreboard import tables as scoreboard
+from benchmarks.speed import tables as speed
 
-DOCS = Path(__file__).parents[1] / "docs"
-PAGES = {DOCS / "accuracy.md": scoreboard.TABLES, DOCS / "papers.md": papers.TABLES}
+HERE = Path(__file__).parent
+DOCS = HERE.parent / "docs"
 MARKED = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def as_saved(*scripts: str) -> dict[str, partial[pd.DataFrame]]:
+    """The tables that these scripts finished themselves, with `results.save`."""
+    return {name: partial(pd.read_csv, HERE / f"{name}.csv", dtype=str) for name in scripts}
+
+
+PAGES = {
+    DOCS / "accuracy.md": scoreboard.TABLES,
+    DOCS / "papers.md": papers.TABLES,
+    DOCS / "speed.md": speed.TABLES,
+    DOCS / "totals.md": as_saved(
+        "sums/coverage", "sums/rain", "sums/flux", "sums/network", "sums/speed"
+    ),
+    DOCS / "layouts.md": as_saved("speed/long_form"),
+    DOCS / "scale.md": as_saved("windows"),
+}
 
 
 def markdown(table: pd.DataFrame) -> str:

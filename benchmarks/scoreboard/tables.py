@@ -38,7 +38,8 @@ def board() -> pd.DataFrame:
     trained = _read("peers/results").rename(
         columns={"model": "method", "pattern": "kind", "table": "case"}
     )
-    runs = pd.concat([results[results["method"].isin(PEERS)], trained, _read("scoreboard/earlier")])
+    others = results[results["method"].isin([*PEERS, "bridge"])]
+    runs = pd.concat([others, trained, _read("scoreboard/independent")])
     rivals = runs.pivot_table("rmse", CASE, "method", "min").reindex(SPLIT_CASES + WHOLE_CASES)
     peers = rivals[[*PEERS, *NEURAL]]
     return rivals.assign(
@@ -110,20 +111,28 @@ def neural() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def full_size() -> pd.DataFrame:
+    """HELIX as it trained on a GPU."""
+    helix = _read("scoreboard/independent").query("method == 'HELIX'").set_index(CASE)["rmse"]
+    cases = board().loc[helix.index]
+    names = [f"{name} {kind}" for kind, name in helix.index]
+    return pd.DataFrame({"Case": names, "Ours": cases["rmse"], "HELIX at full size": helix})
+
+
 def agreement() -> pd.DataFrame:
     """The classic peers of this folder, beside another implementation's figures."""
-    earlier = _read("scoreboard/earlier").set_index(["method", *CASE])["rmse"]
+    other = _read("scoreboard/independent").set_index(["method", *CASE])["rmse"]
     ours = _read("scoreboard/results").groupby(["method", *CASE])["rmse"].mean()
     rows = []
     for peer in PEERS:
-        ratios = (ours[peer] / earlier[peer]).dropna()
+        ratios = (ours[peer] / other[peer]).dropna()
         rows.append(
             {
                 "Peer": peer,
-                "Cases": len(earlier[peer]),
-                "Run by both": len(ratios),
+                "Cases": len(ratios),
                 "Within 5%": ratios.between(0.95, 1.05).sum(),
-                "This code's error over the other's": f"{ratios.min():.2f} to {ratios.max():.2f}",
+                "This code's error over the other's": f"{geometric_mean(ratios):.2f} "
+                f"({ratios.min():.2f} to {ratios.max():.2f})",
             }
         )
     return pd.DataFrame(rows)
@@ -131,15 +140,12 @@ def agreement() -> pd.DataFrame:
 
 def records() -> pd.DataFrame:
     published = _read("records/published").set_index("pattern")
-    ours, earlier = (
-        _read(f"records/{name}").pivot_table("mae", "pattern", "method").reindex(published.index)
-        for name in ("results", "release-0.3")
-    )
+    ours = _read("records/results").pivot_table("mae", "pattern", "method").reindex(published.index)
     return pd.DataFrame(
         {
             "Hidden": published["hidden"],
             "MAE": ours[METHOD],
-            "Bridge": earlier["bridge"],
+            "Bridge": ours["bridge"],
             "HELIX": published["HELIX"],
             "Best in TSI-Bench": published["TSI-Bench"],
             "Line, published": published["linear"],
@@ -162,6 +168,7 @@ TABLES = {
     "split": partial(errors, SPLIT_CASES),
     "whole": partial(errors, WHOLE_CASES),
     "neural": neural,
+    "helix": full_size,
     "agreement": agreement,
     "records": records,
     "sources": sources,

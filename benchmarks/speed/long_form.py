@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 TAGS = 10
@@ -26,15 +27,28 @@ def write_files(rows, folder):
     wide.stack().dropna().rename("value").to_csv(folder / "long.csv")
 
 
-if __name__ == "__main__":
-    rows, *options = sys.argv[1:]
+def measure(rows, method):
+    found = {"Wide rows": f"{rows:,}", "Method": f"`{method}`"}
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at its parent's
-            pool.submit(write_files, int(rows), Path(folder)).result()
+            pool.submit(write_files, rows, Path(folder)).result()
         for form in ("wide", "long"):
-            command = ["kerasimpute", "impute", f"{form}.csv", "-o", "out.csv", *options]
+            command = ["kerasimpute", "impute", f"{form}.csv", "-o", "out.csv", "--method", method]
             process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
             _, status, used = os.wait4(process.pid, 0)
             if status:
                 sys.exit(f"{' '.join(command)} failed")
-            print(f"{form}: {used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss >> 10} MB")
+            found[form.title()] = (
+                f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss >> 10} MB"
+            )
+    return found
+
+
+if __name__ == "__main__":
+    results = [
+        measure(rows, method)
+        for method, rows in product(("pretrained", "linear"), (10_000, 300_000))
+    ]
+    from benchmarks.results import save  # only now, as it imports pandas
+
+    save(__file__, results)

@@ -64,11 +64,11 @@ def startup(bench: Bench) -> None:
         "kerasimpute CLI": partial(bench.impute, "short", bench.model("small")),
         "import pandas, onnxruntime": partial(bench.python, "-c", "import pandas, onnxruntime"),
     }
-    for route, measure in routes.items():
-        bench.record("short", route, median(measure, STARTUP_RUNS))
     if bench.options.peers:
         files = bench.table("short"), bench.work / "filled.csv", bench.peer("small")
-        bench.record("short", "SAITS", bench.theirs("fill_file", *files))
+        routes["SAITS"] = partial(bench.theirs, "fill_file", *files)
+    for route, measure in routes.items():
+        bench.record("short", route, median(measure, STARTUP_RUNS))
 
 
 def long(bench: Bench) -> None:

@@ -1,6 +1,6 @@
 """How often the 90% intervals of sums hold the truth, on the scoreboard's cases with long gaps.
 
-    python benchmarks/sums/coverage.py FOLDER [weeks] [outages]
+    python -m benchmarks.sums.coverage FOLDER
 
 Only sums that have a hidden cell count, and only their hidden cells, whose truth is known. In a
 table without dates, a day is 24 rows. Whole gaps are those of 4 rows or more.
@@ -9,19 +9,17 @@ table without dates, a day is 24 rows. Whole gaps are those of 4 rows or more.
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.results import save
+from benchmarks.scoreboard import cases
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.draws.sampler import Drawn, draw_panel
 from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, read_table
-
-sys.path.append(str(Path(__file__).parents[1] / "scoreboard"))
-import cases
 
 
 def coverage(case: cases.Case) -> dict[str, float]:
@@ -43,9 +41,9 @@ def coverage(case: cases.Case) -> dict[str, float]:
     quantity = np.isin(panel.columns, model.metadata.columns_of("quantity"))[column]
     scored, found = quantity & errors[0].notna().to_numpy(), {}
     for name, key, cells in (
-        ("day", day, scored),
-        ("week", (day + 3) // 7, scored),
-        ("gap", gap, scored & (np.bincount(gap)[gap] >= 4)),
+        ("Daily sums", day, scored),
+        ("Weekly sums", (day + 3) // 7, scored),
+        ("Sums of whole gaps", gap, scored & (np.bincount(gap)[gap] >= 4)),
     ):
         sums = errors[cells].groupby([track[cells], key[cells]]).sum()
         low, high = np.quantile(sums, [0.05, 0.95], axis=1, method="weibull")
@@ -56,13 +54,16 @@ def coverage(case: cases.Case) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("kinds", nargs="*", default=["weeks", "outages"])
-    options = parser.parse_args()
-    for kind in options.kinds:
+    folder, rows = parser.parse_args().folder, []
+    for kind in ("weeks", "outages"):
         names = [name for its, name in cases.SPLIT_CASES + cases.WHOLE_CASES if its == kind]
-        rows = {name: coverage(*cases.build(kind, name, options.folder)) for name in names}
-        table = pd.DataFrame(rows).rename_axis(columns=kind)
-        print(table.assign(mean=table.mean(axis=1)).T.round(3), flush=True)
+        table = 100 * pd.DataFrame(
+            [coverage(*cases.build(kind, at, folder)) for at in names], names
+        )
+        print(table.round(), flush=True)
+        ranges = table.apply(lambda one: f"{one.mean():.0f}% ({one.min():.0f} to {one.max():.0f})")
+        rows.append({"Cases": f"`{kind}`, {len(names)} tables", **ranges})
+    save(__file__, rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Long gaps in the Tharandt fluxes: our default method beside marginal distribution sampling.
 
-    python benchmarks/sums/flux.py FOLDER [--tables 16] [--seed 1]
+    python -m benchmarks.sums.flux FOLDER [--tables 32] [--seed 1]
 
 FOLDER holds flux.csv.gz. Each table loses three gaps of two to four weeks. In every other one, all
 that the eddy covariance system measures fails together; in the rest, NEE fails alone.
@@ -11,14 +11,15 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-import mds
 import numpy as np
 import pandas as pd
 
 import kerasimpute
+from benchmarks.results import save
+from benchmarks.sums import mds
 
 GAPS, GRAMS = 3, 1800 * 12.011e-6  # of carbon a square metre, in half an hour at 1 µmol/m²/s
-FAILURES = {"NEE alone": ["NEE"], "all fluxes": ["NEE", "LE", "H", "Ustar"]}
+FAILURES = {"NEE alone": ["NEE"], "NEE, LE, H and u*": ["NEE", "LE", "H", "Ustar"]}
 
 
 def placed(rng: np.random.Generator, length: int) -> list[np.ndarray]:
@@ -32,7 +33,7 @@ def placed(rng: np.random.Generator, length: int) -> list[np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", type=int, default=16)
+    parser.add_argument("--tables", type=int, default=32)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     table = pd.read_csv(options.folder / "flux.csv.gz", parse_dates=["time"])
@@ -54,14 +55,21 @@ def main() -> None:
                     (failure, method, len(rows), np.sum(errors**2), errors.sum() * GRAMS)
                 )
     results = pd.DataFrame(results, columns=["failure", "method", "cells", "squares", "sum"])
-    for failure, part in [*results.groupby("failure"), ("both", results)]:
-        for method, own in part.groupby("method"):
-            rmse = np.sqrt(own["squares"].sum() / own["cells"].sum())
-            print(
-                f"{failure:11}{method:12}{len(own)} gaps, RMSE {rmse:.2f} µmol/m²/s; gap sums:",
-                f"RMSE {np.sqrt(np.mean(own['sum'] ** 2)):.2f}, bias {own['sum'].mean():+.2f}",
-                f"± {own['sum'].sem():.2f} g C/m²",
-            )
+    both = results.assign(failure="Both")
+    scores = [
+        {
+            "What failed": failure,
+            "Method": method,
+            "Gaps": len(own),
+            "RMSE of cells": f"{np.sqrt(own['squares'].sum() / own['cells'].sum()):.2f}",
+            "RMSE of gap sums": f"{np.sqrt(np.mean(own['sum'] ** 2)):.1f}",
+            "Bias of gap sums": f"{own['sum'].mean():+.1f} ± {own['sum'].sem():.1f}",
+        }
+        for (failure, method), own in pd.concat([results, both]).groupby(
+            ["failure", "method"], sort=False
+        )
+    ]
+    save(__file__, scores)
 
 
 if __name__ == "__main__":

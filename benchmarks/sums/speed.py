@@ -1,6 +1,6 @@
 """The seconds that totals with 100 draws take, beside one fill, from a DataFrame to a DataFrame.
 
-    python benchmarks/sums/speed.py
+    python -m benchmarks.sums.speed
 
 A fifth of the cells are empty, in gaps of 1 to 500 rows. Times are summed over the cores.
 """
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import kerasimpute
+from benchmarks.results import save
 from kerasimpute.core.masking import random_runs
 
 
@@ -35,11 +36,19 @@ def seconds(job: partial) -> float:
 
 def main() -> None:
     kerasimpute.impute(table(1, 500, 2), series="site")  # the imports and the graphs
+    rows = []
     for shape in [(1, 2_000, 5), (1, 200_000, 10), (100, 500, 2), (800, 500, 2)]:
         data = table(*shape)
         fill = seconds(partial(kerasimpute.impute, data))
         totals = seconds(partial(kerasimpute.totals, data, "day"))
-        print(f"{shape}: fill {fill:.1f} s, totals {totals:.1f} s, {totals / fill:.1f} times")
+        rows.append(
+            {
+                "Series × rows × columns": " × ".join(f"{size:,}" for size in shape),
+                "`impute`": f"{fill:.1f}",
+                "Daily `totals`, 100 draws": f"{totals:.1f}",
+            }
+        )
+    save(__file__, rows)
 
 
 if __name__ == "__main__":
