@@ -18,7 +18,7 @@ from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
 from kerasimpute_cli.files import STANDARD, writing
 from kerasimpute_cli.spelling import worded
-from kerasimpute_cli.summary import kinds_of, what_was_filled, what_was_learnt
+from kerasimpute_cli.summary import LISTED_COLUMNS, kinds_of, what_was_filled, what_was_learnt
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Training:
             )
         say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor, rules))
         if isinstance(predictor, Networked):
-            say(f"  informed by the other series: {listed(predictor.informed)}")
+            say(f"  informed by the other series: {listed(predictor.informed, LISTED_COLUMNS)}")
         return predictor
 
 
