@@ -16,8 +16,9 @@ from kerasimpute.errors import ModelError
 
 FORMAT_VERSION = 4
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
+NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
 COVERAGE = 0.9  # of the interval that spreads are calibrated for
-NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)  # its half-width, in spreads
+NORMAL_FACTOR = NORMAL_FACTORS[INTERVAL_LEVELS.index(COVERAGE)]  # its half-width, in spreads
 
 
 @dataclass(frozen=True)

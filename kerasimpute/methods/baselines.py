@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import outliers, wrap
-from kerasimpute.core.metadata import INTERVAL_LEVELS, Metadata
+from kerasimpute.core.metadata import NORMAL_FACTORS, Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.core.training_options import TrainingOptions
@@ -80,10 +79,9 @@ class Baseline(Predictor):
 
 
 def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baseline:
-    factors = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
     rows_after = CONTEXT_ROWS if method == "linear" else 0
     metadata = Metadata(
-        method, panel.columns, options.limits, panel.step, CONTEXT_ROWS, rows_after, factors
+        method, panel.columns, options.limits, panel.step, CONTEXT_ROWS, rows_after, NORMAL_FACTORS
     )
     owner = np.repeat(np.arange(len(panel.edges) - 1), np.diff(panel.edges))
     measures = np.array(

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.metadata import NORMAL_FACTORS, Metadata
 from kerasimpute.core.migrations import link_former_paths
 from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
@@ -19,7 +19,7 @@ from kerasimpute.layers.inflation import VarianceInflation
 from kerasimpute.layers.scaling import OUTLIER_WINDOW, Scaling
 from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, gap_edges
 from kerasimpute.models.base import ImputationModel
-from kerasimpute.training.calibration import NORMAL_FACTORS, Calibrator, Uncalibrated, blind_spreads
+from kerasimpute.training.calibration import Calibrator, Uncalibrated, blind_spreads
 from kerasimpute.training.inputs import join_series
 from kerasimpute.training.trainer import Trainer
 from kerasimpute.training.training_set import TrainingSet

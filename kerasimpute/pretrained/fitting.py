@@ -111,7 +111,7 @@ def _calibrate_outages(
     hidden = table.outages(fit)
     out = table.errors(corrected, network, hidden)
     misses, depth = np.abs(out.needed) / out.sizes, out.entries % len(DEPTHS)
-    blank = np.isnan(table.without(hidden).channels).all(axis=2, keepdims=True)
+    blank = (hidden | np.isnan(table.tiles.values)).all(axis=2, keepdims=True)
     blank = np.broadcast_to(blank, out.scored.shape)[out.scored]
     factors = log_outage_factors(out.entries[blank], misses[blank])
     corrections[..., CORRECTIONS.index("log_outage_factor")] = factors

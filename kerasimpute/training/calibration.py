@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,6 @@ from kerasimpute.statistics.relatives import change_correlations
 from kerasimpute.statistics.weights import Inflation
 from kerasimpute.training.training_set import TrainingSet, Windows
 
-NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
 FEWEST_CELLS, BLIND_CELLS, OUTAGE_CELLS = 10, 200_000, 100_000
 CONSTANT_SHARE = 0.85
 ROUNDS = 3
