@@ -58,8 +58,8 @@ def trained(training_table):
     from kerasimpute.core.limits import infer_limits
     from kerasimpute.core.panel import Panel
     from kerasimpute.core.training_options import TrainingOptions
-    from kerasimpute.methods.pretrained import as_keras
     from kerasimpute.methods.registry import METHODS
+    from kerasimpute.pretrained.method import as_keras
 
     values, clock = training_table.to_numpy(), training_table.index.as_unit("s").asi8.astype(float)
     panel = Panel(COLUMNS, values, np.array([0, len(values)]), [None], clock, "PT1H")

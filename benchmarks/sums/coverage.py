@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks.results import save
 from benchmarks.scoreboard import cases
+from kerasimpute.core.rules import Rules
+from kerasimpute.draws.sampler import Drawn, draw_panel
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.draws.sampler import Drawn, draw_panel
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, read_table
 
 

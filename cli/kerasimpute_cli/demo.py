@@ -33,9 +33,9 @@ def demo(output: Path, seed: int, effort: float) -> None:
     It learns from a year of hourly weather at New York's three airports, exports the model to ONNX,
     fills the file's real gaps with it, and writes a report.
     """
+    from kerasimpute.core.rules import Rules
     from kerasimpute.datasets import weather_path
     from kerasimpute.methods.loading import load_predictor
-    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables import ReadOptions
     from kerasimpute_cli.jobs import Training, fill_file, report_on, save_model
 

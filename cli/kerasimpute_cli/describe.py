@@ -13,7 +13,7 @@ from kerasimpute_cli.files import read_data
 from kerasimpute_cli.spelling import worded
 
 if TYPE_CHECKING:
-    from kerasimpute.pipeline.rules import Rules
+    from kerasimpute.core.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 

@@ -16,7 +16,7 @@ from kerasimpute_cli.spelling import worded
 from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.pipeline.rules import Rules
+    from kerasimpute.core.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 

@@ -10,7 +10,7 @@ import click
 
 from kerasimpute.api import distributed
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.pipeline.rules import Rules
+from kerasimpute.core.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute_cli.console import say
 from kerasimpute_cli.files import STANDARD

@@ -15,7 +15,7 @@ from kerasimpute_cli.files import STANDARD, check_outputs, draw_paths, read_data
 from kerasimpute_cli.summary import kinds_of, what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.pipeline.rules import Rules
+    from kerasimpute.core.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 

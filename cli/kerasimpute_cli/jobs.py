@@ -8,11 +8,11 @@ from pathlib import Path
 
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.wording import counted, listed
+from kerasimpute.draws.sampler import sample_fills
+from kerasimpute.methods.cross_series import CrossSeries
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.draws.sampler import sample_fills
-from kerasimpute.pipeline.network import Networked
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import FileTable
 from kerasimpute.tables.patches import Patcher
 from kerasimpute_cli.console import progress_bar, say, status
@@ -39,7 +39,7 @@ class Training:
                 **when,
             )
         say(*what_was_learnt(predictor.metadata, self.method), *kinds_of(predictor, rules))
-        if isinstance(predictor, Networked):
+        if isinstance(predictor, CrossSeries):
             say(f"  informed by the other series: {listed(predictor.informed, LISTED_COLUMNS)}")
         return predictor
 

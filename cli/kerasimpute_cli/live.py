@@ -11,8 +11,8 @@ import numpy as np
 
 from kerasimpute.api.live import open_stream
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.wording import counted
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.formats.text.live import LiveText
 from kerasimpute.tables.live import LiveRow

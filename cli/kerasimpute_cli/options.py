@@ -233,7 +233,7 @@ def _read_options() -> type:
 
 
 def _rules() -> type:
-    from kerasimpute.pipeline.rules import Rules
+    from kerasimpute.core.rules import Rules
 
     return Rules
 

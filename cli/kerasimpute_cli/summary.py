@@ -12,8 +12,8 @@ from kerasimpute_cli.spelling import worded
 if TYPE_CHECKING:
     from kerasimpute.core.metadata import Metadata
     from kerasimpute.core.predictor import Predictor
+    from kerasimpute.core.rules import Rules
     from kerasimpute.pipeline.counts import FillCounts
-    from kerasimpute.pipeline.rules import Rules
     from kerasimpute.tables.description import Description
 
 LISTED_COLUMNS = 12
@@ -76,7 +76,7 @@ def what_was_filled(counts: FillCounts, clean: bool = False) -> Iterator[str]:
         faulty = f"{counted(counts.faulty.total(), 'faulty reading')}"
         did = f"Took {faulty} for gaps" if clean else f"Kept but did not believe {faulty}"
         yield f"{did}: {_by_column(counts.faulty)}." + ("" if clean else " --clean would refill.")
-    if counts.lost:
+    if counts.fallback:
         yield (
             "On these readings the model did worse than a straight line, so the line fills "
             f"{counted(counts.lost.total(), 'cell')}, with a wider interval: "

@@ -14,7 +14,7 @@ from kerasimpute_cli.files import STANDARD, check_outputs, read_data, writing
 from kerasimpute_cli.summary import what_was_filled, what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.pipeline.rules import Rules
+    from kerasimpute.core.rules import Rules
     from kerasimpute.tables import ReadOptions
 
 

@@ -12,12 +12,12 @@ import pandas as pd
 from kerasimpute.api.reading import read_frame
 from kerasimpute.api.settings import PathName, Settings
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import Fills
 from kerasimpute.tables.opening import paths_in
 
@@ -69,7 +69,7 @@ def filled_panel(
 
 def warn_of(counts: FillCounts) -> None:
     for cells, what in (
-        (counts.lost, "the model did worse than a straight line, which fills in its place"),
+        (counts.fallback, "the model did worse than a straight line, which fills in its place"),
         (counts.unread, "hours in which a column is never read stay empty"),
         (counts.unanchored, "a counter stays empty in a series with no reading of it"),
     ):

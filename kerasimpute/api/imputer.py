@@ -17,13 +17,13 @@ from kerasimpute.api.saving import save_predictor
 from kerasimpute.api.settings import PathName, Settings
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
+from kerasimpute.draws.sampler import check_draws, sample_fills
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.loading import load_predictor
-from kerasimpute.methods.pretrained import as_keras
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.draws.sampler import check_draws, sample_fills
-from kerasimpute.pipeline.rules import Rules
+from kerasimpute.pretrained.method import as_keras
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.memory import is_labelled
 from kerasimpute.tables.opening import paths_in

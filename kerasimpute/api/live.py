@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kerasimpute.api.streaming import Stream
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.streaming import Stream
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.live import LiveParser, LiveRow, LiveSource, patch_of
 from kerasimpute.tables.patches import context_of

@@ -8,9 +8,9 @@ from kerasimpute.core.atomic import replacing
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import ModelError
 from kerasimpute.methods.loading import model_format
-from kerasimpute.methods.pretrained import as_keras
 from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.pretrained.graphs import MODEL
+from kerasimpute.pretrained.method import as_keras
 from kerasimpute.pretrained.predictor import OUTPUTS, FittedPretrained
 from kerasimpute.statistics.weights import flatten
 from kerasimpute_export import export

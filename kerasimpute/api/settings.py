@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Bounds, Rules
 from kerasimpute.methods.registry import DEFAULT_METHOD
-from kerasimpute.pipeline.rules import Bounds, Rules
 from kerasimpute.tables import ReadOptions
 
 PathName = str | os.PathLike[str]

@@ -12,11 +12,11 @@ from kerasimpute.api.evaluation import Data, Model, open_model, open_table
 from kerasimpute.api.impute import warn_of
 from kerasimpute.api.imputer import Imputer
 from kerasimpute.api.settings import Names, as_names
+from kerasimpute.core.rules import Rules
+from kerasimpute.draws.totals import Totals
 from kerasimpute.errors import Message, Setting
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.registry import DEFAULT_METHOD
-from kerasimpute.pipeline.draws.totals import Totals
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import Table
 from kerasimpute.tables.options import find_columns
 

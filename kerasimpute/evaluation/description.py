@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kerasimpute.columns.faults import Fault
+from kerasimpute.columns.profiling import faults_in, profile_panel
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import Message
 from kerasimpute.evaluation import wording
 from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import records
-from kerasimpute.pipeline.columns.faults import Fault
-from kerasimpute.pipeline.columns.profiling import faults_in, profile_panel
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import Table
 from kerasimpute.tables.description import Description
 

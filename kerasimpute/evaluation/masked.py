@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kerasimpute.columns.profiling import profile_panel
 from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each_cell, length_class
@@ -22,8 +24,6 @@ from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
 from kerasimpute.methods.fitting import check_settings, learn
 from kerasimpute.methods.registry import BASELINES
 from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.columns.profiling import profile_panel
-from kerasimpute.pipeline.rules import Rules
 
 DEFAULT_INTERVAL = 0.9
 GIVEN_MODEL = "model"
@@ -56,9 +56,9 @@ def evaluate_panel(
     rules.check(panel.columns, panel.step)
     sample = sample_panel(panel)
     # A faulty reading is no truth, and one error of 1e9 would drown all the others.
-    profiles, believed = profile_panel(sample, rules)
+    profiles, valid = profile_panel(sample, rules)
     limits = tuple(its.limits for its in profiles)
-    holdout = _hide(sample, believed, rules, rate, np.random.default_rng(seed))
+    holdout = _hide(sample, valid, rules, rate, np.random.default_rng(seed))
     tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))
 
     predictors = {GIVEN_MODEL: model} if model else {}
@@ -68,7 +68,7 @@ def evaluate_panel(
         predictors[name] = learn(tested, method, rules, seed, effort, part, together=True)
     predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in named}
 
-    cells = _compare(sample, tested, holdout.scored, predictors, rules, believed, limits)
+    cells = _compare(sample, tested, holdout.scored, predictors, rules, valid, limits)
     notes = _notes(predictors, cells, len(sample.values), len(panel.values))
     return Evaluation(cells, predictors, holdout.pattern, interval, notes)
 
@@ -78,13 +78,13 @@ def _part_of(progress: Progress, done: int, parts: int) -> Progress:
 
 
 def _hide(
-    panel: Panel, believed: np.ndarray, rules: Rules, rate: float | None, rng: np.random.Generator
+    panel: Panel, valid: np.ndarray, rules: Rules, rate: float | None, rng: np.random.Generator
 ) -> Holdout:
     if rate is None:
         holdout = hide_like_own_gaps(panel, rules.longest_gap(panel.step), rng)
     else:
         holdout = hide_at_random(panel, rate, rng)
-    asked = ~np.isnan(believed) & ~np.isin(panel.columns, panel.context)
+    asked = ~np.isnan(valid) & ~np.isin(panel.columns, panel.context)
     # A sample's block starts in mid-series, where a real gap would have readings before it.
     for start, earlier, series in zip(
         panel.edges[1:], panel.series, panel.series[1:], strict=False
@@ -100,7 +100,7 @@ def _compare(
     scored: np.ndarray,
     predictors: dict[str, Predictor],
     rules: Rules,
-    believed: np.ndarray,
+    valid: np.ndarray,
     limits: Sequence[Limits],
 ) -> pd.DataFrame:
     """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
@@ -119,7 +119,7 @@ def _compare(
     is_angle = np.array([its.circular for its in limits])
     deviations = [
         mean_and_deviation(column[~np.isnan(column)], angle)[1] if scored[:, at].any() else np.nan
-        for at, (column, angle) in enumerate(zip(believed.T, is_angle, strict=True))
+        for at, (column, angle) in enumerate(zip(valid.T, is_angle, strict=True))
     ]
     circular, deviation = is_angle[columns], np.array(deviations)[columns]
 

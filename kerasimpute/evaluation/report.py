@@ -13,11 +13,15 @@ import numpy as np
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
+from kerasimpute.columns.faults import Fault
+from kerasimpute.columns.profiling import faults_in
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import new_rows, slices
+from kerasimpute.core.rules import Rules
+from kerasimpute.draws.totals import Totals
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
@@ -25,11 +29,7 @@ from kerasimpute.evaluation.masked import GIVEN_MODEL
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
 from kerasimpute.evaluation.timeline import Timeline
 from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.columns.faults import Fault
-from kerasimpute.pipeline.columns.profiling import faults_in
-from kerasimpute.pipeline.draws.totals import Totals
 from kerasimpute.pipeline.model_columns import Columns
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import scatter
 from kerasimpute.tables import Table
 

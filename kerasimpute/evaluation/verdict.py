@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from kerasimpute.columns.profiling import without_faults
 from kerasimpute.core.limits import outliers
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
@@ -23,7 +24,6 @@ from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES
 from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.evaluation.wording import percent
 from kerasimpute.methods.baselines import mean_and_deviation
-from kerasimpute.pipeline.columns.profiling import without_faults
 
 GOOD, FAIR = 0.5, 0.7  # RMSE over the column's deviation: 75% and 51% of its variance explained
 FEWEST_CELLS, FEWEST_FOR_A_SHARE = 20, 100
@@ -212,18 +212,16 @@ def gap_length(rows: int, step: str | None) -> str:
 def deviations_within_series(panel: Panel, profiles: Sequence[Profile]) -> dict[str, float]:
     """What an error is measured against. Differences between series would flatter any fill."""
     sample = sample_panel(panel)
-    believed = pd.DataFrame(without_faults(sample, profiles))
+    valid = pd.DataFrame(without_faults(sample, profiles))
     # A series with few readings cannot tell that one is absurd, but the whole column can.
-    believed = believed.apply(lambda column: column.mask(outliers(column.to_numpy())))
+    valid = valid.apply(lambda column: column.mask(outliers(column.to_numpy())))
     ids = {name: number for number, name in enumerate(dict.fromkeys(sample.series))}
-    groups = believed.groupby(
-        np.repeat([ids[name] for name in sample.series], np.diff(sample.edges))
-    )
+    groups = valid.groupby(np.repeat([ids[name] for name in sample.series], np.diff(sample.edges)))
     weights = (groups.count() - 1).clip(lower=0)
     deviations = ((groups.var() * weights).sum() / weights.sum().clip(lower=1)) ** 0.5
     for at, its in enumerate(profiles):
         if its.kind == Kind.COUNTER:
             deviations[at] = np.nan
-        elif its.kind == Kind.ANGLE and believed[at].count():
-            deviations[at] = mean_and_deviation(believed[at].dropna().to_numpy(), True)[1]
+        elif its.kind == Kind.ANGLE and valid[at].count():
+            deviations[at] = mean_and_deviation(valid[at].dropna().to_numpy(), True)[1]
     return dict(zip(panel.columns, deviations, strict=True))

@@ -29,11 +29,11 @@ class Baseline(Predictor):
     mean: np.ndarray
     deviation: np.ndarray
     drift: np.ndarray
-    believed: np.ndarray
+    valid: np.ndarray
     learns = False
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        usable = (readings > self.believed[0]) & (readings < self.believed[1])
+        usable = (readings > self.valid[0]) & (readings < self.valid[1])
         fills, spread = np.broadcast_to(self.mean, readings.shape), self.deviation
         if self.metadata.method != "mean":
             line, rows = self._join(np.where(usable, readings, np.nan))

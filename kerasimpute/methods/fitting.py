@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from kerasimpute.columns.profiling import profile_panel
 from kerasimpute.core.limits import Limits, infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import slices
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.errors import DataError, Setting
+from kerasimpute.methods.cross_series import CrossSeries, with_drivers
 from kerasimpute.methods.registry import BASELINES, find_method
-from kerasimpute.pipeline.columns.profiling import profile_panel
-from kerasimpute.pipeline.network import Networked, with_drivers
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.transform import encode
 from kerasimpute.pipeline.windows import blocks, gather, scatter
 
@@ -51,12 +51,12 @@ def learn(
     sample = sample_panel(panel)
     if np.isnan(sample.values[:]).all():
         raise DataError("there is no reading to learn from: every cell is empty")
-    profiles, believed = profile_panel(sample, rules)
+    profiles, valid = profile_panel(sample, rules)
     present = np.array([bool(its.extent) for its in profiles])
     _refuse_disbelieved(sample, present)
-    believed = np.ascontiguousarray(believed[:, present])
-    sample = replace(sample, columns=tuple(compress(panel.columns, present)), values=believed)
-    rows = np.count_nonzero(~np.isnan(believed).all(axis=1))
+    valid = np.ascontiguousarray(valid[:, present])
+    sample = replace(sample, columns=tuple(compress(panel.columns, present)), values=valid)
+    rows = np.count_nonzero(~np.isnan(valid).all(axis=1))
     if only_for_gaps and not rules.clean and not _has_gaps(panel, present):
         method = "mean"
     elif not always_train and rows < find_method(method).min_rows:
@@ -70,18 +70,18 @@ def learn(
         if drivers:
             stated = {**rules.kinds, **dict.fromkeys(drivers.values(), Kind.QUANTITY)}
             inner = learn(wider, method, replace(rules, kinds=stated), seed, effort, progress)
-            return Networked(inner, panel, wider, [*drivers])
+            return CrossSeries(inner, panel, wider, [*drivers])
 
     profiles = tuple(
         _as_modelled(its, column, method not in BASELINES)
-        for its, column in zip(compress(profiles, present), believed.T, strict=True)
+        for its, column in zip(compress(profiles, present), valid.T, strict=True)
     )
     encoded = [its.differenced or its.scaled for its in profiles]
     for batch in blocks(sample) if any(encoded) else ():
-        scatter(believed, batch, encode(gather(believed, batch), profiles)[0])
+        scatter(valid, batch, encode(gather(valid, batch), profiles)[0])
     limits = tuple(
         _encoded_limits(its, column) if changed else its.limits
-        for its, column, changed in zip(profiles, believed.T, encoded, strict=True)
+        for its, column, changed in zip(profiles, valid.T, encoded, strict=True)
     )
     predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
     predictor.metadata = replace(predictor.metadata, profiles=profiles)
@@ -104,8 +104,8 @@ def _has_gaps(panel: Panel, columns: np.ndarray) -> bool:
     return any(np.isnan(panel.values[rows][:, columns]).any() for rows in spans)
 
 
-def _refuse_disbelieved(sample: Panel, believed: np.ndarray) -> None:
-    for name in compress(sample.columns, ~np.isnan(sample.values[:]).all(axis=0) & ~believed):
+def _refuse_disbelieved(sample: Panel, valid: np.ndarray) -> None:
+    for name in compress(sample.columns, ~np.isnan(sample.values[:]).all(axis=0) & ~valid):
         raise DataError(
             f"every reading of {name!r} is outside its ", Setting("bounds"), "; widen them"
         )

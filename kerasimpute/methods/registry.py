@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Method:
-    """The `module:function` in this package that fits a method, and its further arguments.
+    """The `module:function` in kerasimpute that fits a method, and its further arguments.
 
     With fewer rows of readings than `min_rows`, a straight line does better.
     """
@@ -28,22 +28,22 @@ class Method:
 
     def fit(self, panel: Panel, options: TrainingOptions) -> Predictor:
         """A predictor for a panel that is in memory and has a reading in every column."""
-        return resolve_name(f"{__package__}.{self.function}")(panel, options, **self.arguments)
+        return resolve_name(f"kerasimpute.{self.function}")(panel, options, **self.arguments)
 
 
 def _network(model: str, **arguments: Any) -> Method:
-    return Method("networks:fit_network", {"model": model, **arguments}, min_rows=32)
+    return Method("methods.networks:fit_network", {"model": model, **arguments}, min_rows=32)
 
 
 DEFAULT_METHOD = "pretrained"
 BASELINES = ("linear", "last", "mean")
 METHODS = {
-    "pretrained": Method("pretrained:fit"),
+    "pretrained": Method("pretrained.method:fit"),
     "bridge": _network("Bridge"),
     "ratai": _network("RATAI"),
     "ratai-two-way": _network("RATAI", two_way=True),
     "cda": _network("CDA"),
-    **{name: Method("baselines:fit_baseline", {"method": name}) for name in BASELINES},
+    **{name: Method("methods.baselines:fit_baseline", {"method": name}) for name in BASELINES},
 }
 
 

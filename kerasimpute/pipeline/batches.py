@@ -8,15 +8,15 @@ from functools import partial
 
 import numpy as np
 
+from kerasimpute.backtest.fallback import review_sample
 from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rows import new_rows, with_width
+from kerasimpute.core.rules import Rules
+from kerasimpute.methods.cross_series import CrossSeries
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Estimate, Filler
-from kerasimpute.pipeline.network import Networked
-from kerasimpute.pipeline.review import review_sample
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import (
     Batch,
     by_length,
@@ -46,7 +46,7 @@ def fill_panel(
     The predictor is first checked on the panel, unless it was `just_fitted` to it and measured.
     """
     width = len(panel.columns)
-    if isinstance(predictor, Networked):
+    if isinstance(predictor, CrossSeries):
         panel, predictor = predictor.widened(panel), predictor.inner
     filler = Filler(predictor, rules, panel.columns, panel.step, panel.context)
     if not (just_fitted and predictor.metadata.held_out):

@@ -25,7 +25,7 @@ class FillCounts:
     unread: Counter[str] = field(default_factory=Counter)
     unanchored: Counter[str] = field(default_factory=Counter)
     faulty: Counter[str] = field(default_factory=Counter)
-    lost: Counter[str] = field(default_factory=Counter)
+    fallback: Counter[str] = field(default_factory=Counter)
     long_gaps: int = 0
     long_cells: int = 0
     edge_cells: int = 0

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerasimpute.backtest.fallback import reviewed
 from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.steps import Step, spell_step
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.model_columns import Columns
-from kerasimpute.pipeline.review import reviewed
-from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.transform import Settled, Transform
+from kerasimpute.pipeline.transform import Postprocessed, Transform
 from kerasimpute.pipeline.windows import Window
 
 
@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
     """A window's gaps, their fills, and which of those are `wanted` by the rules."""
 
     transform: Transform
-    settled: Settled
+    output: Postprocessed
     wanted: np.ndarray
 
 
@@ -141,25 +141,25 @@ class Filler:
                 wanted &= ~left
             counts.filled = self._by_column(gaps.column[wanted & counted])
             if wanted.any():
-                parts, settled = self._estimate(transform, clock)
+                parts, output = self._estimate(transform, clock)
                 if not np.isfinite(parts[0][wanted]).all():
                     raise ModelError("the model gave a fill that is not a number; train it again")
-                for output, part in zip(outputs, parts, strict=True):
-                    output[tuple(index[wanted] for index in cells)] = part[wanted]
-                counts.lost = self._by_column(gaps.column[wanted & counted & settled.lost])
+                for array, part in zip(outputs, parts, strict=True):
+                    array[tuple(index[wanted] for index in cells)] = part[wanted]
+                counts.fallback = self._by_column(gaps.column[wanted & counted & output.fallback])
                 if watch:
-                    watch(Estimate(transform, settled, wanted))
+                    watch(Estimate(transform, output, wanted))
         return [self._among(values[:, window.kept], output) for output in outputs], counts
 
     def _estimate(
         self, transform: Transform, clock: np.ndarray | None
-    ) -> tuple[list[np.ndarray], Settled]:
+    ) -> tuple[list[np.ndarray], Postprocessed]:
         """The fills of the transform's gaps, as `fill` lists them."""
         inferred, share = self.predictor.infer(transform.inputs, clock), self.rules.interval
-        settled = transform.settle(inferred["filled"], inferred["spread"])
-        ends = transform.interval(settled, self.metadata.interval_factor(share)) if share else ()
+        output = transform.postprocess(inferred["filled"], inferred["spread"])
+        ends = transform.interval(output, self.metadata.interval_factor(share)) if share else ()
         lengths = [transform.lengths()] if self.rules.gap_lengths else []
-        return [settled.fills, *ends, *lengths], settled
+        return [output.fills, *ends, *lengths], output
 
     def as_fills(self, outputs: Sequence[Rows]) -> Fills:
         """What `fill` returns, for a table to write."""

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from kerasimpute.columns.calendar import rows_a_day
 from kerasimpute.core.limits import OUTLIER_RANGES
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.pipeline.columns.calendar import rows_a_day
-from kerasimpute.pipeline.rules import Rules
+from kerasimpute.core.rules import Rules
 from kerasimpute.pipeline.windows import Nearest
 
 SHORT_GAP = 4  # rows
@@ -37,7 +37,7 @@ class Columns:
     looks_ahead: bool
     learnt: bool
     constants: np.ndarray
-    lost: np.ndarray
+    fallback: np.ndarray
     widening: np.ndarray
 
     @classmethod
@@ -53,15 +53,15 @@ class Columns:
             if (kind := rules.kind(name)) and not its.differenced:
                 its = replace(its, kind=kind, stated=True)
             profiles.append(replace(its, limits=rules.limits(name, its.limits)))
-        lost = np.tile(~np.isnan(constants), (2, 1))
+        fallback = np.tile(~np.isnan(constants), (2, 1))
         return cls(
             profiles,
             step,
             metadata.rows_after > 0,
             predictor.learns,
             np.array(constants),
-            lost,
-            np.ones(lost.shape),
+            fallback,
+            np.ones(fallback.shape),
         )
 
     def plausible(self, far: Nearest, never: float) -> Nearest:

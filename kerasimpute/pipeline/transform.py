@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kerasimpute.columns.bounded import beside_limit
+from kerasimpute.columns.calendar import is_idle, is_unread, twilight_ceiling
+from kerasimpute.columns.counters import Increments, accumulate, differences
+from kerasimpute.columns.faults import Fault, find_faults
+from kerasimpute.columns.scales import moments, rescaling
+from kerasimpute.columns.states import choose_states, is_held, keep_quiet, nearest_level
+from kerasimpute.columns.tracks import Gaps, Tracks
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline.columns.bounded import beside_limit
-from kerasimpute.pipeline.columns.calendar import is_idle, is_unread, twilight_ceiling
-from kerasimpute.pipeline.columns.counters import Increments, accumulate, differences
-from kerasimpute.pipeline.columns.faults import Fault, find_faults
-from kerasimpute.pipeline.columns.scales import moments, rescaling
-from kerasimpute.pipeline.columns.states import choose_states, is_held, keep_quiet, nearest_level
-from kerasimpute.pipeline.columns.tracks import Gaps, Tracks
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
 
@@ -25,7 +25,7 @@ Counting = Callable[[np.ndarray | None], tuple[np.ndarray, ...]]
 
 
 @dataclass(frozen=True)
-class Settled:
+class Postprocessed:
     """For each cell of `Transform.gaps`: its fill, its spread, the least and most that it can be,
     and whether the model was lost there. Each counter's `countings` has its cells too.
     """
@@ -34,7 +34,7 @@ class Settled:
     spread: np.ndarray
     least: np.ndarray
     most: np.ndarray
-    lost: np.ndarray
+    fallback: np.ndarray
     countings: list[tuple[np.ndarray, Counting]] = field(default_factory=list)
 
 
@@ -116,17 +116,17 @@ class Transform:
         is_counter = self.columns.counters[self.gaps.column]
         return is_counter & np.isnan(self.gaps.before) & np.isnan(self.gaps.after)
 
-    def settle(self, estimates: np.ndarray, spreads: np.ndarray) -> Settled:
+    def postprocess(self, estimates: np.ndarray, spreads: np.ndarray) -> Postprocessed:
         """Valid fills for `gaps`, from any estimates of `inputs` and their spreads."""
         columns, gaps = self.columns, self.gaps
         fills, spread = self._decode(estimates, spreads, gaps.row, gaps)
         size = (gaps.length > SHORT_GAP).astype(int)
-        lost = columns.lost[size, gaps.column]
-        if lost.any():
-            self._give_way(lost, fills, spread)
+        fallback = columns.fallback[size, gaps.column]
+        if fallback.any():
+            self._fall_back(fallback, fills, spread)
         spread *= columns.widening[size, gaps.column]
-        settled = Settled(
-            fills, spread, np.full_like(fills, -np.inf), np.full_like(fills, np.inf), lost
+        output = Postprocessed(
+            fills, spread, np.full_like(fills, -np.inf), np.full_like(fills, np.inf), fallback
         )
         self._keep_near(fills)
         self._hold(fills, spread)
@@ -134,15 +134,19 @@ class Transform:
         for at, _, cells, own in self.each(columns.states):
             levels = self.levels(at)
             if len(levels):
-                trusted = np.where(lost[cells] | (not columns.learnt), np.inf, spread[cells])
+                trusted = np.where(fallback[cells] | (not columns.learnt), np.inf, spread[cells])
                 fills[cells] = choose_states(
-                    levels, self.sight(own), fills[cells], trusted, self.tracks.dwell[own.track]
+                    levels,
+                    self.known_ends(own),
+                    fills[cells],
+                    trusted,
+                    self.tracks.dwell[own.track],
                 )
         for at, _, cells, own in self.each(columns.counters):
-            counting = self._count(at, own, estimates, spreads, lost[cells])
-            settled.countings.append((cells, counting))
+            counting = self._count(at, own, estimates, spreads, fallback[cells])
+            output.countings.append((cells, counting))
             parts = counting(None)
-            fills[cells], spread[cells], settled.least[cells], settled.most[cells] = parts
+            fills[cells], spread[cells], output.least[cells], output.most[cells] = parts
             spread[cells] *= columns.widening[size[cells], at]
         for at, profile, cells, own in self.each(
             columns.idles & ~columns.counters & (self._day > 0)
@@ -154,25 +158,27 @@ class Transform:
             fills[idle], spread[idle] = profile.calendar.idle, 0
         self._bind(fills)
         # A state's or a counter's plain rule, and a constant that stayed one, are no news.
-        lost &= ~(columns.states | columns.counters)[gaps.column]
-        lost &= fills != columns.constants[gaps.column]
-        return settled
+        fallback &= ~(columns.states | columns.counters)[gaps.column]
+        fallback &= fills != columns.constants[gaps.column]
+        return output
 
-    def interval(self, settled: Settled, factor: float) -> tuple[np.ndarray, np.ndarray]:
+    def interval(self, output: Postprocessed, factor: float) -> tuple[np.ndarray, np.ndarray]:
         """The ends of `fill ± factor · spread`, as values that the column can take."""
-        fills, half, columns = settled.fills, settled.spread * factor, self.columns
+        fills, half, columns = output.fills, output.spread * factor, self.columns
         low, high = columns.limits[:, self.gaps.column]
         # A fill beyond a limit shows that the limit gave way to the readings around it.
         lower = np.maximum(fills - half, np.where(fills < low, -np.inf, low)).clip(
-            settled.least, fills
+            output.least, fills
         )
         upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(
-            fills, settled.most
+            fills, output.most
         )
         for at, _, cells, gaps in self.each(columns.states):
             if len(levels := self.levels(at)):
                 # The switch between two different ends may have come at any row.
-                unsure = np.where(half[cells] > 0, [gaps.before, self.sight(gaps).after], np.nan)
+                unsure = np.where(
+                    half[cells] > 0, [gaps.before, self.known_ends(gaps).after], np.nan
+                )
                 lower[cells] = np.fmin.reduce(
                     [nearest_level(levels, lower[cells]), fills[cells], *unsure]
                 )
@@ -217,7 +223,7 @@ class Transform:
         for at, own in zip(places.tolist(), np.split(cells, starts[1:]), strict=False):
             yield at, self.columns.profiles[at], own, self.gaps[own]
 
-    def sight(self, gaps: Gaps) -> Gaps:
+    def known_ends(self, gaps: Gaps) -> Gaps:
         """The gaps as the method sees them: with no end, if it never looks ahead."""
         if self.columns.looks_ahead:
             return gaps
@@ -229,14 +235,14 @@ class Transform:
         cells, gain = (gaps.batch, rows, gaps.column), self.gain[gaps.track]
         return (estimates[cells] - self._offset[gaps.track]) / gain, spreads[cells] / gain
 
-    def _give_way(self, lost: np.ndarray, fills: np.ndarray, spread: np.ndarray) -> None:
+    def _fall_back(self, fallback: np.ndarray, fills: np.ndarray, spread: np.ndarray) -> None:
         circular = self.columns.circular
-        line, walk = self.sight(self.gaps).line(circular)
+        line, walk = self.known_ends(self.gaps).line(circular)
         angles = circular[self.gaps.column]
         line[angles] = wrap(line[angles], self.columns.limits[0, self.gaps.column[angles]])
         drift = self.tracks.drift(circular)[self.gaps.track]
-        np.copyto(fills, line, where=lost & (line == line))
-        np.copyto(spread, drift * np.sqrt(walk), where=lost & (line == line) & (drift == drift))
+        np.copyto(fills, line, where=fallback & (line == line))
+        np.copyto(spread, drift * np.sqrt(walk), where=fallback & (line == line) & (drift == drift))
 
     def _keep_near(self, fills: np.ndarray) -> None:
         """With no column to go by, nothing speaks for a value far from all that were ever read."""
@@ -261,7 +267,7 @@ class Transform:
         )
 
     def _hold(self, fills: np.ndarray, spread: np.ndarray) -> None:
-        gaps = self.sight(self.gaps)
+        gaps = self.known_ends(self.gaps)
         if self.columns.learnt:
             linear = ~(self.columns.counters | self.columns.circular)[gaps.column]
             keep_quiet(self.tracks, gaps, linear, fills, spread)
@@ -297,17 +303,22 @@ class Transform:
         )
 
     def _count(
-        self, column: int, gaps: Gaps, estimates: np.ndarray, spreads: np.ndarray, lost: np.ndarray
+        self,
+        column: int,
+        gaps: Gaps,
+        estimates: np.ndarray,
+        spreads: np.ndarray,
+        fallback: np.ndarray,
     ) -> Counting:
         profile, window = self.columns.profiles[column], self.window
         if not self.columns.learnt:  # a simple fill that never looks ahead holds the last total
-            ends = np.where(np.isnan(gaps.before), gaps.after, self.sight(gaps).after)
+            ends = np.where(np.isnan(gaps.before), gaps.after, self.known_ends(gaps).after)
             gaps = replace(gaps, after=ends)
         rows = np.minimum([gaps.row, gaps.row + 1], self.tracks.length - 1)
         steps = differences(self.tracks.values[..., column])
         _, mean, deviation = (part[gaps.batch] for part in moments(steps))
         size, spread = self._decode(estimates, spreads, rows, gaps)
-        modelled = profile.differenced & ~lost
+        modelled = profile.differenced & ~fallback
         size, spread = np.where(modelled, size.clip(0), mean), np.where(modelled, spread, deviation)
         if self.columns.idles[column] and self._day:
             idle = self._is_idle(column, steps, np.tile(gaps.batch, 2), rows.ravel()).reshape(2, -1)

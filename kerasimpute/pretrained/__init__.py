@@ -1,1 +1,1 @@
-"""The pretrained model without Keras: its shipped graphs, and their fit to a table."""
+"""The default method. Only `keras/` and `recipe/` import Keras."""

@@ -13,20 +13,20 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.pretrained.examples import Examples
-from kerasimpute.pretrained.graphs import Arrays, load_network
-from kerasimpute.pretrained.predictor import FittedPretrained
-from kerasimpute.pretrained.training_table import TrainingTable
-from kerasimpute.statistics.corrections import (
+from kerasimpute.pretrained.fits.blocks import cut_into_blocks
+from kerasimpute.pretrained.fits.corrections import (
     CORRECTIONS,
     fit_corrections,
     interval_factors,
     log_outage_factors,
 )
+from kerasimpute.pretrained.fits.seasons import place_span
+from kerasimpute.pretrained.fits.summaries import DEPTHS
+from kerasimpute.pretrained.graphs import Arrays, load_network
+from kerasimpute.pretrained.predictor import FittedPretrained
+from kerasimpute.pretrained.training_table import TrainingTable
 from kerasimpute.statistics.inflation import fit_powers
 from kerasimpute.statistics.scaling import fit_scaling
-from kerasimpute.statistics.seasons import place_span
-from kerasimpute.statistics.summaries import DEPTHS
-from kerasimpute.statistics.tiles import cut_into_tiles
 from kerasimpute.statistics.weights import TableFit
 
 METHOD = "pretrained"
@@ -53,7 +53,7 @@ def fit_pretrained(
     scaling = fit_scaling(values, options.limits)
     clock = None if sample.clock is None else sample.clock[:]
     rng = np.random.default_rng(options.seed)
-    table = TrainingTable(cut_into_tiles(values, clock, sample.edges), scaling, span, rng)
+    table = TrainingTable(cut_into_blocks(values, clock, sample.edges), scaling, span, rng)
 
     hidden, network = table.hide(), load_network()
     shown = table.without(hidden)
@@ -67,7 +67,7 @@ def fit_pretrained(
     powers = fit.inflation.powers
     if corrections.any() and len(panel.columns) > 1:
         powers = _calibrate_outages(table.part(OUTAGE_CELLS), fit, network, corrections)
-    if hidden.any() and np.count_nonzero(table.tiles.inside) * len(panel.columns) <= REFIT_CELLS:
+    if hidden.any() and np.count_nonzero(table.blocks.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = table.fit()
     rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
     metadata = Metadata(
@@ -111,7 +111,7 @@ def _calibrate_outages(
     hidden = table.outages(fit)
     out = table.errors(corrected, network, hidden)
     misses, depth = np.abs(out.needed) / out.sizes, out.entries % len(DEPTHS)
-    blank = (hidden | np.isnan(table.tiles.values)).all(axis=2, keepdims=True)
+    blank = (hidden | np.isnan(table.blocks.values)).all(axis=2, keepdims=True)
     blank = np.broadcast_to(blank, out.scored.shape)[out.scored]
     factors = log_outage_factors(out.entries[blank], misses[blank])
     corrections[..., CORRECTIONS.index("log_outage_factor")] = factors

@@ -13,7 +13,7 @@ from kerasimpute.core.onnx_session import open_session
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.statistics.weights import flatten
 
-FOLDER = Path(__file__).parents[1] / "data"
+FOLDER = Path(__file__).parent / "data"
 SMOOTHER, FEATURES, MODEL, NETWORK = (
     FOLDER / name
     for name in ("smoother.onnx", "features.onnx", "pretrained.onnx", "pretrained.npz")

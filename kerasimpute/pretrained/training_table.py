@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.core.masking import hold_out
+from kerasimpute.backtest.masks import hold_out
 from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.pretrained.examples import Examples, weighted_examples
+from kerasimpute.pretrained.fits.blocks import Blocks
+from kerasimpute.pretrained.fits.table_fit import fit_table
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
 from kerasimpute.statistics.inflation import hide_outages
 from kerasimpute.statistics.scaling import standardise
-from kerasimpute.statistics.table_fit import fit_table
-from kerasimpute.statistics.tiles import Tiles
 from kerasimpute.statistics.weights import ScalingWeights, TableFit
 
 FEWEST_PART_ROWS = 384
@@ -35,38 +35,38 @@ class Errors(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """Tiles of readings. A mask of `hidden` cells is shaped as they are."""
+    """Blocks of readings. A mask of `hidden` cells is shaped as they are."""
 
-    tiles: Tiles
+    blocks: Blocks
     scaling: ScalingWeights
     span: int
     rng: np.random.Generator
 
     @cached_property
     def channels(self) -> np.ndarray:
-        return standardise(self.tiles.values, self.scaling)
+        return standardise(self.blocks.values, self.scaling)
 
     def hide(self) -> np.ndarray:
-        return hold_out(~np.isnan(self.tiles.values), self.tiles.inside, self.rng)
+        return hold_out(~np.isnan(self.blocks.values), self.blocks.inside, self.rng)
 
     def outages(self, fit: TableFit) -> np.ndarray:
-        shape = self.tiles.values.shape
+        shape = self.blocks.values.shape
         return hide_outages(shape, fit.inflation, self.scaling.angles, self.rng)
 
     def without(self, hidden: np.ndarray) -> TrainingTable:
         return replace(
-            self, tiles=self.tiles._replace(values=np.where(hidden, np.nan, self.tiles.values))
+            self, blocks=self.blocks._replace(values=np.where(hidden, np.nan, self.blocks.values))
         )
 
     def fit(self) -> TableFit:
         return fit_table(
-            self.tiles._replace(values=self.channels), self.scaling, self.span, solve, self.rng
+            self.blocks._replace(values=self.channels), self.scaling, self.span, solve, self.rng
         )
 
     def examples(self, fit: TableFit, hidden: np.ndarray) -> Examples:
         truth, values = self.channels, self.without(hidden).channels
         cells = np.flatnonzero(np.isnan(values) & ~np.isnan(truth)).astype("int32")
-        seen = run(FEATURES, fit, values=values, clock=self.tiles.clock, cells=cells)
+        seen = run(FEATURES, fit, values=values, clock=self.blocks.clock, cells=cells)
         return weighted_examples(seen, truth.ravel()[cells], cells % truth.shape[2])
 
     def errors(self, fit: TableFit, network: Arrays, hidden: np.ndarray) -> Errors:
@@ -83,17 +83,17 @@ class TrainingTable:
             return [part[..., scored.ravel()[positions]] for part in cells]
 
         session(MODEL)  # or each thread would open one
-        pieces = in_parallel(estimate, split(shown.tiles.values, self.tiles.clock, scored))
+        pieces = in_parallel(estimate, split(shown.blocks.values, self.blocks.clock, scored))
         entries, estimates, *others = (
             np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
         )
         return Errors._make([entries, truth[scored] - estimates, *others, scored])
 
     def part(self, cells: int) -> TrainingTable:
-        """About this many cells, from the starts of evenly spaced tiles."""
-        values, clock, lengths = self.tiles
+        """About this many cells, from the starts of evenly spaced blocks."""
+        values, clock, lengths = self.blocks
         rows = max(cells // values.shape[2], 2 * FEWEST_PART_ROWS)
         length = min(values.shape[1], max(rows // len(values), FEWEST_PART_ROWS))
         some = slice(None, None, max(1, len(values) * length // rows))
-        tiles = Tiles(values[some, :length], clock[some, :length], lengths[some].clip(max=length))
-        return replace(self, tiles=tiles)
+        blocks = Blocks(values[some, :length], clock[some, :length], lengths[some].clip(max=length))
+        return replace(self, blocks=blocks)

@@ -1,1 +1,1 @@
-"""Closed-form fits to a table, in NumPy."""
+"""Closed-form fits in NumPy, for the layers that several models share."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kerasimpute.core.masking import random_runs
+from kerasimpute.backtest.masks import random_runs
 from kerasimpute.statistics.coverage import cell_worth, excess_misses
 from kerasimpute.statistics.relatives import closest
 from kerasimpute.statistics.weights import Inflation

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.core.masking import hide
+from kerasimpute.backtest.masks import hide
 
 HELD_OUT_SHARE = 0.12
 FEWEST_ROWS_TO_SPLIT = 30

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError
 from kerasimpute.evaluation import masked
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.rules import Rules
 
 
 def walk(rows=4000, columns=1):

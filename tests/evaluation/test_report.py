@@ -14,11 +14,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import kerasimpute
+from kerasimpute.core.rules import Rules
 from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import write_report
 from kerasimpute.evaluation.series import find_series
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute_cli.spelling import worded
 

@@ -5,10 +5,10 @@ import pytest
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
 from kerasimpute.methods.baselines import fit_baseline
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.rules import Rules
 
 
 def panel_of(values, edges=None, clock=None):

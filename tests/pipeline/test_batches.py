@@ -11,11 +11,11 @@ from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline import windows
 from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.rules import Rules
 
 _ = np.nan
 

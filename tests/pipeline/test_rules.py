@@ -4,8 +4,8 @@ import pytest
 
 from kerasimpute import Imputer
 from kerasimpute.core.limits import Limits
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
-from kerasimpute.pipeline.rules import Rules
 
 ANGLE = Limits(0, 360, circular=True)
 

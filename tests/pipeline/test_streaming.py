@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kerasimpute.api.streaming import Stream
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.rules import Rules
-from kerasimpute.pipeline.streaming import Stream
 
 _ = np.nan
 

@@ -12,10 +12,10 @@ from dask.utils import natural_sort_key
 
 from kerasimpute.api.distributed.graph import plan_fill, warn
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.wording import counted
 from kerasimpute.errors import DataError, Message
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 
 SUFFIXES = (".parquet", ".parq", ".pq")

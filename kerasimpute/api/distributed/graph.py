@@ -16,8 +16,8 @@ from dask.delayed import Delayed
 from kerasimpute.api.distributed.codes import profile_part, settle
 from kerasimpute.api.distributed.tasks import Job
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError, Message
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.formats.frames import FrameSource
 

@@ -13,12 +13,12 @@ import pandas as pd
 
 from kerasimpute.api.distributed.codes import NO_TIME, as_they_come
 from kerasimpute.api.distributed.shares import Share, divide, touched
+from kerasimpute.backtest.fallback import as_sample, review_rows
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.rules import Rules
 from kerasimpute.pipeline.batches import fill_batches, whole_series
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.review import as_sample, review_rows
-from kerasimpute.pipeline.rules import Rules
 from kerasimpute.pipeline.windows import Stretch, Window, plan_windows, stretches, window_rows
 from kerasimpute.tables import Fills, Panel, ReadOptions, Table, read_table
 from kerasimpute.tables.inference.cells.roles import words_of

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from kerasimpute.backtest.masks import random_runs
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.core.masking import random_runs
 from kerasimpute.models import Bridge
 
 ROWS = 1500

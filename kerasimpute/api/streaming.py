@@ -1,0 +1,122 @@
+"""Fills live rows as they arrive, with a fixed delay and flat memory."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from kerasimpute.backtest.fallback import FEWEST_ROWS
+from kerasimpute.core.panel import Panel
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.windows import Nearest, Stretch, Window
+
+Row = TypeVar("Row")
+KEPT_ROWS = 256  # to tell a fault by, and to check the model on
+REVIEW_EVERY = 512
+
+
+@dataclass
+class _Series(Generic[Row]):
+    """The last rows of one series, from row `start`. Those at the end are still `waiting`."""
+
+    before: Nearest
+    filler: Filler
+    start: int = 0
+    next_review: int = FEWEST_ROWS
+    values: list[np.ndarray] = field(default_factory=list)
+    clock: list[float | None] = field(default_factory=list)
+    waiting: list[Row] = field(default_factory=list)
+
+
+class Stream(Generic[Row]):
+    """Gives each row back with what `Filler.fill` makes of it, in order within its series.
+
+    A row comes back at most `delay` rows later. By default that is all the model looks ahead,
+    which is 0 for RATAI. A max gap raises it, since a gap's length is known only at its end.
+    """
+
+    def __init__(self, filler: Filler, delay: int | None = None) -> None:
+        if delay is not None and delay < 0:
+            raise DataError(Setting("delay"), f" is a number of rows, 0 or more, not {delay}")
+        if filler.rules.gap_lengths:
+            raise DataError(
+                Setting("gap_lengths"),
+                " cannot be known while a gap lasts; leave it out of a stream",
+            )
+        self.filler, self.counts = filler, FillCounts()
+        self.delay = filler.metadata.rows_after if delay is None else delay
+        if filler.longest_gap < math.inf:
+            self.delay = max(self.delay, int(filler.longest_gap))
+        elif not filler.rules.edges:
+            raise DataError(
+                "in a stream, ",
+                Setting("edges", False),
+                " needs a limit such as ",
+                Setting("max_gap", 6),
+                ", or a gap would wait for ever for its end",
+            )
+        self._width = len(filler.metadata.columns)
+        self._series: dict[Hashable, _Series[Row]] = defaultdict(
+            lambda: _Series(Nearest.none(self._width, -np.inf), filler)
+        )
+
+    def push(
+        self, row: Row, values: np.ndarray, clock: float | None = None, series: Hashable = None
+    ) -> list[tuple[Row, list[np.ndarray]]]:
+        """Take a row and its readings, and return the rows that are now ready."""
+        recent = self._series[series]
+        recent.values.append(values)
+        recent.clock.append(clock)
+        recent.waiting.append(row)
+        waiting = len(recent.waiting)
+        ready = max(waiting - self.delay, 0)
+        while (
+            ready < waiting
+            and not self.filler.rules.clean
+            and not np.isnan(recent.values[ready - waiting][self.filler.fillable]).any()
+        ):
+            ready += 1  # a row with no gap has nothing to wait for
+        return self._release(recent, ready)
+
+    def close(self) -> list[tuple[Row, list[np.ndarray]]]:
+        """Return the rows that were still waiting for later ones."""
+        return [
+            row for one in self._series.values() for row in self._release(one, len(one.waiting))
+        ]
+
+    def _release(self, recent: _Series[Row], count: int) -> list[tuple[Row, list[np.ndarray]]]:
+        if not count:
+            return []
+        values, length = np.array(recent.values), recent.start + len(recent.values)
+        core = range(length - len(recent.waiting), length)[:count]
+        modelled = values[core.start - recent.start :, self.filler.places]
+        after = Nearest.none(self._width, np.inf)
+        if count < len(modelled):
+            after = Stretch.of(modelled[count:], core.stop).first
+        window = Window(range(recent.start, length), core, length, recent.before, after, live=True)
+        clock = None if recent.clock[-1] is None else np.array([recent.clock], float)
+        if length >= recent.next_review and np.isnan(modelled[:count]).any():
+            recent.next_review = length + min(length, REVIEW_EVERY)
+            sample = Panel(
+                (), values, np.array([0, len(values)]), [None], None if clock is None else clock[0]
+            )
+            recent.filler = self.filler.reviewed(sample)
+        outputs, counts = recent.filler.fill(window, values[None], clock)
+        self.counts.add(counts)
+
+        rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
+        recent.before = recent.before.replaced_by(Stretch.of(modelled[:count], core.start).last)
+        # One row more than the model needs, to stand in for readings that are long gone.
+        stale = max(
+            core.stop - max(self.filler.metadata.rows_before, KEPT_ROWS) - 1 - recent.start, 0
+        )
+        del recent.values[:stale], recent.clock[:stale]
+        recent.start += stale
+        return [(row, [output[0, at] for output in outputs]) for at, row in enumerate(rows)]

@@ -1,0 +1,1 @@
+"""Hides readings, fills them, and learns from the residuals: calibration and fallbacks."""

@@ -1,0 +1,126 @@
+"""Works out each column's profile from a panel in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kerasimpute.columns.calendar import infer_calendar, rows_a_day
+from kerasimpute.columns.counters import daily_reset, differences, is_counter
+from kerasimpute.columns.faults import find_faults
+from kerasimpute.columns.scales import infer_scale
+from kerasimpute.columns.states import MOST_LEVELS, is_state
+from kerasimpute.columns.tracks import Tracks
+from kerasimpute.core.limits import Limits, angle_limits, infer_limits
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.rules import Rules
+from kerasimpute.pipeline.windows import Batch, blocks, gather, scatter
+
+
+def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], np.ndarray]:
+    """Each column's profile, and the panel's values with its faulty readings taken out."""
+    values = panel.values[:]
+    # A sample's blocks of one series share its id.
+    ids = {name: number for number, name in enumerate(dict.fromkeys(panel.series))}
+    block = np.arange(len(panel.series)).repeat(np.diff(panel.edges))
+    series = np.array([ids[name] for name in panel.series], int)[block]
+
+    # Outliers would hide a column's kind, and its kind says what else is a fault.
+    unknown = [Profile(Kind.STATE, limits=rules.limits(name, Limits())) for name in panel.columns]
+    plausible = without_faults(panel, unknown)
+    kinds = [
+        _kind(name, column, block, panel, rules)
+        for name, column in zip(panel.columns, plausible.T, strict=True)
+    ]
+    valid = without_faults(panel, kinds)
+    for at in np.flatnonzero((np.isnan(valid) != np.isnan(plausible)).any(axis=0)):
+        kinds[at] = _kind(panel.columns[at], valid[:, at], block, panel, rules)
+    habits = partial(
+        _habits,
+        series=series,
+        cells=np.bincount(series, (~np.isnan(values)).sum(axis=1)),
+        panel=panel,
+    )
+    return tuple(map(habits, kinds, valid.T, np.isnan(values.T))), valid
+
+
+def faults_in(
+    panel: Panel, profiles: Sequence[Profile]
+) -> Iterator[tuple[Batch, Tracks, np.ndarray]]:
+    """Each block of the panel, its readings, and their faults."""
+    for batch in blocks(panel):
+        tracks = Tracks(gather(panel.values, batch))
+        yield batch, tracks, find_faults(tracks, profiles)
+
+
+def without_faults(panel: Panel, profiles: Sequence[Profile]) -> np.ndarray:
+    valid = np.array(panel.values[:], order="F")
+    for batch, tracks, faults in faults_in(panel, profiles):
+        if faults.any():
+            scatter(valid, batch, np.where(tracks.mask(faults > 0), np.nan, tracks.values))
+    return valid
+
+
+def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules: Rules) -> Profile:
+    known, labels = ~np.isnan(column), panel.labels.get(name, ())
+    kind = Kind.STATE if labels else rules.kind(name)
+    stated = kind is not None
+    shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not stated)
+    if kind == Kind.QUANTITY:
+        shown = replace(shown, binary=False)
+    limits = rules.limits(name, shown)
+    if kind is None:
+        if limits.circular:
+            kind = Kind.ANGLE
+        elif known.sum() < 2:
+            kind = Kind.QUANTITY
+        elif limits.binary or is_state(column[known], block[known]):
+            kind = Kind.STATE
+        else:
+            kind = Kind.COUNTER if is_counter(column[known], block[known]) else Kind.QUANTITY
+    reset = None
+    if kind == Kind.COUNTER and panel.clock is not None and rows_a_day(panel.step) > 1:
+        reset = daily_reset(column, panel.clock[:])
+    return Profile(
+        kind, stated, limits, labels=tuple(labels), daily_reset=reset, driver=name in panel.context
+    )
+
+
+def _habits(
+    profile: Profile,
+    column: np.ndarray,
+    unread: np.ndarray,
+    series: np.ndarray,
+    cells: np.ndarray,
+    panel: Panel,
+) -> Profile:
+    readings = column[~np.isnan(column)]
+    if not len(readings):
+        return profile
+    profile = replace(profile, extent=(float(readings.min()), float(readings.max())))
+    if profile.kind == Kind.STATE:
+        levels = np.unique(readings).tolist()
+        profile = replace(profile, levels=tuple(levels if len(levels) <= 16 * MOST_LEVELS else ()))
+    elif profile.kind == Kind.COUNTER:
+        column = differences(column)
+        column[panel.edges[:-1][np.diff(panel.edges) > 0]] = np.nan
+        readings = column[~np.isnan(column)]
+        if not len(readings):
+            return profile
+    scaled, mean, deviation = infer_scale(
+        readings, series[~np.isnan(column)] * _has_scale(profile), cells
+    )
+    profile = replace(profile, scaled=scaled, mean=mean, deviation=deviation)
+    if panel.clock is None:
+        return profile
+    return replace(
+        profile, calendar=infer_calendar(column, unread, panel.clock[:], rows_a_day(panel.step))
+    )
+
+
+def _has_scale(profile: Profile) -> bool:
+    return profile.kind in (Kind.QUANTITY, Kind.COUNTER)

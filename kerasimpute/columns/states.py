@@ -1,0 +1,104 @@
+"""Values that are held: codes, setpoints, and quantities that stand still."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kerasimpute.columns.tracks import Gaps, Tracks
+
+MOST_LEVELS = 16
+HELD_ROWS, QUIET_ROWS = 5, 64
+
+
+def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
+    """Whether one column's readings switch among a few values, and are not merely coarse."""
+    same = series[1:] == series[:-1]
+    before, after = readings[:-1][same], readings[1:][same]
+    if len(np.unique(readings[:256])) > 4 * MOST_LEVELS:
+        return False
+    levels, counts = np.unique(readings, return_counts=True)
+    if len(levels) <= 2:
+        return len(levels) == 2 and counts.min() >= 2 and bool((before == after).any())
+    # Rain holds its commonest value too, but no other.
+    away = before != levels[counts.argmax()]
+    holds = np.mean(after[away] == before[away]) if away.any() else 0.0
+    changes = np.abs(after - before)[after != before]
+    spaces = np.diff(levels)
+    if not len(changes):
+        return False
+    if len(levels) > MOST_LEVELS:  # a setpoint, which can be set to anything
+        return holds > 0.9 and np.median(changes) > 4.5 * np.median(spaces)
+    uneven = spaces.max() > 1.6 * spaces.min()
+    if uneven and counts.min() >= max(5, 0.02 * counts.sum()):
+        return True
+    # A coarse reading of a quantity passes through each value on its way.
+    ranks = np.abs(np.searchsorted(levels, after) - np.searchsorted(levels, before))
+    skips = np.count_nonzero(ranks > 1) >= 0.25 * len(changes)
+    return bool((holds > 0.75 and skips) or (holds > 0.9 and uneven))
+
+
+def choose_states(
+    levels: np.ndarray, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray, dwell: np.ndarray
+) -> np.ndarray:
+    """The last reading, unless the estimate is surely another of the sorted `levels`.
+
+    The next reading takes over where it is the nearer, and well within the rows that a state
+    usually lasts, its `dwell`.
+    """
+    until = gaps.after_row - gaps.row
+    later = (until < np.minimum(gaps.row - gaps.before_row, 1 + dwell / 2)) | np.isnan(gaps.before)
+    plain = np.where(later, gaps.after, gaps.before)
+    level = nearest_level(levels, estimates)
+    sure = np.abs(estimates - level) + spread < np.abs(level - plain) / 2
+    # An estimate between two different ends hedges, and may only happen to meet a third level.
+    hedges = (level - gaps.before) * (level - gaps.after) < 0
+    return np.where((sure & ~hedges) | np.isnan(plain), level, plain)
+
+
+def nearest_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+
+
+def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Whether the reading before each cell stands for long on both sides of its gap.
+
+    A night is as still, so a run that is not far longer than the gap gives way to a sure model.
+    """
+    level, open_ended = gaps.before, np.isnan(gaps.after)
+    alike = (level == gaps.after) | (open_ended & (level == level))
+    if not alike.any():
+        return alike
+    changes = tracks.changes
+    run = np.searchsorted(changes, gaps.following).clip(1, len(changes) - 1)
+    back, ahead = gaps.following - changes[run - 1], changes[run] - gaps.following
+    length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)
+    still = np.where(open_ended, back, np.minimum(back, ahead))
+    number = gaps.number
+    doubted = np.bincount(number, np.abs(estimates - level) > 3 * spread)[number] > 0
+    beyond_doubt = (back + ahead >= np.maximum(16 * length, 96)) | (
+        back + ahead == tracks.counts[gaps.track]
+    )
+    plausible = (still >= length) & ~doubted & ~open_ended
+    return alike & (still >= HELD_ROWS) & (beyond_doubt | plausible)
+
+
+def keep_quiet(
+    tracks: Tracks, gaps: Gaps, judged: np.ndarray, estimates: np.ndarray, spread: np.ndarray
+) -> None:
+    """Clip `estimates` to the readings around a brief gap, where those are long far steadier than
+    the model is sure. A rare flood or surge makes a model coarse at all other times.
+    """
+    cells = np.flatnonzero(
+        judged & (gaps.length <= QUIET_ROWS / 4) & (tracks.counts[gaps.track] > QUIET_ROWS)
+    )
+    for reach in (1, 4, QUIET_ROWS):  # most cells drop out at little cost
+        track, around = (
+            gaps.track[cells, None],
+            gaps.following[cells, None] + np.arange(-reach, reach),
+        )
+        readings = tracks.readings[around.clip(tracks.edges[track], tracks.edges[track + 1] - 1)]
+        low, high = readings.min(axis=1), readings.max(axis=1)
+        beyond = np.maximum(low - estimates[cells], estimates[cells] - high)
+        strays = (beyond > 0) & (beyond < 3 * spread[cells]) & (high - low < 2 * spread[cells])
+        cells = cells[strays]
+    estimates[cells] = estimates[cells].clip(low[strays], high[strays])

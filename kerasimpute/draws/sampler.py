@@ -1,0 +1,170 @@
+"""Draws the gaps of a panel, a window at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from kerasimpute.core.limits import wrap
+from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.rows import SpooledRows, put, take, with_width
+from kerasimpute.core.rules import Rules
+from kerasimpute.core.sampling import sample_panel
+from kerasimpute.draws.noise import SPACINGS, Noise
+from kerasimpute.draws.spectrum import long_gap, measure_spectrum
+from kerasimpute.draws.variation import Variation
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.pipeline.batches import fill_panel
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Estimate, Filler
+from kerasimpute.pipeline.model_columns import Columns
+from kerasimpute.pipeline.windows import Batch
+
+MOST_DRAWS = 1000
+VALUES_AT_ONCE = 1_000_000
+SLOW_ROWS, CORRELATED_ROWS = 24, 5000
+
+
+class Drawn(NamedTuple):
+    """A window's filled cells: their `rows` and `columns` in the panel, their `fills`, the
+    `shortfalls` of those below what is expected, and `draws[cell, draw]`, a few at a time.
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    fills: np.ndarray
+    shortfalls: np.ndarray
+    draws: Iterator[np.ndarray]
+
+
+def check_draws(count: int, name: str = "draws", fewest: int = 1) -> None:
+    if not (isinstance(count, Integral) and fewest <= count <= MOST_DRAWS):
+        raise DataError(
+            Setting(name), f" must be a whole number from {fewest} to {MOST_DRAWS}, not {count}"
+        )
+
+
+def draw_panel(
+    panel: Panel,
+    predictor: Predictor,
+    rules: Rules,
+    count: int,
+    seed: int,
+    use: Callable[[Drawn], None],
+    progress: Progress | None = None,
+    *,
+    just_fitted: bool = False,
+) -> tuple[Fills, FillCounts]:
+    """`fill_panel`, which also hands each window's draws to `use`, on any thread."""
+
+    def prepare(panel: Panel, filler: Filler) -> Callable[[Batch, Estimate], None]:
+        sample = sample_panel(panel)
+        spectrum, bursts = measure_spectrum(
+            panel, filler, int(min(long_gap(sample), filler.longest_gap))
+        )
+        lag = filler.columns.day if 1 < filler.columns.day <= len(sample.values) / 20 else SLOW_ROWS
+        values = sample.values[:][:, filler.places]
+        mixings = [_mixing(values, sample.edges, filler.columns, at) for at in (1, lag)]
+        noise = Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
+        places = np.arange(len(panel.columns))[filler.places]
+
+        def draw(batch: Batch, estimate: Estimate) -> None:
+            (window, starts), (transform, output, wanted) = batch, estimate
+            gaps = transform.gaps
+            first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
+            # With one end open, a gap is as the first half of one twice as long.
+            lengths = transform.lengths() * (1 + np.isinf(gaps.length))
+            variances, size = _shares(spectrum.at(lengths, gaps.column))
+            of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
+            means = bursts.means_at(lengths, gaps.column)
+            variation = Variation(transform, output, size, np.vstack([deviation, means]))
+            wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
+
+            def draws() -> Iterator[np.ndarray]:
+                for some in (slice(at, at + step) for at in range(0, count, step)):
+                    yield variation.draws(
+                        noise.at(first, rows, gaps.column, variances, some),
+                        noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
+                    )[wanted]
+
+            columns = places[gaps.column[wanted]]
+            fills, shortfalls = output.fills[wanted], variation.shortfalls[wanted]
+            use(Drawn((first + rows)[wanted], columns, fills, shortfalls, draws()))
+
+        return draw
+
+    return fill_panel(panel, predictor, rules, progress, just_fitted=just_fitted, watcher=prepare)
+
+
+def _shares(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each scale's share of a cell's variance, and the cell's standard deviation."""
+    total = variances.sum(axis=1)
+    return variances / total.clip(1e-300)[:, None], np.sqrt(total)
+
+
+def _mixing(values: np.ndarray, edges: np.ndarray, columns: Columns, lag: int) -> np.ndarray:
+    """A square root of the correlation between the columns' changes over `lag` rows."""
+    rows = np.unique(np.linspace(0, len(values) - 1, CORRELATED_ROWS).astype(int))
+    rows = rows[rows + lag < edges[np.searchsorted(edges, rows, "right")]]
+    changes = values[rows + lag] - values[rows]
+    changes = np.where(columns.circular, wrap(changes), changes)
+    known = ~np.isnan(changes)
+    changes = np.where(known, changes, 0)
+    if len(rows):  # a faulty reading must not decide
+        most = np.quantile(np.abs(changes), 0.98, axis=0)
+        changes = changes.clip(-most, most)
+    changes = (changes - changes.sum(axis=0) / known.sum(axis=0).clip(1)) * known
+    squares = (changes**2).T @ known
+    correlation = changes.T @ changes / np.sqrt(squares * squares.T).clip(1e-300)
+    pairs = known.T.astype(float) @ known
+    correlation *= pairs / (pairs + 5)
+    np.fill_diagonal(correlation, 1)
+    sizes, axes = np.linalg.eigh(correlation)
+    root = axes * np.sqrt(sizes.clip(1e-6)) @ axes.T
+    return root / np.linalg.norm(root, axis=1, keepdims=True)
+
+
+def sample_fills(
+    panel: Panel,
+    predictor: Predictor,
+    rules: Rules,
+    count: int,
+    seed: int = 0,
+    progress: Progress | None = None,
+    *,
+    just_fitted: bool = False,
+) -> tuple[Fills, FillCounts, Iterator[Fills]]:
+    """`fill_panel`'s results, and `count` draws. Each is overwritten by the next."""
+    if not count:
+        return *fill_panel(panel, predictor, rules, progress, just_fitted=just_fitted), iter(())
+    spool, lock, windows = SpooledRows(None), Lock(), []
+
+    def keep(drawn: Drawn) -> None:
+        parts = [drawn.rows, drawn.columns, *(part.T.ravel() for part in drawn.draws)]
+        with lock:
+            windows.append((len(spool), len(drawn.rows)))
+            for part in parts:
+                spool.append(part)
+
+    fills, counts = draw_panel(
+        panel, predictor, rules, count, seed, keep, progress, just_fitted=just_fitted
+    )
+
+    def draws() -> Iterator[Fills]:
+        values = with_width(fills.values, len(panel.columns))
+        for draw in range(count):
+            for start, size in windows:
+                rows, columns = spool[start : start + 2 * size].astype(int).reshape(2, -1)
+                touched, rows = np.unique(rows, return_inverse=True)
+                part, first = take(values, touched), start + (2 + draw) * size
+                part[rows, columns] = spool[first : first + size]
+                put(values, touched, part)
+            yield replace(fills, values=values, lower=None, upper=None)
+
+    return fills, counts, draws()

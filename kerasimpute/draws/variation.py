@@ -1,0 +1,124 @@
+"""From noise to draws that are as valid as the fills that they vary."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kerasimpute.columns.bounded import beside_limit
+from kerasimpute.columns.states import is_held, nearest_level
+from kerasimpute.columns.tracks import Tracks
+from kerasimpute.core.limits import wrap
+from kerasimpute.pipeline.transform import Postprocessed, Transform
+
+MARGIN = 0.25  # of the range that was read
+SMOOTHINGS = 6
+MEASURED_WORTH = 200  # of a series' own readings
+
+
+def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
+    """The fills' spreads, but none where the readings stand still on both sides."""
+    gaps, number = transform.known_ends(transform.gaps), transform.gaps.number
+    held = is_held(transform.tracks, gaps, output.fills, output.spread)
+    spread = np.where(held & (output.fills == gaps.before), 0, output.spread)
+    # A spread's jitter would make a slow deviation rough.
+    inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
+    for _ in range(SMOOTHINGS):
+        spread[inner] = (spread[inner - 1] + 2 * spread[inner] + spread[inner + 1]) / 4
+    return spread
+
+
+class Variation:
+    """The draws of one window's gaps.
+
+    Args:
+        size: For each cell, its error's standard deviation over its `doubt`.
+        bursts: For each cell, as measured in the model's scale: the deviation and the mean of its
+            bursts, its shortfall, and its column's mean height above the floor.
+
+    Attributes:
+        wet: The cells that can have a burst.
+        shortfalls: How far each fill lies below the value that is expected.
+    """
+
+    def __init__(
+        self,
+        transform: Transform,
+        output: Postprocessed,
+        size: np.ndarray,
+        bursts: np.ndarray,
+    ) -> None:
+        columns, gaps, fills = transform.columns, transform.gaps, output.fills
+        self._settled, spread = output, doubt(transform, output) * size
+        self._angles = np.flatnonzero(columns.circular[gaps.column])
+        self._turns = columns.limits[0, gaps.column[self._angles], None]
+        least, most = _bounds(transform, fills, spread)
+        least[self._angles], most[self._angles] = -np.inf, np.inf
+        self._bounds = least[:, None], most[:, None]
+
+        room = np.minimum(fills - least, most - fills)
+        near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column])
+        shifted, spread[near] = beside_limit(room[near], spread[near])
+        self._centre, self._spread = fills.copy(), spread
+        self._centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
+
+        self.wet = np.flatnonzero(
+            (bursts[1] > 0) & (output.spread > 0) & ~columns.states[gaps.column]
+        )
+        track = gaps.track[self.wet]
+        deviation, mean, shortfall, height = bursts[:, self.wet] / transform.gain[track]
+        wetness = _wetness(transform.tracks, track, height)
+        self.shortfalls = np.zeros(len(fills))
+        self.shortfalls[self.wet] = shortfall * wetness
+        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
+        self._onset, self._height = beside_limit(mean, deviation, stretch=np.inf)
+
+        self._states = []
+        for at, _, cells, own in transform.each(columns.states):
+            # A state keeps its deviation for as long as it usually lasts, or it would flicker.
+            dwell = transform.tracks.dwell[own.track].clip(1)
+            spell = (own.row + transform.window.seen.start) // dwell
+            opens = (np.diff(own.number, prepend=-1) > 0) | (np.diff(spell, prepend=-1) != 0)
+            run = np.cumsum(opens) - 1
+            spread[cells] = (np.bincount(run, spread[cells]) / np.bincount(run))[run]
+            if len(levels := transform.levels(at)):
+                self._states.append((cells, cells[opens][run], levels))
+
+    def draws(self, noise: np.ndarray, wet_noise: np.ndarray) -> np.ndarray:
+        """`[cell, draw]`, from noise of unit variance for all the cells, and for the `wet`."""
+        draws = noise * self._spread[:, None]
+        draws += self._centre[:, None]
+        # The cut comes first, or what lies below the floor would swallow much of a burst.
+        bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
+        draws[self.wet] = np.maximum(draws[self.wet], self._bounds[0][self.wet]) + bursts
+        draws.clip(*self._bounds, out=draws)
+        draws[self._angles] = wrap(draws[self._angles], self._turns)
+        for cells, firsts, levels in self._states:
+            moved = self._centre[cells, None] + noise[firsts] * self._spread[cells, None]
+            draws[cells] = nearest_level(levels, moved)
+        for cells, counting in self._settled.countings:
+            draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
+        return draws
+
+
+def _wetness(tracks: Tracks, track: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """The mean height of each cell's own series and season, over that in the hidden gaps."""
+    if not len(track):
+        return height
+    counts = tracks.counts[track]
+    own = np.nan_to_num(tracks.reduce(np.add, tracks.readings) - tracks.counts * tracks.extent[0])
+    return (own[track] / height + MEASURED_WORTH) / (counts + MEASURED_WORTH)
+
+
+def _bounds(
+    transform: Transform, fills: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and most that each draw can be: within its limits, and near what was read."""
+    columns, gaps = transform.columns, transform.gaps
+    low, high = (end[gaps.track] for end in transform.extent())
+    margin = np.where(high > low, MARGIN * (high - low) + spread, np.inf)
+    least, most = columns.limits[:, gaps.column]
+    least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
+    # A limit that was only seen in training gives way to the readings around a gap.
+    stated = np.array([its.limits.stated for its in columns.profiles])[gaps.column]
+    ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]
+    return np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends])

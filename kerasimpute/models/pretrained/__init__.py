@@ -1,1 +1,0 @@
-"""The pretrained model, and the parts that only it uses."""

@@ -1,0 +1,1 @@
+"""The closed-form fits, in NumPy, that only the default method makes."""

@@ -1,0 +1,39 @@
+"""Series of any lengths as one block of equal blocks."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+LONGEST_BLOCK = 4608
+
+
+class Blocks(NamedTuple):
+    """`[tile, time, …]` values with NaN in gaps and padding, their clock, and each tile's rows."""
+
+    values: np.ndarray
+    clock: np.ndarray
+    lengths: np.ndarray
+
+    @property
+    def inside(self) -> np.ndarray:
+        """Which `[tile, time]` rows are no padding."""
+        return np.arange(self.values.shape[1]) < self.lengths[:, None]
+
+
+def cut_into_blocks(values: np.ndarray, clock: np.ndarray | None, edges: np.ndarray) -> Blocks:
+    """From series that lie end to end, as in a panel. With no clock, it is NaN."""
+    sizes = np.diff(edges)
+    # One long series among many short ones must not make every tile long.
+    most = int(min(2 * sizes[sizes > 0].mean(), LONGEST_BLOCK))
+    counts = -(-sizes // most)
+    series = np.repeat(np.arange(len(sizes)), counts)
+    part = np.arange(len(series)) - np.repeat(np.cumsum(counts) - counts, counts)
+    starts, stops = (
+        edges[series] + (part + end) * sizes[series] // counts[series] for end in (0, 1)
+    )
+    rows = starts[:, None] + np.arange((stops - starts).max())
+    inside, rows = rows < stops[:, None], np.minimum(rows, stops[:, None] - 1)
+    times = np.full(rows.shape, np.nan) if clock is None else clock[rows]
+    return Blocks(np.where(inside[..., None], values[rows], np.nan), times, stops - starts)

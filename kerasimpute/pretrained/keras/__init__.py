@@ -1,0 +1,1 @@
+"""The default method's Keras source, from which the shipped graphs are exported."""

@@ -1,0 +1,1 @@
+"""Makes the pretrained model from synthetic tables: `python -m kerasimpute.pretrained.recipe`."""

@@ -1,0 +1,65 @@
+"""Trains the network on the shards of examples. Any Keras backend will do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from kerasimpute.pretrained.keras.network import FillMixer, mixer_loss, squared_error, trainable
+
+SLICES, SLICE = 16, 512  # a batch is this many runs of examples, each from a shard
+EPOCHS, WARM_UP = 8, 200
+RATE, WEIGHT_DECAY = 3e-3, 0.4
+VALIDATION_SHARE = 0.02
+
+
+def train(paths: Sequence[Path], steps: int, backup: Path) -> FillMixer:
+    """It goes on from the `backup` folder of a run that was stopped."""
+    keras.utils.set_random_seed(0)
+    shards = [np.load(path, mmap_mode="r") for path in paths]
+    held_out = max(1, round(VALIDATION_SHARE * len(shards)))
+    validation = np.concatenate(shards[:held_out])
+    mixer = FillMixer()
+    model = trainable(mixer)
+    rate = keras.optimizers.schedules.CosineDecay(
+        1e-4, max(steps - WARM_UP, 1), 0.01, warmup_target=RATE, warmup_steps=WARM_UP
+    )
+    optimizer = keras.optimizers.Muon(
+        rate,
+        weight_decay=WEIGHT_DECAY,
+        exclude_layers=["head"],
+        exclude_embeddings=False,
+        global_clipnorm=1,
+    )
+    model.compile(optimizer, mixer_loss, metrics=[squared_error])
+    model.fit(
+        _batches(shards[held_out:]),
+        steps_per_epoch=max(steps // EPOCHS, 1),
+        epochs=EPOCHS,
+        validation_data=_arguments(validation),
+        validation_batch_size=SLICES * SLICE,
+        validation_freq=EPOCHS // 2,
+        callbacks=[keras.callbacks.BackupAndRestore(backup)],
+        shuffle=False,
+        verbose=2,
+    )
+    return mixer
+
+
+def _batches(shards: Sequence[np.ndarray]) -> Iterator[tuple]:
+    rng, sizes = np.random.default_rng(0), np.array(list(map(len, shards)))
+    while True:
+        chosen = rng.choice(len(shards), SLICES, p=sizes / sizes.sum())
+        starts = rng.integers(sizes[chosen] - SLICE)
+        runs = [shards[at][start : start + SLICE] for at, start in zip(chosen, starts, strict=True)]
+        yield _arguments(*runs)
+
+
+def _arguments(*runs: np.ndarray) -> tuple:
+    features, offsets, targets = (
+        np.concatenate([run[name] for run in runs]) for name in ("features", "offsets", "targets")
+    )
+    return (features, offsets), targets

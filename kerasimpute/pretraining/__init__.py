@@ -1,1 +1,0 @@
-"""Makes the pretrained model from synthetic tables: `python -m kerasimpute.pretraining`."""

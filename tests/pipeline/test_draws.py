@@ -1,0 +1,123 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kerasimpute import DataError, Imputer, load
+from kerasimpute.columns.bounded import beside_limit
+from kerasimpute.draws.noise import SPACINGS, Noise, correlations
+from kerasimpute.pipeline import windows
+
+
+def sampled(table, count, method="linear", **settings):
+    return np.array(Imputer(method, **settings).fit(table).sample(table, count))
+
+
+def noise_at(rows, scale, count=400):
+    variances = np.tile(np.eye(len(SPACINGS))[scale], (len(rows), 1))
+    noise = Noise(np.ones((2, 1, 1)), 2, count, seed=0)
+    return noise.at(0 * rows, rows, 0 * rows, variances, slice(None))
+
+
+@pytest.mark.parametrize("scale", [0, 2, 3])
+def test_noise_has_the_correlation_that_the_spectrum_counts_on(scale):
+    noise, lags = noise_at(np.arange(2000), scale), np.array([0, 1, 5, 20, 60])
+    found = [np.mean(noise[lag:] * noise[: len(noise) - lag]) for lag in lags]
+    assert found == pytest.approx(correlations(lags)[:, scale], abs=0.04)
+
+
+def test_noise_depends_on_the_row_alone():
+    whole = noise_at(np.arange(100), 2, 5)
+    np.testing.assert_array_equal(noise_at(np.arange(60, 100), 2, 3), whole[60:, :3])
+
+
+def test_a_deviation_beside_a_limit_keeps_the_mean(rng):
+    room = np.array([0.05, 0.5, 2, 9])
+    centre, deviation = beside_limit(room, np.ones(4))
+    draws = np.maximum(centre + deviation * rng.normal(size=(400_000, 1)), 0)
+    assert draws.mean(axis=0) == pytest.approx(room, rel=0.05)
+    assert draws.std(axis=0)[1:] == pytest.approx(1, rel=0.03)
+
+
+@pytest.mark.parametrize("smoothing", [1, 25])
+def test_draws_are_as_rough_as_the_signal_and_meet_the_ends(hourly, wander, rng, smoothing):
+    noise = np.convolve(rng.normal(size=3000), np.hanning(smoothing + 2), "same")
+    table = hourly(a=wander(3000) * (smoothing == 1) + noise / noise.std())
+    usual = table["a"].diff().std()
+    table.iloc[1000:1200] = np.nan
+    draws = sampled(table, 40, "pretrained")[..., 0]
+    known = table["a"].notna()
+    assert (draws[:, known] == table["a"][known].to_numpy()).all()
+    assert np.diff(draws[:, 1000:1200]).std() == pytest.approx(usual, rel=0.3)
+    assert np.abs(draws[:, [1000, 1199]] - draws[:, [999, 1200]]).mean() < 1.5 * usual
+
+
+def test_columns_that_move_together_are_drawn_together(hourly, wander):
+    common = wander(2000)
+    table = hourly(a=common, b=0.1 * wander(2000) - common, c=wander(2000))
+    table.iloc[900:1000] = np.nan
+    alike = np.corrcoef(sampled(table, 200)[:, 950].T)
+    assert alike[0, 1] < -0.9
+    assert abs(alike[0, 2]) < 0.25
+
+
+def test_draws_join_across_windows(hourly, rng, monkeypatch):
+    monkeypatch.setattr(windows, "WINDOW_CELLS", 500)
+    table = hourly(a=rng.normal(size=2000).cumsum())
+    table.iloc[450:550] = np.nan
+    steps = np.diff(sampled(table, 200)[:, 450:550, 0]).std(axis=0)
+    assert steps[49] == pytest.approx(np.median(steps), rel=0.3)
+
+
+@pytest.mark.parametrize("method", ["linear", "pretrained"])
+def test_draws_keep_each_kind_and_limit(hourly, wander, rng, method):
+    table = hourly(
+        rain=(wander(1500) - 0.8).clip(0),
+        meter=rng.gamma(2, size=1500).cumsum(),
+        mode=np.repeat(rng.choice([0, 2, 8], 50), 30),
+        heading=(80 * wander(1500)) % 360,
+        share=50 + 15 * wander(1500).clip(-3, 3),
+        fixed=7,
+    )
+    table.iloc[700:820] = np.nan
+    draws = sampled(table, 20, method, circular="heading", bounds={"share": (4, 96)})
+    rain, meter, mode, heading, share, fixed = draws.T
+    assert rain.min() == 0
+    assert np.diff(meter, axis=0).min() >= 0
+    assert set(mode.ravel()) == {0, 2, 8}
+    assert np.mean(np.diff(mode[700:820], axis=0) != 0) < 0.06
+    assert 0 <= heading.min() <= heading.max() <= 360
+    assert 4 <= share.min() <= share.max() <= 96
+    assert (fixed == 7).all()
+    assert all(column[760].std() > 0 for column in (meter, heading, share))
+
+
+def test_the_seed_decides_and_gaps_that_stay_empty_do_so_in_draws(hourly, wander):
+    table = hourly(a=wander(300))
+    table.iloc[[50, 51, *range(100, 120)]] = np.nan
+    first = sampled(table, 3, max_gap=5)
+    np.testing.assert_array_equal(first[:2], sampled(table, 2, max_gap=5))
+    assert len({*first[:, 50, 0], *sampled(table, 3, max_gap=5, seed=1)[:, 50, 0]}) == 6
+    assert np.isnan(first[:, 100:120]).all()
+
+
+@pytest.mark.parametrize("values", [[1, np.nan, 3], [np.nan, 2], [1, 2, 3], [1, 4, np.nan, 2, 8]])
+def test_a_handful_of_rows_can_be_drawn(values):
+    assert np.isfinite(sampled(pd.DataFrame({"a": values}), 2)).all()
+
+
+@pytest.mark.parametrize("count", [0, 2.5, 10**6])
+def test_a_bad_number_of_draws_is_refused(count):
+    with pytest.raises(DataError, match="whole number from 1 to"):
+        sampled(pd.DataFrame({"a": [1, np.nan, 3]}), count)
+
+
+@pytest.mark.parametrize("name", ["1/ratai", "2/bridge", "3/cda", "3/pretrained"])
+def test_saved_models_of_every_format_draw(name):
+    path = Path(__file__).parents[2] / f"formats/{name}.onnx"
+    readings = np.load(path.with_name("fills.npz"))["readings"][0]
+    draws, gaps = np.array(load(path).sample(readings, 5)), np.isnan(readings)
+    assert np.isfinite(draws).all()
+    assert (draws[:, ~gaps] == readings[~gaps]).all()
+    assert np.mean(np.ptp(draws[:, gaps], axis=0) > 0) > 0.5
