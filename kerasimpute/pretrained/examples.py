@@ -12,7 +12,7 @@ FULL_WEIGHT_CELLS = 200
 
 
 class Examples(NamedTuple):
-    """`Description`'s features and offsets, and the `[cell, 3]` targets.
+    """`CellFeatures`'s features and offsets, and the `[cell, 3]` targets.
 
     A target is the offset to the truth and the size of error that is usual for such a cell, both
     in the cell's `unit`s, and the cell's weight.

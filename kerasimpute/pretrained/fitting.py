@@ -22,12 +22,12 @@ from kerasimpute.pretrained.fits.corrections import (
 )
 from kerasimpute.pretrained.fits.seasons import place_span
 from kerasimpute.pretrained.fits.summaries import DEPTHS
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import Arrays, load_network
 from kerasimpute.pretrained.predictor import FittedPretrained
 from kerasimpute.pretrained.training_table import TrainingTable
 from kerasimpute.statistics.inflation import fit_powers
 from kerasimpute.statistics.scaling import fit_scaling
-from kerasimpute.statistics.weights import TableFit
 
 METHOD = "pretrained"
 MOST_CELLS, FEWEST_ROWS = 500_000, 3000

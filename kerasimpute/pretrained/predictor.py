@@ -8,8 +8,8 @@ import numpy as np
 
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import NO_CLOCK, Outputs, Predictor, check_shape
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import MODEL, Arrays, run
-from kerasimpute.statistics.weights import TableFit
 
 OUTPUTS = ("filled", "spread")
 

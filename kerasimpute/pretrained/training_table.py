@@ -13,10 +13,11 @@ from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.table_fit import fit_table
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
 from kerasimpute.statistics.inflation import hide_outages
 from kerasimpute.statistics.scaling import standardise
-from kerasimpute.statistics.weights import ScalingWeights, TableFit
+from kerasimpute.statistics.weights import ScalingWeights
 
 FEWEST_PART_ROWS = 384
 

@@ -37,7 +37,7 @@ def out_of_fold_windows(
         yield weights, (data.windows(starts[some], stops[some], rows, rng) for some in batches)
 
 
-class Examples:
+class MaskedWindows:
     """`BridgeFeatures` of many equally long windows, with the true value of each masked cell."""
 
     def __init__(self, parts: Sequence[Batch]) -> None:

@@ -15,7 +15,7 @@ from kerasimpute.layers.missing_cells import missing_positions, scattered
 from kerasimpute.layers.smoother.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.time_ops import GapEdges, Tensor, gap_edges, pick
 from kerasimpute.models.bridge.autoregression import fit_autoregression
-from kerasimpute.models.bridge.examples import Examples, out_of_fold_windows
+from kerasimpute.models.bridge.examples import MaskedWindows, out_of_fold_windows
 from kerasimpute.models.bridge.features import BridgeFeatures
 from kerasimpute.models.bridge.level import Level
 from kerasimpute.models.bridge.refiner import Refiner, RefinerSize
@@ -136,8 +136,10 @@ class Bridge(NetworkModel):
             parts += in_parallel(lambda windows: featurise(*windows), batches)
         self.smoother.assign(*linear.weights)
         pieces = split(*data.sample_held_out(self.validation_cells, rng))
-        held_out = Examples(list(in_parallel(lambda windows: featurise(*windows), pieces)))
-        return Examples(parts).batches(batch_size, self.training_rows, rng), held_out.everything()
+        held_out = MaskedWindows(list(in_parallel(lambda windows: featurise(*windows), pieces)))
+        return MaskedWindows(parts).batches(
+            batch_size, self.training_rows, rng
+        ), held_out.everything()
 
     def after_training(self, validation: Batch) -> None:
         features = {name: field[0] for name, field in validation.items()}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from kerasimpute.pretrained.fits.weights import Regression
 from kerasimpute.statistics.relatives import closest
-from kerasimpute.statistics.weights import Regression
 
 RELATIVES, FEATURES = 8, 80
 INPUTS = RELATIVES + 4  # with the channel's seasonal profile, a cosine, a sine and 1

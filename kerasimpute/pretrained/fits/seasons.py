@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.pretrained.fits.blocks import Blocks
-from kerasimpute.statistics.weights import Seasons
+from kerasimpute.pretrained.fits.weights import Seasons
 
 DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0
 SHORTEST_PERIOD, LONGEST_PERIOD, USUAL_PERIOD = 4, 400, 24

@@ -12,11 +12,12 @@ from kerasimpute.pretrained.fits.corrections import first_corrections
 from kerasimpute.pretrained.fits.random_features import fit_regression
 from kerasimpute.pretrained.fits.seasons import fit_seasons, seasonal_waves
 from kerasimpute.pretrained.fits.summaries import summarise
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.statistics.autoregression import Autoregression, kernel_costs, smoother_weights
 from kerasimpute.statistics.inflation import fit_inflation
 from kerasimpute.statistics.relatives import change_correlations, fit_relatives
 from kerasimpute.statistics.structure import Structure, choose_groups, choose_lags
-from kerasimpute.statistics.weights import ScalingWeights, TableFit
+from kerasimpute.statistics.weights import ScalingWeights
 
 LARGEST_GROUP, MOST_REGRESSORS, LAG_CELLS = 36, 160, 20_000
 ROUNDS, MOST_ROUNDS, ROUND_CELLS = 2.2, 16, 2_500_000

@@ -13,9 +13,9 @@ from kerasimpute.layers.missing_cells import MissingCells, shifts
 from kerasimpute.layers.smoother.gaussian_smoother import smooth
 from kerasimpute.layers.time_ops import GapEdges, Tensor, pick, take
 from kerasimpute.pretrained.fits.summaries import DEPTHS, SUMMARIES, VALUES
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.keras.local_errors import DRIVERS, ERRORS, LOCAL, LocalErrors, Sums
 from kerasimpute.pretrained.keras.predictions import PREDICTIONS, by_channel, predictions
-from kerasimpute.statistics.weights import TableFit
 
 CYCLES = (-1, 1, -7, 7)
 LARGEST_FEATURE = 5.0
@@ -53,7 +53,7 @@ OFFSET_NAMES = row_names(shared.OFFSETS) + row_names(OFFSETS)
 FEATURE_NAMES = OFFSET_NAMES + row_names(shared.FEATURES) + row_names(FEATURES)
 
 
-class Description(NamedTuple):
+class CellFeatures(NamedTuple):
     """Of each missing cell.
 
     Attributes:
@@ -98,7 +98,7 @@ class Describer:
     def in_range(self, estimates: Tensor) -> Tensor:
         return ops.minimum(ops.maximum(estimates, self._range[0]), self._range[1])
 
-    def describe(self, positions: Tensor) -> Description:
+    def describe(self, positions: Tensor) -> CellFeatures:
         """The cells at these flat positions."""
         cells = MissingCells(positions, self.edges)
         seen = self._shared.of(cells)
@@ -149,7 +149,7 @@ class Describer:
         }
         every = ops.concatenate([squash(offsets), seen.features, stacked(FEATURES, features)])
         every = ops.transpose(ops.clip(every, -LARGEST_FEATURE, LARGEST_FEATURE))
-        return Description(every, offsets, seen.fill, unit[0], entry)
+        return CellFeatures(every, offsets, seen.fill, unit[0], entry)
 
     def _offsets(
         self, cells: MissingCells, to_ends: Tensor, cycles: Tensor, near_error: Tensor, wide: Sums

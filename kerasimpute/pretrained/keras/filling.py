@@ -13,8 +13,8 @@ from kerasimpute.layers.missing_cells import MissingCells, missing_positions, sc
 from kerasimpute.layers.scaling import Standardiser
 from kerasimpute.layers.time_ops import Tensor, gap_edges, pick
 from kerasimpute.pretrained.fits.corrections import CANDIDATES, CORRECTIONS
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.keras.features import Describer, look_up, select
-from kerasimpute.statistics.weights import TableFit
 
 CELLS_AT_ONCE = 2048
 PARTLY = 0.2, 0.5  # the shares of a row that are missing where it starts to be partly out, and is

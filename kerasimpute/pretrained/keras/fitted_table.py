@@ -8,7 +8,8 @@ from typing import Any
 import keras
 
 from kerasimpute.layers.fitted import FittedLayer
-from kerasimpute.statistics.weights import TableFit, flatten, unflatten
+from kerasimpute.pretrained.fits.weights import TableFit
+from kerasimpute.statistics.weights import flatten, unflatten
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")

@@ -42,7 +42,7 @@ class FillMixer(layers.Layer):
         blocks: How many residual blocks there are.
 
     Call arguments:
-        features, offsets: Those of a `Description`, a row for each cell.
+        features, offsets: Those of a `CellFeatures`, a row for each cell.
 
     Returns:
         `[cell, 2]`: the offset to the fill, and the logarithm of the error that 90% stay within.

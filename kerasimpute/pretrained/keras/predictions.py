@@ -9,7 +9,7 @@ from keras import ops
 from kerasimpute.layers.blocks import replace_rows
 from kerasimpute.layers.time_ops import Tensor, take
 from kerasimpute.pretrained.fits.random_features import LARGEST_INPUT
-from kerasimpute.statistics.weights import Regression, Seasons
+from kerasimpute.pretrained.fits.weights import Regression, Seasons
 
 PREDICTIONS = ("level_regression", "change_regression", "seasonal_mean", "profile")
 

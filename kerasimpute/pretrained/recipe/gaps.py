@@ -6,10 +6,10 @@ import numpy as np
 
 from kerasimpute.pretrained.fits.seasons import DAY
 from kerasimpute.pretrained.recipe.random import Random
-from kerasimpute.pretrained.recipe.tables import Table
+from kerasimpute.pretrained.recipe.tables import SyntheticTable
 
 
-def synthetic_gaps(rng: Random, table: Table) -> np.ndarray:
+def synthetic_gaps(rng: Random, table: SyntheticTable) -> np.ndarray:
     """Which `[row, column]` cells are missing: points, runs, outages, weeks, or most of them."""
     rows, width = shape = table.values.shape
     kind = rng.one_of({"points": 2.4, "runs": 3.6, "both": 1.5, "weeks": 1.6, "sparse": 0.9})

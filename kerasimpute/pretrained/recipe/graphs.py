@@ -14,12 +14,13 @@ from kerasimpute.layers.smoother.gaussian_smoother import smooth
 from kerasimpute.layers.time_ops import Tensor, gap_edges
 from kerasimpute.pretrained.fits.blocks import cut_into_blocks
 from kerasimpute.pretrained.fits.table_fit import fit_table
+from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, NETWORK, SMOOTHER, load_network
 from kerasimpute.pretrained.keras.features import Describer
 from kerasimpute.pretrained.keras.filling import fill
 from kerasimpute.pretrained.keras.network import FillMixer
 from kerasimpute.statistics.scaling import fit_scaling
-from kerasimpute.statistics.weights import SmootherWeights, TableFit, flatten, unflatten
+from kerasimpute.statistics.weights import SmootherWeights, flatten, unflatten
 from kerasimpute_export.unbound import convert_function
 
 CELLS, CLOCK = np.zeros((1, 1, 1), "float32"), np.zeros((1, 1))

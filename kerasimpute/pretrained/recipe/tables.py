@@ -15,7 +15,7 @@ STEPS |= {604_800: 0.15, 2_629_746: 0.3}  # seconds; 0 for a table with no clock
 MOST_CELLS = 48_000
 
 
-class Table(NamedTuple):
+class SyntheticTable(NamedTuple):
     """Series end to end, as in a panel, with every value known."""
 
     values: np.ndarray
@@ -23,7 +23,7 @@ class Table(NamedTuple):
     edges: np.ndarray
 
 
-def synthetic_table(rng: Random) -> Table:
+def synthetic_table(rng: Random) -> SyntheticTable:
     width, step = rng.one_of(WIDTHS), rng.one_of(STEPS)
     least, most = rng.one_of({(6, 60): 0.6, (60, 400): 2.2, (400, 2500): 2.5, (2500, 16_000): 4.5})
     rows = int(min(rng.log_uniform(least, most), MOST_CELLS / width, 2e9 / (step + 1)))
@@ -32,7 +32,7 @@ def synthetic_table(rng: Random) -> Table:
         length = int(rng.log_uniform(16, rows / 6))
         rows -= rows % length
     clock = rng.integers(10**9, 2 * 10**9) // 600 * 600 + np.arange(rows) * float(step)
-    table = Table(np.empty(0), clock if step else None, np.arange(0, rows + 1, length))
+    table = SyntheticTable(np.empty(0), clock if step else None, np.arange(0, rows + 1, length))
     sources = Sources(rng, table.clock, np.arange(rows) % length / length)
     columns = _network(sources, width) if rng.chance(0.2) else _plant(sources, width)
     if length < rows and rng.chance(0.55):
