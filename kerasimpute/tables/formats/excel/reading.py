@@ -18,7 +18,7 @@ from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.formats.excel.package import Package, Sheet, cells_of, refusing_damage
 from kerasimpute.tables.formats.excel.values import NUMBER, Values
-from kerasimpute.tables.formats.excel.writing import Layout, Writer
+from kerasimpute.tables.formats.excel.writing import SheetLayout, Writer
 from kerasimpute.tables.inference.cells.codes import FORMULA, Declared
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark, parse_number
 from kerasimpute.tables.inference.header import find_header
@@ -82,7 +82,9 @@ class WorkbookSource(Source):
         usual = seen[held[body]].groupby(level=0)["form"].value_counts().groupby(level=0).idxmax()
         looks = {column: cells.forms[form] for column, form in usual}
         names_row = None if header.row is None else int(cells.places[header.row])
-        layout = Layout(cells.title, names_row, self._places, cells.last_row, cells.used, looks)
+        layout = SheetLayout(
+            cells.title, names_row, self._places, cells.last_row, cells.used, looks
+        )
         with refusing_damage():
             self._writer = Writer(package, values, layout)
 

@@ -29,7 +29,7 @@ _BEFORE_CALCULATION = ("{*}sheets", "{*}functionGroups", "{*}externalReferences"
 
 
 @dataclass
-class Layout:
+class SheetLayout:
     """Where a table lies in a sheet. Rows and columns are counted from 1.
 
     Attributes:
@@ -46,7 +46,7 @@ class Layout:
 
 
 class Writer:
-    def __init__(self, package: Package, values: Values, layout: Layout) -> None:
+    def __init__(self, package: Package, values: Values, layout: SheetLayout) -> None:
         self._package, self._values, self._layout = package, values, layout
         self._part = package.sheets[layout.title]
         self._own = set(package.related(self._part).values())

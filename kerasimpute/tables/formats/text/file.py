@@ -13,7 +13,7 @@ from typing import BinaryIO, TextIO
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.text.blocks import MAX_CELL_BYTES, Block
-from kerasimpute.tables.formats.text.layout import Layout, find_encoding, find_layout
+from kerasimpute.tables.formats.text.layout import TextLayout, find_encoding, find_layout
 from kerasimpute.tables.formats.text.splicing import Splicer
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import Opener, Source
@@ -120,7 +120,7 @@ def decoding(encoding: str) -> Iterator[None]:
         ) from None
 
 
-def top_lines(layout: Layout, splicer: Splicer) -> str:
+def top_lines(layout: TextLayout, splicer: Splicer) -> str:
     """Everything above the data, with any new columns added to the header."""
     names = layout.header.row
     return "".join(

@@ -26,7 +26,7 @@ _BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """A text file's form. `top` has the lines above the data, and `cells` their cell counts."""
 
     dialect: Dialect
@@ -64,7 +64,7 @@ def find_encoding(head: bytes, stated: str | None) -> str:
     return name
 
 
-def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
+def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
     """Read a file's first lines, given with their line ends."""
     lines = _join_quoted(lines)
     bare = [line.rstrip("\r\n") for line in lines]
@@ -130,7 +130,9 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     decimal = options.decimal or find_decimal_mark(
         cells[:: 1 + len(cells) // 307], delimiter == ";"
     )
-    return Layout(dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]])
+    return TextLayout(
+        dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]]
+    )
 
 
 def _join_quoted(lines: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from kerasimpute.tables.formats.text.blocks import Block
 from kerasimpute.tables.formats.text.file import HEAD_LINES, check_line, decoding, top_lines
 from kerasimpute.tables.formats.text.layout import (
     DELIMITERS,
-    Layout,
+    TextLayout,
     find_encoding,
     find_layout,
     split_line,
@@ -87,7 +87,7 @@ class LiveText:
                 self._lines(block, rows, starts[0], stops[-1], limits) if rows[0] else block.data
             )
 
-    def _start(self, layout: Layout, first: Block) -> None:
+    def _start(self, layout: TextLayout, first: Block) -> None:
         source = LiveSource(
             str(layout), layout.header.names, place="line", decimal=layout.decimal, first=[first]
         )
@@ -120,7 +120,7 @@ class LiveText:
         patch[keys[ROW] - start] = values
         return bytes(splicer.splice(block.rows(start, stop), Patch(patch)))
 
-    def _read_top(self, texts: Iterator[str]) -> tuple[Layout, str]:
+    def _read_top(self, texts: Iterator[str]) -> tuple[TextLayout, str]:
         """Wait for the line that names the model's columns, and for a row of data under it."""
         lines: list[str] = []
         options, names, best = self._options, set(self._columns), 0
