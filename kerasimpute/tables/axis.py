@@ -1,4 +1,4 @@
-"""A table's time as a chart should show it."""
+"""The time axis of a table's charts."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ class TimeAxis:
     @classmethod
     def of(cls, grid: Grid, panel: Panel, description: Description) -> TimeAxis:
         time = grid.reader.time
-        if not time or grid.survey.typical_year:  # whose dates leap back and forth
+        # A typical meteorological year joins months of different years, so its rows are counted.
+        if not time or grid.survey.typical_year:
             return cls()
         if not time.per_unit:
             return cls("clock" if time.is_dateless else "date", panel.clock, _zone(grid))
@@ -46,6 +47,7 @@ class TimeAxis:
 
 
 def _zone(grid: Grid) -> str:
+    """The axis label for dates: the stated zone, or the UTC offsets that the rows have."""
     reader, keys = grid.reader, grid.keys
     if reader.is_naive:
         return "no zone given"

@@ -24,12 +24,12 @@ class Description:
         step: The time step, as `Panel.step` spells it.
         series: The column that tells the series apart, and `series_count` how many there are.
         added_rows: Rows that the time step calls for and the table lacks.
-        ignored: The columns that are only carried along, each with the reason.
+        ignored: The columns that are copied to the output unchanged, each with the reason.
         codes: For each column, the numbers and words that were taken as gaps, with their counts.
         censored: For each column, how many cells give a limit, such as `<0.05`, and no value.
         empty: Readings with no value at all.
         absent: A model's columns that the table lacks, and that are estimated.
-        notes: Whatever else was decided without being told.
+        notes: Other guesses that the user should know of.
         tag, value: In long form, the columns that name the readings, and that of their values.
     """
 
@@ -53,7 +53,7 @@ class Description:
     value: str | None = None
 
     def facts(self, spell: Callable[[Message], str] = str) -> list[tuple[str, str]]:
-        """A label and a line of text for each thing that there is to say. `spell` words notes."""
+        """The description as (label, text) lines, less the empty ones. `spell` formats a note."""
         span = f", from {self.start} to {self.end}" if self.start else ""
         codes: dict[str, int] = {}
         for found in self.codes.values():
@@ -81,5 +81,5 @@ class Description:
             "no reading": ", ".join(self.empty),
             "absent columns": ", ".join(self.absent),
         }
-        said = [(label, text) for label, text in facts.items() if text]
-        return said + [("note", spell(note)) for note in self.notes]
+        lines = [(label, text) for label, text in facts.items() if text]
+        return lines + [("note", spell(note)) for note in self.notes]

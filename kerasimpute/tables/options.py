@@ -9,6 +9,8 @@ from typing import Any
 
 from kerasimpute.errors import DataError, Setting
 
+_COLUMNS_SUGGESTED = 12  # when no name is close; more would bury the message
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -19,7 +21,7 @@ class ReadOptions:
         series: The column that tells the series apart.
         columns: The columns to fill. The other readings still inform the fills.
         ignore: The columns to leave out.
-        kinds: Columns' kinds. A `flag` is carried along, and any other kind is a reading.
+        kinds: Columns' kinds. A `flag` is copied unchanged, and any other kind is a reading.
         circular: The columns that are angles in degrees.
         bounds: The bounds of columns. Only their names matter here.
         missing: `CODE` or `COLUMN=CODE`: a number or word that marks a gap.
@@ -76,11 +78,11 @@ class ReadOptions:
 
 
 def find_columns(wanted: Iterable[str], names: Sequence[str], setting: str) -> list[int]:
-    """Where the named columns are. `a,b` names two, unless one column has that very name."""
+    """The indices of the named columns. An unknown name is an error that cites `setting`."""
     places = {name: place for place, name in enumerate(names)}
     for name in (found := split_names(wanted, places)):
         if name not in places:
-            close = difflib.get_close_matches(name, names) or names[:12]
+            close = difflib.get_close_matches(name, names) or names[:_COLUMNS_SUGGESTED]
             raise DataError(
                 Setting(setting),
                 f": there is no column {name!r}; try {', '.join(map(repr, close))}",
@@ -89,11 +91,12 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], setting: str) -> l
 
 
 def left_out(options: ReadOptions, names: Collection[str]) -> set[str]:
-    """The columns that are ignored, or said to be flags."""
+    """The columns that the options exclude: those in `ignore`, and those of the kind `flag`."""
     flags = (name for name, kind in options.kinds.items() if kind == "flag")
     return {*flags, *split_names(options.ignore, names)}
 
 
 def split_names(entries: Iterable[str], names: Collection[str]) -> list[str]:
+    """Expand comma-separated lists: `a,b` is two names, unless a column is called `a,b`."""
     lists = ([entry] if entry in names else entry.split(",") for entry in map(str, entries))
     return [name if name in names else name.strip() for found in lists for name in found]

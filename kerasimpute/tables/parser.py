@@ -1,4 +1,8 @@
-"""From any source's cells to a panel: the one place where a table is given its meaning."""
+"""Parses a source's cells into a panel: its time, series, readings and missing codes.
+
+A column is an index into the source's columns. A slot is an index into only those that may be
+readings (see `ColumnProfile`).
+"""
 
 from __future__ import annotations
 
@@ -36,17 +40,18 @@ from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.patches import Patcher, context_of
 from kerasimpute.tables.source import Chunk, Source
 
-_RECENT_ROWS = 500
+_RECENT_ROWS = 500  # live rows kept as the sample against which missing codes are judged
+_ROLE_ROWS = 5000  # enough to show that a column is an id or counts the rows
 
 
 class Parser:
-    """Reads chunks of rows, by what the first of them shows. Files and live rows share it.
+    """Reads chunks of a file or a live stream, in the format inferred from the first chunk.
 
     Attributes:
         names: The readings' names, and `columns` their places in the source, or -1 if absent.
-        context: The readings that are never written.
+        context: The readings that inform the fills but are never filled themselves.
         labels: The words of each column of words, which its values index.
-        ignored: The columns that are only carried along.
+        ignored: The columns that are copied unchanged, each with the reason.
     """
 
     decoder: Decoder
@@ -80,19 +85,19 @@ class Parser:
             self._choose(range(len(possible)))
 
     def parse(self, chunk: Chunk) -> tuple:
-        """The slow part of reading a chunk. It counts nothing, so any thread may do it."""
+        """Parse a chunk's times and numbers. This changes no state, so it can run in any thread."""
         time = self.reader.time
         return chunk, time.read(chunk) if time else None, self.profile.parse(chunk)
 
     def read(self, chunk: Chunk, *parsed: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The chunk's keys, and its cells as `[row, slot]`, still to be decoded."""
+        """The chunk's keys, and its raw cells as `[row, slot]`, codes and words not yet decoded."""
         times, cells = parsed or (None, None)
         keys = self.reader.read(chunk, times)
         self.reader.refuse_timeless(chunk, keys, self.profile.columns)
         return keys, self.profile.read(chunk, cells, keys[:, SERIES] != NO_SERIES)
 
     def read_live(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        """The chunk's keys, and its readings for a model, judged by the latest rows."""
+        """The chunk's keys and decoded readings. Codes are judged against the latest rows."""
         source, columns = self.source, self.profile.columns
         if source.decimal is None and (text := [at for at in columns if at not in source.types]):
             cells = zip(
@@ -103,30 +108,32 @@ class Parser:
         raw, series = map(np.concatenate, zip(self._recent, (raw, keys[:, SERIES]), strict=True))
         self._recent = raw[-_RECENT_ROWS:].copy(), series[-_RECENT_ROWS:]
         self.judge(raw)
-        return keys, self._arranged(self.decoder.decode(raw, series))[len(raw) - len(keys) :]
+        return keys, self._in_model_order(self.decoder.decode(raw, series))[len(raw) - len(keys) :]
 
     def judge(self, sample: np.ndarray) -> None:
-        """Settle what the cells read so far mean, given a sample of their rows."""
+        """Build the `decoder` for the codes and words seen so far, from a sample of raw rows."""
         labels = {}
         for name, slot in self._slots.items():
             if name in self.labels:
-                if (
-                    self.profile.numbers[slot]
-                    or self.profile.strays[slot] > self.profile.words[slot].counts.total()
-                ):
-                    raise DataError(
-                        f"{name} should hold a few words, such as {self.labels[name][0]!r}; ",
-                        "correct it, or give ",
-                        Setting("ignore", name),
-                    )
+                self._require_words(name, slot)
                 words = [*self.labels[name], *roles.labels_of(self.profile, slot)]
                 self.labels[name] = labels[slot] = tuple(dict.fromkeys(words))
         context = {self._slots.get(name, -1) for name in self.context}
         self.decoder = Decoder(self.profile, [*self._slots.values()], sample, labels, context)
         self.notes += [note for note in self.decoder.notes if note not in self.notes]
 
+    def _require_words(self, name: str, slot: int) -> None:
+        """Raise if a categorical column has numbers, or more words than the profile tracks."""
+        profile = self.profile
+        if profile.numbers[slot] or profile.strays[slot] > profile.words[slot].counts.total():
+            raise DataError(
+                f"{name} should hold a few words, such as {self.labels[name][0]!r}; ",
+                "correct it, or give ",
+                Setting("ignore", name),
+            )
+
     def patcher(self, flags: bool, interval: bool, gap_lengths: bool = False) -> Patcher:
-        """What writes fills like the cells read so far."""
+        """A `Patcher` that formats fills in the style of the cells read so far."""
         return Patcher(
             self.source.names,
             self.names,
@@ -143,6 +150,7 @@ class Parser:
         return [Style() if slot is None else self.profile.style(slot) for slot in slots]
 
     def _choose(self, slots: Iterable[int]) -> None:
+        """Make these slots the readings, in the model's order if there is a model."""
         places = self.profile.columns
         self._slots = {self.source.names[places[slot]]: slot for slot in slots}
         self.names = self._model_columns or tuple(self._slots)
@@ -156,8 +164,8 @@ class Parser:
         ]:
             self.notes.append(f"the fills are made without the model's {listed(lacked)}")
 
-    def _arranged(self, values: np.ndarray) -> np.ndarray:
-        """`[row, slot]` as `[row, reading]`."""
+    def _in_model_order(self, values: np.ndarray) -> np.ndarray:
+        """Reorder `[row, slot]` to `[row, reading]`, with NaN for readings the table lacks."""
         if np.array_equal(self._order, np.arange(values.shape[1])):
             return values
         return np.where(self._order < 0, np.nan, values[:, self._order])
@@ -186,13 +194,17 @@ class TableParser(Parser):
         if not self.profile.rows:
             raise DataError("the table has no rows with a time")
 
-        spread = spread_rows(len(self._raw), len(self.profile.columns))
-        raw = np.concatenate([self._raw[rows] for rows in spread])
+        stretches = spread_rows(len(self._raw), len(self.profile.columns))
+        raw = np.concatenate([self._raw[rows] for rows in stretches])
         if not model_columns:
-            self._choose_readings(raw, np.concatenate([self._keys[at][:, SERIES] for at in spread]))
-        for slot in self._slots.values() if source.decimal != "," and not options.decimal else ():
-            if (style := self.profile.style(slot)).most == 3 and not style.least:
-                roles.refuse_thousands_dots(source, sample, self.profile.columns[slot])
+            self._choose_readings(
+                raw, np.concatenate([self._keys[at][:, SERIES] for at in stretches])
+            )
+        if source.decimal != "," and not options.decimal:
+            for slot in self._slots.values():
+                style = self.profile.style(slot)
+                if style.most == 3 and not style.least:  # such as 1.050 beside 987
+                    roles.refuse_thousands_dots(source, sample, self.profile.columns[slot])
         self.judge(raw)
         self.grid = Grid(self._keys, self.reader, options, model_step, self._readings)
         self.panel = self._lay_out()
@@ -201,6 +213,7 @@ class TableParser(Parser):
             del self._raw
 
     def number_codes(self) -> dict[int, list[float]]:
+        """The numbers that mark gaps, by column."""
         return {self.profile.columns[slot]: codes for slot, codes in self.decoder.codes.items()}
 
     def gap_marks(self) -> dict[int, str]:
@@ -214,16 +227,16 @@ class TableParser(Parser):
         return marks
 
     def kept(self, rows: slice) -> Iterator[tuple[np.ndarray, int]]:
-        """Which of these rows, in which of the source's columns, must never be written over."""
+        """For each column, the `rows` with a cell that must not be overwritten, such as `<0.05`."""
         bits = self._raw[rows].view(np.int64) if self.decoder.kept else np.empty(0)
         for slot, kept in self.decoder.kept.items():
             yield np.flatnonzero(np.isin(bits[:, slot], kept)), self.profile.columns[slot]
 
-    def _choose_readings(self, spread: np.ndarray, series: np.ndarray) -> None:
-        """`spread` has rows from all over the table, and `series` says whose they are."""
+    def _choose_readings(self, sample: np.ndarray, series: np.ndarray) -> None:
+        """Decide which slots are readings, from raw rows all over the table and their series."""
         profile, reasons = self.profile, {}
         keys = self._keys[: len(self.sample.places)]
-        rows = np.flatnonzero(keys[:, SERIES] != NO_SERIES)[:5000]
+        rows = np.flatnonzero(keys[:, SERIES] != NO_SERIES)[:_ROLE_ROWS]
         rows = rows[np.argsort(keys[rows, SERIES], kind="stable")]
         keys, order = keys[rows][:, [SERIES, PLACE]], np.argsort(series, kind="stable")
         for slot, values in enumerate(self._raw[rows].T):
@@ -231,12 +244,10 @@ class TableParser(Parser):
             if roles.holds_words(profile, slot):
                 labels = tuple(sorted(roles.labels_of(profile, slot)))
                 if name in self._wanted:
-                    if (
-                        len(labels) <= MOST_WORDS
-                        and self._options.kinds.get(name, "state") == "state"
-                    ):
+                    may_be_state = self._options.kinds.get(name, "state") == "state"
+                    if may_be_state and len(labels) <= MOST_WORDS:
                         self.labels[name] = labels
-                elif roles.is_state(profile, slot, spread[order, slot], series[order]):
+                elif roles.is_state(profile, slot, sample[order, slot], series[order]):
                     self.labels[name] = labels
                 else:
                     reasons[slot] = Role.TEXT
@@ -245,20 +256,22 @@ class TableParser(Parser):
             ):
                 reasons[slot] = why
         slots = [slot for slot in range(len(profile.columns)) if slot not in reasons]
-        if not profile.numbers[slots].any():  # then a column that counts up is a reading after all
+        if not profile.numbers[slots].any():
+            # With no other numbers in the table, a column that counts up must be the reading.
             slots += [slot for slot, why in reasons.items() if why is Role.ROW_NUMBER]
         self.ignored |= {profile.columns[at]: why for at, why in reasons.items() if at not in slots}
         self._choose(sorted(slots))
 
     def _readings(self, rows: slice | np.ndarray, series: np.ndarray | None = None) -> np.ndarray:
-        return self._arranged(self.decoder.decode(self._raw[rows], series))
+        return self._in_model_order(self.decoder.decode(self._raw[rows], series))
 
     def _lay_out(self) -> Panel:
+        """Decode the readings, and put each row at its position on the time grid."""
         grid, time = self.grid, self.reader.time
         values = new_rows(int(grid.edges[-1]), len(self.names))
         clock: Rows | None = new_rows(len(values), None) if time and not time.per_unit else None
         spans = list(slices(len(self._raw), max(len(self.names), len(self.profile.columns))))
-        # A large table that is a panel as it stands is not copied.
+        # A large table that needs no reordering or decoding is used as it is, without a copy.
         if (
             isinstance(values, SpooledRows)
             and len(values) == len(self._raw)
@@ -279,17 +292,36 @@ class TableParser(Parser):
         step, ids = grid.frequency.step.iso() if grid.frequency else None, list(self.reader.ids)
         return Panel(self.names, values, grid.edges, ids, clock, step, self.context, self.labels)
 
+    def _empty_readings(self) -> list[str]:
+        """The numeric readings in which every cell is a gap."""
+        empty = []
+        for name, slot in self._slots.items():
+            if name in self.labels or slot in self.decoder.censored:
+                continue
+            counts = self.profile.suspects[slot].counts
+            coded = sum(counts[code] for code in self.decoder.codes.get(slot, ()))
+            if self.profile.numbers[slot] == coded:
+                empty.append(name)
+        return empty
+
+    def _all_notes(self) -> list[Message | str]:
+        """The guesses made by each stage of reading, to be shown to the user."""
+        notes = [*self.source.notes, *(self.times[0].notes if self.times else ())]
+        notes += self.notes + self.grid.notes
+        if self.grid.added.size and not self.source.adds_rows:
+            notes.append("absent times count towards a gap's length, but are not added")
+        if self.reader.footer:
+            place, text = self.reader.footer[0]
+            notes.append(
+                f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
+            )
+        if not self.reader.time:
+            notes += unread_times(self.source, self.sample, sorted(self.ignored))
+        return notes
+
     def _describe(self) -> Description:
         profile, reader, names = self.profile, self.reader, self.source.names
-        decoder, slots = self.decoder, self._slots.items()
-        empty = [
-            name
-            for name, slot in slots
-            if name not in self.labels
-            and slot not in decoder.censored
-            and profile.numbers[slot]
-            == sum(map(profile.suspects[slot].counts.__getitem__, decoder.codes.get(slot, ())))
-        ]
+        decoder, slots, empty = self.decoder, self._slots.items(), self._empty_readings()
         ignored = {names[column]: why for column, why in sorted(self.ignored.items())}
         if len(empty) == len(slots) and not self._model_columns:
             others = listed([f"{name} ({why})" for name, why in ignored.items()])
@@ -299,17 +331,7 @@ class TableParser(Parser):
                 f": there is no number in {listed(empty)}" if empty else "",
                 choose if others else "",
             )
-        notes = [*self.source.notes, *(self.times[0].notes if self.times else ())]
-        notes += self.notes + self.grid.notes
-        if self.grid.added.size and not self.source.adds_rows:
-            notes.append("absent times count towards a gap's length, but are not added")
-        if reader.footer:
-            place, text = reader.footer[0]
-            notes.append(
-                f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
-            )
         time, survey = reader.time, self.grid.survey
-        notes += [] if time else unread_times(self.source, self.sample, sorted(self.ignored))
         return Description(
             format=self.source.format,
             rows=profile.rows,
@@ -326,12 +348,12 @@ class TableParser(Parser):
             censored={name: count for name, slot in slots if (count := decoder.censored.get(slot))},
             empty=tuple(empty),
             absent=self.absent,
-            notes=tuple(map(Message, notes)),
+            notes=tuple(map(Message, self._all_notes())),
         )
 
 
 def spread_rows(length: int, width: int) -> list[slice]:
-    """Stretches of rows from all over a table, which fit in memory together."""
+    """Evenly spaced slices of a table's rows, small enough to be in memory together."""
     spans = list(slices(length, width))
     share = max(1, 4 * CHUNK_CELLS // (len(spans) * width))
     return [slice(at.start, min(at.stop, at.start + share)) for at in spans]

@@ -1,4 +1,4 @@
-"""What every kind of table offers to the reader: names, and its rows a chunk at a time."""
+"""The interface of every table format: column names, and rows a chunk at a time."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError, Message
 
-MAX_COLUMNS = 5_000
+MAX_COLUMNS = 5_000  # a wider table most likely has time running across the page
+_MIN_CHUNK_ROWS = 5000  # the first chunk is the sample from which times and roles are inferred
 UNNAMED = "column {}"
 Opener = Callable[[], BinaryIO]
 
@@ -55,7 +56,7 @@ class Source:
         types: Each column's type, where it has one other than text.
         place: What to call a row in a message.
         decimal: The decimal mark of numbers in text, if any number shows it.
-        labels: The columns that may be keys but never readings: a DataFrame's index.
+        labels: Columns that may give the time or series but are never readings, such as an index.
         label_role: What to call those columns: a value of `Role`.
         settings: Fields of `ReadOptions` that the source's own shape decides.
     """
@@ -70,13 +71,13 @@ class Source:
     label_role: str = "the index"
     settings: dict[str, Any] = field(default_factory=dict)
     adds_rows = True
-    is_page = False  # laid out for people, who put totals under it
+    is_page = False  # whether it is laid out for people, and so may end in a footer of totals
 
     def chunks(self) -> Iterator[Chunk]:
         raise NotImplementedError
 
     def check_added_rows(self, after: np.ndarray) -> None:
-        """Refuse, before the long work, rows that cannot be added after these rows."""
+        """Raise if rows cannot be inserted after these rows. It is called before the slow fill."""
 
     def holds_numbers(self, column: int) -> bool:
         kind = self.types.get(column, pa.string())
@@ -87,8 +88,11 @@ class Source:
 
 
 def chunks_of(columns: Sequence[pa.Array]) -> Iterator[ArrowChunk]:
-    """Columns in memory. Their rows are counted from 0."""
-    size, length = max(5000, 2 * CHUNK_CELLS // max(len(columns), 1)), len(columns and columns[0])
+    """Split in-memory columns into chunks. Rows are counted from 0."""
+    size, length = (
+        max(_MIN_CHUNK_ROWS, 2 * CHUNK_CELLS // max(len(columns), 1)),
+        len(columns and columns[0]),
+    )
     for start in range(0, length, size):
         places = np.arange(start, min(start + size, length))
         yield ArrowChunk([cells[start : start + size] for cells in columns], places)
@@ -130,6 +134,6 @@ def interleave(columns: Sequence[pa.Array]) -> pa.Array:
 
 
 def by_distinct(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The distinct cells and which one each cell is, so that slow work is done once for each."""
+    """The distinct cells, and each cell's index among them, so that each is parsed only once."""
     encoded = cells.dictionary_encode(null_encoding="encode")
     return encoded.dictionary, encoded.indices.to_numpy()

@@ -1,4 +1,4 @@
-"""Typed columns, of Parquet files and frames: read in a few plain types, and patched."""
+"""Typed columns of Parquet files and frames: cast to plain types to read, and back to write."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _SIMPLER = {
 
 
 def readable(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column in one piece, with categories spelt out, and periods as the times they start."""
+    """A column as one array of a plain type: categories decoded, and periods as their starts."""
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     kind = cells.type
     if getattr(kind, "extension_name", "") == "pandas.period":
@@ -82,18 +82,21 @@ def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType
 
 
 def filled_schema(schema: pa.Schema, edits: Edits) -> pa.Schema:
+    """The output's schema: with any new columns, and nullable where added rows are empty."""
     fields, metadata, patcher = list(schema), schema.metadata, edits.patcher
     if edits.added.size:
         keys = {*edits.constants, *edits.clocks[-1][0].parts}
         fields = [f if at in keys else f.with_nullable(True) for at, f in enumerate(fields)]
         known = keys.union(patcher.columns)
         empty = {field.name for at, field in enumerate(fields) if at not in known}
-        about = schema.pandas_metadata or {"columns": []}
-        for column in about["columns"]:  # or pandas would read integers with nulls as floats
+        pandas_metadata = schema.pandas_metadata or {"columns": []}
+        for column in pandas_metadata[
+            "columns"
+        ]:  # or pandas would read integers with nulls as floats
             kind = re.fullmatch(r"u?int\d+|bool", column["pandas_type"])
             if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
                 column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
-                metadata = metadata | {b"pandas": json.dumps(about)}
+                metadata = metadata | {b"pandas": json.dumps(pandas_metadata)}
     kinds = [
         new_type(edits, at)
         for at in range(len(patcher.columns))
@@ -103,6 +106,7 @@ def filled_schema(schema: pa.Schema, edits: Edits) -> pa.Schema:
 
 
 def patched_batch(batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch with its fills, added rows and new columns, in its original types."""
     patch = edits.next(len(batch))
     added, order, columns = len(patch.after), patch.order(), batch.columns
     outputs = {column: output for output, column in enumerate(edits.patcher.columns)}

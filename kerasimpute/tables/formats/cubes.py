@@ -21,12 +21,12 @@ from kerasimpute.tables.options import ReadOptions, find_columns, split_names
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, chunks_of, own_types
 from kerasimpute.tables.table import Edits
 
-MOST_COLUMNS = 100
+MOST_COLUMNS = 100  # a wider cube is a map or a fleet, and its places are read as series
 _UNNAMED = "values"
 
 
 class CubeSource(Source):
-    """Each variable is a column for every place along its other dimensions, or else a series."""
+    """An xarray object as a table. Dimensions besides the time become columns, or series."""
 
     adds_rows = False
 
@@ -34,25 +34,9 @@ class CubeSource(Source):
         self._given, self._is_array = data, not hasattr(data, "data_vars")
         name = _UNNAMED if self._is_array and data.name is None else getattr(data, "name", None)
         self._data = data = data.to_dataset(name=name) if self._is_array else data
-        dims = {str(dim): dim for dim in data.dims}
         time = _time_dimension(data, options)
-        bounds = {
-            one.attrs.get("bounds", one.encoding.get("bounds")) for one in data.coords.values()
-        }
-        variables = {
-            key: one
-            for key, one in data.data_vars.items()
-            if time in one.dims and one.dtype.kind in "fiu" and key not in bounds
-            if not {"flag_values", "flag_masks"} & {*one.attrs}
-        }
-        if not variables:
-            raise DataError(f"no variable holds numbers along {time}")
-        stated = [] if options.series in (None, "none") else [options.series]
-        series = [[*dims.values()][at] for at in find_columns(stated, [*dims], "series")]
-        width = sum(one.size for one in variables.values()) / max(data.sizes[time], 1)
-        if width > MOST_COLUMNS and not options.series:
-            largest = max(variables.values(), key=lambda one: one.size)
-            series = [dim for dim in largest.dims if dim not in (time, "variable")]
+        variables = _numeric_variables(data, time)
+        series = _series_dimensions(data, variables, time, options)
         self._rows = [*series, time]
         self._variables = {
             key: one.transpose(*self._rows, ...)
@@ -82,23 +66,25 @@ class CubeSource(Source):
         self.columns = columns
         super().__init__("xarray", names + keys, own_types([cells.type for cells in columns]))
         self.settings = {"time": (keys[0],), "series": [*keys, "none"][1], "tag": ("none",)}
-        for setting in ("columns", "ignore"):  # a variable stands for all its columns
+        for setting in ("columns", "ignore"):
             asked = split_names(getattr(options, setting), [*names, *map(str, variables)])
-            owned = [
-                [n for n, (key, _) in zip(names, self._owners, strict=True) if str(key) == one]
-                or [one]
-                for one in asked
-            ]
-            self.settings[setting] = tuple(itertools.chain(*owned))
+            self.settings[setting] = tuple(
+                column for name in asked for column in self._columns_of(name)
+            )
         if left := [str(key) for key in variables if key not in self._variables]:
             said = f"{listed(left)} do not run along {keys[1]}, and are left as they are; see "
             self.notes.append(Message(said, Setting("series")))
+
+    def _columns_of(self, name: str) -> list[str]:
+        """All of a variable's columns; any other name stands for itself."""
+        owners = zip(self.names, self._owners, strict=False)  # the key columns have no owner
+        return [column for column, (key, _) in owners if str(key) == name] or [name]
 
     def chunks(self) -> Iterator[ArrowChunk]:
         return chunks_of(self.columns)
 
     def patches(self, edits: Edits) -> Iterator[tuple[Any, Any, Any]]:
-        """The name and variable to write, and its cells as an array, NaN where there is none."""
+        """For each output: its name, its source variable, and an array with NaN where unfilled."""
         length, patcher = len(self.columns[0]), edits.patcher
         patch, found = edits.next(length).values[:length], {}
         for output, (reading, suffix) in enumerate(patcher.outputs):
@@ -180,7 +166,7 @@ def _write_fills(variable: Any, fills: np.ndarray) -> None:
     if cells.dtype.kind in "iu":
         unsigned = getattr(variable, "_Unsigned", "") == "true"
         limits = np.iinfo(f"u{cells.itemsize}" if unsigned else cells.dtype)
-        # The ends of the range are where codes for gaps lie.
+        # Stay clear of the ends of the integer range, which NetCDF uses as fill values.
         values = (
             np.rint(values)
             .clip(limits.min + 2 * bool(limits.min), limits.max - 1)
@@ -188,6 +174,33 @@ def _write_fills(variable: Any, fills: np.ndarray) -> None:
         )
     cells[filled] = values
     variable[:] = cells
+
+
+def _numeric_variables(data: Any, time: Any) -> dict[Any, Any]:
+    """The variables with numbers along the time, other than CF cell bounds and flags."""
+    bounds = {one.attrs.get("bounds", one.encoding.get("bounds")) for one in data.coords.values()}
+    variables = {
+        key: one
+        for key, one in data.data_vars.items()
+        if time in one.dims and one.dtype.kind in "fiu" and key not in bounds
+        if not {"flag_values", "flag_masks"} & {*one.attrs}
+    }
+    if not variables:
+        raise DataError(f"no variable holds numbers along {time}")
+    return variables
+
+
+def _series_dimensions(
+    data: Any, variables: dict[Any, Any], time: Any, options: ReadOptions
+) -> list[Any]:
+    """The dimensions that tell series apart: those stated, or all if there are many columns."""
+    width = sum(one.size for one in variables.values()) / max(data.sizes[time], 1)
+    if width > MOST_COLUMNS and not options.series:
+        largest = max(variables.values(), key=lambda one: one.size)
+        return [dim for dim in largest.dims if dim not in (time, "variable")]
+    dims = {str(dim): dim for dim in data.dims}
+    stated = [] if options.series in (None, "none") else [options.series]
+    return [[*dims.values()][at] for at in find_columns(stated, [*dims], "series")]
 
 
 def _time_dimension(data: Any, options: ReadOptions) -> Any:

@@ -19,12 +19,14 @@ from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, Opener, Source, distinct_names, own_types
 from kerasimpute.tables.table import Edits
 
+_MIN_BATCH_ROWS = 1000  # the first batch is the sample from which times and roles are inferred
+
 
 class ParquetSource(Source):
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
         self._stored: Any = None  # the footer, which is read only once
-        pa.array(pd.PeriodIndex([], freq="D").array)  # makes pandas tell Arrow of its own types
+        pa.array(pd.PeriodIndex([], freq="D").array)  # registers pandas' extension types
         with self._file() as file:
             self._schema, self._stored = file.schema_arrow, file.metadata
         types = own_types([readable(pa.nulls(0, kind)).type for kind in self._schema.types])
@@ -42,19 +44,19 @@ class ParquetSource(Source):
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
         schema = filled_schema(self._schema, edits)
-        with pq.ParquetWriter(out, schema, **_like(self._stored, schema)) as writer:
+        with pq.ParquetWriter(out, schema, **_writer_settings(self._stored, schema)) as writer:
             for group in range(self._stored.num_row_groups):
                 batches = [patched_batch(batch, edits, schema) for batch in self._batches([group])]
                 table = pa.Table.from_batches(batches, schema)
                 writer.write_table(table, row_group_size=max(len(table), 1))
-            told = {b"ARROW:schema", *(schema.metadata or ())}
-            if rest := {k: v for k, v in (self._stored.metadata or {}).items() if k not in told}:
+            written = {b"ARROW:schema", *(schema.metadata or ())}
+            if rest := {k: v for k, v in (self._stored.metadata or {}).items() if k not in written}:
                 writer.add_key_value_metadata(rest)
 
     def _batches(self, groups: list[int] | None = None) -> Iterator[pa.RecordBatch]:
         with self._file() as file:
             yield from file.iter_batches(
-                max(1000, 2 * CHUNK_CELLS // max(len(self.names), 1)), groups
+                max(_MIN_BATCH_ROWS, 2 * CHUNK_CELLS // max(len(self.names), 1)), groups
             )
 
     @contextmanager
@@ -66,7 +68,7 @@ class ParquetSource(Source):
                 raise DataError(f"the Parquet file is damaged ({error}); copy it again") from None
 
 
-def _like(file: pq.FileMetaData, schema: pa.Schema) -> dict[str, Any]:
+def _writer_settings(file: pq.FileMetaData, schema: pa.Schema) -> dict[str, Any]:
     """The settings that store each column as the file does, and new ones like its first."""
     first = file.row_group(0)
     stored = [first.column(at) for at in range(first.num_columns)]

@@ -1,4 +1,4 @@
-"""Where a table starts, among the titles, comments and units above it."""
+"""Finds a table's names and first data row, below any titles, comments and units."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ from kerasimpute.tables.source import distinct_names
 Row = Sequence[str]
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
-_COLUMNS_SEEN = 300
+_COLUMNS_SEEN = 300  # bounds the time spent on a very wide table
+_BODY_ROWS = 40  # rows of values examined, from the bottom up, where no preamble reaches
+_MOST_HEADER_ROWS = 50  # between the names and the data; anything higher is preamble
+_LOOKAHEAD_ROWS = 20  # names this near below a row show that its numbers are only metadata
+_NAMED_SHARE = 0.8  # of the filled columns; an index or a repeated name may leave some unnamed
 
 
 class NoData(DataError):
@@ -26,7 +30,7 @@ class NoData(DataError):
 
 @dataclass(frozen=True)
 class Header:
-    """The columns' `names`, the `row` that has them, if any, and the `start` of the data."""
+    """The columns' `names`, the `row` that has them, if any, and the data's `start` row."""
 
     names: list[str]
     row: int | None
@@ -59,22 +63,10 @@ def find_header(
         rows = [
             row[1:] if row[:1] in (["#"], ["%"]) and len(row) > body.width else row for row in rows
         ]
-    row = stated - 1 if stated else None
     if stated is None:
-        above = [at for at in range(max(first - 50, top), first) if body.could_name(rows[at])]
-        row = max(above, key=lambda at: body.fit(rows[at], rows[at + 1 : first]), default=None)
-        if (
-            row is not None
-            and len(above) > 1
-            and all(body.is_doubtful(rows[at]) for at in (row, above[-1]))
-        ):
-            raise DataError(
-                f"{place} {above[-1] + 1} has numbers among its names, and may be a preamble. "
-                "If it does name the columns, give ",
-                Setting("header_row", above[-1] + 1),
-                "; if nothing does, give ",
-                Setting("header_row", 0),
-            )
+        row = _find_names_row(rows, body, top, first, place)
+    else:
+        row = stated - 1 if stated else None
     if row is None:
         note = Message(
             "no names were found, so the columns are numbered; see ", Setting("header_row")
@@ -83,29 +75,56 @@ def find_header(
             first -= 1
         start = skipped if skipped and stated == 0 else first
         return Header(distinct_names([""] * body.length), None, start, [note] * (stated is None))
-    dashes_are_gaps = any("-" in later for later in rows[first:])
-    units = [
-        at
-        for at in range(row + 1, first)
-        if body.is_units(rows[at])
-        or (re.fullmatch("-{2,}", "".join(rows[at])) and not dashes_are_gaps)
-    ]
     names = list(rows[row])
     if is_comment(names):
         names[0] = names[0].lstrip("# ") or "#"
     if len(names) == body.width - 1:  # R gives the column of row names no name
         names.insert(0, "")
-    said = [at + 1 for at in units if any(rows[at])]
-    span = (
-        f"{place} {said[0]} is"
-        if len(said) == 1
-        else said and f"{place}s {said[0]} to {said[-1]} are"
-    )
-    notes: list[Message | str] = [f"{span} taken as units or settings, not as data"] * bool(said)
+    units = _find_units_rows(rows, body, row, first)
+    notes = _units_notes([at + 1 for at in units if any(rows[at])], place)
     return Header(distinct_names(names), row, max(units, default=row) + 1, notes)
 
 
-def _kind(cell: str) -> str:
+def _find_names_row(
+    rows: Sequence[Row], body: _Body, top: int, first: int, place: str
+) -> int | None:
+    """The row from `top` to the `first` row of data that best names the columns, if any."""
+    nearby = range(max(first - _MOST_HEADER_ROWS, top), first)
+    above = [at for at in nearby if body.could_name(rows[at])]
+    if not above:
+        return None
+    row = max(above, key=lambda at: body.fit(rows[at], rows[at + 1 : first]))
+    if len(above) > 1 and body.is_doubtful(rows[row]) and body.is_doubtful(rows[above[-1]]):
+        raise DataError(
+            f"{place} {above[-1] + 1} has numbers among its names, and may be a preamble. "
+            "If it does name the columns, give ",
+            Setting("header_row", above[-1] + 1),
+            "; if nothing does, give ",
+            Setting("header_row", 0),
+        )
+    return row
+
+
+def _find_units_rows(rows: Sequence[Row], body: _Body, names_row: int, first: int) -> list[int]:
+    """The rows of units, settings or underlining between the names and the `first` row of data."""
+    dashes_are_gaps = any("-" in later for later in rows[first:])
+    return [
+        at
+        for at in range(names_row + 1, first)
+        if body.is_units(rows[at])
+        or (re.fullmatch("-{2,}", "".join(rows[at])) and not dashes_are_gaps)
+    ]
+
+
+def _units_notes(numbers: Sequence[int], place: str) -> list[Message | str]:
+    if not numbers:
+        return []
+    first, last = numbers[0], numbers[-1]
+    span = f"{place} {first} is" if first == last else f"{place}s {first} to {last} are"
+    return [f"{span} taken as units or settings, not as data"]
+
+
+def _cell_kind(cell: str) -> str:
     cell = cell[:LONGEST_TIME]
     if means_missing(cell):
         return "gap"
@@ -116,30 +135,43 @@ def _kind(cell: str) -> str:
     return "date" if looks_like_date(cell) else "number" if _NUMBER.fullmatch(cell) else "word"
 
 
-def _used(row: Row) -> int:
+def _used_width(row: Row) -> int:
+    """The number of cells up to and including the last that is not empty."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
 
 
 class _Body:
-    """What the data look like, judging by the last of the rows that have a value."""
+    """The shape of the data, inferred from the last rows that have a number or a date.
+
+    Attributes:
+        length: The usual number of cells in a row, and `width` that less any empty last ones.
+        longest: The most cells in any of those rows.
+        start: The first of the rows used, which is taken to be data.
+        values: The columns with at least as many numbers and dates as words.
+        filled: The columns with any number or date.
+        dates: The columns that mostly hold dates.
+    """
 
     def __init__(self, rows: Sequence[Row], skipped: int) -> None:
         found: list[int] = []
         for at, row in reversed(list(enumerate(rows))[skipped:]):
-            if not is_comment(row) and {"number", "date"} & set(map(_kind, row[:_COLUMNS_SEEN])):
+            if not is_comment(row) and {"number", "date"} & set(
+                map(_cell_kind, row[:_COLUMNS_SEEN])
+            ):
                 found.append(at)
-                if len(found) == 40:
+                if len(found) == _BODY_ROWS:
                     break
-        numeric = [at for at in found if at == found[0] or _kind(rows[at][0]) != "word"]
+        numeric = [at for at in found if at == found[0] or _cell_kind(rows[at][0]) != "word"]
         self.longest = max((len(rows[at]) for at in numeric), default=0)
+        # Keep the lower half, as the upper rows of a short table may be preamble.
         found = found[: len(found) // 2 + 1 if len(found) > 2 else 1]
         body, self.start = [rows[at] for at in found], min(found, default=0)
-        widths, lengths = sorted(map(_used, body)), sorted(map(len, body))
+        widths, lengths = sorted(map(_used_width, body)), sorted(map(len, body))
         self.width = widths[len(widths) // 2] if body else 0
         self.length = lengths[len(lengths) // 2] if body else 0
         self.dates, self.values, self.filled = [], [], []
         for column in range(min(self.length, _COLUMNS_SEEN)):
-            kinds = [_kind(row[column]) for row in body if column < len(row)]
+            kinds = [_cell_kind(row[column]) for row in body if column < len(row)]
             if kinds.count("number") + kinds.count("date") >= kinds.count("word"):
                 self.values.append(column)
             if "number" in kinds or "date" in kinds:
@@ -148,20 +180,24 @@ class _Body:
                 self.dates.append(column)
 
     def _counts(self, row: Row) -> tuple[int, int]:
-        kinds = [_kind(row[column]) for column in self.values if column < len(row)]
+        """How many of a row's cells in the value columns are numbers or dates, and words."""
+        kinds = [_cell_kind(row[column]) for column in self.values if column < len(row)]
         return kinds.count("number") + kinds.count("date"), kinds.count("word")
 
     def starts_at(self, rows: Sequence[Row], at: int) -> bool:
+        """Whether row `at` is data, rather than a comment, names or a preamble with numbers."""
         row, below = rows[at], rows[at + 1 : at + 9]
         if is_comment(row) or not row or is_time_name(row[0]):
             return False
         values, words = self._counts(row)
         odd = len(row) != self.length
-        if self.dates and not (len(row) > self.dates[0] and _kind(row[self.dates[0]]) == "date"):
+        if self.dates and not (
+            len(row) > self.dates[0] and _cell_kind(row[self.dates[0]]) == "date"
+        ):
             return False
         names_below = (odd or words or not self.dates) and any(
             self._is_names(later) and later not in rows[:at]
-            for later in rows[at + 1 : min(at + 20, self.start)]
+            for later in rows[at + 1 : min(at + _LOOKAHEAD_ROWS, self.start)]
         )
         if self.dates:
             return not names_below
@@ -169,10 +205,11 @@ class _Body:
         numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
         if numbered and (not row[0] or any("." in cell for later in below for cell in later)):
             return False  # pandas' names for columns that have none
-        labelled = at == 0 and 0 in self.values and _kind(row[0]) == "word"
+        labelled = at == 0 and 0 in self.values and _cell_kind(row[0]) == "word"
         return values > words and not (names_below or labelled or (odd and words))
 
     def _is_names(self, row: Row) -> bool:
+        """Whether a row is clearly names: a distinct one for each column, and no numbers."""
         values, words = self._counts(row)
         telling = words > 2 or (words == 2 and any(map(is_time_name, row)))
         return telling and not values and len(set(row)) >= self.width
@@ -182,32 +219,39 @@ class _Body:
         return values > max(words, 1) and not is_comment(row)
 
     def is_units(self, row: Row) -> bool:
+        """Whether a row between the names and the data is blank, or has units or settings."""
         values, words = self._counts(row)
         timeless = self.dates and not "".join(row[self.dates[0] :][:1])
-        return words > values or not row or bool(timeless and "word" in map(_kind, row))
+        return words > values or not row or bool(timeless and "word" in map(_cell_kind, row))
 
     def is_doubtful(self, row: Row) -> bool:
+        """Whether a row of names could also be a preamble: it has numbers, and no time's name."""
         return self._counts(row)[0] > 0 and not any(map(is_time_name, row[:_COLUMNS_SEEN]))
 
     def is_gaps(self, row: Row) -> bool:
-        return len(row) == self.length and all(_kind(cell) == "gap" for cell in row)
+        return len(row) == self.length and all(_cell_kind(cell) == "gap" for cell in row)
 
     def could_name(self, row: Row) -> bool:
+        """Whether a row is wide enough to name the columns."""
         if len(row) != self.length and (is_comment(row) or self.has_values(row)):
             return False
-        return len(row) >= max(self.width - 1, 2 * (self.width > 1)) and 2 * _used(row) > self.width
+        return (
+            len(row) >= max(self.width - 1, 2 * (self.width > 1))
+            and 2 * _used_width(row) > self.width
+        )
 
     def fit(self, row: Row, below: Sequence[Row]) -> tuple:
-        """How well a row would do as the names; of equals, the first is taken."""
+        """A sort key for candidate rows of names: the most important test first, and high wins."""
         names = {row[column] for column in self.filled if column < len(row)} - {""}
         numbers, words = self._counts(row)
         timed = any(map(is_time_name, row[:_COLUMNS_SEEN]))
-        dated = any(_kind(name) == "date" for name in names)
+        dated = any(_cell_kind(name) == "date" for name in names)
         return (
             bool(words),
-            len(names) >= 0.8 * len(self.filled) and (not numbers or (timed and not dated)),
+            len(names) >= _NAMED_SHARE * len(self.filled)
+            and (not numbers or (timed and not dated)),
             not any(self._counts(later)[0] > 1 and not is_comment(later) for later in below),
-            _used(row) <= self.longest,
+            _used_width(row) <= self.longest,
             len(names),
             timed,
             -numbers,

@@ -1,4 +1,4 @@
-"""Logs that record only changes: each reading stands until the next."""
+"""Change-only logs (report by exception), in which each reading holds until the next."""
 
 from __future__ import annotations
 
@@ -14,7 +14,16 @@ from kerasimpute.tables.inference.time.grid import POSITION
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.table import Signal, Table
 
-JUDGED_ROWS = 20_000
+JUDGED_ROWS = 20_000  # the first rows of a signal, which bound the cost of the test
+_SOON_FACTOR = 1.5  # times the lower quartile of the waits: the next sample, with none skipped
+_DEADBAND_FACTOR = 1.9  # times the smallest change: one deadband, and not two
+# The smallest changes must be common enough to show a deadband, and not only chance.
+_FEWEST_SMALL_CHANGES = 12
+_SMALL_CHANGE_SHARE = 0.15
+_MOST_REPEATS = 0.02  # per smallest change; a historian may log a value again as a heartbeat
+_RAMP_BIAS = 0.7  # the mean sign of the changes of a counter or ramp, which never repeats anyway
+_REGULAR_SHARE = 0.6  # with more of the waits short, the rows are sampled at a regular step
+_VISITS_PER_VALUE = 3  # a setpoint or a state returns to each of its values
 
 
 def stated_logs(options: ReadOptions, names: Sequence[str]) -> Collection[str] | None:
@@ -25,22 +34,29 @@ def stated_logs(options: ReadOptions, names: Sequence[str]) -> Collection[str] |
 
 
 def logs_changes(signal: Signal) -> bool:
-    """Whether readings that soon follow each other are never equal, though many would be."""
+    """Whether a signal is logged only when it changes.
+
+    A sampled signal that often changes by one unit would also often repeat its value. A
+    change-only log almost never does.
+    """
     jumps, moves = signal.jumps()[:JUDGED_ROWS], np.diff(signal.values[: JUDGED_ROWS + 1])
     known = (jumps > 0) & ~np.isnan(moves)
     jumps, moves = jumps[known], moves[known]
     if not moves.any():
         return False
-    soon = jumps < 1.5 * np.quantile(jumps, 0.25, method="lower")
-    # The least change is as common after a long wait, which it would not be after an outage.
-    least = (moves != 0) & (np.abs(moves) < 1.9 * np.abs(moves[moves != 0]).min())
-    if all(least[at].sum() >= max(12, 0.15 * at.sum()) for at in (soon, ~soon)):
-        ramp = abs(np.sign(moves[least]).mean()) > 0.7 and soon.mean() > 0.6
-        return not ramp and np.sum(moves[soon] == 0) <= 0.02 * least[soon].sum()
-    # A setting or a state comes back to the same few values, at uneven times.
-    _, counts = np.unique(signal.values[:JUDGED_ROWS], return_counts=True)
-    few = len(counts) <= len(moves) / 3 or bool(signal.labels)
-    return bool(few and moves.all() and soon.mean() < 0.6)
+    soon = jumps < _SOON_FACTOR * np.quantile(jumps, 0.25, method="lower")
+    small = (moves != 0) & (np.abs(moves) < _DEADBAND_FACTOR * np.abs(moves[moves != 0]).min())
+    # With a deadband, small changes follow long waits too. After an outage they would be rare.
+    if all(
+        small[waits].sum() >= max(_FEWEST_SMALL_CHANGES, _SMALL_CHANGE_SHARE * waits.sum())
+        for waits in (soon, ~soon)
+    ):
+        ramp = abs(np.sign(moves[small]).mean()) > _RAMP_BIAS and soon.mean() > _REGULAR_SHARE
+        return not ramp and np.sum(moves[soon] == 0) <= _MOST_REPEATS * small[soon].sum()
+    # A setpoint or a state comes back to the same few values, at uneven times.
+    distinct = len(np.unique(signal.values[:JUDGED_ROWS]))
+    few = distinct <= len(moves) / _VISITS_PER_VALUE or bool(signal.labels)
+    return bool(few and moves.all() and soon.mean() < _REGULAR_SHARE)
 
 
 def note_on(names: Sequence[str]) -> Message:
@@ -52,7 +68,7 @@ def note_on(names: Sequence[str]) -> Message:
 
 
 class HeldTable(Table):
-    """A wide table whose absent rows repeat the row before them, in these columns."""
+    """A wide table in which the named columns are forward-filled into the absent rows."""
 
     def __init__(self, inner: Table, names: Collection[str]) -> None:
         self.wraps(inner)

@@ -19,11 +19,14 @@ from kerasimpute.tables.inference.time.series import SERIES_NAME
 from kerasimpute.tables.options import ReadOptions, find_columns, left_out, split_names
 from kerasimpute.tables.source import Chunk, Source, as_text
 
-_VALUES = (
-    "(float)?value|val",
-    r"(.* )?value( .*)?|reading|measurement|result|observation|(mess)?wert|valor|valeur|waarde",
-    "state",
+# Patterns of column names, matched against `roles.words_of(name)`.
+_VALUE = "(float)?value|val"
+_VALUE_IF_NUMERIC = (
+    r"(.* )?value( .*)?|reading|measurement|result|observation|(mess)?wert|valor|valeur|waarde"
 )
+_STATE = "state"  # Home Assistant's name for the value
+_FLAG = r"(.* )?(quality|status|(data)?integrity)( .*)?"
+_ID = r"(.* )?(id|code|cd|tag(id)?|channel|sensor|table)"
 _SUFFIX = "( (name|id|code|cd|path))?"
 _TAG = (
     r"(.* )?(tag(name|id|path)?|variable|parameter|param|field|entity|metric|signal|channel"
@@ -31,13 +34,18 @@ _TAG = (
 )
 _PERHAPS_TAG = rf"(.* )?(sensor|point|item|key|measurement|measure|type){_SUFFIX}|name|description"
 
+_NUMERIC_SHARE = 0.3  # low, as a value column may have many gaps, or states' words, among numbers
+
 
 @dataclass(frozen=True)
 class Form:
-    """The columns of a table in long form. It is not `sure` if only the times can tell.
+    """The columns of a table in long form.
 
-    The first of the `tags` says what is measured, and any others where. `flags` are never copied.
-    The value is `alone` if no other column has numbers.
+    Attributes:
+        tags: The columns that say what a row measures.
+        flags: The columns of quality flags, which are never copied to added rows.
+        sure: Whether the tag was stated or plainly named, rather than guessed.
+        alone: Whether the value is the only column of numbers.
     """
 
     times: list[TimeColumns]
@@ -51,66 +59,125 @@ class Form:
 
 
 def find_form(source: Source, options: ReadOptions, model_columns: Sequence[str]) -> Form | None:
-    """By the columns' names and first cells, unless `tag` and `value` name the columns."""
-    names, words = source.names, [roles.words_of(name) for name in source.names]
+    """The tag and value columns, or None for a wide table.
+
+    Those that the options do not name are inferred from the names and the first rows.
+    """
+    names = source.names
     if options.tag == ("none",) and "none" not in names:
         return None
     tags = find_columns(options.tag, names, "tag")
     values = find_columns(filter(None, [options.value]), names, "value")
-
-    def called(pattern: str, columns: Sequence[int] = range(len(names))) -> list[int]:
-        return [at for at in columns if re.fullmatch(pattern, words[at])]
-
     stated = bool(tags or values)
-    if not (stated or called("|".join([_TAG, *_VALUES]))) or set(model_columns) & set(names):
+    any_name = "|".join([_TAG, _VALUE, _VALUE_IF_NUMERIC, _STATE])
+    suggested = any(re.fullmatch(any_name, roles.words_of(name)) for name in names)
+    if not (stated or suggested) or set(model_columns) & set(names):
         return None
     if not (sample := next(source.chunks(), None)):
         return None
-    repeating = replace(options, series=options.series or "none")  # each time may stand many times
+    repeating = replace(options, series=options.series or "none")  # lets each time repeat
     times = find_times(source, sample, repeating, [names[at] for at in tags + values])
-    taken = {*series_columns(source, options), *(at for time in times for at in time.parts)}
-    out = left_out(options, names)
-    free = [at for at, name in enumerate(names) if at not in taken and name not in out]
-    plain = roles.plainly_carried(source, sample, free)
-    flags = {at for at, why in plain.items() if why is roles.Role.FLAG}
-    flags |= {*called(r"(.* )?(quality|status|(data)?integrity)( .*)?", free)} - {*tags, *values}
-    flags |= {at for at, name in enumerate(names) if options.kinds.get(name) == "flag"}
-    free = [at for at in free if at not in flags and plain.get(at) is not roles.Role.NO_NUMBER]
-    cells = {at: as_text(sample.column(at)[:2000]) for at in free}
-    numbers = {at: parse_numbers(cells[at], source.decimal)[0] for at in free}
-    numeric = [at for at in free if np.isfinite(numbers[at]).mean() > 0.3 and at not in tags]
-    ids = called(r"(.* )?(id|code|cd|tag(id)?|channel|sensor|table)", numeric)
-    ids = [at for at in ids if not (numbers[at] % 1 > 0).any()]
-    numeric = [at for at in numeric if at not in ids]
-    texts = [at for at in free if at not in numeric and cells[at][0].as_py()]
-
-    values += called(_VALUES[0], free) + called(_VALUES[1], numeric)
-    sure = tags or [at for at in called(_TAG, texts) if at not in values[:1]]
-    if sure and not values:
-        values = numeric if len(numeric) == 1 else []
-        values = called(_VALUES[2], free) * bool(called("entity id", sure) or not numeric) or values
-    texts = [at for at in texts if at not in values[:1] and at not in tags]
-    varied = [at for at in texts if 1 < len(cells[at].unique()) <= len(cells[at]) / 2]
-    sites = [at for at in called(SERIES_NAME, texts) if not called(_PERHAPS_TAG, [at])]
-    perhaps = called(_PERHAPS_TAG, texts) or [at for at in varied if not sites]
-    alone = set(numeric) <= set(values[:1])
+    columns = _Columns(source, sample, options, times, tags, values)
+    value, sure, perhaps = columns.value, columns.sure_tags, columns.possible_tags()
+    alone = set(columns.numeric) <= {value}
     if not (sure or stated) and (options.series or not alone):
         return None
-    if not (times and values and (sure or perhaps)):
+    if not times or value is None or not (sure or perhaps):
         if stated:
             raise DataError(
                 f"long form needs a time, a tag and a value among {listed(names)}; name them with ",
                 *(Setting("time"), ", ", Setting("tag"), " and ", Setting("value")),
             )
         return None
-    about_value = [*options.columns, *options.kinds, *options.hold]
-    about_value += [*options.circular, *options.bounds]
-    about_value += [entry.rpartition("=")[0] for entry in (*options.missing, *options.real)]
-    if not stated and names[values[0]] in split_names(about_value, names):
+    if not stated and names[value] in _named_as_readings(options, names):
         return None
     if not tags:
-        # InfluxDB puts all that tells its series apart after the value.
-        more = [at for at in texts if at > values[0]] if names[values[0]] == "_value" else sites
-        more = [at for at in more if len(cells[at].unique()) <= len(cells[at]) / 2]
-        tags = list(dict.fromkeys([*(sure or perhaps)[:1], *more]))
-    return Form(times, tags, values[0], flags, sample, bool(sure or stated), alone)
+        tags = list(dict.fromkeys([(sure or perhaps)[0], *columns.further_tags(value)]))
+    return Form(times, tags, value, columns.flags, sample, bool(sure or stated), alone)
+
+
+def _named_as_readings(options: ReadOptions, names: Sequence[str]) -> list[str]:
+    """The columns that the options treat as readings, which shows that the table is wide."""
+    entries = [*options.columns, *options.kinds, *options.hold, *options.circular, *options.bounds]
+    entries += [entry.rpartition("=")[0] for entry in (*options.missing, *options.real)]
+    return split_names(entries, names)
+
+
+class _Columns:
+    """Sorts the columns besides the time and series, given any stated `tags` and `values`.
+
+    Attributes:
+        flags: The columns of quality flags.
+        numeric: The columns of numbers, other than ids.
+        value: The value column, if one is found.
+        sure_tags: The columns that are stated or plainly named as tags.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        sample: Chunk,
+        options: ReadOptions,
+        times: list[TimeColumns],
+        tags: list[int],
+        values: list[int],
+    ) -> None:
+        names = self._names = source.names
+        self._words = [roles.words_of(name) for name in names]
+        keys = {*series_columns(source, options), *(at for time in times for at in time.parts)}
+        out = left_out(options, names)
+        free = [at for at, name in enumerate(names) if at not in keys and name not in out]
+        carried = roles.plainly_carried(source, sample, free)
+        self.flags = {at for at, why in carried.items() if why is roles.Role.FLAG}
+        self.flags |= set(self._called(_FLAG, free)) - {*tags, *values}
+        self.flags |= {at for at, name in enumerate(names) if options.kinds.get(name) == "flag"}
+        unreadable = {at for at, why in carried.items() if why is roles.Role.NO_NUMBER}
+        free = [at for at in free if at not in self.flags and at not in unreadable]
+
+        self._cells = {at: as_text(sample.column(at)[: roles.SAMPLE_ROWS]) for at in free}
+        self.numeric = self._numeric([at for at in free if at not in tags], source.decimal)
+        texts = [at for at in free if at not in self.numeric and self._cells[at][0].as_py()]
+
+        values = values + self._called(_VALUE, free) + self._called(_VALUE_IF_NUMERIC, self.numeric)
+        self.sure_tags = tags or [at for at in self._called(_TAG, texts) if at not in values[:1]]
+        if self.sure_tags and not values:
+            values = self._unnamed_values(free)
+        self.value = values[0] if values else None
+        self._texts = [at for at in texts if at != self.value and at not in tags]
+
+    def possible_tags(self) -> list[int]:
+        """Columns whose names may mean a tag; failing those and sites, any that repeats."""
+        named = self._called(_PERHAPS_TAG, self._texts)
+        if named or self._sites():
+            return named
+        return [at for at in self._texts if self._repeats(at) and len(self._cells[at].unique()) > 1]
+
+    def further_tags(self, value: int) -> list[int]:
+        """Columns that may tell apart signals of one tag, such as their sites."""
+        if self._names[value] == "_value":  # InfluxDB puts all such columns after the value
+            return [at for at in self._texts if at > value and self._repeats(at)]
+        return [at for at in self._sites() if self._repeats(at)]
+
+    def _numeric(self, columns: list[int], decimal: str | None) -> list[int]:
+        numbers = {at: parse_numbers(self._cells[at], decimal)[0] for at in columns}
+        numeric = [at for at in columns if np.isfinite(numbers[at]).mean() > _NUMERIC_SHARE]
+        ids = [at for at in self._called(_ID, numeric) if not (numbers[at] % 1 > 0).any()]
+        return [at for at in numeric if at not in ids]
+
+    def _unnamed_values(self, free: list[int]) -> list[int]:
+        """With no usual name for the value: Home Assistant's `state`, or the only numbers."""
+        states = self._called(_STATE, free)
+        if states and (self._called("entity id", self.sure_tags) or not self.numeric):
+            return states
+        return self.numeric if len(self.numeric) == 1 else []
+
+    def _sites(self) -> list[int]:
+        named = self._called(SERIES_NAME, self._texts)
+        return [at for at in named if not self._called(_PERHAPS_TAG, [at])]
+
+    def _repeats(self, column: int) -> bool:
+        """Whether a column's values occur at least twice each, on average."""
+        return len(self._cells[column].unique()) <= len(self._cells[column]) / 2
+
+    def _called(self, pattern: str, columns: Sequence[int]) -> list[int]:
+        return [at for at in columns if re.fullmatch(pattern, self._words[at])]

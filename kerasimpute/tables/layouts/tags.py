@@ -39,16 +39,17 @@ from kerasimpute.tables.source import (
 )
 from kerasimpute.tables.table import Signal
 
-_MOST_STATES = 16
+_SAMPLE_ROWS = 200_000  # of a tag, against which its missing codes are judged
+_MOST_REPEATS = 0.1  # the share of a tag's times that may repeat by chance in a log of events
 
 
 class NotLong(Exception):
-    """There is one tag, it only remarks on the rows of one series, or the tags are series."""
+    """The table is better read as wide: it has one tag, or its tags are remarks or series."""
 
 
 @dataclass(kw_only=True)
 class Tag(Signal):
-    """One tag's signal, with its `rows` in the table, of which the `kept` are never written."""
+    """One tag's signal, its `rows` in the table, and which of them are `kept` unwritten."""
 
     rows: np.ndarray
     kept: np.ndarray
@@ -70,27 +71,29 @@ class TagLog:
     ) -> None:
         self._source, self.form, self._time = source, form, form.times[0]
         self.series = series_columns(source, options)
-        # Home Assistant logs only changes, and calls any state that it lacks `unknown`.
-        is_home = any(roles.words_of(source.names[at]) == "last changed" for at in self._time.parts)
-        unknown = ["unknown"] * (is_home and "unknown" not in options.real)
+        # Home Assistant exports only changes, and writes `unknown` for a missing value.
+        home_assistant = any(
+            roles.words_of(source.names[at]) == "last changed" for at in self._time.parts
+        )
+        unknown = ["unknown"] * (home_assistant and "unknown" not in options.real)
         self._options = replace(options, missing=(*options.missing, *unknown))
         while self._read(model_columns):
             pass
         if not self.tags:
             lack = f"the model's tags ({listed(model_columns)})" if model_columns else "readings"
             raise DataError(f"the table lacks {lack}; its tags are {listed(self._names)}")
-        if len(self._names) == 1 and not (is_home or model_columns or options.tag):
+        if len(self._names) == 1 and not (home_assistant or model_columns or options.tag):
             raise NotLong
         logs = stated_logs(options, self._names)
         for tag in self.tags:
-            tag.held = is_home or logs_changes(tag) if logs is None else tag.name in logs
+            tag.held = home_assistant or logs_changes(tag) if logs is None else tag.name in logs
         if logs is None and (held := [tag.name for tag in self.tags if tag.held]):
             self.notes.append(note_on(held))
 
-    def _read(self, model_columns: Sequence[str]) -> bool:
-        """Read the tags. True if a further column tells them apart, so that it must be redone."""
-        source, form, options, time = self._source, self.form, self._options, self._time
-        reader = self.reader = KeyReader(source, form.sample, time, options)
+    def _read_rows(self, model_columns: Sequence[str]) -> pa.Array:
+        """Read every row's keys, and return the value column. Raises `NotLong` if it is wide."""
+        source, form, time = self._source, self.form, self._time
+        reader = self.reader = KeyReader(source, form.sample, time, self._options)
         reader.series_columns, reader.ids = self.series + form.tags, {}
         parsed = in_parallel(
             lambda chunk: (chunk, time.read(chunk), chunk.column(form.value)), source.chunks()
@@ -99,12 +102,21 @@ class TagLog:
         keys = self.keys = np.concatenate([keys for keys, _ in parts])
         cells = pa.concat_arrays([cells for _, cells in parts])
         del parts
-        if form.as_series and (len(reader.ids) > MAX_COLUMNS or not _share_a_clock(keys)):
+        if form.as_series and (len(reader.ids) > MAX_COLUMNS or not _overlap_in_time(keys)):
             raise NotLong
-        if not form.sure:
+        if (
+            not form.sure
+        ):  # one row a time, at a regular step, is one series with a column of remarks
             jumps = np.abs(np.diff(np.sort(keys[keys[:, SERIES] >= 0, INSTANT])))
             if jumps.all() and infer_step(jumps, time, None) and not model_columns:
                 raise NotLong
+        return cells
+
+    def _read(self, model_columns: Sequence[str]) -> bool:
+        """Read the tags. True if another tag column was found, so they must be read again."""
+        cells = self._read_rows(model_columns)
+        source, form, options, time = self._source, self.form, self._options, self._time
+        keys = self.keys
         tag_of, series_of = self._name_tags()
         known = list(dict.fromkeys([*self._names, *model_columns]))
         find_columns([*options.ignore, *options.kinds], known + source.names, "ignore")
@@ -131,10 +143,10 @@ class TagLog:
                 self.tags.append(tag)
             else:
                 self.ignored[name] = Role.TEXT
-        return any(map(self._has_repeats, self.tags))
+        return any(map(self._split_repeats, self.tags))
 
     def _name_tags(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each id's tag and series. A tag is named by the columns that it takes to tell it."""
+        """Each id's tag number and series number. Tags are named by the columns that differ."""
         ids = [id if isinstance(id, tuple) else (id,) for id in self.reader.ids]
         first = len(self.series)
         tags = [["" if cell is None else str(cell) for cell in id[first:]] for id in ids]
@@ -159,29 +171,33 @@ class TagLog:
         tag_of = [places.get(name, len(places)) for name in [*named, ""]]
         return np.array(tag_of, np.int16), np.array(series_of)
 
-    def _has_repeats(self, tag: Tag) -> bool:
-        """Stop at two readings of one time, unless a column tells them apart or they are events."""
+    def _split_repeats(self, tag: Tag) -> bool:
+        """Handle a tag with two values at one time. True if `form` gained a tag column for it.
+
+        If no column tells the rows apart, this raises, unless they are occasional events.
+        """
         jumps, moves = tag.jumps(), np.diff(tag.values)
         twice = np.flatnonzero((jumps == 0) & (moves != 0) & ~np.isnan(moves))
         if not len(twice):
             return False
+        frequent = len(twice) / len(jumps) > _MOST_REPEATS
         rows = tag.rows[twice[0] : twice[0] + 2].tolist()
         names, _ = telling_columns(self.reader, self.keys, rows)
         found = find_columns([names], self._source.names, "tag") if names else []
         more = set(found) - {*self.reader.series_columns, *self.form.flags, self.form.value}
-        if more and not self._options.tag and len(twice) > len(jumps) / 10:
+        if more and not self._options.tag and frequent:
             self.form = replace(self.form, tags=[*self.form.tags, *sorted(more)])
             return True
-        if infer_step(jumps[jumps > 0], self._time, None) or len(twice) > len(jumps) / 10:
+        if infer_step(jumps[jumps > 0], self._time, None) or frequent:
             values = np.full((len(self.keys), 1), np.nan)
             values[tag.rows, 0] = tag.values
-            Survey(self.keys, self.reader, values.__getitem__)
+            Survey(self.keys, self.reader, values.__getitem__)  # raises, naming the two rows
         return False
 
     def _tag(
         self, at: int, cells: pa.Array, keys: np.ndarray, rows: np.ndarray, context: bool
     ) -> Tag | None:
-        """None for a tag of free text."""
+        """Decode the cells of tag number `at`, or give None if they are free text."""
         name, profile = self._wide.names[at], ColumnProfile(self._wide, [at], self._declared)
         chunk = ArrowChunk([cells] * (at + 1), keys[PLACE])
         raw = profile.read(chunk, None, np.ones(len(cells), bool))
@@ -189,10 +205,11 @@ class TagLog:
         if roles.holds_words(profile, 0) or name in self._options.labels:
             words = [*self._options.labels.get(name, ()), *sorted(roles.labels_of(profile, 0))]
             labels = tuple(dict.fromkeys(words))
-        is_text = not labels and profile.strays[0] > max(profile.numbers[0], _MOST_STATES)
-        if len(labels) > _MOST_STATES or (is_text and len(profile.words[0].counts) > 3):
+        is_text = not labels and profile.strays[0] > max(profile.numbers[0], roles.MOST_STATES)
+        many_words = len(profile.words[0].counts) > roles.MOST_STRAY_WORDS
+        if len(labels) > roles.MOST_STATES or (is_text and many_words):
             return None
-        sample = raw[:: len(raw) // 200_000 + 1]
+        sample = raw[:: len(raw) // _SAMPLE_ROWS + 1]
         decoder = Decoder(profile, [0], sample, {0: labels} if labels else {}, [0] * context)
         self.notes += decoder.notes
         kept = np.isin(raw[:, 0].view(np.int64), decoder.kept.get(0, []))
@@ -204,8 +221,8 @@ class TagLog:
         )
 
 
-def _share_a_clock(keys: np.ndarray) -> bool:
-    """Whether the ids run side by side, and not one after another."""
+def _overlap_in_time(keys: np.ndarray) -> bool:
+    """Whether the ids were logged over the same period, and not one after another."""
     times = pd.Series(keys[:, INSTANT]).groupby(keys[:, SERIES]).agg(["min", "max"]).loc[0:]
     span = times["max"].max() - times["min"].min()
     return (times["max"] - times["min"]).median() > span / 2

@@ -1,4 +1,4 @@
-"""A workbook's zip of XML parts. openpyxl's own loader is not used, as it drops what it lacks."""
+"""A workbook as a zip of XML parts. openpyxl's loader would drop the features it lacks."""
 
 from __future__ import annotations
 
@@ -19,8 +19,12 @@ from openpyxl.utils import column_index_from_string
 from kerasimpute.errors import DataError
 
 Element: TypeAlias = etree._Element
-MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
-MAX_BYTES, MAX_RATIO, _ALWAYS_ALLOWED = 10**9, 100, 10**7
+MAX_ROWS = 1_048_576  # Excel's limit
+MAX_COLUMNS = 16_384  # Excel's limit
+# Guards against zip bombs.
+MAX_BYTES = 10**9  # unpacked, in all
+MAX_RATIO = 100  # of a part's size to its packed size
+_ALWAYS_ALLOWED = 10**7  # bytes in parts over that ratio, as small ones may be very repetitive
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _NAMESPACE = rb' xmlns[:\w]*="[^"]*"'
 _BAD_ZIP = BadZipFile, zlib.error, EOFError, RuntimeError, OSError
@@ -64,7 +68,7 @@ class Package:
 
 
 class Sheet:
-    """A sheet's XML, of which only the rows in hand are in memory."""
+    """A sheet's XML, streamed so that only the current row is in memory."""
 
     def __init__(self, package: Package, part: str) -> None:
         self._events = package.stream(part, "{*}row")
@@ -82,7 +86,7 @@ class Sheet:
         self.root.find("{*}sheetData").clear()
 
     def around(self, rows: list[bytes]) -> bytes:
-        """The sheet with these rows for its own, once those have been gone through."""
+        """The sheet's XML with these rows in place of its own. Call it after `rows` has ended."""
         self.root.find("{*}sheetData").append(mark := etree.Comment("the rows go here"))
         head, tail = as_bytes(self.root).split(as_bytes(mark), 1)
         # A row that is serialized alone repeats the namespaces that the sheet declares.
@@ -113,6 +117,7 @@ def as_bytes(element: Element, whole: bool = False) -> bytes:
 
 @contextmanager
 def refusing_damage() -> Iterator[None]:
+    """Turn the errors that a damaged zip or XML part causes into a `DataError`."""
     try:
         yield
     except DataError:

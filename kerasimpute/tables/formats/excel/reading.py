@@ -21,12 +21,16 @@ from kerasimpute.tables.formats.excel.values import NUMBER, Values
 from kerasimpute.tables.formats.excel.writing import SheetLayout, Writer
 from kerasimpute.tables.inference.cells.codes import FORMULA, Declared
 from kerasimpute.tables.inference.cells.numbers import find_decimal_mark, parse_number
-from kerasimpute.tables.inference.header import find_header
+from kerasimpute.tables.inference.header import Header, find_header
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import MAX_COLUMNS, ArrowChunk, Opener, Source, distinct_names
 from kerasimpute.tables.table import Edits
 
-_TOP_ROWS = _LONGEST_BLANK = 1000
+_TOP_ROWS = 1000  # searched for the header: enough to get past a long preamble
+_LONGEST_BLANK = 1000  # a longer run of blank rows only separates cells, and is not a gap
+_DECIMAL_ROWS = 200  # of text cells, which vote on the decimal mark
+_FORMULA_SHARE = 0.8  # a column with more formulas is computed, though a few cells be typed over
+_TABLE_SHARE = 0.25  # of the fullest column's cells; a sparser one that stands apart is a note
 
 
 class WorkbookSource(Source):
@@ -35,55 +39,33 @@ class WorkbookSource(Source):
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         with opened() as file, refusing_damage():
             package = Package(file.read())
-            values, titles = Values(package), [*package.sheets]
-            chosen = [title for title in titles if title == options.sheet] or titles
-            sheets = [_Cells(package, values, title, bool(options.columns)) for title in chosen]
-            sheets.sort(key=lambda sheet: -len(np.unique(sheet.facts[0, sheet.facts[3] == 0])))
-            if options.sheet not in (None, *titles):
-                said = f"there is no sheet {options.sheet!r} among {listed(titles)}; try "
-                raise DataError(said, Setting("sheet", sheets[0].title))
-            errors = [DataError("the workbook has no sheet of cells")]
-            for cells in sheets:
-                try:
-                    header = find_header(
-                        cells.top(options.skip_rows or options.header_row or 0), options, "row"
-                    )
-                    break
-                except DataError as error:
-                    errors.insert(-1, error)
-            else:
-                raise errors[0]
+            values = Values(package)
+            sheets = _candidate_sheets(package, values, options)
+            cells, header = _first_with_table(sheets, options)
         notes: list[Message | str] = [*header.notes, *cells.notes]
         if len(sheets) > 1:
-            said = f"of {len(titles)} sheets, {cells.title!r} is filled; "
+            said = f"of {len(package.sheets)} sheets, {cells.title!r} is filled; "
             notes.append(Message(said, Setting("sheet"), " names another"))
         super().__init__(f"Excel workbook, sheet {cells.title!r}", header.names, notes=notes)
         self._cells = cells
         rows, columns, forms, formulas = cells.facts
         body = rows >= cells.places[header.start]
         is_number = np.array([kind == NUMBER for kind, _ in cells.forms])[forms]
-        typed = np.flatnonzero(body & ~is_number)[: 200 * cells.width]
-        texts = zip(rows[typed].tolist(), cells.texts.take(typed).to_pylist(), strict=True)
-        self.decimal = options.decimal or find_decimal_mark(texts) or "."
-        if self.decimal != ".":
-            marked = pc.replace_substring(cells.texts, ".", self.decimal)
-            cells.texts = pc.if_else(is_number & ~_has(cells.texts, ":"), marked, cells.texts)
+        self._set_decimal(body, is_number, options.decimal)
+
         seen = pd.DataFrame({"form": forms, "formula": formulas}, columns)[body]
         shares = seen.groupby(level=0)["formula"].mean()
-        self.labels = {column - 1 for column in shares.index[shares > 0.8]}
-        self.label_role = "formulas"  # their stored results were worked out from the gaps
+        self.labels = {column - 1 for column in shares.index[shares > _FORMULA_SHARE]}
+        self.label_role = "formulas"  # no readings: their cached results were computed from gaps
         self._keep_formulas(np.flatnonzero(body & (formulas > 0)), Declared(options, self.names))
-        # Formulas below the last reading, in columns of readings, are totals.
-        held = body & (is_number | _has(cells.texts, r"^[-+<]?\d|^TRUE$|^FALSE$"))
-        below = rows > rows[held & (formulas == 0)].max(initial=0)
-        totals = rows[body & below & (formulas > 0) & ~np.isin(columns - 1, [*self.labels])]
-        places = cells.places[header.start :]
-        self._places = places[places < totals.min(initial=places[-1] + 1)]
-        usual = seen[held[body]].groupby(level=0)["form"].value_counts().groupby(level=0).idxmax()
-        looks = {column: cells.forms[form] for column, form in usual}
+
+        readings = body & (is_number | _has(cells.texts, r"^[-+<]?\d|^TRUE$|^FALSE$"))
+        self._places = self._above_totals(cells.places[header.start :], body, readings)
+        counts = seen[readings[body]].groupby(level=0)["form"].value_counts()
+        styles = {column: cells.forms[form] for column, form in counts.groupby(level=0).idxmax()}
         names_row = None if header.row is None else int(cells.places[header.row])
         layout = SheetLayout(
-            cells.title, names_row, self._places, cells.last_row, cells.used, looks
+            cells.title, names_row, self._places, cells.last_row, cells.used, styles
         )
         with refusing_damage():
             self._writer = Writer(package, values, layout)
@@ -99,8 +81,29 @@ class WorkbookSource(Source):
     def write(self, edits: Edits, out: BinaryIO) -> None:
         self._writer.write(edits, out)
 
+    def _set_decimal(self, body: np.ndarray, is_number: np.ndarray, stated: str | None) -> None:
+        """Find the decimal mark of numbers kept as text, and give the true numbers the same."""
+        cells = self._cells
+        typed = np.flatnonzero(body & ~is_number)[: _DECIMAL_ROWS * cells.width]
+        texts = zip(
+            cells.facts[0, typed].tolist(), cells.texts.take(typed).to_pylist(), strict=True
+        )
+        self.decimal = stated or find_decimal_mark(texts) or "."
+        if self.decimal != ".":
+            marked = pc.replace_substring(cells.texts, ".", self.decimal)
+            cells.texts = pc.if_else(is_number & ~_has(cells.texts, ":"), marked, cells.texts)
+
+    def _above_totals(
+        self, places: np.ndarray, body: np.ndarray, readings: np.ndarray
+    ) -> np.ndarray:
+        """The rows above any totals: formulas below the last reading, in a column of readings."""
+        rows, columns, _, formulas = self._cells.facts
+        below = rows > rows[readings & (formulas == 0)].max(initial=0)
+        totals = rows[body & below & (formulas > 0) & ~np.isin(columns - 1, [*self.labels])]
+        return places[places < totals.min(initial=places[-1] + 1)]
+
     def _keep_formulas(self, formulas: np.ndarray, declared: Declared) -> None:
-        """A formula whose result is absent, an error or a gap's code is still no gap."""
+        """Protect formulas whose result is absent, an error or a missing code from being filled."""
         cells, kept = self._cells, np.zeros(len(self._cells.texts), bool)
         for at, text in zip(formulas, cells.texts.take(formulas).to_pylist(), strict=True):
             number = parse_number(text, self.decimal)
@@ -148,7 +151,7 @@ class _Cells:
         # Past an empty column, cells are part of the table only if they run down beside it.
         counts = np.bincount(columns, minlength=2)
         self.used, self.last_row = np.flatnonzero(counts), int(rows.max(initial=0))
-        full = np.flatnonzero(4 * counts >= counts.max())[-1]
+        full = np.flatnonzero(counts >= _TABLE_SHARE * counts.max())[-1]
         self.width = int(full + np.argmin(np.append(counts[full:], 0)) - 1)
         if whole:
             self.width = int(self.used[self.used <= MAX_COLUMNS].max(initial=self.width))
@@ -156,6 +159,7 @@ class _Cells:
             first = get_column_letter(columns[~inside].min())
             self.notes = [f"the cells from column {first} on stand apart, and are left as they are"]
         self.facts, self.texts = every[:, inside], self.texts.filter(inside)
+        # Number every row down to the last, blank ones too, but skip very long blank runs.
         held = np.unique(self.facts[0])
         rises = np.diff(held, prepend=0)
         rises[rises > _LONGEST_BLANK] = 1
@@ -172,6 +176,30 @@ class _Cells:
         which = np.full((max(width, self.width), len(places)), -1)
         which[columns - 1, np.searchsorted(places, rows)] = np.arange(start, stop)
         return [self.texts.take(pa.array(at, mask=at < 0)).fill_null("") for at in which[:width]]
+
+
+def _candidate_sheets(package: Package, values: Values, options: ReadOptions) -> list[_Cells]:
+    """The sheet that the options name, or else all, with the most rows of constants first."""
+    titles = [*package.sheets]
+    chosen = [title for title in titles if title == options.sheet] or titles
+    sheets = [_Cells(package, values, title, bool(options.columns)) for title in chosen]
+    sheets.sort(key=lambda sheet: -len(np.unique(sheet.facts[0, sheet.facts[3] == 0])))
+    if options.sheet not in (None, *titles):
+        said = f"there is no sheet {options.sheet!r} among {listed(titles)}; try "
+        raise DataError(said, Setting("sheet", sheets[0].title))
+    return sheets
+
+
+def _first_with_table(sheets: list[_Cells], options: ReadOptions) -> tuple[_Cells, Header]:
+    """The first sheet that has a table, and its header. If none has, raise the first's error."""
+    errors = []
+    for cells in sheets:
+        try:
+            top = cells.top(options.skip_rows or options.header_row or 0)
+            return cells, find_header(top, options, "row")
+        except DataError as error:
+            errors.append(error)
+    raise errors[0] if errors else DataError("the workbook has no sheet of cells")
 
 
 def _has(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What refers to a sheet's rows follows them when rows are added, as it does in Excel."""
+"""Updates references to a sheet's rows when rows are inserted, as Excel does."""
 
 from __future__ import annotations
 
@@ -28,10 +28,11 @@ class Shift:
         self.title, self.after, self.moved = title, after, False
 
     def row(self, number: int) -> int:
+        """A row's number after the insertions."""
         return number + bisect_left(self.after, number)
 
     def formula(self, text: str, own: bool) -> str:
-        """A formula or a list of areas; in an `own` one, a bare reference is to the sheet."""
+        """Shift the references in a formula. `own` says that it is on the changed sheet."""
 
         def follow(match: re.Match[str]) -> str:
             if not match["area"] or not (self._is(match["sheet"]) if match["sheet"] else own):
@@ -43,7 +44,7 @@ class Shift:
         return _REFERENCE.sub(follow, text)
 
     def cannot_follow(self, formula: Element, own: bool, titles: list[str]) -> bool:
-        """Whether a formula spells its reference, spans sheets, or is an array that is cut."""
+        """Whether a formula cannot be shifted: `INDIRECT`, a 3-D reference, or a split array."""
         text = formula.text or ""
         for match in _REFERENCE.finditer(text):
             ends = _unquoted(match["sheet"] or "").split(":")
@@ -58,7 +59,7 @@ class Shift:
         return "INDIRECT(" in text.upper()
 
     def part(self, root: Element, own: bool) -> None:
-        """Follow in a part's formulas and ranges; in the sheet's `own`, in its anchors too."""
+        """Shift an XML part's formulas and ranges, and its anchors if it is the sheet's `own`."""
         for element in root.iter("{*}*"):
             name = element.tag.rpartition("}")[2]
             here = self._is(element.get("sheet", "")) if name == "worksheetSource" else own
@@ -90,7 +91,7 @@ class Shift:
 
 
 def unshare(formula: Element, shared: dict[str, Translator]) -> None:
-    """Spell out a formula that is stored as a copy of another: moved apart, they may differ."""
+    """Give a shared formula its own text, as the copies may differ once rows are inserted."""
     if formula.get("t") == "shared":
         key, cell = formula.get("si"), formula.getparent().get("r")
         if formula.text:

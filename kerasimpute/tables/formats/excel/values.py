@@ -14,6 +14,8 @@ from kerasimpute.tables.formats.excel.package import Element, Package, child
 NUMBER = "n"
 _EAST_ASIAN_DATES = dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy")
 
+_LAST_DAY = 2_900_000  # in the 9800s; much later days overflow `datetime`
+
 
 class Values:
     """A workbook's shared strings, date styles and epoch, which give its cells their meaning."""
@@ -42,13 +44,14 @@ class Values:
             if text and kind in ("s", "b"):
                 return (self._strings if kind == "s" else ("FALSE", "TRUE"))[int(text)]
             return text.strip()
-        if style in self._dates and 0 <= (days := float(text)) < 2_900_000:
+        if style in self._dates and 0 <= (days := float(text)) < _LAST_DAY:
             if days > 1 and not self._dates[style]:
                 return from_excel(days, self._epoch).isoformat(" ")
             minutes, millis = divmod(round(days * 86_400_000), 60_000)
             return f"{minutes // 60:02}:{minutes % 60:02}:{millis / 1000:06.3f}".removesuffix(
                 ".000"
             )
+        # Excel shows 15 significant digits; any more that it stores are float noise.
         return text if len(text) < 16 or text.isdigit() else f"{float(text):.15g}"
 
     def write(self, cell: Element, text: str, kind: str) -> None:

@@ -33,8 +33,10 @@ class SheetLayout:
     """Where a table lies in a sheet. Rows and columns are counted from 1.
 
     Attributes:
+        places: The row numbers of the data.
+        last_row: The sheet's last row that holds anything.
         used: The sheet's columns that hold anything.
-        looks: Each column's usual kind of value and style.
+        styles: Each column's usual kind of value and style.
     """
 
     title: str
@@ -42,7 +44,7 @@ class SheetLayout:
     places: np.ndarray
     last_row: int
     used: np.ndarray
-    looks: dict[int, tuple[str, str | None]]
+    styles: dict[int, tuple[str, str | None]]
 
 
 class Writer:
@@ -78,7 +80,7 @@ class Writer:
         self._plan(edits)
         with ZipFile(out, "w") as target:
             for part in package.zip.infolist():
-                # The order of calculation lists cells by place, and is rebuilt when it is absent.
+                # calcChain.xml lists cells by address. Excel rebuilds it if it is left out.
                 if not (self._shift.after and part.filename.endswith("calcChain.xml")):
                     with xml.refusing_damage():
                         data = self._changed(part.filename) or package.zip.read(part)
@@ -137,6 +139,7 @@ class Writer:
         return xml.as_bytes(root, whole=True) if changed else None
 
     def _sheet(self, part: str, own: bool) -> bytes | None:
+        """A sheet's new XML, if it changes. `own` says that it is the sheet with the table."""
         shift, sheet = self._shift, Sheet(self._package, part)
         due, rows, above = deque(sorted(self._cells) if own else ()), [], None
         shared: dict[str, Translator] = {}
@@ -153,7 +156,7 @@ class Writer:
             above = copy(row) if leads else None
             if above is not None:
                 above.set("r", str(place))
-            if place <= xml.MAX_ROWS:  # past it, there are only formats
+            if place <= xml.MAX_ROWS:  # `check` saw to it that later rows hold only formats
                 changed = own and (place != number or place in self._cells)
                 rows.append(self._row(row, place) if changed else xml.as_bytes(row))
         rows += [self._row(self._below(above, row, place), place) for place in due]
@@ -174,7 +177,8 @@ class Writer:
             formula = cell.find("{*}f")
             del cell[:]
             cell.attrib.pop("t", None)
-            # Another sheet has gained no row, so its next one belongs to another time.
+            # A relative reference to another sheet is not copied: that sheet has gained no row,
+            # so the copy would point at the data of another time.
             if (
                 formula is not None
                 and column <= self._width
@@ -191,7 +195,7 @@ class Writer:
         """A row at its new place, with its cells written."""
         cells = dict(cells_of(row))
         for column, text in self._cells.get(place, {}).items():
-            kind, style = self._layout.looks.get(column, (NUMBER, None))
+            kind, style = self._layout.styles.get(column, (NUMBER, None))
             if place == self._layout.names_row:
                 kind, style = "s", cells[self._width].get("s") if self._width in cells else None
             if column not in cells:
@@ -228,7 +232,7 @@ class Writer:
         return changed
 
     def _unmerge(self, root: Element) -> None:
-        """Part the merged cells that would hide what was written."""
+        """Unmerge the cells that would hide what was written."""
         rows = sorted(self._cells)
         for merges in root.findall("{*}mergeCells"):
             for merge in list(merges):

@@ -18,8 +18,9 @@ from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.cells.numbers import means_missing
 
 _CR, _LF, _SPACE, _TAB, _HASH, _QUOTE = b'\r\n \t#"'
-MAX_CELL_BYTES = 10_000
-_MAX_BLOCK_CELLS = 10_000_000
+MAX_CELL_BYTES = 10_000  # a longer cell is most likely a quote that was never closed
+_MAX_BLOCK_CELLS = 10_000_000  # bounds the memory that padding short rows to full width takes
+# The space between a date and its time of day.
 STAMP_SPACE = rb"(?<=\d[-/.]\d\d) (?=\d\d?:\d\d)|(?<=[-/.]\d{4}) (?=\d\d?:\d\d)"
 
 
@@ -51,7 +52,7 @@ class Dialect:
         return self.delimiter == " "
 
     def whole_cells(self) -> re.Pattern[bytes]:
-        """Matches the stretches of text in which a delimiter or a line end is no such thing."""
+        """Matches quoted cells and timestamps' spaces, in which a delimiter is plain text."""
         edge = re.escape(self.delimiter.encode()) + rb"\r\n"
         quoted = rb'"(?<![^%s ]")[^"]*+(?:""[^"]*+)*+"(?= *(?:[%s]|$))' % (edge, edge)
         return re.compile(quoted + b"|" + STAMP_SPACE if self.joins_stamps else quoted)
@@ -92,7 +93,7 @@ class Block:
         self.line_starts, self.line_ends = self.line_starts[rows], self.line_ends[rows]
         self._arrange(starts, ends, firsts[rows], counts[rows])
         self._trim()
-        self._doubles_quotes = b'"' in data and b'""' in data  # one byte is far quicker to seek
+        self._doubles_quotes = b'"' in data and b'""' in data  # the first search is far faster
 
     def rows(self, first: int, stop: int) -> Block:
         """These rows, with the other lines after each, and for row 0 those before it too."""
@@ -164,6 +165,7 @@ class Block:
     def _arrange(
         self, starts: np.ndarray, ends: np.ndarray, firsts: np.ndarray, counts: np.ndarray
     ) -> None:
+        """Set `starts` and `ends` as `[row, column]`. Short rows are padded with empty cells."""
         width = self.dialect.width
         self.counts = np.minimum(counts, width)
         if len(firsts) and (counts == width).all() and (np.diff(firsts) == width).all():
@@ -195,6 +197,7 @@ class Block:
     def _refuse_extra_cells(
         self, starts: np.ndarray, ends: np.ndarray, firsts: np.ndarray, counts: np.ndarray
     ) -> None:
+        """Raise at a row with more cells than columns, unless the extra ones are empty."""
         width = self.dialect.width
         long = np.flatnonzero(counts > width)
         spare = self.line_ends[long] - ends[firsts[long] + width - 1] > counts[long] - width
@@ -219,7 +222,7 @@ class Block:
                     f"line {self.places[row]} has only {count} of {self.dialect.width} cells, "
                     "and they do not line up with the columns; write NA in the empty ones"
                 )
-            return  # words under the table
+            return  # a line of prose under the table
         blanks = np.minimum(start + self.dialect.ruler[1], self.line_ends[row])
         reached = np.zeros(self.dialect.width, int)
         reached[where] = cells[1] + start
@@ -252,7 +255,7 @@ class Block:
 
 
 def pieces(data: bytes, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
-    """The stretches of `data` between these places, which run from left to right."""
+    """The slices `data[start:end]` as an Arrow array. They must be in order, and not overlap."""
     offsets = np.zeros(2 * starts.size + 1, np.int32)
     offsets[1::2].reshape(starts.shape)[...] = starts
     offsets[2::2].reshape(starts.shape)[...] = ends

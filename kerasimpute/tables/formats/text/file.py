@@ -20,15 +20,18 @@ from kerasimpute.tables.source import Opener, Source
 from kerasimpute.tables.table import Edits
 
 GZIP_MAGIC = b"\x1f\x8b"
-BLOCK_CHARACTERS = 1 << 21
-_HEAD_BYTES = 1 << 20
-HEAD_LINES = 1000
-MAX_LINE_CHARACTERS = 1_000_000
-MAX_EXPANSION = 200  # of a gzip file, once it has given `_FREE_BYTES`
+BLOCK_CHARACTERS = 1 << 21  # large enough for vectorised work, while several fit in memory
+_HEAD_BYTES = 1 << 20  # read to infer the encoding and layout
+HEAD_LINES = 1000  # of those, the lines used: enough to get past a long preamble
+MAX_LINE_CHARACTERS = 1_000_000  # so that a file with no line ends is not read whole
+# A guard against gzip bombs: the most that a file may expand, once it has given `_FREE_BYTES`.
+MAX_EXPANSION = 200
 _FREE_BYTES = 50 << 20
 
 
 class TextSource(Source):
+    """A text file. It is read again for each pass, so it need not fit in memory."""
+
     is_page = True
 
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
@@ -110,6 +113,7 @@ class TextSource(Source):
 
 @contextmanager
 def decoding(encoding: str) -> Iterator[None]:
+    """Turn a `UnicodeDecodeError` into a `DataError` that suggests another encoding."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -150,7 +154,7 @@ def whole_lines(data: str, text: TextIO, line: int) -> str:
 
 
 def finish_row(data: str, text: TextIO, line: int) -> str:
-    """Read on while `data` ends inside a quoted cell or after a blank line."""
+    """`data` and further lines, until it no longer ends in a quoted cell or a blank line."""
     more, size = [data], 0
     quotes = data.count('"') if '"' in data else 0
     blank = data.endswith(("\n\n", "\r\r", "\n\r\n"))

@@ -21,7 +21,12 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 # Tables have too few words to tell more code pages apart.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _QUOTED = r'(?<![^,;|\s\ufeff])"(?:[^"]++|"")*+"(?![^,;|\s])'
-_SCORED_CHARACTERS = 50_000
+_SCORED_CHARACTERS = 50_000  # CleverCSV is too slow on a longer sample
+_SCORED_ROWS = 12  # the last of the first lines, as those are the least likely to be preamble
+_LINE_START = 200  # characters that show whether a line is words or numbers
+_CHARACTERS_PER_DIGIT = 5  # a line with fewer digits than that is names or a legend
+_DECIMAL_COLUMNS = 200  # searched for a decimal mark, which bounds the time on a wide table
+_DECIMAL_CELLS = 307  # about how many of their cells vote on it, each parsed in Python
 _BOM = "\ufeff"
 
 
@@ -71,7 +76,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
     bare[:1] = [line.removeprefix(_BOM) for line in bare[:1]]
     if not any(line.strip() for line in bare):
         raise NoData("the file is empty")
-    delimiter = _delimiter(
+    delimiter = _find_delimiter(
         bare[max(options.skip_rows, (options.header_row or 1) - 1) :], options.delimiter
     )
     rows = [split_line(line, delimiter) for line in bare]
@@ -80,26 +85,15 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
     joins_stamps = False
     if delimiter == " ":
         joined = [split_line(line, delimiter, joins_stamps=True) for line in bare]
-        words = {
-            len(row) - (row[:1] == ["#"])
-            for row, same in zip(rows, joined, strict=True)
-            if row == same
-        }
-        if joins_stamps := len(rows[-1]) not in words and len(joined[-1]) in words:
+        if joins_stamps := _fits_better_joined(rows, joined):
             rows = joined
     header = find_header(rows, options, "line", aligned=delimiter == " ")
     width, start = len(header.names), header.start
     titled = header.row is None and start and options.header_row is None
-    if titled and delimiter == "," and re.fullmatch(r"-?\d+,\d+", bare[start]):
-        raise DataError(
-            f"line {start + 1}: {bare[start]!r} may be one number or two. For one column with "
-            "decimal commas, give ",
-            Setting("delimiter", ";"),
-            "; for two columns, give ",
-            Setting("header_row", 0),
-        )
-    if width == 1 and header.row is not None:
-        start = header.row + 1 if not any(bare[header.row + 1 : start]) else start
+    if titled and delimiter == ",":
+        _refuse_lone_decimal_comma(bare[start], start + 1)
+    if width == 1 and header.row is not None and not any(bare[header.row + 1 : start]):
+        start = header.row + 1  # with one column, blank lines under the name are gaps
     above = bare[header.row : start] if header.row is not None else []
     ending = lines[max(start - 1, 0)]
     leads = [line.lstrip(' "-')[:1].isdigit() for line in bare[start:][:5]]
@@ -120,29 +114,50 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
             ruler=_ruler([*whole[:1], *above[:1]], dialect),
             padded=any("  " in f" {line}" for line in above + whole),
         )
-    cells = [
-        (at + 1, cell)
-        for at in range(start, len(rows))
-        if len(rows[at]) >= min(width, 2)
-        for cell in rows[at][:200]
-        if "." in cell or "," in cell
-    ]
-    decimal = options.decimal or find_decimal_mark(
-        cells[:: 1 + len(cells) // 307], delimiter == ";"
-    )
+    decimal = options.decimal or _find_decimal(rows, start, dialect)
     return TextLayout(
         dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]]
     )
 
 
+def _fits_better_joined(rows: list[list[str]], joined: list[list[str]]) -> bool:
+    """Whether the data match a header's width only once dates and times of day are `joined`."""
+    header_widths = {
+        len(row) - (row[:1] == ["#"]) for row, same in zip(rows, joined, strict=True) if row == same
+    }
+    return len(rows[-1]) not in header_widths and len(joined[-1]) in header_widths
+
+
+def _refuse_lone_decimal_comma(text: str, line: int) -> None:
+    if re.fullmatch(r"-?\d+,\d+", text):
+        raise DataError(
+            f"line {line}: {text!r} may be one number or two. For one column with "
+            "decimal commas, give ",
+            Setting("delimiter", ";"),
+            "; for two columns, give ",
+            Setting("header_row", 0),
+        )
+
+
+def _find_decimal(rows: list[list[str]], start: int, dialect: Dialect) -> str | None:
+    cells = [
+        (at + 1, cell)
+        for at in range(start, len(rows))
+        if len(rows[at]) >= min(dialect.width, 2)
+        for cell in rows[at][:_DECIMAL_COLUMNS]
+        if "." in cell or "," in cell
+    ]
+    return find_decimal_mark(cells[:: 1 + len(cells) // _DECIMAL_CELLS], dialect.delimiter == ";")
+
+
 def _join_quoted(lines: Sequence[str]) -> list[str]:
-    """The lines, but for those that end inside a quoted cell, which run on."""
+    """The lines, with each one that ends inside a quoted cell joined to the next."""
     return re.findall(
         rf'(?=.)(?:[^"\r\n]++|{_QUOTED}|")*+(?:\r\n?|\n|$)', "".join(lines), re.DOTALL
     )
 
 
-def _delimiter(lines: Sequence[str], stated: str | None) -> str:
+def _find_delimiter(lines: Sequence[str], stated: str | None) -> str:
     if stated is not None:
         delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
         if len(delimiter.encode()) != 1 or delimiter in '"\r\n\0':
@@ -152,11 +167,12 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
         return delimiter
     lines = [line.replace("\0", "").strip(" ") for line in lines if not line.startswith("#")]
     lines = [line for line in lines if line]
-    # Names and legends have few digits.
-    wordy = [5 * sum(map(line[:200].count, "0123456789")) < len(line[:200]) for line in lines]
+    wordy = [_is_wordy(line[:_LINE_START]) for line in lines]
     rows = [line for line, words in zip(lines, wordy, strict=True) if not words]
     rows = rows if len(rows) > 3 else lines
-    rows = [re.sub(_QUOTED, "text", row) for row in rows[len(rows) // 2 * (len(rows) > 6) :][-12:]]
+    if len(rows) > _SCORED_ROWS // 2:
+        rows = rows[len(rows) // 2 :][-_SCORED_ROWS:]
+    rows = [re.sub(_QUOTED, "text", row) for row in rows]
     sample = re.sub(STAMP_SPACE.decode(), "T", re.sub(" +", " ", "\n".join(rows)))
     present = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [","]
     counts = {row.count(present[0]) for row in rows}
@@ -172,6 +188,10 @@ def _delimiter(lines: Sequence[str], stated: str | None) -> str:
     return present[np.argmax([scores[dialect].Q or 0 for dialect in dialects])]
 
 
+def _is_wordy(text: str) -> bool:
+    return _CHARACTERS_PER_DIGIT * sum(map(text.count, "0123456789")) < len(text)
+
+
 def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[str]:
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
@@ -185,6 +205,7 @@ def split_line(line: str, delimiter: str, joins_stamps: bool = False) -> list[st
 
 
 def _ruler(lines: Sequence[str], dialect: Dialect) -> np.ndarray:
+    """Where each cell starts and ends, `[2, column]`, in the first line that has them all."""
     for line in lines:
         cells = re.finditer(
             rb'"[^"]*"|\S+(?:(?:%s)\S+)?' % (STAMP_SPACE if dialect.joins_stamps else b"(?!)"),

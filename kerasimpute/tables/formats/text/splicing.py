@@ -11,16 +11,18 @@ from kerasimpute.tables.formats.text.blocks import Block, Dialect, pieces
 from kerasimpute.tables.patches import Patch, Patcher
 from kerasimpute.tables.source import as_text, interleave
 
-_ALIGNED_GAP = "NaN"
-_NEIGHBOURS = 100
+_ALIGNED_GAP = "NaN"  # aligned text cannot have an empty cell
+_STYLE_ROWS = 100  # of a block, which show how its cells are quoted and padded
 
 
-class _Form:
+class _CellStyle:
     """How each column's cells are quoted and padded in a block's first rows."""
 
     def __init__(self, block: Block) -> None:
-        starts, ends = block.starts[:_NEIGHBOURS], block.ends[:_NEIGHBOURS]
+        starts, ends = block.starts[:_STYLE_ROWS], block.ends[:_STYLE_ROWS]
         quoted, left, right = _extents(block, *np.indices(starts.shape))
+        # Judge each column by its cells that end in a digit; failing those by any that are not
+        # empty, and failing those by all.
         known = (ends > starts) & (block.text[ends - 1] - np.uint8(ord("0")) < 10)
         known |= ~known.any(0) & (ends > starts)
         known |= ~known.any(0)
@@ -75,34 +77,35 @@ class Splicer:
         return delimiter.join([text, *names]) + line[len(text) :] if whole else line
 
     def splice(self, block: Block, patch: Patch) -> pa.Buffer | bytes:
-        own = len(block.places)
-        starts, ends, texts = self._cell_edits(block, patch.values[:own])
+        """The block's bytes, with the patch's fills, new columns and added rows."""
+        starts, ends, texts = self._cell_edits(block, patch.values[: len(block.places)])
         if len(patch.after):
+            # An added row goes at the end of the line before it; -1 stands for the block's start.
             at = np.append(block.line_ends, block.line_starts[0])[patch.after]
             order = np.argsort(np.concatenate([starts, at - (patch.after < 0)]), kind="stable")
             starts, ends = np.concatenate([starts, at])[order], np.concatenate([ends, at])[order]
-            added = [
-                self.added_lines(
-                    block,
-                    patch.values[own:][rows],
-                    {at: cells[rows] for at, cells in patch.keys.items()},
-                )
-                for rows in slices(len(patch.after), self._width)
-            ]
-            lines, end = pa.concat_arrays(added), self._dialect.line_end
-            first = pc.utf8_slice_codeunits(lines[: np.sum(patch.after < 0)], len(end))
-            first = pc.binary_join_element_wise(first, end, "")
-            texts = pa.concat_arrays([texts, first, lines[len(first) :]]).take(order)
+            texts = pa.concat_arrays([texts, *self._insertions(block, patch)]).take(order)
         if not len(starts):
             return block.data
         kept = pieces(block.data, np.append(0, ends), np.append(starts, len(block.data)))
         joined = pc.binary_join_element_wise(kept, pa.concat_arrays([texts, pa.array([""])]), "")
         return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
+    def _insertions(self, block: Block, patch: Patch) -> tuple[pa.Array, pa.Array]:
+        """The added lines above the block's first row, which end in a line end, and the others."""
+        values, line_end = patch.values[len(block.places) :], self._dialect.line_end
+        parts = []
+        for rows in slices(len(patch.after), self._width):
+            keys = {column: cells[rows] for column, cells in patch.keys.items()}
+            parts.append(self.added_lines(block, values[rows], keys))
+        lines = pa.concat_arrays(parts)
+        above = pc.utf8_slice_codeunits(lines[: np.sum(patch.after < 0)], len(line_end))
+        return pc.binary_join_element_wise(above, line_end, ""), lines[len(above) :]
+
     def added_lines(self, block: Block, values: np.ndarray, keys: dict[int, pa.Array]) -> pa.Array:
         """The added rows, each after a line end, and written like the block's rows."""
-        form, width = _Form(block), self._dialect.width
-        quoted = np.pad(form.quoted, (0, self._width - width))
+        style, width = _CellStyle(block), self._dialect.width
+        quoted = np.pad(style.quoted, (0, self._width - width))
         cells = [pa.repeat(mark, len(values)) for mark in self._marks]
         for column, texts in keys.items():
             cells[column] = self._quote(as_text(texts), quoted[column])
@@ -115,7 +118,7 @@ class Splicer:
         flat = pc.replace_with_mask(interleave(cells), filled.ravel(), texts)
         if not self._dialect.aligned:
             columns = np.tile(np.arange(self._width), len(values))
-            flat = pc.if_else(columns < width, form.pad(flat, columns.clip(max=width - 1)), flat)
+            flat = pc.if_else(columns < width, style.pad(flat, columns.clip(max=width - 1)), flat)
         widths = np.diff(self._rights, prepend=-1) - 1
         if self._rights.any():
             flat = _pad(flat, np.tile(widths, len(values)), 0)
@@ -126,6 +129,7 @@ class Splicer:
     def _cell_edits(
         self, block: Block, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+        """The byte ranges to replace in the block's own rows, and the text for each."""
         dialect = self._dialect
         written = ~np.isnan(values)
         written[:, self._patcher.columns >= dialect.width] = True
@@ -135,13 +139,13 @@ class Splicer:
         own = np.minimum(columns, dialect.width - 1)
         if not len(rows):
             return rows, rows, pa.array([], pa.string())
-        form = _Form(block)
-        texts = self._spell(np.nan_to_num(numbers), outputs, form.quoted[own] & ~absent)
+        style = _CellStyle(block)
+        texts = self._spell(np.nan_to_num(numbers), outputs, style.quoted[own] & ~absent)
         quoted, starts, ends = _extents(block, rows, own)
         if dialect.aligned:
             ends = block.ends[rows, own] + quoted
         else:
-            texts = pc.if_else(absent, texts, form.pad(texts, own))
+            texts = pc.if_else(absent, texts, style.pad(texts, own))
         starts, ends = (np.where(absent, block.tails[rows], edges) for edges in (starts, ends))
         if np.isnan(numbers).any():
             texts = pc.if_else(np.isnan(numbers), self._blank, texts)
@@ -153,6 +157,7 @@ class Splicer:
         if not dialect.aligned:
             delimiters = pc.binary_repeat(dialect.delimiter, (columns - follows) * absent)
             return starts, ends, pc.binary_join_element_wise(delimiters, texts, "")
+        # In aligned text, a fill also replaces the spaces before it, and is right-aligned.
         line_starts = block.line_starts[rows]
         left = np.where(
             own > 0, block.ends[rows, own - 1] + block.is_quoted(rows, own - 1), line_starts

@@ -1,4 +1,4 @@
-"""Missing codes: the numbers and words that stand for a gap, and those that only may."""
+"""Missing codes: decides which numbers and words, such as -9999 or `NA`, stand for a gap."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from kerasimpute.tables.options import ReadOptions, find_columns
 
 
 def _nines(*whole_digits: int) -> set[float]:
+    """99, 99.9, 99.99 and so on, for each of these numbers of digits before the point."""
     return {float("9" * whole + "." + "9" * more) for whole in whole_digits for more in range(5)}
 
 
@@ -25,28 +26,49 @@ def _negated(codes: set[float]) -> set[float]:
     return {-code for code in codes}
 
 
-def _spellings(codes: set[float]) -> set[float]:
+def _with_float32(codes: set[float]) -> set[float]:
     """The codes, and what they become in a column stored as float32."""
     with np.errstate(over="ignore"):
         return codes | {float(np.float32(c)) for c in codes if float(str(np.float32(c))) == c}
 
 
-FORMULA = "=formula"  # a workbook's cell whose formula gives no number; it is never written over
-HUGE = 1e30  # any number this large may be a code
+FORMULA = "=formula"  # a workbook's cell whose formula gives no number; it is never overwritten
+HUGE = 1e30  # any number this large may be a code, as NetCDF's default of 9.97e36 is
+# Runs of nines, round powers of ten, and the limits of 32-bit integers.
 _LARGE = _nines(4, 5, 6, 7, 8, 9) | {1e15, 1e20, 1e30, 9.99e8, 2**31 - 1, 2**31, 2**32 - 1}
-_ALWAYS = _spellings(_negated(_nines(4, 5, 6, 7, 8)))
-_LIKELY = _spellings(_LARGE | _negated(_LARGE | _nines(3) | {6999, 7777, 7999, 8888, 32767, 32768}))
-_POSSIBLE = _spellings(
+# Three tiers, from the codes that need the least evidence to those that need the most.
+_ALWAYS = _with_float32(_negated(_nines(4, 5, 6, 7, 8)))
+_LIKELY = _with_float32(
+    _LARGE | _negated(_LARGE | _nines(3) | {6999, 7777, 7999, 8888, 32767, 32768})
+)
+_POSSIBLE = _with_float32(
     _nines(2, 3) | _negated(_nines(2) | {200, 777, 888}) | {6999, 7999, 32767, 65535}
 )
-_NO_DIRECTION = {777, 888, 990, 997, 998, 999}  # a variable wind, or a calm
+_NO_DIRECTION = {777, 888, 990, 997, 998, 999}  # in wind directions: a variable wind, or a calm
 SUSPECTS = _LIKELY | _POSSIBLE | _NO_DIRECTION
-Verdict = Enum("Verdict", "GAP DOUBT ODD READING")
+
+_NEAR_SHARE = 0.05  # readings this near a code, relative to it, show that it could be real
+_PILE = 5  # a value this many times commoner than any neighbour is a spike in the histogram
+_TAIL_SHARE = 0.005  # trimmed from each end, so that a few outliers do not stretch the range
+_APART_RANGES = 0.25  # a code this many ranges from every reading is not just the column's tail
+_NEGATIVE_FACTOR = 3  # a negative code this many times the lowest reading is no reading
+# A positive code needs a wider margin, since floods and surges do reach far above the rest.
+_POSITIVE_FACTOR = 5  # times the highest reading
+_POSITIVE_RANGES = 20  # and this many ranges from the nearest
+
+
+class Verdict(Enum):
+    """What a number that looks like a missing code is taken to be."""
+
+    GAP = auto()
+    DOUBT = auto()  # either: the user is asked
+    ODD = auto()  # a reading, with a note to the user
+    READING = auto()
 
 
 @dataclass
 class Marks:
-    """How often each word or number stands in one column, and in which row it first does."""
+    """How often each word or number occurs in one column, and the row where it first does."""
 
     counts: Counter = field(default_factory=Counter)
     firsts: dict = field(default_factory=dict)
@@ -57,7 +79,7 @@ class Marks:
 
 
 class Declared:
-    """What `missing` and `real` say. A word about one column outranks one about all."""
+    """The codes in the `missing` and `real` options. A column's own entry beats a general one."""
 
     def __init__(self, options: ReadOptions, names: Sequence[str]) -> None:
         self._gap: dict[tuple[int | None, str | float], bool] = {(None, FORMULA): False}
@@ -71,7 +93,7 @@ class Declared:
                 number = parse_number(code.replace(",", "."))
                 for column in find_columns([name], names, setting) if name else [None]:
                     self._limits[column, code] = limit
-                    for key in [code] if math.isnan(number) else _spellings({number}):
+                    for key in [code] if math.isnan(number) else _with_float32({number}):
                         if self._gap.setdefault((column, key), gap) != gap:
                             raise DataError(f"{entry} is both missing and real; choose one")
         self.numbers = {key for _, key in self._gap if not isinstance(key, str)}
@@ -90,7 +112,7 @@ class Declared:
         return True if means_missing(word, among_words) else False if is_censored(word) else None
 
     def limit(self, column: int, word: str) -> str:
-        """`<40` for a word declared as `Low<40`."""
+        """The detection limit declared for a word: `<40` for `Low`, given `Low<40`."""
         return self._limits.get((column, word.lower())) or self._limits.get(
             (None, word.lower()), ""
         )
@@ -106,9 +128,10 @@ class CodeJudge:
         self._odd: dict[float, list[str]] = {}
 
     def codes(self, column: int, marks: Marks, sample: np.ndarray, ask: bool) -> dict[float, bool]:
-        """The `marks` that are no readings, and whether each is a gap or must stay as it is.
+        """The `marks` that are not readings: True for a gap, False for a cell to leave as it is.
 
-        Unless we may `ask`, as in a column that is never written, a doubtful one is a gap.
+        With `ask`, an ambiguous code makes `conclude` raise. Without it, as for a column that is
+        never written, such a code is a gap.
         """
         others = sample[np.isfinite(sample) & ~np.isin(sample, list(marks.counts))]
         is_angle = len(others) and others.min() >= 0 and 180 < others.max() <= 360
@@ -131,7 +154,7 @@ class CodeJudge:
         return codes
 
     def conclude(self) -> list[Message]:
-        """Stop if any code is in doubt; otherwise say which odd numbers pass as readings."""
+        """Raise if any code is ambiguous; otherwise give notes on odd numbers kept as readings."""
         findings, cures = [], []
         for code, columns in self._doubts.items():
             counts, firsts = zip(*columns.values(), strict=True)
@@ -159,41 +182,46 @@ class CodeJudge:
 
 
 def spell_code(code: float) -> str:
+    """The shortest of three spellings that `missing` would read back as this code."""
     return min((f"{code:.8g}", f"{code:.15g}", repr(code)), key=lambda text: _differs(text, code))
 
 
 def _differs(text: str, code: float) -> bool:
-    return code not in _spellings({float(text)})
+    return code not in _with_float32({float(text)})
 
 
 def _guess(code: float, count: int, others: np.ndarray, sample: np.ndarray) -> Verdict:
-    """What a number is, beside the column's `others`. Only what cannot be a reading is a gap."""
+    """Judge a number that occurs `count` times. It is a gap only if it cannot be a reading.
+
+    `sample` is a sample of its column, and `others` the part of that with no possible code.
+    """
     if math.isinf(code):
         return Verdict.GAP
     if code in _NO_DIRECTION and code not in _POSSIBLE:
         return Verdict.READING
-    near = others[np.abs(others - code) <= 0.05 * abs(code)]
+    near = others[np.abs(others - code) <= _NEAR_SHARE * abs(code)]
     commonest = np.unique(near, return_counts=True)[1].max(initial=0)
-    piled = count >= 5 and np.sum(sample == code) > 5 * commonest
-    tail = round(0.005 * (len(others) - 1))
-    low, high = np.sort(others)[[tail, -1 - tail]] if len(others) else (0, 0)
-    impossible = code < 0 <= others.min(initial=0)
-    distance = np.abs(others - code).min(initial=np.inf)
-    apart = not len(near) and (
-        impossible or (not low < code < high and distance > (high - low) / 4)
-    )
+    piled = count >= _PILE and np.sum(sample == code) > _PILE * commonest
     if code in _ALWAYS:
         return Verdict.DOUBT if len(near) and not piled else Verdict.GAP
-    alone = (sample[np.isfinite(sample)] == code).all()
-    if code in _LIKELY or (abs(code) >= HUGE and (len(others) or alone)):
-        reach = (others * np.sign(code)).max(initial=0)
-        if code < 0 and (piled or -code > 3 * reach):
+
+    tail = round(_TAIL_SHARE * (len(others) - 1))
+    low, high = np.sort(others)[[tail, -1 - tail]] if len(others) else (0, 0)
+    distance = np.abs(others - code).min(initial=np.inf)
+    only_negative = code < 0 <= others.min(initial=0)
+    outside = not low < code < high and distance > _APART_RANGES * (high - low)
+    apart = not len(near) and (only_negative or outside)
+
+    only_value = (sample[np.isfinite(sample)] == code).all()
+    if code in _LIKELY or (abs(code) >= HUGE and (len(others) or only_value)):
+        extreme = (others * np.sign(code)).max(initial=0)  # on the code's side of zero
+        if code < 0 and (piled or -code > _NEGATIVE_FACTOR * extreme):
             return Verdict.GAP
-        if code > 5 * reach and distance > 20 * (high - low):
+        if code > _POSITIVE_FACTOR * extreme and distance > _POSITIVE_RANGES * (high - low):
             return Verdict.GAP
         if apart or (code < 0 and not len(near)):
             return Verdict.DOUBT
         return Verdict.ODD if piled or code < 0 else Verdict.READING
-    if code in _POSSIBLE and apart and (count > 1 or impossible):
+    if code in _POSSIBLE and apart and (count > 1 or only_negative):
         return Verdict.DOUBT
     return Verdict.ODD if code in _POSSIBLE and (apart or piled) else Verdict.READING

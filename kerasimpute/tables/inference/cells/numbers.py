@@ -15,11 +15,13 @@ import pyarrow.compute as pc
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.source import by_distinct
 
-UNROUNDED = -1
+UNROUNDED = -1  # as a number of decimals: the column shows no precision to copy
+# Words that mark a gap in any column.
 _NO_DATA = frozenset(
     """na n/a n.a. n.a nan -nan +nan <na> nat null missing unavailable nodata \\n #n/a #na #value!
     #div/0! #num! #null! #ref! #name?""".split()  # noqa: SIM905
 ) | {"", "no data"}
+# Words that mark a gap among numbers, but could be a category among other words.
 _NO_NUMBER = frozenset(
     """none nil unknown ? . - -- --- ---- – — * ** *** **** ***** / // /// //// inf +inf -inf
     infinity +infinity -infinity""".split()  # noqa: SIM905
@@ -35,11 +37,15 @@ _WITH_UNIT = re.compile(
 )
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _MOST_DIGITS = 15  # all that a float64 is sure to hold
+MOST_DECIMALS = 300  # ten to this power is still a finite float64
+_INT64_DIGITS = 18  # all that an int64 is sure to hold
+_MOST_GROUP_MARKS = 5  # in a number of `_INT64_DIGITS` digits
+_LONGEST_WITH_UNIT = 40  # characters; a longer cell is prose, and slow to match
 
 
 @dataclass(frozen=True)
 class Words:
-    """The cells that hold neither a number nor nothing: cell `cells[i]` has `texts[which[i]]`."""
+    """Non-empty cells that are not numbers: cell `cells[i]` has the text `texts[which[i]]`."""
 
     cells: np.ndarray
     which: np.ndarray
@@ -72,7 +78,7 @@ def is_censored(word: str) -> bool:
 
 def split_unit(word: str) -> tuple[str, str] | None:
     """What stands before and after the number in `$3`, `45%` or `50.0 °C`."""
-    found = len(word) < 40 and _WITH_UNIT.fullmatch(word)
+    found = len(word) < _LONGEST_WITH_UNIT and _WITH_UNIT.fullmatch(word)
     # `12A` is more often a name, and `1.5E` an estimate; `1e5` is a number.
     if not found or not any(found.groups()) or re.fullmatch(r"[^\WCFKVWms]|[eE].*", found[2] or ""):
         return None
@@ -87,7 +93,7 @@ def strip_unit(cells: pa.Array, unit: tuple[str, str] | None) -> pa.Array:
 
 
 def group_mark(number: str, decimal: str | None) -> str:
-    """What stands between the groups of a number's digits, if anything."""
+    """The thousands separator in a number, or "" if it has none."""
     found = re.match(r"[-+−]?\d{1,3}([^\deE])\d{3}", number)
     return found[1] if found and found[1] != (decimal or ".") else ""
 
@@ -113,6 +119,7 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, Wor
     if decimal == ",":
         text = np.frombuffer(text.tobytes().translate(_SWAP_MARKS), np.uint8)
     filled = offsets[1:] > offsets[:-1]
+    # Fast path: Arrow casts the cells that end in a digit. The rest are parsed one by one.
     plain = filled.copy()
     if len(text):
         plain &= text[offsets[1:] - 1] - np.uint8(ord("0")) < 10
@@ -134,13 +141,14 @@ def decimals_of(cells: pa.Array, decimal: str | None) -> np.ndarray:
     """How many decimal places each of these numbers is written to."""
     point = pc.find_substring(cells, decimal or ".").to_numpy()
     places = np.where(point < 0, 0, pc.binary_length(cells).to_numpy() - point - 1)
+    # Allow for exponents, if any byte is `e` or `E`: `| 32` makes ASCII lower case.
     if (_bytes_of(cells)[1] | 32 == ord("e")).any():
         parts = pc.extract_regex(cells, r"(?:[.,](?P<digits>\d*))?[eE]\+?(?P<power>-?\d{1,3})$")
         powered = parts.is_valid().to_numpy(zero_copy_only=False)
         parts = parts.drop_null()
         digits = pc.binary_length(parts.field("digits")).to_numpy()
         places[powered] = digits - parts.field("power").cast(pa.int32()).to_numpy()
-    return places.clip(0, 300)
+    return places.clip(0, MOST_DECIMALS)
 
 
 def useful_decimals(decimals: int, size: float) -> int:
@@ -154,8 +162,9 @@ def format_numbers(
 ) -> pa.Array:
     """Each value to `most` decimals, with zeros at the end dropped down to `least`."""
     places = np.broadcast_to(most, values.shape).astype(np.int64)
-    scaled = np.abs(values) * 10.0 ** places.clip(0, 18)
-    unwieldy = (places > 17) | ~(scaled < 1e18)
+    scaled = np.abs(values) * 10.0 ** places.clip(0, _INT64_DIGITS)
+    # Digits are worked out as int64s. Values too long for that are formatted one by one.
+    unwieldy = (places >= _INT64_DIGITS) | ~(scaled < 10.0**_INT64_DIGITS)
     digits = np.where(unwieldy, 0, np.rint(scaled)).astype(np.int64)
     places[unwieldy] = 0
     floor = np.broadcast_to(least, values.shape)
@@ -181,14 +190,17 @@ def format_numbers(
 
 
 def dress(numbers: pa.Array, style: Style) -> pa.Array:
-    """Plain numbers with a column's unit and groups of digits."""
-    for _ in range(5 if style.group else 0):
+    """Add a column's unit and thousands separators to formatted numbers."""
+    for _ in range(_MOST_GROUP_MARKS if style.group else 0):
         numbers = pc.replace_substring_regex(numbers, r"^(-?\d+)(\d{3})", rf"\1{style.group}\2")
     return pc.binary_join_element_wise(style.prefix, numbers, style.suffix, "")
 
 
 def find_decimal_mark(cells: Iterable[tuple[int, str]], prefer_comma: bool = False) -> str | None:
-    """The decimal mark that these cells show. Each comes with its line number."""
+    """The decimal mark, by a vote of the (line, cell) pairs that parse with only one mark.
+
+    If every comma is ambiguous, as in `1,234`, this raises unless `prefer_comma` is set.
+    """
     votes = {".": 0, ",": 0}
     unsure: dict[str, tuple[int, str]] = {}
     for line, text in cells:
@@ -218,6 +230,7 @@ def find_decimal_mark(cells: Iterable[tuple[int, str]], prefer_comma: bool = Fal
 
 
 def _bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """An Arrow string array's offsets and UTF-8 bytes, without a copy."""
     _, offsets, text = cells.buffers()
     return (
         np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset),

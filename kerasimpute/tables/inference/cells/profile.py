@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from kerasimpute.tables.inference.cells.codes import HUGE, SUSPECTS, Declared, Marks
 from kerasimpute.tables.inference.cells.numbers import (
+    MOST_DECIMALS,
     UNROUNDED,
     Style,
     Words,
@@ -22,19 +23,34 @@ from kerasimpute.tables.inference.cells.numbers import (
 )
 from kerasimpute.tables.source import Chunk, Source, interleave
 
-MOST_WORDS = 100
-_NAN_BITS = 0x7FF8 << 48
-_HASH_SHIFT = 44  # a number's sign, exponent and first 8 bits say whether it may be a code
-Units = dict[int, tuple[str, str]]
-# A chunk's text cells, their numbers, the words among them, and the units that were taken off.
+MOST_WORDS = 100  # distinct unknown words tracked in a column, so free text takes bounded memory
+_NAN_BITS = 0x7FF8 << 48  # a quiet NaN, whose low bits are free to number a word
+# Leaves a float64's sign, exponent and first 8 bits, which index a table that rules out most
+# numbers as codes much faster than a search would.
+_HASH_SHIFT = 44
+# A column's precision shows early, so of each later chunk only a part is examined:
+_STYLE_THINNING = 16  # one in so many of its rows,
+_STYLE_CELLS = 20_000  # but at least so many cells
+_NOISY_DECIMALS = 6  # with more, the last digits may be float noise, so the magnitude is recorded
+_UNIT_CELLS = 500  # enough to show a column's usual unit
+_MOST_HUGE_CODES = 3  # a column with more distinct huge numbers holds readings of that size
+Units = dict[int, tuple[str, str]]  # by slot, the text before and after each number
+# A chunk's text cells, their numbers, the words among them, and the units that were removed.
 Parsed = tuple[pa.Array, np.ndarray, Words, Units]
 
 
 class ColumnProfile:
-    """Reads the numbers of `columns`, and counts what it meets. Slot `i` is `columns[i]`.
+    """Parses the numbers in `columns`, and counts what else they hold. Slot `i` is `columns[i]`.
 
-    What a word means is known only once its whole column is. Until then it is read as a NaN whose
-    spare bits say which word it is; `boxes` has those bits.
+    What a word means is known only once its whole column has been read. Until then it is stored
+    as a NaN whose payload identifies the word (NaN-boxing).
+
+    Attributes:
+        numbers: For each slot, how many cells are numbers.
+        strays: For each slot, how many cells are unknown words: no gap mark and no censored value.
+        suspects: For each slot, the numbers that may be missing codes.
+        words: For each slot, its words.
+        boxes: The bit pattern of each word's NaN.
     """
 
     def __init__(self, source: Source, columns: Sequence[int], declared: Declared) -> None:
@@ -47,9 +63,9 @@ class ColumnProfile:
         self.boxes: dict[str, int] = {}
         self.units: Units = {}
         self._groups: dict[int, str] = {}
-        self._stray_words = np.zeros(len(columns), int)
+        self._distinct_strays = np.zeros(len(columns), int)
         self._most = np.full(len(columns), UNROUNDED)
-        self._least = np.full(len(columns), 300)
+        self._least = np.full(len(columns), MOST_DECIMALS)
         self._size = np.zeros(len(columns))
         self._codes = np.array(sorted(SUSPECTS | declared.numbers | {HUGE}))
         self._may_be_code = np.zeros((2, 1 << 63 - _HASH_SHIFT), bool)
@@ -59,7 +75,7 @@ class ColumnProfile:
         self._typed, self._text = np.flatnonzero(typed), np.flatnonzero(~typed)
 
     def parse(self, chunk: Chunk) -> Parsed | None:
-        """The slow part of reading a chunk's text. It counts nothing, so any thread may do it."""
+        """Parse a chunk's text columns. This changes no state, so it can run in any thread."""
         if not len(self._text):
             return None
         if units := self.units:
@@ -73,7 +89,7 @@ class ColumnProfile:
         return cells, *parse_numbers(cells, self.source.decimal), units
 
     def read(self, chunk: Chunk, parsed: Parsed | None, counted: np.ndarray) -> np.ndarray:
-        """The chunk's numbers, `[row, slot]`. Rows that are not `counted` give none."""
+        """The chunk's raw values, `[row, slot]`. Rows that are not `counted` are all NaN."""
         values = self._read_text(chunk, parsed, counted) if len(self._text) else np.empty(0)
         if len(self._typed):
             text, values = values, np.empty((len(counted), len(self.columns)))
@@ -108,29 +124,36 @@ class ColumnProfile:
         assert parsed
         cells, flat, words, _ = parsed
         values = flat.reshape(len(counted), len(self._text))
-        if units := self._new_units(words, values):
+        if units := self._find_units(words, values):
             self.units = self.units | units  # a new dict, as other threads are reading the old one
             return self._read_text(chunk, None, counted)
-        # A column's precision shows early, so later chunks are only sampled.
-        seen = values[: max(len(values) // 16, 20_000 // values.shape[1], 1) if self.rows else None]
-        real = ~np.isnan(seen) & ~self._is_suspect(seen) & counted[: len(seen), None]
-        places = decimals_of(cells[: seen.size], self.source.decimal).reshape(seen.shape)
-        most, least = np.where(real, places, UNROUNDED).max(0), np.where(real, places, 300).min(0)
-        self._most[self._text] = np.maximum(self._most[self._text], most)
-        self._least[self._text] = np.minimum(self._least[self._text], least)
-        for at in np.flatnonzero((most > 6) & (self._size[self._text] == 0)):
-            sizes = np.abs(seen[real[:, at], at])
-            self._size[self._text[at]] = np.median(sizes[sizes > 0]) if sizes.any() else 0
-        for at in np.flatnonzero((large := real & (np.abs(seen) >= 1000)).any(0)):
-            if (slot := self._text[at]) not in self._groups:
-                largest = np.where(large[:, at], np.abs(seen[:, at]), 0).argmax()
-                text = cells[largest * seen.shape[1] + at].as_py()
-                self._groups[slot] = group_mark(text, self.source.decimal)
+        self._record_style(cells, values, counted)
         self._count_words(words, flat, chunk.places, counted)
         return values
 
-    def _new_units(self, words: Words, values: np.ndarray) -> Units:
-        """The unit, as in `45%`, that most cells have in each column with no number so far."""
+    def _record_style(self, cells: pa.Array, values: np.ndarray, counted: np.ndarray) -> None:
+        """Update each text column's decimals, magnitude and thousands separator."""
+        seen = values
+        if self.rows:
+            seen = values[: max(len(values) // _STYLE_THINNING, _STYLE_CELLS // values.shape[1], 1)]
+        real = ~np.isnan(seen) & ~self._is_suspect(seen) & counted[: len(seen), None]
+        places = decimals_of(cells[: seen.size], self.source.decimal).reshape(seen.shape)
+        most = np.where(real, places, UNROUNDED).max(0)
+        least = np.where(real, places, MOST_DECIMALS).min(0)
+        self._most[self._text] = np.maximum(self._most[self._text], most)
+        self._least[self._text] = np.minimum(self._least[self._text], least)
+        for at in np.flatnonzero((most > _NOISY_DECIMALS) & (self._size[self._text] == 0)):
+            sizes = np.abs(seen[real[:, at], at])
+            self._size[self._text[at]] = np.median(sizes[sizes > 0]) if sizes.any() else 0
+        thousands = real & (np.abs(seen) >= 1000)
+        for at in np.flatnonzero(thousands.any(0)):
+            if (slot := self._text[at]) not in self._groups:
+                largest = np.where(thousands[:, at], np.abs(seen[:, at]), 0).argmax()
+                text = cells[largest * seen.shape[1] + at].as_py()
+                self._groups[slot] = group_mark(text, self.source.decimal)
+
+    def _find_units(self, words: Words, values: np.ndarray) -> Units:
+        """For each column with no number so far, the unit that most cells have, as in `45%`."""
         units: Units = {}
         if self.numbers[self._text].all() or not any(map(split_unit, words.texts)):
             return units
@@ -138,10 +161,10 @@ class ColumnProfile:
         for at in np.unique(columns):
             slot = int(self._text[at])
             if not (self.numbers[slot] or self.strays[slot] > MOST_WORDS or slot in self.units):
-                texts = [words.texts[which] for which in words.which[columns == at][:500]]
+                texts = [words.texts[which] for which in words.which[columns == at][:_UNIT_CELLS]]
                 unknown = [t for t in texts if not self.declared.is_gap(self.columns[slot], t)]
                 for unit, count in Counter(map(split_unit, unknown)).most_common(1):
-                    bare = int(np.count_nonzero(np.nan_to_num(values[:500, at])))
+                    bare = int(np.count_nonzero(np.nan_to_num(values[:_UNIT_CELLS, at])))
                     if unit and count > max(len(unknown) / 2, bare):
                         units[slot] = unit
         return units
@@ -149,6 +172,7 @@ class ColumnProfile:
     def _count_words(
         self, words: Words, flat: np.ndarray, places: np.ndarray, counted: np.ndarray
     ) -> None:
+        """Count each column's words, and write their NaN boxes into the values `flat`."""
         rows, columns = np.divmod(words.cells, len(self._text))
         keep = counted[rows]
         rows, pairs = rows[keep], columns[keep] * len(words.texts) + words.which[keep]
@@ -159,8 +183,8 @@ class ColumnProfile:
             slot, word = self._text[column], words.texts[text]
             if self.declared.is_gap(self.columns[slot], word) is None:
                 self.strays[slot] += counts[at]
-                self._stray_words[slot] += word not in self.words[slot].counts
-                if self._stray_words[slot] > MOST_WORDS + 1:
+                self._distinct_strays[slot] += word not in self.words[slot].counts
+                if self._distinct_strays[slot] > MOST_WORDS + 1:
                     continue
             if word:
                 self.words[slot].add(word, counts[at], places[rows[firsts[at]]])
@@ -180,8 +204,7 @@ class ColumnProfile:
         _, firsts, counts = np.unique(slots * len(codes) + which, True, False, True)
         slots, codes = slots[firsts], codes[which[firsts]]
         huge = np.isfinite(codes) & (np.abs(codes) > HUGE)
-        # A column of many different huge numbers holds readings.
-        many = np.bincount(slots[huge], minlength=values.shape[1]) > 3
+        many = np.bincount(slots[huge], minlength=values.shape[1]) > _MOST_HUGE_CODES
         for at in np.flatnonzero(~(huge & many[slots]) | np.isin(codes, self._codes)):
             self.suspects[slots[at]].add(float(codes[at]), counts[at], places[rows[firsts[at]]])
 

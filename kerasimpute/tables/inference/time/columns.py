@@ -15,15 +15,15 @@ from kerasimpute.tables.source import Chunk, as_text
 
 @dataclass(frozen=True)
 class TimeColumns:
-    """The columns that together give each row's time.
+    """The columns that together give each row's time, as an integer number of ticks.
 
     Attributes:
-        parts: What each column holds, by its place in the table.
-        per_unit: For plain numbers, how many ticks make 1. For `Nanoseconds`, a second.
-            None for other times, whose ticks are microseconds.
+        parts: How to read and write each column, by its index in the table.
+        per_unit: The ticks in 1 of a plain number, or in a second of `Nanoseconds`. It is None
+            for all other times, whose ticks are microseconds.
         ends_day: Whether midnight is written as hour 24 of the day before.
         wraps: Whether that midnight is written as hour 0, yet with the date of the day before.
-        notes: What was decided on the way.
+        notes: The guesses that were made, for the user.
     """
 
     parts: dict[int, Part]
@@ -33,15 +33,16 @@ class TimeColumns:
     notes: tuple[str, ...] = ()
 
     @property
-    def _fine(self) -> Nanoseconds | None:
+    def _nanoseconds(self) -> Nanoseconds | None:
         return next((part for part in self.parts.values() if isinstance(part, Nanoseconds)), None)
 
     @property
     def is_number(self) -> bool:
-        return bool(self.per_unit) and not self._fine
+        return bool(self.per_unit) and not self._nanoseconds
 
     @property
     def is_epoch(self) -> bool:
+        """Whether the time is counted from an epoch, as Unix times are."""
         return not self.per_unit and any(isinstance(part, Count) for part in self.parts.values())
 
     @property
@@ -59,6 +60,7 @@ class TimeColumns:
         return times
 
     def write(self, wall: np.ndarray, offset: np.ndarray) -> dict[int, pa.Array]:
+        """Each time column's cells for these wall-clock times and UTC offsets."""
         day = (wall - self.ends_day) // DAY * DAY
         since = (wall - day) % DAY if self.wraps else wall - day
         ms = [at for at, part in self.parts.items() if getattr(part, "name", "") == "ms"]
@@ -66,8 +68,9 @@ class TimeColumns:
         return {at: part.write(day, own[at], offset) for at, part in self.parts.items()}
 
     def spell(self, wall: int) -> str:
-        if self._fine:
-            return str(np.datetime64(int(wall) + self._fine.origin, "ns")).replace("T", " ")
+        """A wall-clock time for a message, less any zero seconds at its end."""
+        if self._nanoseconds:
+            return str(np.datetime64(int(wall) + self._nanoseconds.origin, "ns")).replace("T", " ")
         if self.per_unit:
             return f"{wall / self.per_unit:.15g}"
         text = str(np.datetime64(int(wall), "us")).replace("T", " ")
@@ -77,9 +80,9 @@ class TimeColumns:
 
 @dataclass(frozen=True)
 class JoinedColumns(TimeColumns):
-    """Columns whose cells, joined by spaces, have one format. Each has its own piece as its part.
+    """Time columns that one stated format reads once their cells are joined by spaces.
 
-    `bare` columns are numbers that lack their leading zeros.
+    Each column's part is its own piece of that format. `bare` columns lack leading zeros.
     """
 
     bare: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""The form of a column of dates, and whether its day or its month comes first."""
+"""Infers the format of a column of dates, including whether the day or the month comes first."""
 
 from __future__ import annotations
 
@@ -34,7 +34,11 @@ _DATE = (
     rf"|(?:\d{{1,4}}\W{{0,2}})?{_MONTH}\W{{0,2}}\d{{1,4}}(?:\W{{1,2}}\d{{2,4}})?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DECISIVE = 5  # how many times longer the other order's worst jump must be
+# Swapping day and month turns even steps into jumps of a month. One order is chosen without
+# asking only if the other's `_roughness` is this many times greater.
+_DECISIVE = 5
+_ORDER_CELLS = 2000  # of each chunk, to compare the orders along the whole table
+_FORMAT_CELLS = 500  # matched one by one in Python, to find the format
 
 
 class AmbiguousDates(DataError):
@@ -49,6 +53,7 @@ def looks_like_date(text: str) -> bool:
 
 
 def read_alone(part: Part, cells: pa.Array) -> Times:
+    """The times that one part reads from these cells, with no other column added."""
     times = Times.zeros(len(cells))
     part.read(cells, times)
     return times
@@ -57,7 +62,10 @@ def read_alone(part: Part, cells: pa.Array) -> Times:
 def date_part(
     source: Source, sample: Chunk, column: int, format: str | None, text: Callable = as_text
 ) -> tuple[Part | None, tuple[str, ...]]:
-    """How to read a column of dates, if they are dates, and what had to be decided."""
+    """How to read a column of dates (None if they are not dates), and notes on any guess.
+
+    `text` extracts the dates from the cells, as the starts of intervals.
+    """
     cells = as_text(sample.column(column))
     both = re.match(INTERVAL, cells[0].as_py()[:LONGEST_TIME])
     if text is as_text and both and looks_like_date(both["end"]):
@@ -70,8 +78,16 @@ def date_part(
     forms = _best(list(_forms(cells := text(cells), format)), cells)
     if len(forms) <= 1:
         return (forms[0][1] if forms else None), ()
+    return _choose_order(source, sample, column, forms, text)
+
+
+def _choose_order(
+    source: Source, sample: Chunk, column: int, forms: list[tuple[str, Part]], text: Callable
+) -> tuple[Part, tuple[str, ...]]:
+    """Choose between day-first and month-first `forms` that both read the sample."""
+    cells = text(as_text(sample.column(column)))
     # The first rows may all lie in one day, so look along the whole table.
-    thinning = 1 + len(cells) // 2000
+    thinning = 1 + len(cells) // _ORDER_CELLS
     along = pa.concat_arrays([text(chunk.column(column))[::thinning] for chunk in source.chunks()])
     forms = _best(forms, along) or forms
     readings = [read_alone(part, along) for _, part in forms]
@@ -95,7 +111,7 @@ def date_part(
 
 
 def _best(forms: list[tuple[str, Part]], cells: pa.Array) -> list[tuple[str, Part]]:
-    """The forms that read the most cells, if that is most of them."""
+    """The forms that read the most cells, provided that is at least half of those not empty."""
     counts = [read_alone(part, cells).valid.sum() for _, part in forms]
     written = pc.sum(pc.not_equal(cells, "")).as_py()
     enough = max([*counts, written / 2, 1])
@@ -103,13 +119,14 @@ def _best(forms: list[tuple[str, Part]], cells: pa.Array) -> list[tuple[str, Par
 
 
 def _roughness(times: Times) -> float:
+    """The longest jump between distinct times over the median one: 1 for even steps."""
     jumps = np.diff(np.unique(times.micros[times.valid]))
     return float(jumps.max() / np.median(jumps)) if len(jumps) else 1.0
 
 
 def _forms(cells: pa.Array, format: str | None) -> Iterator[tuple[str, Part]]:
-    """Each way to read these cells, under the format of its date."""
-    texts = [text[:LONGEST_TIME] for text in cells[:: 1 + len(cells) // 500].to_pylist()]
+    """Each way to read these cells, as the date's `strptime` format and a part."""
+    texts = [text[:LONGEST_TIME] for text in cells[:: 1 + len(cells) // _FORMAT_CELLS].to_pylist()]
     texts = [text for text in texts if re.search(r"\d", text)]
     pattern = COMPACT_STAMP if texts and re.match(COMPACT_STAMP, texts[0]) else STAMP
     stamps = [stamp for text in texts if (stamp := re.match(pattern, text))]
@@ -121,18 +138,26 @@ def _forms(cells: pa.Array, format: str | None) -> Iterator[tuple[str, Part]]:
     else:
         formats = list(_formats(stamps[0]["date"]))
     for date_format in formats:
-        part: Part = Date(date_format, _bare(date_format, [stamp["date"] for stamp in stamps]))
+        part: Part = Date(
+            date_format, _unpadded_fields(date_format, [stamp["date"] for stamp in stamps])
+        )
         if timed:
             assert isinstance(part, Date)
             clock = TimeOfDay(timed["clock"], optional=True)
             part = Stamp(pattern, part, timed["gap"], clock, Zone({}) if timed["zone"] else None)
-        yield date_format, Date(format) if format and not _agree(part, format, cells) else part
+        yield (
+            date_format,
+            Date(format) if format and not _matches_format(part, format, cells) else part,
+        )
 
 
-def _agree(part: Part, format: str, cells: pa.Array) -> bool:
-    """Whether a part, which is faster and keeps the cells' style, reads them as the format does."""
+def _matches_format(part: Part, format: str, cells: pa.Array) -> bool:
+    """Whether an inferred part reads the cells as the stated format does.
+
+    If so it is preferred, as it is faster and writes added rows in the cells' own style.
+    """
     ours, stated = (
-        read_alone(one, cells[:: 1 + len(cells) // 500]) for one in (part, Date(format))
+        read_alone(one, cells[:: 1 + len(cells) // _FORMAT_CELLS]) for one in (part, Date(format))
     )
     instants = ours.micros - (0 if ours.offset is None else ours.offset * ("%z" in format))
     return bool((ours.valid & (instants == stated.micros))[stated.valid].all())
@@ -165,6 +190,7 @@ def _formats(date: str) -> Iterator[str]:
 
 
 def _directive(meaning: str, field: str) -> str:
+    """The `strptime` letter for a field taken as `d`, `m` or `y`; "" if it cannot be that."""
     if field.isalpha():
         long = len(field) > 3 and field.title() in calendar.month_name
         return "" if meaning != "m" else "B" if long else "b"
@@ -173,7 +199,7 @@ def _directive(meaning: str, field: str) -> str:
     return meaning if len(field) <= 2 else ""
 
 
-def _bare(format: str, dates: list[str]) -> str:
+def _unpadded_fields(format: str, dates: list[str]) -> str:
     """Which of the day and the month are written without a leading zero."""
     letters = re.findall(r"%([dmyY])", format)
     fields = [

@@ -11,7 +11,7 @@ import numpy as np
 
 from kerasimpute.core.steps import DAY
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.time.candidate import Candidate
+from kerasimpute.tables.inference.time.candidate import LONGEST_NAME, Candidate
 from kerasimpute.tables.inference.time.columns import JoinedColumns, TimeColumns
 from kerasimpute.tables.inference.time.dates import AmbiguousDates, check_format, read_alone
 from kerasimpute.tables.inference.time.keys import series_columns
@@ -63,9 +63,9 @@ def find_times(
 
 
 def unread_times(source: Source, sample: Chunk, carried: Iterable[int]) -> Iterator[Message]:
-    """A remark on each of these columns that seems to hold times."""
+    """A note on each of these unused columns that looks like a time."""
     for column in (Candidate(source, sample, at) for at in carried):
-        if column.example and (column.is_called_so or re.search(_DATE_LIKE, column.example)):
+        if column.example and (column.has_time_name or re.search(_DATE_LIKE, column.example)):
             yield Message(
                 f"{column.name} ({column.example!r}) is not read as the time; to read it, give ",
                 *(Setting("time", column.name), " and its format with ", Setting("time_format")),
@@ -73,15 +73,17 @@ def unread_times(source: Source, sample: Chunk, carried: Iterable[int]) -> Itera
 
 
 class _Finder:
+    """Combines candidate columns into times, judging by a sample of the rows."""
+
     def __init__(self, sample: Chunk, options: ReadOptions) -> None:
         self.sample, self.format, self.has_series = sample, options.time_format, options.series
 
-    def walls(self, time: TimeColumns) -> np.ndarray:
+    def wall_times(self, time: TimeColumns) -> np.ndarray:
         times = time.read(self.sample)
         return times.micros[times.valid]
 
     def distinct(self, time: TimeColumns) -> int:
-        return len(np.unique(self.walls(time)))
+        return len(np.unique(self.wall_times(time)))
 
     def named(self, columns: Columns) -> TimeColumns:
         """The time in the columns that the `time` setting names."""
@@ -98,25 +100,29 @@ class _Finder:
         raise DataError(f"{cells!r} in {', '.join(names)} ", reason)
 
     def dated(self, columns: Columns, strict: bool) -> Iterator[TimeColumns]:
-        """Each way in which these columns give dates. `strict` stops if the first is ambiguous."""
+        """Each way in which these columns give dates.
+
+        With `strict`, an ambiguous order of day and month raises, unless dates were found before.
+        """
         fields, undated = _fields(columns), list(columns)
         for column in columns:
             try:
                 if found := column.as_date(self.format):
                     strict = False
-                    undated.remove(column)  # or a stamp called `time` would pass for the hour
+                    undated.remove(column)  # or a timestamp named `time` is taken for the hour
                     yield self.with_zone(self._with_clock(found, columns, fields), columns)
             except AmbiguousDates:
                 if strict:
                     raise
         for time in self._from_fields(_fields(undated), undated):
             alone = len(time.parts) == 1 and not (columns[0].named or self.has_series)
-            # A year that stands for many rows on end is no time, but one that starts again is.
-            moves = np.diff(self.walls(time)) != 0
+            # A year column alone is the time only if it changes on most rows.
+            moves = np.diff(self.wall_times(time)) != 0
             if not alone or not len(moves) or moves.mean() > 0.5:
                 yield self.with_zone(time, columns)
 
     def with_zone(self, time: TimeColumns, columns: Columns) -> TimeColumns:
+        """Add a column of UTC offsets or zone abbreviations to a time that has no zone."""
         for column in columns:
             label, called = (
                 column.example,
@@ -129,28 +135,34 @@ class _Finder:
         return time
 
     def refined(self, time: TimeColumns, columns: Columns) -> TimeColumns:
-        """Allow for parts of a second, and for midnights with the date of the day that they end."""
+        """Allow for nanoseconds, a column of milliseconds, and 00:00 written for 24:00."""
         one, *others = [column for column in columns if column.at in time.parts]
-        if not others and (
-            getattr(one.type, "unit", "") == "ns" or re.fullmatch(_NANOS, one.example)
-        ):
-            part = Nanoseconds(one.type, one.example)
-            counts = np.unique(self.walls(TimeColumns({one.at: part})))
-            if (finer := (np.diff(counts) % 1000).any()) and np.median(np.diff(counts)) < 1e6:
-                return TimeColumns({one.at: replace(part, origin=int(counts[0]))}, 1e9)
-            if isinstance(time.parts[one.at], Typed) and len(counts) and not finer:
-                time = replace(time, parts={one.at: Typed(one.type, int(counts[0] % 1000))})
+        has_nanos = getattr(one.type, "unit", "") == "ns" or re.fullmatch(_NANOS, one.example)
+        if has_nanos and not others:
+            time = self._with_nanoseconds(time, one)
         if time.per_unit or time.is_dateless or isinstance(time, JoinedColumns):
             return time
-        walls, ms = self.walls(time), _fields(columns).get("ms")
+        wall, ms = self.wall_times(time), _fields(columns).get("ms")
         beside = ms and ms.at == max(time.parts) + 1 and not self.has_series
-        if ms and beside and not np.diff(walls).all() and (field := ms.as_field("ms")):
+        if ms and beside and not np.diff(wall).all() and (field := ms.as_field("ms")):
             return replace(time, parts=time.parts | {ms.at: field})
-        falls, midnights = np.diff(walls) < 0, walls % DAY == 0
-        in_order = (np.diff(walls + DAY * midnights) >= 0).all()
+        # If time runs backwards at every midnight and nowhere else, 00:00 means 24:00.
+        falls, midnights = np.diff(wall) < 0, wall % DAY == 0
+        in_order = (np.diff(wall + DAY * midnights) >= 0).all()
         if falls.any() and in_order and np.array_equal(falls, midnights[1:]):
             notes = (*time.notes, "00:00 is read as the end of the day whose date it has")
             return replace(time, ends_day=True, wraps=True, notes=notes)
+        return time
+
+    def _with_nanoseconds(self, time: TimeColumns, column: Candidate) -> TimeColumns:
+        """Count in nanoseconds if the step is under a millisecond, and not whole microseconds."""
+        part = Nanoseconds(column.type, column.example)
+        nanos = np.unique(self.wall_times(TimeColumns({column.at: part})))
+        finer = (np.diff(nanos) % 1000).any()
+        if finer and np.median(np.diff(nanos)) < 1e6:
+            return TimeColumns({column.at: replace(part, origin=int(nanos[0]))}, 1e9)
+        if isinstance(time.parts[column.at], Typed) and len(nanos) and not finer:
+            return replace(time, parts={column.at: Typed(column.type, int(nanos[0] % 1000))})
         return time
 
     def _joined(self, columns: Columns) -> Iterator[TimeColumns]:
@@ -168,10 +180,11 @@ class _Finder:
                 format[:2] == "%H" and column.has("^24(:?00)*$") and not column.has("^[0:]+$")
             )
         time = JoinedColumns(parts, ends_day=ends_day, bare=tuple(bare))
-        if len(self.walls(time)) > len(self.sample.places) / 2:
+        if len(self.wall_times(time)) > len(self.sample.places) / 2:
             yield time
 
     def _from_fields(self, fields: Fields, columns: Columns) -> Iterator[TimeColumns]:
+        """A time from columns for the year, month and day, or the year and day of the year."""
         if "day" in fields and "month" not in fields:
             fields = {"doy": fields["day"], **fields}
         by_month = "month" in fields and ("day" in fields or "doy" not in fields)
@@ -182,7 +195,7 @@ class _Finder:
 
     def _with_clock(self, time: TimeColumns, columns: Columns, fields: Fields) -> TimeColumns:
         """Join the time of day, from another column or several, to dates that have none."""
-        days, last = self.walls(time), max(time.parts)
+        days, last = self.wall_times(time), max(time.parts)
         if (days % DAY).any():
             return time
         repeats = columns[0].named or len(np.unique(days)) < max(len(days), 2)
@@ -190,7 +203,7 @@ class _Finder:
         for column in sorted(columns, key=lambda one: one.at < last):
             beside = repeats and column.at == last + 1
             is_hour = column.named or column is fields.get("hour")
-            called = is_hour or column.is_called_so or not np.isnan(offset_of(column.name))
+            called = is_hour or column.has_time_name or not np.isnan(offset_of(column.name))
             if column.at not in time.parts and (called or beside):
                 clock = column.as_clock(surely=is_hour or (called and beside))
                 if clock and (repeats or not clock.digits):
@@ -200,8 +213,10 @@ class _Finder:
             parts = _leading(fields, ("hour", "minute", "second"))
         hours = (read_alone(part, self.sample.column(at)).micros for at, part in parts.items())
         ends_day = time.ends_day or any(DAY in micros for micros in hours)
-        at, finest = [*(parts := time.parts | parts).items()][-1]
-        parts[at] = replace(finest, finest=True) if isinstance(finest, Field) else finest
+        parts = time.parts | parts
+        at, finest = list(parts.items())[-1]
+        if isinstance(finest, Field):
+            parts[at] = replace(finest, finest=True)
         return replace(time, parts=parts, ends_day=ends_day)
 
 
@@ -209,7 +224,7 @@ def _fields(columns: Columns) -> Fields:
     """The columns whose names are fields of the calendar. A second `mm` is the minute."""
     fields: Fields = {}
     for column in columns:
-        spelt = " ".join(re.findall(r"[^\W_]+", column.name[:200].lower()))
+        spelt = " ".join(re.findall(r"[^\W_]+", column.name[:LONGEST_NAME].lower()))
         for name, pattern in _FIELD_NAMES.items():
             if name not in fields and re.fullmatch(pattern, spelt):
                 fields[name] = column
@@ -218,7 +233,7 @@ def _fields(columns: Columns) -> Fields:
 
 
 def _leading(fields: Fields, names: Sequence[str]) -> dict[int, Part]:
-    """These fields, up to the first that no column holds."""
+    """Parts for these fields, from the coarsest, stopping at the first that no column holds."""
     parts: dict[int, Part] = {}
     for name in names:
         if name not in fields or not (field := fields[name].as_field(name)):

@@ -30,10 +30,14 @@ from kerasimpute.tables.inference.time.survey import LEAP, Readings, Survey
 from kerasimpute.tables.inference.time.zones import to_wall, zone_changing_at
 from kerasimpute.tables.options import ReadOptions
 
-MAX_ADDED_ROWS = 5_000_000
-MAX_HOLE_ROWS = 100_000  # in one place, unless the table itself has a tenth as many
-_STRAY_HOLE_ROWS = 500
+MAX_ADDED_ROWS = 5_000_000  # their keys are all held in memory
+MAX_HOLE_ROWS = 100_000  # in one place, unless the series itself has a tenth as many
+_STRAY_HOLE_ROWS = 500  # a first or last row farther than this from the rest has a wrong date
 _FEW_ROWS = 20  # so many may be added to any table without asking
+_HOLE_STEPS = 1.5  # a longer jump is nearer two steps than one
+# With under this share of short jumps, and no hole, a chunk has no finer step to look for.
+_SHORT_JUMP_SHARE = 0.01
+_SHORT_JUMP_STEPS = 0.75
 ADD_NO_ROWS = Message("to add no rows, give ", Setting("step", "none"))
 POSITION = PLACE  # an added row has no place in the file, and keeps its position there instead
 
@@ -56,7 +60,7 @@ def absent_rows(
         added[OFFSET] = np.where(changes, offsets, added[OFFSET])
         added[INSTANT] = due - added[OFFSET] if frequency.follows_wall else due
     is_open = frequency.is_open(added[INSTANT] + added[OFFSET])
-    if reader.is_naive and frequency.length <= HOUR:  # the hour that spring skips
+    if reader.is_naive and frequency.length <= HOUR:  # the hour skipped for summer time is not due
         skips = np.flatnonzero(
             np.abs(later - earlier - HOUR - frequency.length) < frequency.length / 2
         )
@@ -67,6 +71,7 @@ def absent_rows(
 
 
 def _axis(frequency: Frequency, rows: np.ndarray) -> np.ndarray:
+    """The times that the grid is regular in: wall-clock for steps of a day or more, else UTC."""
     return rows[INSTANT] + rows[OFFSET] if frequency.follows_wall else rows[INSTANT]
 
 
@@ -96,13 +101,13 @@ class Grid:
         self.frequency = self._find_frequency(options.step, stated_step(learnt))
         self._ranks = SpooledRows(None, length=len(keys))
         self._lengths = np.zeros(len(reader.ids), np.int64)
-        self._added_count = self._idle_count = self._event_count = 0
+        self._added_count = self._not_due_count = self._event_count = 0
         walked = walk(keys, len(reader.ids), self.survey.direction)
         self.added = np.concatenate([self._rank(*pair) for pair in walked], axis=1)
         self.edges = np.concatenate([[0], np.cumsum(self._lengths)])
         self.added[POSITION] += self.edges[self.added[SERIES]]
         self._order_added()
-        self._remark()
+        self._add_notes()
 
     def positions(self, rows: slice) -> np.ndarray:
         """Where these rows of the table lie in the panel; -1 for those that are left out."""
@@ -139,14 +144,14 @@ class Grid:
         )
 
     def _rank(self, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """Number these rows within their series, and give the rows that are absent among them."""
+        """Record these rows' positions in their series, and return the absent rows among them."""
         taken = np.ones(rows.shape[1], np.int64)
         added, precedes = np.empty((ROW + 1, 0), np.int64), np.empty(0, np.int64)
         if self.frequency:
             added, precedes = self._absent(self.frequency, rows, before)
             taken[self._events(self.frequency, rows, before)] = 0
         placed = taken > 0
-        if self.survey.repeats:  # a row that stands twice has the place of its twin
+        if self.survey.repeats:  # a duplicate row shares the position of the original
             twins = (rows[INSTANT] == before[INSTANT]) & (before[ROW] >= 0)
             taken[twins & ~np.isin(rows[ROW], self.survey.unlike)] = 0
         absent = np.bincount(precedes, minlength=len(taken))
@@ -166,17 +171,21 @@ class Grid:
     def _absent(
         self, frequency: Frequency, rows: np.ndarray, before: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of the absent rows, and which of `rows` each one precedes."""
         jumps = np.where(before[ROW] < 0, -1, _axis(frequency, rows) - _axis(frequency, before))
         parts = [(rows[:, :0], np.empty(0, np.int64))]
         counts = replace(frequency, pause=np.inf).absent(0, jumps)
-        if not counts.any() and np.mean(jumps < 0.75 * frequency.length) < 0.01:
+        if (
+            not counts.any()
+            and np.mean(jumps < _SHORT_JUMP_STEPS * frequency.length) < _SHORT_JUMP_SHARE
+        ):
             return parts[0]
         usual = np.rint(frequency.length)
         steps = (
             np.full(len(jumps), usual) if self._is_stated else local_steps(jumps, frequency.length)
         )
-        for step in np.unique(steps[jumps > 1.5 * steps]):
-            local, holes = frequency, np.flatnonzero((steps == step) & (jumps > 1.5 * step))
+        for step in np.unique(steps[jumps > _HOLE_STEPS * steps]):
+            local, holes = frequency, np.flatnonzero((steps == step) & (jumps > _HOLE_STEPS * step))
             if step != usual:  # where the step has changed, only whole steps count
                 months = frequency.months and round(frequency.months * step / usual)
                 local = replace(frequency, length=step, months=months)
@@ -189,7 +198,7 @@ class Grid:
             parts.append((added, holes[pair]))
             self._added_count += len(pair)
         added, precedes = (np.concatenate(side, axis=-1) for side in zip(*parts, strict=True))
-        self._idle_count += max(counts.sum() - len(precedes), 0)
+        self._not_due_count += max(counts.sum() - len(precedes), 0)
         order = np.argsort(precedes, kind="stable")
         return added[:, order], precedes[order]
 
@@ -209,12 +218,13 @@ class Grid:
             )
 
     def _check_size(self, counts: np.ndarray, rows: np.ndarray, before: np.ndarray) -> None:
+        """Raise if the holes between `before` and `rows`, of `counts` rows, are too long."""
         assert self.frequency
         assert self.reader.time
         worst = counts.argmax()
         earlier, later, size = before[:, worst], rows[:, worst], counts[worst]
         own = self.survey.counts[later[SERIES]]
-        # A hole that leaves next to nothing of the table's span on one side is a wrong date.
+        # A long hole next to the table's first or last row most likely comes from a wrong date.
         length = self.frequency.length
         lone_first = earlier[INSTANT] + earlier[OFFSET] - self.survey.first <= length
         lone_last = self.survey.last - later[INSTANT] - later[OFFSET] <= length
@@ -237,7 +247,7 @@ class Grid:
             )
 
     def _events(self, frequency: Frequency, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """Rows off the grid with no reading at all: a logger's remarks, with nothing to fill."""
+        """The rows that are off the grid and have no reading: a logger's event records."""
         if not frequency.exact:
             return np.empty(0, int)
         times = _axis(frequency, rows)
@@ -252,7 +262,7 @@ class Grid:
         return events
 
     def _order_added(self) -> None:
-        """Keep a table whose series are interleaved by time in time order."""
+        """Sort the added rows into file order. A table sorted by time across series stays so."""
         sign = self.survey.direction or 1
         if self.added.size and len(self.edges) > 2:
             earlier_rows, last = np.zeros(self.added.shape[1], np.int64), np.iinfo(np.int64).min
@@ -269,14 +279,14 @@ class Grid:
         order = np.lexsort((self.added[SERIES], sign * self.added[INSTANT], self.added[ROW]))
         self.added = self.added[:, order]
 
-    def _remark(self) -> None:
+    def _add_notes(self) -> None:
         if not self.survey.direction:
             self.notes.append("the rows are not in time order; they keep the order that they have")
         if self.survey.repeats:
             self.notes.append(
                 f"rows that stand twice are kept, and filled alike: {self.survey.repeats:,}"
             )
-        if self._idle_count and not self.survey.typical_year:
+        if self._not_due_count and not self.survey.typical_year:
             self.notes.append(
                 "no rows are added where the table's pattern has none: between bursts, at hours or "
                 "weekdays that never have any, at another step, or in the hour that spring skips"

@@ -18,9 +18,14 @@ from kerasimpute.tables.inference.time.zones import Localizer
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.source import Chunk, Source, as_text, by_distinct
 
-INSTANT, OFFSET, SERIES, PLACE, ROW = range(5)
+# A row's keys, which index an int64 array.
+INSTANT = 0  # the time in ticks; in UTC if the offset is known
+OFFSET = 1  # from UTC
+SERIES = 2  # the number of the row's series
+PLACE = 3  # the line or row number that the user sees
+ROW = 4  # the index among the table's rows; only `walk` adds it, so it is also the count of keys
 NO_SERIES = -1  # of a row that is no part of the data, such as a footer
-_FOOTER_ROWS = 50
+_FOOTER_ROWS = 50  # more rows with no time are damaged data, not totals or notes
 _DATED = re.compile(r"\d:\d\d|\d[-/.]\w{1,3}[-/.]\d|\d{4}-\d\d")
 _KEY = re.compile(rf"^\W?\d|{_DATED.pattern}")
 _SUM = re.compile(r"(?i)(grand |sub)?(tota+l[es]?|sum(me)?|gesamt|mean|average|avg|min|max)\b")
@@ -103,7 +108,7 @@ class KeyReader:
         return keys
 
     def roles(self, times: list[TimeColumns]) -> dict[int, str | None]:
-        """The columns that are keys (None), and those that only repeat the time."""
+        """The time and series columns, with None, and further time columns, with "a time"."""
         roles: dict[int, str | None] = {at: "a time" for other in times[1:] for at in other.parts}
         return roles | dict.fromkeys(
             [*self.series_columns, *(self.time.parts if self.time else ())]
@@ -147,7 +152,7 @@ class KeyReader:
         return np.array([self.ids.setdefault(id, len(self.ids)) for id in flat], np.int64)[which]
 
     def _check_footer(self, chunk: Chunk, valid: np.ndarray) -> None:
-        """Let unreadable times pass only at the very end, where totals and torn lines stand."""
+        """Allow unreadable times only at the very end, where totals and cut-off lines are."""
         rows = np.flatnonzero(~valid)
         texts = self._time_text(chunk, rows) if len(rows) else []
         self.footer += [(int(chunk.places[r]), t) for r, t in zip(rows, texts, strict=True) if t]
@@ -162,16 +167,23 @@ class KeyReader:
             )
 
     def _above_footer(self, chunk: Chunk) -> np.ndarray:
-        """With no time, a footer begins at a word that ends a first column of dates or numbers."""
+        """In a table with no time, which rows are above the footer.
+
+        A footer begins where a first column of dates or numbers ends in a word, such as `Total`.
+        """
         valid = np.ones(len(chunk.places), bool)
         if not self.source.is_page or 0 in self.series_columns:
             return valid
         cells = as_text(chunk.column(0)[-_FOOTER_ROWS:]).to_pylist()
-        keyed = [at for at, cell in enumerate(cells) if _KEY.search(cell) and not _SUM.match(cell)]
-        for at in range(keyed[-1] + 1, len(cells)) if 2 * len(keyed) >= len(cells) > 0 else ():
-            dated = _DATED.search(cells[keyed[-1]])
+        data_rows = [
+            at for at, cell in enumerate(cells) if _KEY.search(cell) and not _SUM.match(cell)
+        ]
+        for at in (
+            range(data_rows[-1] + 1, len(cells)) if 2 * len(data_rows) >= len(cells) > 0 else ()
+        ):
+            dated = _DATED.search(cells[data_rows[-1]])
             if _SUM.match(cells[at]) or (dated and not means_missing(cells[at])):
-                valid[keyed[-1] + 1 - len(cells) :] = False
+                valid[data_rows[-1] + 1 - len(cells) :] = False
                 self.footer.append((int(chunk.places[at - len(cells)]), cells[at]))
                 break
         return valid

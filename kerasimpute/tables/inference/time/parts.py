@@ -1,4 +1,4 @@
-"""The ways in which one column holds a time, or a part of one: each is read, and written back."""
+"""Readers and writers for each way in which a column can hold a time, or a part of one."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from kerasimpute.tables.inference.cells.numbers import format_numbers, parse_num
 from kerasimpute.tables.inference.time.zones import OFFSET, offset_of, spell_offset, to_wall
 from kerasimpute.tables.source import as_text, by_distinct
 
-LONGEST_TIME = 100  # characters
+LONGEST_TIME = 100  # characters; longer cells are cut, to keep the patterns fast
 CLOCK = r"\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 _DIGITS = r"\d\d(?::?\d\d){0,2}"
 STAMP = rf"^(?P<date>.*?)(?:(?P<gap>[ T_,:]+)(?P<clock>{CLOCK})(?P<zone> ?(?:{OFFSET}))?)?$"
@@ -43,7 +43,7 @@ _FIELD_LENGTHS = {
 
 @dataclass
 class Times:
-    """Wall times being added up from parts: months since 1970, and microseconds after that."""
+    """Wall-clock times summed from parts: months since 1970, plus microseconds."""
 
     months: np.ndarray
     micros: np.ndarray
@@ -56,7 +56,7 @@ class Times:
 
     def add(self, micros: np.ndarray) -> None:
         """Add floats; NaN makes a row's time invalid."""
-        self.valid &= np.abs(micros) < 2.0**62
+        self.valid &= np.abs(micros) < 2.0**62  # leaves room to add within an int64
         self.micros += np.rint(np.where(self.valid, micros, 0)).astype(np.int64)
 
     def add_stamps(self, stamps: np.ndarray) -> None:
@@ -65,6 +65,8 @@ class Times:
 
 
 class Part(Protocol):
+    """One column's contribution to the time. `read` adds it to `times`, in place."""
+
     def read(self, cells: pa.Array, times: Times) -> None: ...
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:
@@ -74,9 +76,9 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Typed:
-    """Timestamps, dates or elapsed times that a DataFrame or a Parquet file holds as such.
+    """Timestamps, dates or durations in a typed column of a DataFrame or a Parquet file.
 
-    `nanos` is what every one of them has beyond whole microseconds.
+    `nanos` is the part below a microsecond, which is the same in every row.
     """
 
     type: pa.DataType
@@ -313,7 +315,7 @@ def interval_ends(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 @dataclass(frozen=True)
 class Count:
-    """A number that is the whole time: a step number, or a count of days or less since `origin`."""
+    """A time given as one number: a step number, or units of `micros` since `origin`."""
 
     micros: float
     decimal: str | None
@@ -350,13 +352,14 @@ class Field:
         times.valid &= (values >= first) & (values <= last.get(self.name, 60))
         values = np.where(times.valid, values - first, 0)
         if self.name == "year":
+            # Two-digit years run from 1969 to 2068, as in `strptime`.
             year = np.where(values < 100, (values + 31) % 100 + 1969, values)
             times.months += np.rint((year - 1970) * 12).astype(np.int64)
         elif self.name == "month":
             times.months += values.astype(np.int64)
         else:
             micros = values * _FIELD_LENGTHS[self.name]
-            # Hour 0.1667 is ten past, and not a tenth of a second later.
+            # Round to the second, so that hour 0.1667 is 00:10:00 and not 00:10:00.12.
             times.add(micros if self.name in ("second", "ms") else np.round(micros, -6))
 
     def write(self, day: np.ndarray, since: np.ndarray, offset: np.ndarray) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Long jumps in time in which no row is due, by the table's own pattern."""
+"""Finds the long jumps in time that are part of a table's schedule, where no row is missing."""
 
 from __future__ import annotations
 
@@ -7,7 +7,18 @@ import numpy as np
 from kerasimpute.core.steps import DAY, HOUR, MINUTE, WEEK
 from kerasimpute.tables.inference.time.frequency import WEEK_MINUTES, Frequency
 
-_CHANCE = 0.001
+_CHANCE = 0.001  # a run of equal jumps that is less likely than this shows a change of step
+_CLOSURE_CHANCE = 0.05  # the significance level for a time slot that never has a row
+_FEWEST_PERIODS = 2.2  # days or weeks; a closure must have had the chance to recur
+_HOLE_STEPS = 2.5  # a longer jump lacks two rows or more, and so may be a pause
+_FEWEST_PAUSES = 3  # they give two periods, the fewest that can agree
+_PAUSE_TOLERANCE = 0.35  # pauses vary as the bursts between them do
+_PERIOD_TOLERANCE = 0.05  # but a timer starts the bursts, so their period varies little
+_RECURRING_SHARE = 0.6  # of the periods; the rest may span lost bursts
+_IDLE_SHARE = 0.25  # of the period; shorter pauses are dropouts, and are filled
+_EXPLAINED_SHARE = 0.95  # of the idle time; if closures cover that much, there are no bursts
+_JITTER = 0.1  # successive jumps that differ by less are one step
+_USUAL_TOLERANCE = 0.25  # a step this near the table's usual one is that step
 
 
 def find_closures(
@@ -31,27 +42,30 @@ def find_closures(
         rows = np.bincount(slot, seen) / max(width / length, 1)
         passes = total / period
         presence = min(rows[rows > 0].mean() / max(passes, 1), 1.0)
-        if span > 2.2 * period and (1 - presence) ** passes * len(rows) < 0.05:
+        # The chance that random losses leave some slot empty every time (a Bonferroni bound).
+        chance = (1 - presence) ** passes * len(rows)
+        if span > _FEWEST_PERIODS * period and chance < _CLOSURE_CHANCE:
             closed |= rows[slot] == 0
     return closed if closed.any() else None
 
 
 def shortest_pause(frequency: Frequency, jumps: np.ndarray) -> float:
-    """From what length a jump is the pause between two bursts of rows; infinite with no bursts."""
-    holes = np.sort(jumps[jumps > 2.5 * frequency.length])
-    if len(holes) < 3:
+    """For a logger that records in bursts, the shortest jump that is a pause; else infinity."""
+    holes = np.sort(jumps[jumps > _HOLE_STEPS * frequency.length])
+    if len(holes) < _FEWEST_PAUSES:
         return np.inf
     time = np.cumsum(holes, dtype=float)
-    pause = holes[np.searchsorted(time, time[-1] / 2)]
-    periods = np.diff(np.cumsum(jumps, dtype=float)[np.abs(jumps / pause - 1) < 0.35])
+    pause = holes[np.searchsorted(time, time[-1] / 2)]  # the median, weighted by length
+    periods = np.diff(np.cumsum(jumps, dtype=float)[np.abs(jumps / pause - 1) < _PAUSE_TOLERANCE])
     if len(periods) < 2:
         return np.inf
     period = np.quantile(periods, 0.5, method="lower")
     idle = (pause - frequency.length) / period
     closed = 0 if frequency.closed is None else frequency.closed.mean()
-    recurs = np.mean(np.abs(periods / period - 1) < 0.05) > 0.6
-    bursts = recurs and idle > 0.25 and closed < 0.95 * idle and period > pause * 1.001
-    return max(pause / 2, 2.5 * frequency.length) if bursts else np.inf
+    recurs = np.mean(np.abs(periods / period - 1) < _PERIOD_TOLERANCE) > _RECURRING_SHARE
+    has_rows_between = period > pause * 1.001  # else the pause is only a longer step
+    bursts = recurs and idle > _IDLE_SHARE and closed < _EXPLAINED_SHARE * idle and has_rows_between
+    return max(pause / 2, _HOLE_STEPS * frequency.length) if bursts else np.inf
 
 
 def local_steps(jumps: np.ndarray, usual: float) -> np.ndarray:
@@ -60,12 +74,13 @@ def local_steps(jumps: np.ndarray, usual: float) -> np.ndarray:
     A step is steady if it is the `usual` one, or recurs more often in a row than rows lost at
     random would make it. A series' first row has a jump of -1.
     """
-    starts = np.flatnonzero(np.append(True, np.abs(np.diff(jumps)) > 0.1 * np.abs(jumps[1:])))
+    starts = np.flatnonzero(np.append(True, np.abs(np.diff(jumps)) > _JITTER * np.abs(jumps[1:])))
     sizes = np.diff(starts, append=len(jumps))
     steps = np.add.reduceat(jumps, starts) / sizes
     ratios = np.abs(steps) / usual + 1e-9
+    # A rough chance that random losses give one such jump: less, the farther from usual.
     odds = (0.5 / np.maximum(ratios, 1 / ratios)).clip(0.03, 0.25)
-    is_usual = np.abs(ratios - 1) <= 0.25
+    is_usual = np.abs(ratios - 1) <= _USUAL_TOLERANCE
     steady = is_usual | (steps < 0) | (len(jumps) * odds ** (sizes - 1) < _CHANCE) & (steps > 0)
     known = np.concatenate([[-1], np.where(is_usual & (steps > 0), usual, steps)[steady], [-1]])
     before = np.cumsum(steady)

@@ -19,14 +19,20 @@ SERIES_NAME = (
     r"|subject|store|plant|turbine|machine|city|country)( (name|no|nr|number|code))?|(.* )?id)"
 )
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
-_NEAR_ROWS = 1000
+_NEAR_ROWS = 1000  # rows, or runs of rows, examined as evidence; it bounds the work
+_MOST_COLUMNS = 200  # tried alone; ids come early in a wide table
+_MOST_PAIRED = 8  # tried in pairs, whose number grows with the square
+_LEFT_REPEATS = 20  # one repeated time in so many may remain, as true duplicates do
 
 
-def refuse_unnamed_series(reader: KeyReader, keys: Keys, settled: Sequence[str]) -> None:
-    """Stop at a column named like an id that has a few values, each for several rows."""
+def refuse_unnamed_series(reader: KeyReader, keys: Keys, exempt: Sequence[str]) -> None:
+    """Raise if a column is named like an id and has a few values, each for several rows.
+
+    The user has already said what the `exempt` columns are.
+    """
     source = reader.source
     for column, name in enumerate(source.names):
-        if name not in settled and re.fullmatch(SERIES_NAME, words_of(name)):
+        if name not in exempt and re.fullmatch(SERIES_NAME, words_of(name)):
             runs = list(_runs(reader, keys, column))
             ids = {id for _, id in runs}
             numbers = all(id.lstrip("-").isdigit() for id in ids)
@@ -42,7 +48,10 @@ def refuse_unnamed_series(reader: KeyReader, keys: Keys, settled: Sequence[str])
 
 
 def _runs(reader: KeyReader, keys: Keys, column: int) -> Iterator[tuple[int, str]]:
-    """Where each of a column's first runs of one value begins, until a value is a fraction."""
+    """The line and value at which each run of equal cells in a column begins.
+
+    It stops once the column is clearly no id: it has a fraction, or too many values.
+    """
     start, last, count = 0, None, 0
     for chunk in reader.source.chunks() if _may_name(reader, column) else ():
         own = keys[start : start + len(chunk.places)][:, SERIES] >= 0
@@ -61,12 +70,13 @@ def _runs(reader: KeyReader, keys: Keys, column: int) -> Iterator[tuple[int, str
 
 
 def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple[str, bool]:
-    """The column, or two, with the fewest values that leaves no time repeated near these rows.
+    """Find the column, or pair, that tells apart the rows of equal time near these `rows`.
 
-    It comes with whether it may rather count the hours or periods within each time.
+    Returns their names, joined by commas ("" if none does), and whether the column may instead
+    number the periods within each time, as an hour beside a date does.
     """
     source = reader.source
-    columns = [at for at in range(min(len(source.names), 200)) if _may_name(reader, at)]
+    columns = [at for at in range(min(len(source.names), _MOST_COLUMNS)) if _may_name(reader, at)]
     cells: dict[int, list[str]] = {column: [] for column in columns}
     times: list[tuple] = []
     start = 0
@@ -82,7 +92,8 @@ def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple
             break
     repeats = len(times) - len(set(times))
     named = {at: bool(re.fullmatch(SERIES_NAME, words_of(source.names[at]))) for at in columns}
-    # A series has several rows, unless there are more series than rows in sight.
+    # Prefer a name like an id, then few values, then words. Without such a name, a column's
+    # values must occur twice each on average.
     ids = sorted(
         (not named[at], len(set(texts)), texts[0].isdigit(), at)
         for at, texts in cells.items()
@@ -91,8 +102,11 @@ def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple
     )
     singles = [(id[-1],) for id in ids]
     words = [at for unnamed, _, digits, at in ids if not (unnamed and digits)]
-    for chosen in singles + list(combinations(sorted(words[:8]), 2)):
-        if len(set(zip(times, *map(cells.get, chosen), strict=True))) >= len(times) - repeats // 20:
+    for chosen in singles + list(combinations(sorted(words[:_MOST_PAIRED]), 2)):
+        if (
+            len(set(zip(times, *map(cells.get, chosen), strict=True)))
+            >= len(times) - repeats // _LEFT_REPEATS
+        ):
             names = ",".join(source.names[at] for at in [*reader.series_columns, *chosen])
             return names, chosen[0] not in words and times[0] == times[1]
     return "", False

@@ -1,4 +1,4 @@
-"""A first walk over the rows' times: their order and spacing, and any that come twice."""
+"""A first pass over the rows' times: their order and spacing, and any duplicates."""
 
 from __future__ import annotations
 
@@ -23,17 +23,26 @@ from kerasimpute.tables.inference.time.keys import (
 from kerasimpute.tables.inference.time.series import telling_columns
 from kerasimpute.tables.inference.time.zones import zone_changing_at
 
-_SAMPLE = 20_000
+_ROWS_PER_CHUNK = 1000  # sampled from each chunk after the first, which is kept whole
+_MOST_TURNS = 100  # backward jumps in a chunk that are checked against clock changes
 _YEAR = 12 * MEAN_MONTH
-LEAP = 300 * DAY
+LEAP = 300 * DAY  # a longer jump may be a change of year between a typical year's months
+_LEAP_SLACK = 4 * DAY  # from a whole number of years, for leap days and the rows' own step
 Readings = Callable[[np.ndarray], np.ndarray]  # of these rows, `[row, reading]`
 
 
 class Survey:
-    """The rows' `direction` (see `walk`), their span, and a sample of `times` and `jumps`.
+    """Statistics of the rows' times. It raises at duplicate times with conflicting readings.
 
-    `repeats` counts the rows that stand twice, and `unlike` lists those that only share a time
-    with the row before. A `typical_year` has months of different years.
+    Attributes:
+        direction: 1 if the rows are in time order, -1 if in reverse, and 0 if in neither.
+        first, last: The earliest and latest wall-clock times.
+        total: The sum of all series' spans.
+        counts: The rows in each series, and `minutes` those in each minute of the week.
+        times, jumps: Samples of the `[instant, offset]` keys, and of the time between rows.
+        repeats: How many rows are exact duplicates.
+        unlike: The rows that share a time with the row before, but fill other columns.
+        typical_year: Whether this is a typical meteorological year: months of different years.
     """
 
     def __init__(self, keys: Keys, reader: KeyReader, readings: Readings) -> None:
@@ -46,6 +55,7 @@ class Survey:
             self._measure(0)
 
     def _measure(self, direction: int) -> tuple[int, int]:
+        """Gather the statistics, and return how often the time rises and falls."""
         series = len(self._reader.ids)
         self.counts = np.zeros(series, np.int64)
         self.minutes = np.zeros(WEEK_MINUTES, np.int64)
@@ -71,7 +81,7 @@ class Survey:
             self.minutes += np.bincount(wall // MINUTE % WEEK_MINUTES, minlength=WEEK_MINUTES)
             self.first, self.last = min(self.first, wall.min()), max(self.last, wall.max())
             self.total += np.abs(jump).sum(dtype=float)
-            size = _SAMPLE // 20 if jumps else None
+            size = _ROWS_PER_CHUNK if jumps else None
             jumps.append(np.abs(jump[:size]))
             times.append(rows[[INSTANT, OFFSET], :size])
         self.jumps, self.times = np.concatenate(jumps), np.concatenate(times, axis=1)
@@ -84,18 +94,19 @@ class Survey:
             return False
         leaps = ends[:, 1] - ends[:, 0]
         months = (ends - [1, 0]).view("M8[us]").astype("M8[M]").astype(int) % 12
-        whole = np.abs((leaps + _YEAR // 2) % _YEAR - _YEAR // 2) < 4 * DAY
+        whole = np.abs((leaps + _YEAR // 2) % _YEAR - _YEAR // 2) < _LEAP_SLACK
         seams = whole & (months[:, 1] - months[:, 0] == 1)
         one_year = self.total - np.abs(leaps).sum() < series * (_YEAR + DAY)
         return seams.all() and one_year and falls == np.sum(leaps < 0)
 
     def _refuse_clock_change(self, direction: int) -> None:
+        """Raise if the time only ever goes back at the end of summer time, in an unknown zone."""
         turns = []
         for rows, before in walk(self._keys, len(self._reader.ids), direction):
             back = (before[ROW] >= 0) & (rows[INSTANT] < before[INSTANT])
             if (before[INSTANT] - rows[INSTANT] >= HOUR)[back].any():
                 return  # the rows are simply not in order
-            turns += rows[:, back].T[:100].tolist()
+            turns += rows[:, back].T[:_MOST_TURNS].tolist()
         if turns and all(map(self._changing_zone, turns)):
             raise DataError(
                 f"{self._reader.source.place} {turns[0][PLACE]}: the time goes back to "
@@ -109,8 +120,10 @@ class Survey:
         return zone_changing_at(keys[INSTANT]) if self._reader.is_naive else None
 
     def _check_repeats(self, before: np.ndarray, rows: np.ndarray) -> None:
-        """Rows of one time pass if they have the same readings, as where two exports overlap, or
-        none of the same column, as where a device logs several kinds of record.
+        """Raise if two rows of one time conflict.
+
+        They may be equal, as where two exports overlap, or fill different columns, as where a
+        device logs several kinds of record.
         """
         order = np.argsort(rows[ROW])
         for span in slices(len(order), len(self._reader.source.names)):
@@ -118,11 +131,11 @@ class Survey:
             same = ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=1)
             apart = (np.isnan(ours) | np.isnan(theirs)).all(axis=1)
             for at in order[span][~same & ~apart][:1]:
-                raise self._repeat(before[:, at], rows[:, at])
+                raise self._duplicate_error(before[:, at], rows[:, at])
             self.repeats += same.sum()
             self.unlike += rows[ROW, order[span][~same]].tolist()
 
-    def _repeat(self, one: np.ndarray, other: np.ndarray) -> DataError:
+    def _duplicate_error(self, one: np.ndarray, other: np.ndarray) -> DataError:
         first, second = sorted((one[PLACE], other[PLACE]))
         cure = Message(
             "remove one of them, or, if the rows are one series at even steps, give ",

@@ -24,6 +24,7 @@ _HOURS = {
 # One zone for each of the common rules of summer time.
 _ZONES = """Europe/Berlin Europe/London Europe/Helsinki America/New_York Australia/Sydney
     Pacific/Auckland America/Santiago Asia/Jerusalem""".split()  # noqa: SIM905
+_LATEST = 5e15  # the year 2128; a later time is a mistake, and may overflow `datetime`
 OFFSET = r"(?:UTC|GMT)?[-+]\d\d?:?(?:\d\d)?|" + "|".join(_HOURS)
 
 
@@ -45,7 +46,8 @@ def to_wall(instants: np.ndarray, zone: str) -> np.ndarray:
 
 def zone_changing_at(wall: int, skips: bool = False) -> str | None:
     """A zone whose clocks repeat this wall time, or skip it."""
-    if (wall // DAY + 3) % 7 < 4 or wall // HOUR % 24 in range(4, 23) or not 0 < wall < 5e15:
+    weekday = (wall // DAY + 3) % 7  # Monday is 0; 1 January 1970 was a Thursday
+    if weekday < 4 or wall // HOUR % 24 in range(4, 23) or not 0 < wall < _LATEST:
         return None  # clocks change in the night, from Friday to Sunday
     time = datetime(1970, 1, 1) + timedelta(microseconds=int(wall))
     for zone in map(ZoneInfo, _ZONES):
@@ -56,7 +58,10 @@ def zone_changing_at(wall: int, skips: bool = False) -> str | None:
 
 
 class Localizer:
-    """Finds the offsets of a zone's wall times, taking the hour that comes twice in file order."""
+    """Finds the UTC offsets of a zone's wall-clock times.
+
+    In the hour that is repeated when summer time ends, the file's order tells the two apart.
+    """
 
     def __init__(self, zone: str, newest_first: bool) -> None:
         try:
