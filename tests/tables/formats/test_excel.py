@@ -273,19 +273,68 @@ def test_a_result_differs_only_in_gaps_and_added_rows(fill, seed):
     assert not any({None, -9999} & {*row[:3]} for row in by_time.values())
 
 
-def test_any_damage_gives_a_result_or_a_plain_error(fill):
-    random, data = np.random.default_rng(0), report([0, 1, 2, 4, 5], gap=1)
-    contents = {name: text for name, text in parts(data).items() if "theme" not in name}
-    refusals = 0
-    for _ in range(150):
-        part = random.choice([*contents, *["xl/worksheets/sheet1.xml"] * 20])
-        old = random.choice(re.findall(r'"[^"]*"|>[^<]+<|\w+="[^"]*"', contents[part]))
-        new = old[0] + random.choice(["", "-1", "x", "1e99", "99999999999", "A0"]) + old[-1]
-        try:
-            fill(edited(data, part, old, new), flags=True)
-        except DataError:
-            refusals += 1
-    assert 0 < refusals < 150
+SHEET = "xl/worksheets/sheet1.xml"
+# The attributes and elements that locate or type the cells. No other's value may stop a fill.
+NEEDED = {"r", "t", "s", "v", "ref", "id", "Id", "Type", "Target", "numFmtId", "formatCode"}
+NEEDED |= {"row", "Row", "Anchor", "xmlns"}
+
+
+@pytest.fixture(scope="module")
+def sound(fill):
+    """A workbook with a gap and an absent row, its parts, and those of its filled copy."""
+    data = report([0, 1, 2, 4, 5], gap=1)
+    return data, parts(data), parts(fill(data, flags=True))
+
+
+def stored_values(contents):
+    return re.findall(r"<v>([^<]+)</v>", contents[SHEET])
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_wrong_value_anywhere_loses_nothing_and_is_refused_only_if_needed(fill, sound, seed):
+    data, contents, expected = sound
+    random = np.random.default_rng(seed)
+    part = random.choice([name for name in contents if "theme" not in name] + [SHEET] * 20)
+    body = contents[part].index("\n") if contents[part].startswith("<?xml") else 0
+    values = re.compile(r'(?:(xmlns)[:\w]*|(\w+))="([^"]*)"|<(?:\w+:)?(\w+)>([^<\n]+)<')
+    found = random.choice(list(values.finditer(contents[part], body)))
+    name, (start, end) = found[1] or found[2] or found[4], found.span(5 if found[4] else 3)
+    wrong = random.choice(["", "-1", "x", "1e99", "99999999999", "A0"])
+    text = contents[part][:start] + wrong + contents[part][end:]
+    damaged = contents | {part: text}
+    try:
+        result = parts(fill(edited(data, part, contents[part], text), flags=True))
+    except DataError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+    if refusal:
+        assert name in NEEDED, refusal
+        assert re.search(r"save it again as \.xlsx|^row \d+|no column of numbers", refusal)
+        return
+    assert result.keys() == damaged.keys()
+    for other in contents:
+        if expected[other] == contents[other]:  # a part that a fill has no reason to change
+            assert result[other] == damaged[other], other
+    remaining = iter(stored_values(result))
+    assert all(value in remaining for value in stored_values(damaged))
+    if name not in NEEDED:
+        assert stored_values(result) == stored_values(expected)
+
+
+def test_a_part_that_is_cut_off_is_refused_or_copied_as_it_is(fill, sound):
+    data, contents, expected = sound
+    unread = {name for name in contents if re.search("docProps|theme", name)}
+    for part, text in contents.items():
+        half = text[: len(text) // 2]
+        damaged = edited(data, part, text, half)
+        if part in unread:
+            assert parts(fill(damaged, flags=True)) == expected | {part: half}
+        elif part.endswith(".vml"):  # often malformed as Excel writes it, so read leniently
+            assert parts(fill(damaged, flags=True))[SHEET] == expected[SHEET]
+        else:
+            with pytest.raises(DataError, match="is damaged"):
+                fill(damaged, flags=True)
 
 
 def test_a_row_of_totals_is_no_part_of_the_table(fill):
