@@ -1,7 +1,9 @@
 """Fill the gaps in multivariate time series.
 
-`impute` fills a DataFrame or array in one call, `Imputer` keeps what it learns, and `load` opens a
-saved model. Each name is imported when first used, so importing this package is instant.
+`impute` fills a DataFrame or array in one call, and `run` tells all about that fill. `Imputer`
+keeps what it learns, and `load` opens a saved model.
+
+Each name is imported when first used, so importing this package is instant.
 """
 
 from __future__ import annotations
@@ -14,8 +16,9 @@ from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyErr
 
 if TYPE_CHECKING:
     from kerasimpute.api.evaluation import describe, evaluate
-    from kerasimpute.api.impute import impute
+    from kerasimpute.api.impute import impute, run
     from kerasimpute.api.imputer import Imputer, load
+    from kerasimpute.api.result import Result
     from kerasimpute.api.totals import totals
 
 __all__ = [
@@ -24,15 +27,19 @@ __all__ = [
     "KerasImputeError",
     "MissingDependencyError",
     "ModelError",
+    "Result",
     "describe",
     "evaluate",
     "impute",
     "load",
+    "run",
     "totals",
 ]
 _HOMES = {
     "Imputer": "api.imputer",
     "impute": "api.impute",
+    "run": "api.impute",
+    "Result": "api.result",
     "load": "api.imputer",
     "describe": "api.evaluation",
     "evaluate": "api.evaluation",

@@ -61,6 +61,10 @@ class DataError(KerasImputeError, ValueError):
     """A table or a setting is bad, ambiguous or beyond a limit."""
 
 
+class UsageError(DataError):
+    """Settings or paths do not go together, whatever the data holds."""
+
+
 class ModelError(KerasImputeError, ValueError):
     """A model is damaged, foreign, too new, untrained or unable to be exported."""
 

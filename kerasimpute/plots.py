@@ -16,10 +16,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from kerasimpute.api.evaluation import Data, Model, open_model, open_table
+from kerasimpute.api.job import Data, Job, Model, open_model
+from kerasimpute.api.settings import Settings
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.evaluation.timeline import unrolled_band
-from kerasimpute.tables import Panel, Table
+from kerasimpute.tables import Panel
 from kerasimpute.tables.options import find_columns
 
 READING, FILL, BAND = "#2166ac", "#d95f02", "#f6c9a3"
@@ -31,7 +32,7 @@ MAP_COLOURS = LinearSegmentedColormap.from_list("missing", [BAND, FILL, "#7f2704
 
 def plot_gaps(data: Data, **settings: Any) -> Figure:
     """A map of the gaps: a line for each column, with time across and the series side by side."""
-    table = open_table(data, settings)
+    table = Job(data, Settings(**settings)).table
     panel = table.panel
     missing = np.isnan(panel.values[:])
     rows, width = missing.shape
@@ -42,7 +43,7 @@ def plot_gaps(data: Data, **settings: Any) -> Figure:
         figsize=(10, 1.5 + min(width, MOST_LABELS) / 5), layout="constrained"
     )
     if len(panel.series) == 1:
-        times = _times(table, slice(0, rows))
+        times = table.time_axis().at(np.arange(rows), panel.edges)
         x = np.append(times, times[-1] + (times[-1] - times[0]) / max(rows - 1, 1))[edges]
     else:
         x = edges
@@ -73,10 +74,13 @@ def plot_fills(
         columns: The columns to draw. By default, the twelve with the most gaps.
         series_id: The series to draw. By default, the first.
     """
-    table = open_table(data, settings)
+    table = Job(data, Settings(**settings)).table
     panel = table.panel
     rows = _series_rows(panel, series_id)
-    times, readings = _times(table, rows), panel.values[rows]
+    times, readings = (
+        table.time_axis().at(np.arange(rows.start, rows.stop), panel.edges),
+        panel.values[rows],
+    )
     chosen = find_columns(
         [columns] if isinstance(columns, str) else columns, panel.columns, "columns"
     )
@@ -169,7 +173,8 @@ def _results(
     """The named columns of `filled` and any intervals' ends, on the same grid as `panel`."""
     labels = set(map(str, getattr(filled, "columns", ())))
     ends = [end for name in names for end in (f"{name}_lower", f"{name}_upper") if end in labels]
-    result = open_table(filled, settings | {"columns": [*names, *ends]}).panel
+    settings = settings | {"columns": [*names, *ends]}
+    result = Job(filled, Settings(**settings)).table.panel
     if not np.array_equal(result.edges, panel.edges):
         raise DataError("`filled` does not have the rows of `data`; slice both in the same way")
     return dict(zip(result.columns, result.values[rows].T, strict=True))
@@ -184,7 +189,7 @@ def _model_and_readings(
             f"this plot looks inside a Keras model of method {method!r}; train one, or load it "
             "from a .keras file"
         )
-    panel = open_table(data, settings, predictor).panel
+    panel = Job(data, Settings(**settings), predictor).table.panel
     return predictor, panel.values[_series_rows(panel, series_id)]
 
 
@@ -194,14 +199,6 @@ def _series_rows(panel: Panel, series_id: Hashable) -> slice:
         raise DataError(f"there is no series {series_id!r}; try {', '.join(ids[:5])}")
     index = 0 if series_id is None else ids.index(str(series_id))
     return slice(*panel.edges[index : index + 2])
-
-
-def _times(table: Table, rows: slice) -> np.ndarray:
-    axis = table.time_axis()
-    if axis.values is None:
-        return np.arange(rows.stop - rows.start)
-    times = axis.values[rows]
-    return times if axis.kind == "number" else (times * 1e6).astype("datetime64[us]")
 
 
 def _shorten_dates(axes: Axes, x: np.ndarray) -> None:

@@ -17,7 +17,8 @@ import pandas as pd
 from benchmarks.results import save
 from benchmarks.scoreboard import cases
 from kerasimpute.core.rules import Rules
-from kerasimpute.draws.sampler import Drawn, draw_panel
+from kerasimpute.draws.sampler import Drawn
+from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.methods.fitting import learn
 from kerasimpute.tables import ReadOptions, read_table
 
@@ -32,7 +33,7 @@ def coverage(case: cases.Case) -> dict[str, float]:
         errors = np.hstack([*drawn.draws]) - truth.values[:][drawn.rows, drawn.columns, None]
         parts.append(pd.DataFrame(errors, [drawn.columns, drawn.rows]))
 
-    draw_panel(panel, model, Rules(), 100, 0, keep, just_fitted=case.train is None)
+    FilledPanel(panel, model, Rules()).draw(100, 0, keep)
     errors = pd.concat(parts).sort_index()
     column, row = (errors.index.get_level_values(at).to_numpy() for at in (0, 1))
     track = column * len(panel.edges) + np.searchsorted(panel.edges, row, "right")

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from kerasimpute.errors import KerasImputeError, Message
+from kerasimpute.errors import KerasImputeError, Message, UsageError
 from kerasimpute_cli.spelling import worded
 
 TRACEBACK_VARIABLE = "KERASIMPUTE_TRACEBACK"
@@ -23,26 +23,18 @@ def say(*lines: str | Message) -> None:
 
 
 @contextmanager
-def status(label: str) -> Iterator[None]:
-    """On a terminal, name a step whose length is not known, until it is over."""
+def step(label: str) -> Iterator[Callable[[float], None]]:
+    """On a terminal, name a long step; with a bar, once it reports the share that is done."""
     shown = f"{label}..." if sys.stderr.isatty() else ""
+    wipe, bar = shown and f"\r{' ' * len(shown)}\r", None
     click.echo(shown, err=True, nl=False)
-    try:
-        yield
-    finally:
-        click.echo(shown and f"\r{' ' * len(shown)}\r", err=True, nl=False)
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share done. The bar shows only on a terminal."""
     with ExitStack() as stack:
-        bar = None
+        stack.callback(click.echo, wipe, err=True, nl=False)
 
         def show(share: float) -> None:
             nonlocal bar
             # Work that is over at its first report needs no bar.
-            if bar is None and share < 1 and sys.stderr.isatty():
+            if bar is None and share < 1 and shown:
                 bar = click.progressbar(length=BAR_STEPS, label=label, file=sys.stderr)
                 stack.enter_context(bar)
             if bar is not None:
@@ -66,7 +58,8 @@ def plain_errors() -> Iterator[None]:
     except Exception as error:
         if os.environ.get(TRACEBACK_VARIABLE):
             raise
-        raise click.ClickException(_explain(error)) from error
+        kind = click.UsageError if isinstance(error, UsageError) else click.ClickException
+        raise kind(_explain(error)) from error
     finally:
         signal.signal(signal.SIGTERM, earlier)
 

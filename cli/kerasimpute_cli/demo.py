@@ -7,11 +7,8 @@ from pathlib import Path
 
 import click
 
-from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute_cli import options
 from kerasimpute_cli.console import say
-from kerasimpute_cli.files import check_outputs, read_data, writing
-from kerasimpute_cli.summary import what_was_read
 
 FILES = ("weather.csv", "weather.onnx", "weather-filled.csv", "report.html")
 
@@ -30,14 +27,15 @@ FILES = ("weather.csv", "weather.onnx", "weather-filled.csv", "report.html")
 def demo(output: Path, seed: int, effort: float) -> None:
     """Do the whole job on an embedded weather file.
 
-    It learns from a year of hourly weather at New York's three airports, exports the model to ONNX,
-    fills the file's real gaps with it, and writes a report.
+    It learns from a year of hourly weather at New York's three airports, fills the file's real
+    gaps, writes a report, and exports the model to ONNX.
     """
-    from kerasimpute.core.rules import Rules
+    from kerasimpute.api.impute import fill_files
+    from kerasimpute.api.outputs import check_outputs, writing
+    from kerasimpute.api.saving import save_predictor
+    from kerasimpute.api.settings import Settings
     from kerasimpute.datasets import weather_path
-    from kerasimpute.methods.loading import load_predictor
-    from kerasimpute.tables import ReadOptions
-    from kerasimpute_cli.jobs import Training, fill_file, report_on, save_model
+    from kerasimpute_cli.terminal import new_job
 
     data, model, filled, report = paths = [output / name for name in FILES]
     weather = gzip.decompress(weather_path().read_bytes())
@@ -52,11 +50,8 @@ def demo(output: Path, seed: int, effort: float) -> None:
     with writing(data) as file:
         file.write(weather)
 
-    table = read_data([data], ReadOptions(time=("time_hour",), series="origin"))
-    say(f"Wrote {data}", *what_was_read(table.description))
-    training, rules = Training(DEFAULT_METHOD, seed, effort), Rules()
-    save_model(training.run(table, rules), model)
-    predictor = load_predictor(model)
-    fill_file(table, predictor, rules, filled, just_fitted=True)
-    report_on(table, predictor, rules, training, report, data.name)
+    say(f"Wrote {data}")
+    job = new_job([data], Settings(time="time_hour", series="origin", seed=seed, effort=effort))
+    save_predictor(fill_files(job, filled, report=report).model, model)
+    say(f"Wrote {model}")
     say(f"Open {report} in a browser, then try your own file: kerasimpute impute DATA -o OUT")

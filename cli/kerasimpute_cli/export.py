@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from kerasimpute_cli import options
-from kerasimpute_cli.console import say, status
-from kerasimpute_cli.files import check_outputs
+from kerasimpute_cli.console import say, step
 
 
 @click.command()
@@ -21,11 +20,12 @@ def export(model: Path, output: Path) -> None:
     from kerasimpute's layers.
     """
     import kerasimpute_export
+    from kerasimpute.api.outputs import check_outputs
     from kerasimpute.methods.loading import load_keras_model
 
     if model.suffix != ".keras" or output.suffix != ".onnx":
         raise click.UsageError("export turns a .keras file into an .onnx file; name them so")
     check_outputs([output], [model])
-    with status("Exporting"):
+    with step("Exporting"):
         kerasimpute_export.export(load_keras_model(model), output)
     say(f"Wrote {output}, which agrees with {model}.")

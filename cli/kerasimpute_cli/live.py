@@ -7,32 +7,26 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import click
-import numpy as np
 
+from kerasimpute.api.job import open_model
 from kerasimpute.api.live import open_stream
-from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.rules import Rules
+from kerasimpute.api.settings import Settings
+from kerasimpute.core.panel import Fills
 from kerasimpute.core.wording import counted
-from kerasimpute.tables import ReadOptions
+from kerasimpute.evaluation.summary import notes_on_reading, what_was_filled
 from kerasimpute.tables.formats.text.live import LiveText
 from kerasimpute.tables.live import LiveRow
 from kerasimpute_cli.console import say
-from kerasimpute_cli.files import STANDARD
-from kerasimpute_cli.spelling import worded
-from kerasimpute_cli.summary import what_was_filled
+from kerasimpute_cli.options import STANDARD
+from kerasimpute_cli.terminal import Terminal
 
 
-def fill_live(
-    data: Path,
-    output: Path,
-    predictor: Predictor,
-    rules: Rules,
-    reading: ReadOptions,
-    delay: int | None,
-) -> None:
+def fill_live(data: Path, output: Path, model: Path, settings: Settings, delay: int | None) -> None:
     """Rows are written as they are ready, so the output cannot replace a file atomically."""
     if output != STANDARD and output.is_file() and output.stat().st_size:
         raise click.ClickException(f"--stream will not write over {output}; choose another name")
+    predictor = open_model(model)
+    rules, reading = settings.rules(), settings.read_options(predictor)
     metadata, stream = predictor.metadata, open_stream(predictor, rules, reading, delay)
     wait = f"a delay of at most {counted(stream.delay, 'row')}" if stream.delay else "no delay"
     say(f"Filling rows as they arrive, with {wait}.")
@@ -43,20 +37,19 @@ def fill_live(
             source, out, reading, metadata.columns, metadata.step, rules.flags, bool(rules.interval)
         )
 
-        def keep(ready: list[tuple[LiveRow, list[np.ndarray]]]) -> None:
-            for row, outputs in ready:
-                row.outputs = outputs
+        def keep(ready: list[tuple[LiveRow, Fills]]) -> None:
+            for row, fills in ready:
+                row.fills = fills
 
         try:
             for rows in table:
                 for row in rows:
                     keep(stream.push(row, row.values, row.clock, row.series))
-                table.flush(stream.filler.limits)
+                table.flush()
         finally:  # after Ctrl-C or a bad row too, so that no row that came in is lost
             keep(stream.close())
-            table.flush(stream.filler.limits)
+            table.flush()
             notes = table.parser.notes if table.parser else []
-            say(
-                *(f"  note: {worded(note)}" for note in notes),
-                *what_was_filled(stream.counts, rules.clean),
+            Terminal().tell(
+                [*notes_on_reading(notes), *what_was_filled(stream.counts, rules.clean)]
             )

@@ -1,10 +1,9 @@
-"""The options that commands share. A group of them reaches its command as one settings object."""
+"""The options that commands share. Those that are settings reach a command as one `Settings`."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
+STANDARD = Path("-")  # stdin or stdout
 MODEL_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -62,6 +62,13 @@ def given() -> set[str]:
         for name in context.params
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
+
+
+def refuse_with_model() -> None:
+    """An option for learning would have no effect, so it is refused rather than ignored."""
+    typed = given()
+    if "--model" in typed and (clashes := typed & {"--method", "--effort"}):
+        raise click.UsageError(f"{min(clashes)} does not go with --model; leave one out")
 
 
 def _parse_bounds(
@@ -166,7 +173,7 @@ _COLUMN_RULES = (
     _option(
         "--bounds",
         "COLUMN=LOW:HIGH",
-        "Limits for a column's fills; readings outside them are not believed. An end left out "
+        "Limits for a column's fills; readings outside them are suspect. An end left out "
         "stays as the readings show it.",
         multiple=True,
         callback=_parse_bounds,
@@ -205,17 +212,17 @@ _ADDED_COLUMNS = (
 )
 
 
-def _group(name: str, settings: Callable[[], type], options: tuple[Decorator, ...]) -> Decorator:
-    """Add `options`, and hand their values to the command as one dataclass, called `name`."""
+def _settings(*options: Decorator) -> Decorator:
+    """Add `options`, and hand the command every value that is a setting as its `settings`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
-            # From the context, since two groups may share an option.
-            kind, given = settings(), click.get_current_context().params
-            own = {field.name: given[field.name] for field in fields(kind) if field.name in given}
-            others = {key: value for key, value in values.items() if key not in own}
-            return command(**others, **{name: kind(**own)})
+            # Only now, so that --help answers at once.
+            from kerasimpute.api.settings import KEYWORDS, Settings
+
+            own = {name: values.pop(name) for name in KEYWORDS if name in values}
+            return command(**values, settings=Settings(**own))
 
         decorated: Command = gathered
         for option in reversed(options):
@@ -225,20 +232,6 @@ def _group(name: str, settings: Callable[[], type], options: tuple[Decorator, ..
     return decorate
 
 
-# These import the library only when a command runs, so that --help answers at once.
-def _read_options() -> type:
-    from kerasimpute.tables.options import ReadOptions
-
-    return ReadOptions
-
-
-def _rules() -> type:
-    from kerasimpute.core.rules import Rules
-
-    return Rules
-
-
-reading_options = _group("reading", _read_options, _READING)
-column_rule_options = _group("rules", _rules, _COLUMN_RULES)
-total_rule_options = _group("rules", _rules, _GAP_RULES + _COLUMN_RULES)
-rule_options = _group("rules", _rules, _GAP_RULES + _ADDED_COLUMNS + _COLUMN_RULES)
+column_settings = _settings(*_COLUMN_RULES, *_READING)
+total_settings = _settings(*_GAP_RULES, *_COLUMN_RULES, *_READING)
+fill_settings = _settings(*_GAP_RULES, *_ADDED_COLUMNS, *_COLUMN_RULES, *_READING)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from kerasimpute.errors import Message, Setting
 
 # Where an option is not named as its Python keyword is.
-_OPTIONS = {"edges": "--no-edges", "kinds": "--kind", "others": "--with"}
+_OPTIONS = {"edges": "--no-edges", "kinds": "--kind", "others": "--with", "output": "-o"}
 
 
 def arguments(setting: Setting) -> list[str]:

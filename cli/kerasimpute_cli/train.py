@@ -8,13 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from kerasimpute_cli import options
-from kerasimpute_cli.console import say
-from kerasimpute_cli.files import check_outputs, read_data
-from kerasimpute_cli.summary import what_was_read
 
 if TYPE_CHECKING:
-    from kerasimpute.core.rules import Rules
-    from kerasimpute.tables import ReadOptions
+    from kerasimpute.api.settings import Settings
 
 
 @click.command()
@@ -29,29 +25,13 @@ if TYPE_CHECKING:
 @options.method_option
 @options.seed_option
 @options.effort_option
-@options.column_rule_options
-@options.reading_options
-def train(
-    data: tuple[Path, ...],
-    output: Path,
-    method: str,
-    seed: int,
-    effort: float,
-    rules: Rules,
-    reading: ReadOptions,
-) -> None:
+@options.column_settings
+def train(data: tuple[Path, ...], output: Path, settings: Settings) -> None:
     """Learn from DATA, and save the model.
 
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.
     """
-    from kerasimpute.methods.loading import model_format
-    from kerasimpute.methods.registry import BASELINES
-    from kerasimpute_cli.jobs import Training, save_model
+    from kerasimpute.api import saving
+    from kerasimpute_cli.terminal import new_job
 
-    if method in BASELINES:
-        raise click.UsageError(f"--method {method} has no model to save; give it to `impute`")
-    model_format(output)
-    check_outputs([output], data)
-    table = read_data(data, reading)
-    say(*what_was_read(table.description))
-    save_model(Training(method, seed, effort).run(table, rules, always_train=True), output)
+    saving.train(new_job(data, settings), output)

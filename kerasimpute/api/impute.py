@@ -2,80 +2,102 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Hashable
 from typing import Any
 
 import pandas as pd
 
-from kerasimpute.api.reading import read_frame
-from kerasimpute.api.settings import PathName, Settings
-from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.rules import Rules
-from kerasimpute.errors import DataError, Setting
-from kerasimpute.methods.fitting import learn
+from kerasimpute.api.job import Data, Job, MethodName, Model, settings_for
+from kerasimpute.api.outputs import Output, draw_paths, path_of
+from kerasimpute.api.result import Result, check_writable
+from kerasimpute.api.settings import PathName
+from kerasimpute.core.wording import counted
+from kerasimpute.draws.sampler import check_draws
+from kerasimpute.errors import Setting, UsageError
+from kerasimpute.evaluation.summary import fact
 from kerasimpute.methods.registry import DEFAULT_METHOD
-from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.tables import Fills
-from kerasimpute.tables.opening import paths_in
+from kerasimpute.pipeline.batches import Mapper
+
+
+def run(
+    data: Data, method: MethodName = DEFAULT_METHOD, *, model: Model | None = None, **settings: Any
+) -> Result:
+    """Fill whatever `impute` takes, and return all that is known of the fill.
+
+    Args:
+        method: What to learn from `data`, unless there is a `model`.
+        model: A fitted `Imputer`, a trained model, or a model's file.
+        **settings: `Imputer`'s.
+    """
+    data = data.to_frame() if _is_series(data) else data
+    result = Result(Job(data, settings_for(model, method, settings), model), intervals=True)
+    result.tell()
+    return result
 
 
 def impute(
-    data: Any,
-    method: str | Callable[..., Any] = DEFAULT_METHOD,
+    data: Data,
+    method: MethodName = DEFAULT_METHOD,
     *,
+    model: Model | None = None,
     output: PathName | None = None,
     **settings: Any,
 ) -> Any:
-    """Learn from whatever `Imputer` takes, or from a Series, and return it filled.
+    """Fill whatever `Imputer` takes, or a Series, and return it. The arguments are `run`'s.
 
-    With an `output`, files are written in their own form, and nothing is returned. The `settings`
-    are `Imputer`'s.
+    With an `output`, files are written in their own form, and nothing is returned.
     """
-    if output is not None and not paths_in(data):
-        raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
-    if type(data).__name__ == "Series" and type(data).__module__.startswith("polars"):
-        filled = impute(data.to_frame(), method, **settings)
-        return filled.to_series() if filled.width == 1 else filled
-    if isinstance(data, pd.Series):
-        filled = impute(data.to_frame(), method, **settings)
-        return filled.iloc[:, 0].rename(data.name) if filled.shape[1] == 1 else filled
-    if is_dask(data):
-        raise DataError("fill a Dask DataFrame with a trained model: load(path).transform(frame)")
-    given = Settings(method, **settings)
-    rules, table = given.rules(), read_frame(data, given.read_options())
+    if _is_series(data):
+        filled = impute(data.to_frame(), method, model=model, output=output, **settings)
+        if filled.shape[1] > 1:
+            return filled
+        is_pandas = isinstance(data, pd.Series)
+        return filled.iloc[:, 0].rename(data.name) if is_pandas else filled.to_series()
+    job = Job(data, settings_for(model, method, settings), model)
     if output is not None:
-        if any(Path(path).resolve() == Path(output).resolve() for path in paths_in(data)):
-            raise DataError(f"{output} is the input, and would be overwritten; choose another name")
-        table.check_output(output)
-    model = learn(
-        table.panel, method, rules, given.seed, given.effort, only_for_gaps=True, together=True
+        fill_files(job, output)
+        return None
+    result = Result(job)
+    result.tell()
+    return result.to_frame()
+
+
+def fill_files(
+    job: Job,
+    output: Output,
+    *,
+    draws: int | None = None,
+    report: PathName | None = None,
+    report_series: Hashable | list[Hashable] = None,
+    mapper: Mapper | None = None,
+) -> Result:
+    """Write the filled files, any draws beside them, and any report. All is checked first."""
+    path, drawn = path_of(output), []
+    if draws is not None:
+        check_draws(draws)
+        if not path:
+            raise UsageError(
+                Setting("draws"),
+                " writes several files; name one to put them beside, with ",
+                Setting("output"),
+            )
+        drawn = draw_paths(path, draws)
+    check_writable(job, [output, *drawn], [report])
+    charted = job.charted(report, report_series)
+    result = Result(job, intervals=report is not None, mapper=mapper)
+    result.save(output, drawn)
+    result.tell()
+    if path:
+        more = f", and {counted(len(drawn), 'draw')} from {drawn[0]} on" if drawn else ""
+        job.observer.tell([fact(f"Wrote {path}{more}")])
+    if report is not None:
+        result.write_report(report, charted)
+        job.observer.tell([fact(f"Wrote {report}")])
+    return result
+
+
+def _is_series(data: Any) -> bool:
+    """Of pandas or of polars."""
+    return isinstance(data, pd.Series) or (
+        type(data).__name__ == "Series" and type(data).__module__.startswith("polars")
     )
-    fills, _ = filled_panel(table, model, rules, just_fitted=True)
-    if output is not None:
-        return table.save(fills, output, rules.flags)
-    return table.to_frame(fills, rules.flags, given.add_rows)
-
-
-def filled_panel(
-    table: Any, model: Predictor, rules: Rules, just_fitted: bool = False
-) -> tuple[Fills, FillCounts]:
-    fills, counts = fill_panel(table.panel, model, rules, just_fitted=just_fitted)
-    warn_of(counts)
-    return fills, counts
-
-
-def warn_of(counts: FillCounts) -> None:
-    for cells, what in (
-        (counts.fallback, "the model did worse than a straight line, which fills in its place"),
-        (counts.unread, "hours in which a column is never read stay empty"),
-        (counts.unanchored, "a counter stays empty in a series with no reading of it"),
-    ):
-        if cells:
-            warnings.warn(f"{what}: {', '.join(cells)}", stacklevel=4)
-
-
-def is_dask(data: Any) -> bool:
-    return type(data).__module__.startswith("dask.dataframe")

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from kerasimpute.api.cluster import cluster
 from kerasimpute.api.estimator import Transformer
-from kerasimpute.api.impute import filled_panel, is_dask, warn_of
-from kerasimpute.api.reading import read_frame, suits_dask, warn_of_absent, whole_table_settings
+from kerasimpute.api.impute import fill_files
+from kerasimpute.api.job import Job
+from kerasimpute.api.result import Result
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.api.settings import PathName, Settings
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.rules import Rules
-from kerasimpute.draws.sampler import check_draws, sample_fills
+from kerasimpute.draws.sampler import check_draws
 from kerasimpute.errors import DataError, ModelError, Setting
-from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pretrained.method import as_keras
-from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.memory import is_labelled
 from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.patches import Patcher, context_of
@@ -82,13 +80,9 @@ class Imputer(Settings, Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, which may have gaps. `y` is ignored."""
-        if is_dask(X):
-            raise DataError("fit needs rows in memory: give it X.partitions[0].compute(), say")
-        data, rules = self._checked(X), self.rules()
-        table = read_frame(data, self.read_options())
-        panel = table.panel
-        self._predictor = learn(panel, self.method, rules, self.seed, self.effort)
-        self._readings = panel.columns
+        job = Job(data := self._checked(X), self)
+        self._predictor, table = job.learn(), job.table
+        self._readings = table.panel.columns
         plain = isinstance(data, pd.DataFrame | np.ndarray)
         self._remember_columns(
             data if plain else pd.DataFrame(columns=table.grid.reader.source.names)
@@ -97,13 +91,7 @@ class Imputer(Settings, Transformer):
 
     def transform(self, X: Any) -> Any:
         """A copy of `X` with its gaps filled. A Dask DataFrame gives a Dask DataFrame."""
-        if is_dask(X):
-            from kerasimpute.api.distributed import plan_fill
-
-            lazy = plan_fill(X.to_delayed(), *self._for_parts())
-            warn_of_absent(lazy.absent)
-            return lazy.to_frame(X.divisions)
-        return self._filled(X)[0]
+        return self._filled(X, lambda result: [result.to_frame()])[0]
 
     def sample(self, X: Any, n: int) -> list[Any]:
         """`n` copies of `X`, each filled with a draw: what the readings might have been.
@@ -111,34 +99,23 @@ class Imputer(Settings, Transformer):
         A draw is as rough as the readings. What differs between draws is what is not known.
         """
         check_draws(n, "n")
-        if is_dask(X):
-            raise DataError("sample needs rows in memory: give it X.compute()")
         without_interval = copy(self)
         without_interval.interval = None
-        return without_interval._filled(X, n)
+        return without_interval._filled(X, lambda result: result.sample(n))
 
     def stream(self, rows: Iterable[Any] = (), *, delay: int | None = None) -> LiveFill:
         """Fill live rows: iterate over the result, or `push` rows into it. See `LiveFill`."""
         from kerasimpute.api.live import LiveFill
 
-        return LiveFill(*self._for_parts(), rows, delay)
+        if self.add_rows:
+            raise DataError(Setting("add_rows"), " does not go with live rows; leave it out")
+        model = self.fitted()
+        return LiveFill(model, self.rules(), self.read_options(model), rows, delay)
 
     def fill_folder(self, source: PathName, target: PathName) -> FillCounts:
-        """Fill a folder's files, as one record, into another. Dask fills Parquet files."""
-        self._check_fitted()
-        options, about = self.read_options(self._predictor), self._predictor.metadata
-        if not suits_dask(Path(source), options, about.columns):
-            table = read_frame(source, options, about.columns, about.step)
-            fills, counts = filled_panel(table, self._predictor, rules := self.rules())
-            table.save(fills, target, rules.flags)
-            return counts
-
-        from kerasimpute.api.distributed import fill_folder
-
-        counts, absent = fill_folder(Path(source), Path(target), *self._for_parts())
-        warn_of_absent(absent)
-        warn_of(counts)
-        return counts
+        """Fill a folder's files, as one record, into another; on any current Dask client."""
+        with cluster() as mapper:
+            return fill_files(Job(source, self, self.fitted()), target, mapper=mapper).counts
 
     def save(self, path: PathName) -> None:
         """Write the model as `.keras` or `.onnx`. It keeps the limits, but no other setting."""
@@ -150,9 +127,9 @@ class Imputer(Settings, Transformer):
             )
         save_predictor(self._predictor, path)
 
-    def _filled(self, X: Any, draws: int = 0) -> list[Any]:
-        """So many draws, or else the fill."""
-        model, data, rules = self.fitted(), self._checked(X), self.rules()
+    def _filled(self, X: Any, frames_of: Callable[[Result], list[Any]]) -> list[Any]:
+        """The frames that are made from the result of filling `X`, under its own labels."""
+        model, data = self.fitted(), self._checked(X)
         readings, renamed = self._readings, None
         if isinstance(data, pd.DataFrame | np.ndarray) and not self._finds_by_name(data):
             if isinstance(data, pd.DataFrame):
@@ -160,20 +137,10 @@ class Imputer(Settings, Transformer):
                 data = data.set_axis(self._labels, axis=1)
             elif self.time is None and self.series is None:
                 readings = tuple(self._labels)
-        table = read_frame(data, self.read_options(model), readings, model.metadata.step)
-        fills, counts, drawn = sample_fills(table.panel, model, rules, draws, self.seed)
-        warn_of(counts)
-        frames = (
-            table.to_frame(one, rules.flags, self.add_rows) for one in (drawn if draws else [fills])
-        )
+        result = Result(Job(data, self, model, columns=readings))
+        frames = frames_of(result)
+        result.tell()
         return [frame.set_axis(renamed, axis=1) if renamed else frame for frame in frames]
-
-    def _for_parts(self) -> tuple[Predictor, Rules, ReadOptions]:
-        self._check_fitted()
-        options = self.read_options(self._predictor)
-        for setting in [Setting("add_rows")] * bool(self.add_rows) + whole_table_settings(options):
-            raise DataError(setting, " needs a whole table in memory; leave it out")
-        return self._predictor, self.rules(), options
 
     def _checked(self, data: Any) -> Any:
         return data if paths_in(data) or is_labelled(data) else super()._checked(data)

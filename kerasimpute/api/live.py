@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kerasimpute.api.reading import refuse_whole_table_settings
 from kerasimpute.api.streaming import Stream
+from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
@@ -28,6 +30,7 @@ _TIMES = date | timedelta | np.datetime64
 def open_stream(
     predictor: Predictor, rules: Rules, options: ReadOptions, delay: int | None
 ) -> Stream[Any]:
+    refuse_whole_table_settings(options)
     columns, step = predictor.metadata.columns, predictor.metadata.step
     return Stream(Filler(predictor, rules, columns, step, context_of(options, columns)), delay)
 
@@ -136,13 +139,11 @@ class LiveFill:
                 "give None for a gap"
             ) from None
 
-    def _filled(self, row: Any, live: LiveRow, outputs: list[np.ndarray]) -> Any:
+    def _filled(self, row: Any, live: LiveRow, fills: Fills) -> Any:
         patcher = self._parser.patcher(self._rules.flags, bool(self._rules.interval))
-        live.outputs, own = outputs, len(self._source.names)
+        live.fills, own = fills, len(self._source.names)
         names, changes = [*self._source.names, *patcher.new_names], {}
-        for at, value in enumerate(
-            patch_of(patcher, [live], self._stream.filler.limits)[0].tolist()
-        ):
+        for at, value in enumerate(patch_of(patcher, [live])[0].tolist()):
             name = names[patcher.columns[at]]
             if not np.isnan(value) and patcher.is_text[at]:
                 changes[name] = patcher.spell(np.array([value]), np.array([at]), ".")[0].as_py()

@@ -1,13 +1,10 @@
-"""Reading a table for the Python interface, and choosing what fills a folder."""
+"""Reading a table for a job."""
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,23 +12,21 @@ import numpy as np
 from kerasimpute.core.steps import Step
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables import ReadOptions, read_table
-from kerasimpute.tables.files import File, data_files
-from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.inference.time.frequency import ticks_in
-from kerasimpute.tables.layouts.form import find_form
+from kerasimpute.tables.opening import paths_in
 
-_FEW_ROWS = 20
+_FEW_ROWS = 20  # too few to show a time step of their own
 
 
-def read_frame(
+def read_data(
     data: Any, options: ReadOptions, readings: Sequence[str] = (), step: str | None = None
 ) -> Any:
-    """`read_table`, with a warning for what the command line would say in its summary."""
+    """`read_table`, which for a model also takes a frame's rows as scikit-learn picks them."""
     try:
-        table = read_table(data, options, readings, step)
+        return read_table(data, options, readings, step)
     except DataError as error:
         table, cures = None, error.message.settings
-        if step and not (options.step or options.resample):
+        if step and not (options.step or options.resample or is_file(data)):
             if any(setting.name == "step" for setting in cures):
                 table = _read_scattered(data, options, readings, step)
             elif (
@@ -41,11 +36,16 @@ def read_frame(
                 table = read_table(data, replace(options, time=("none",)), readings)
         if not table:
             raise
-    warn_of_absent(table.description.absent)
-    for note in table.description.notes:
-        if note.settings:  # what a setting might have to put right never passes in silence
-            warnings.warn(str(note), stacklevel=3)
-    return table
+        return table
+
+
+def is_file(data: Any) -> bool:
+    """Whether it is a path, a list of paths, or an open stream."""
+    return bool(paths_in(data)) or hasattr(data, "readinto")
+
+
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask.dataframe")
 
 
 def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], step: str) -> Any:
@@ -60,30 +60,9 @@ def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], st
     return table
 
 
-def warn_of_absent(columns: Sequence[str]) -> None:
-    if columns:
-        warnings.warn(f"absent columns are estimated and added: {', '.join(columns)}", stacklevel=4)
-
-
-def suits_dask(folder: Path, options: ReadOptions, model_columns: Sequence[str]) -> bool:
-    """Whether this is a folder of plain, wide Parquet files, and Dask is there to fill it."""
-    if not (folder.is_dir() and find_spec("dask")) or whole_table_settings(options):
-        return False
-    first = data_files(folder)[0]
-    if first.suffix not in FORMATS["parquet"].suffixes:
-        return False
-    with suppress(DataError):  # Dask's reader takes a subfolder for a column
-        source, unnamed = File(first).read(options), replace(options, series=None)
-        return not any(find_form(source, its, model_columns) for its in (options, unnamed))
-    return True
-
-
-def whole_table_settings(options: ReadOptions) -> list[Setting]:
-    """Those that are given, and that neither live rows nor Dask's partitions can follow."""
-    names = ("tag", "value", "hold", "resample", "others")
-    given = {name: getattr(options, name) for name in names}
-    return [
-        Setting(name)
-        for name, its in given.items()
-        if its and (name == "others" or its != ("none",))
-    ]
+def refuse_whole_table_settings(options: ReadOptions) -> None:
+    """Live rows cannot follow the settings that rearrange a table."""
+    for name in ("tag", "value", "hold", "resample", "others"):
+        given = getattr(options, name)
+        if given and (name == "others" or given != ("none",)):
+            raise DataError(Setting(name), " needs a whole table, and not live rows; leave it out")

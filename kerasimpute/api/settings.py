@@ -1,7 +1,8 @@
-"""The keywords of the Python interface."""
+"""A job's settings: the keywords of Python, and the options of the command line."""
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import timedelta
@@ -74,6 +75,10 @@ class Settings:
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
         self.gap_lengths = gap_lengths
 
+    def keywords(self) -> dict[str, Any]:
+        """Each setting, under the keyword that gives it."""
+        return {name: getattr(self, name) for name in KEYWORDS}
+
     def read_options(self, model: Predictor | None = None) -> ReadOptions:
         """The settings that say how to read a table, for this `model` if there is one."""
         others = () if self.others is None else self.others
@@ -112,6 +117,9 @@ class Settings:
             gap_lengths=self.gap_lengths,
             kinds=_by_name(self.kinds),
         )
+
+
+KEYWORDS = tuple(inspect.signature(Settings).parameters)
 
 
 def as_names(names: Any) -> tuple[str, ...]:

@@ -6,20 +6,22 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from kerasimpute.backtest.fallback import FEWEST_ROWS
-from kerasimpute.core.panel import Panel
+from kerasimpute.backtest.fallback import FEWEST_ROWS, backtested
+from kerasimpute.columns.judging import find_faults, judged, reconciled
+from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.filler import Filler, Part
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
 KEPT_ROWS = 256  # to tell a fault by, and to check the model on
-REVIEW_EVERY = 512
+BACKTEST_EVERY = 512  # rows; a backtest costs as much as filling many of them
 
 
 @dataclass
@@ -29,7 +31,7 @@ class _Series(Generic[Row]):
     before: Nearest
     filler: Filler
     start: int = 0
-    next_review: int = FEWEST_ROWS
+    next_backtest: int = FEWEST_ROWS
     values: list[np.ndarray] = field(default_factory=list)
     clock: list[float | None] = field(default_factory=list)
     waiting: list[Row] = field(default_factory=list)
@@ -69,7 +71,7 @@ class Stream(Generic[Row]):
 
     def push(
         self, row: Row, values: np.ndarray, clock: float | None = None, series: Hashable = None
-    ) -> list[tuple[Row, list[np.ndarray]]]:
+    ) -> list[tuple[Row, Fills]]:
         """Take a row and its readings, and return the rows that are now ready."""
         recent = self._series[series]
         recent.values.append(values)
@@ -85,13 +87,13 @@ class Stream(Generic[Row]):
             ready += 1  # a row with no gap has nothing to wait for
         return self._release(recent, ready)
 
-    def close(self) -> list[tuple[Row, list[np.ndarray]]]:
+    def close(self) -> list[tuple[Row, Fills]]:
         """Return the rows that were still waiting for later ones."""
         return [
             row for one in self._series.values() for row in self._release(one, len(one.waiting))
         ]
 
-    def _release(self, recent: _Series[Row], count: int) -> list[tuple[Row, list[np.ndarray]]]:
+    def _release(self, recent: _Series[Row], count: int) -> list[tuple[Row, Fills]]:
         if not count:
             return []
         values, length = np.array(recent.values), recent.start + len(recent.values)
@@ -101,14 +103,13 @@ class Stream(Generic[Row]):
         if count < len(modelled):
             after = Stretch.of(modelled[count:], core.stop).first
         window = Window(range(recent.start, length), core, length, recent.before, after, live=True)
-        clock = None if recent.clock[-1] is None else np.array([recent.clock], float)
-        if length >= recent.next_review and np.isnan(modelled[:count]).any():
-            recent.next_review = length + min(length, REVIEW_EVERY)
-            sample = Panel(
-                (), values, np.array([0, len(values)]), [None], None if clock is None else clock[0]
-            )
-            recent.filler = self.filler.reviewed(sample)
-        outputs, counts = recent.filler.fill(window, values[None], clock)
+        clock = None if recent.clock[-1] is None else np.array(recent.clock, float)
+        faults = None
+        if self.filler.rules.clean or np.isnan(modelled[:count]).any():
+            faults = self._judge(recent, values, clock)
+        batched = (None if rows is None else rows[None] for rows in (clock, faults))
+        part = Part(window, values[None], *batched)
+        fills, counts = recent.filler.fill(part)
         self.counts.add(counts)
 
         rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
@@ -119,4 +120,28 @@ class Stream(Generic[Row]):
         )
         del recent.values[:stale], recent.clock[:stale]
         recent.start += stale
-        return [(row, [output[0, at] for output in outputs]) for at, row in enumerate(rows)]
+        return [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+
+    def _judge(
+        self, recent: _Series[Row], values: np.ndarray, clock: np.ndarray | None
+    ) -> np.ndarray | None:
+        """The faults in a series' last rows. Now and then, it also tests the model on them."""
+        filler, metadata = self.filler, self.filler.metadata
+        panel = Panel(
+            metadata.columns,
+            values,
+            np.array([0, len(values)]),
+            [None],
+            clock,
+            filler.columns.step,
+            labels=metadata.reading["labels"],
+        )
+        length = recent.start + len(values)
+        if length >= recent.next_backtest:
+            recent.next_backtest = length + min(length, BACKTEST_EVERY)
+            panel = reconciled(judged(panel, filler.rules), filler.profiles)
+            recent.filler = backtested(filler.with_profiles(panel.profiles), panel)
+            faults = panel.faults
+        else:
+            faults = find_faults(panel, recent.filler.columns.profiles)
+        return None if faults is None else faults[:]

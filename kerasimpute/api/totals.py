@@ -1,24 +1,19 @@
-"""`totals` for Python: any table in, a DataFrame of sums and means by period out."""
+"""Sums and means by period, of any table."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 
-from kerasimpute.api.evaluation import Data, Model, open_model, open_table
-from kerasimpute.api.impute import warn_of
-from kerasimpute.api.imputer import Imputer
-from kerasimpute.api.settings import Names, as_names
-from kerasimpute.core.rules import Rules
-from kerasimpute.draws.totals import Totals
-from kerasimpute.errors import Message, Setting
-from kerasimpute.methods.fitting import learn
+from kerasimpute.api.job import Data, Job, MethodName, Model, settings_for
+from kerasimpute.api.outputs import Output, check_outputs, path_of, writing
+from kerasimpute.api.result import Result, plan_totals
+from kerasimpute.api.settings import Names
+from kerasimpute.core.wording import counted
+from kerasimpute.errors import UsageError
+from kerasimpute.evaluation.summary import fact
 from kerasimpute.methods.registry import DEFAULT_METHOD
-from kerasimpute.tables import Table
-from kerasimpute.tables.options import find_columns
 
 
 def totals(
@@ -28,7 +23,7 @@ def totals(
     sum: Names = None,
     mean: Names = None,
     draws: int | None = None,
-    method: str | Callable[..., Any] = DEFAULT_METHOD,
+    method: MethodName = DEFAULT_METHOD,
     model: Model | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -48,41 +43,32 @@ def totals(
         A row for each series and period: the series' id, the `period`'s first day, its `rows`, and
         `<column>`, `<column>_lower`, `<column>_upper` and `<column>_filled`, the share of fills.
     """
-    given = None if model is None else open_model(model)
-    if isinstance(model, Imputer):
-        settings = model.get_params() | settings
-        del settings["method"]
-    imputer, table = Imputer(method, **settings), open_table(data, settings, given)
-    rules, panel, seed = imputer.rules(), table.panel, imputer.seed
-    wanted = plan_totals(table, rules, by, as_names(sum), as_names(mean), draws)
-    predictor = given or learn(
-        panel, method, rules, seed, imputer.effort, only_for_gaps=True, together=True
-    )
-    frame, counts = wanted.of(
-        panel, predictor, rules, table.description.series, seed, just_fitted=not given
-    )
-    warn_of(counts)
-    faulty = [name for name in counts.faulty if name in frame and not rules.clean]
-    if faulty:
-        note = f"the totals of {', '.join(faulty)} include readings that look faulty; to refill "
-        warnings.warn(str(Message(note, "them, give ", Setting("clean", True))), stacklevel=2)
+    job = Job(data, settings_for(model, method, settings), model)
+    return total(job, by, sum, mean, draws)
+
+
+def total(
+    job: Job, by: str, sums: Names, means: Names, draws: int | None, output: Output | None = None
+) -> pd.DataFrame:
+    """The job's totals, which are also written to any `output`."""
+    path = path_of(output)
+    suffix = path.suffix.lower() if path else ""
+    if suffix not in ("", ".csv", ".txt", ".parquet"):
+        raise UsageError(f"totals are written as .csv or .parquet, not {suffix}")
+    check_outputs([output], job.inputs)
+    plan_totals(job, by, sums, means, draws)
+    result = Result(job)
+    frame = result.totals(by, sum=sums, mean=means, draws=draws)
+    if output is not None:
+        with writing(output) as file:
+            if suffix == ".parquet":
+                frame.to_parquet(file, index=False)
+            else:
+                frame.to_csv(file, index=False, float_format="%.12g")
+    result.tell()
+    if empty := int(frame.isna().any(axis=1).sum()):
+        periods = counted(empty, "period")
+        job.observer.tell([fact(f"Left totals empty in {periods}, where a gap was not filled.")])
+    if path:
+        job.observer.tell([fact(f"Wrote {counted(len(frame), 'row')} of totals to {path}")])
     return frame
-
-
-def plan_totals(
-    table: Table,
-    rules: Rules,
-    by: str,
-    sums: Sequence[str],
-    means: Sequence[str],
-    draws: int | None,
-) -> Totals:
-    """The totals that are asked for, checked against the table."""
-    names = table.panel.columns
-    chosen = (
-        [names[at] for at in find_columns(given, names, setting)]
-        for setting, given in (("sum", sums), ("mean", means))
-    )
-    wanted = Totals(by, next(chosen), next(chosen), draws)
-    wanted.check(table.panel, rules)
-    return wanted

@@ -8,17 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from kerasimpute.backtest.masks import random_runs
-from kerasimpute.columns.faults import find_faults
-from kerasimpute.columns.profiling import profile_panel
-from kerasimpute.columns.scales import in_another_scale
-from kerasimpute.columns.tracks import Tracks
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import COVERAGE
-from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.core.rules import Rules
+from kerasimpute.core.sampling import take_blocks
+from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.transform import Transform, encode
 from kerasimpute.pipeline.windows import Window, blocks, gather
@@ -30,93 +26,29 @@ FAR_OFF = np.array([[4.0], [10.0]])  # times the line's error, in short and long
 MOST_WIDENING = 20.0
 
 
-def review_rows(edges: np.ndarray, width: int) -> list[range]:
-    """Rows to review, each range within one series. They depend on the panel's shape alone."""
-    length, rows = int(edges[-1]), max(REVIEW_CELLS // width, BLOCK_ROWS)
-    count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
-    size = min(rows // count, length)
-    parts: list[range] = []
-    for start in ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist():
-        inner = edges[slice(*np.searchsorted(edges, [start + 1, start + size]))]
-        cuts = np.unique([start, *inner, start + size]).tolist()
-        parts += map(range, cuts, cuts[1:])
-    return parts
-
-
-def review_sample(panel: Panel, width: int) -> Panel:
-    """The `review_rows` for a model of `width` columns, each range a series of its own."""
-    parts = review_rows(panel.edges, width)
-
-    def taken(rows: Rows) -> np.ndarray:
-        return np.concatenate([rows[:0], *(rows[part.start : part.stop] for part in parts)])
-
-    clock = None if panel.clock is None else taken(panel.clock)
-    return as_sample(parts, panel.edges, taken(panel.values), clock)
-
-
-def as_sample(
-    parts: list[range], edges: np.ndarray, values: np.ndarray, clock: np.ndarray | None
-) -> Panel:
-    """These ranges of a panel's rows. `Filler.reviewed` names the columns."""
-    series = np.searchsorted(edges, [part.start for part in parts], "right").tolist()
-    return Panel((), values, np.cumsum([0, *map(len, parts)]), series, clock)
-
-
-def reviewed(columns: Columns, predictor: Predictor, sample: Panel, rules: Rules) -> Columns:
-    """`columns`, corrected by a sample that has the model's columns in the model's order."""
-    seen, valid = profile_panel(sample, rules)
-    profiles = tuple(map(_updated, columns.profiles, seen, valid.T))
-    no_total = [its.differenced and its.kind != Kind.COUNTER for its in profiles]
-    columns = replace(columns, profiles=profiles, fallback=columns.fallback | no_total)
+def backtested(filler: Filler, panel: Panel) -> Filler:
+    """A filler that has tested its model on a sample of a judged panel."""
+    predictor, columns = filler.predictor, filler.columns
+    sample = take_blocks(panel, _sample_rows(len(panel.values), len(columns.profiles)))
     if len(sample.values) < FEWEST_ROWS:
-        return columns
+        return filler
+    valid = sample.valid()[:, filler.places]
+    sample = Panel(filler.metadata.columns, valid, sample.edges, sample.series, sample.clock)
     parts = _masked_errors(columns, predictor, sample)
     group, gap, *errors = map(np.concatenate, zip(*parts, strict=True))
     factor = predictor.metadata.interval_factor(COVERAGE)
-    return _judged(
-        columns,
-        group,
-        np.cumsum(gap) - 1,
-        np.array(errors),
-        _line_errors(columns, sample, valid),
-        factor,
+    usual = _line_errors(columns, sample, valid)
+    return filler.with_columns(
+        _judged(columns, group, np.cumsum(gap) - 1, np.array(errors), usual, factor)
     )
 
 
-def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
-    readings = column[~np.isnan(column)]
-    if not len(readings):
-        return learnt
-    low, high = learnt.extent or (learnt.limits.low, learnt.limits.high)
-    constant = low == high
-    if not learnt.extent or constant:  # training showed nothing
-        # Any quantity rises for a while, and only a model that learnt an angle can fill one.
-        unsure = seen.kind == Kind.COUNTER and len(readings) < 100
-        keeps = learnt.stated or unsure or Kind.ANGLE in (learnt.kind, seen.kind)
-        limits = seen.limits if constant and not (keeps or learnt.limits.stated) else learnt.limits
-        return replace(seen, kind=learnt.kind if keeps else seen.kind, limits=limits, scaled=False)
-    if learnt.kind == Kind.STATE:
-        foreign = learnt.levels and np.isin(readings, learnt.levels).mean() < 0.9
-        if foreign and seen.kind != Kind.STATE and not learnt.stated:
-            return replace(learnt, kind=Kind.QUANTITY)
-    if learnt.kind == Kind.COUNTER and not learnt.stated:  # it may just have been on the rise
-        moves = np.diff(readings)
-        if np.sum(moves < 0) > max(FEWEST_GAPS, np.sum(moves > 0) / 2):
-            return replace(
-                learnt,
-                kind=Kind.QUANTITY,
-                calendar=seen.calendar,
-                limits=learnt.limits if learnt.limits.stated else seen.limits,
-            )
-    if seen.kind != learnt.kind:
-        return learnt
-    calendar = seen.calendar
-    if not (calendar.idle_periods or calendar.idle_hours):
-        calendar = replace(learnt.calendar, unread_hours=calendar.unread_hours)
-    if len(readings) < len(column) * 7 / 8 and not calendar.unread_hours:
-        calendar = replace(calendar, unread_hours=learnt.calendar.unread_hours)
-    scaled = learnt.scaled or seen.scaled or in_another_scale(learnt, seen)
-    return replace(learnt, calendar=calendar, scaled=scaled and learnt.deviation > 0)
+def _sample_rows(length: int, width: int) -> list[range]:
+    rows = max(REVIEW_CELLS // width, BLOCK_ROWS)
+    count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
+    size = min(rows // count, length)
+    starts = ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist()
+    return [range(start, start + size) for start in starts]
 
 
 def _masked_errors(
@@ -129,14 +61,11 @@ def _masked_errors(
     repeats = int(np.clip(min(ENOUGH_ROWS // rows, REVIEW_CELLS // width // rows), 1, MOST_REPEATS))
     lined = replace(columns, fallback=np.ones_like(columns.fallback))
     for batch in blocks(sample):
-        tracks = Tracks(np.tile(gather(sample.values, batch), (repeats, 1, 1)))
+        truth = np.tile(gather(sample.values, batch), (repeats, 1, 1))
         clock = None if sample.clock is None else np.tile(gather(sample.clock, batch), (repeats, 1))
-        truth = np.where(
-            tracks.mask(find_faults(tracks, columns.profiles) > 0), np.nan, tracks.values
-        )
-        hidden = random_runs(truth.shape, 0.1, min(48, tracks.length // 4), rng)
+        hidden = random_runs(truth.shape, 0.1, min(48, truth.shape[1] // 4), rng)
         shown = np.where(hidden | (rng.random(truth.shape) < 0.05), np.nan, truth)
-        transform = Transform(columns, Window.whole(tracks.length, width), shown, clock)
+        transform = Transform(columns, Window.whole(truth.shape[1], width), shown, clock)
         inputs = [transform.inputs] if clock is None else [transform.inputs, clock]
         inferred, gaps = in_pieces(predictor.infer, *inputs), transform.gaps
         scored = np.isnan(shown[gaps.cells]) & np.isfinite(truth[gaps.cells] + gaps.length)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from kerasimpute.core.limits import Limits
+from kerasimpute.core.profile import Profile
 
 
 class Rows(Protocol):
@@ -36,6 +37,9 @@ class Panel:
         labels: For a column of words, such as on and off, the sorted words that its values index.
         due: bool `[row, column]`, if columns have their own steps: where a reading was due. An
             empty cell elsewhere is no gap.
+        profiles: Each column's kind and habits, once `columns.judging` has decided them.
+        faults: int8 `[row, column]`, decided with them: a suspect reading's `Fault`, and 0
+            elsewhere. None if all readings are valid.
     """
 
     columns: tuple[str, ...]
@@ -47,6 +51,13 @@ class Panel:
     context: tuple[str, ...] = ()
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     due: np.ndarray | None = None
+    profiles: tuple[Profile, ...] = ()
+    faults: Rows | None = None
+
+    def valid(self, rows: slice = slice(None)) -> np.ndarray:
+        """These rows' values, with NaN in place of suspect readings."""
+        values = self.values[rows]
+        return values if self.faults is None else np.where(self.faults[rows], np.nan, values)
 
     def without_due(self, rows: np.ndarray) -> Panel:
         """The same, but nothing was due in these rows. They are absent, and will not be added."""
@@ -63,16 +74,46 @@ class Panel:
 
 @dataclass(frozen=True)
 class Fills:
-    """A panel's values after filling, NaN where a gap stays empty, and any interval's ends.
+    """A panel's values after filling, and what goes with them. Each array is shaped like them.
 
-    With each column's `limits`, rounding to a file's precision stays within them. If it
-    `replaces`, a value that differs from the panel's reading is a fill too. `gap_lengths` has
-    the rows of the gap that each fill is in, and 0 elsewhere.
+    Attributes:
+        values: NaN where a gap stays empty.
+        lower, upper: The ends of the intervals, if any were asked for.
+        limits: Each column's, so that rounding to a file's precision stays within them.
+        outcomes: int8, each cell's `Outcome`. Without them, only gaps are taken to be filled.
+        gap_lengths: The rows of the gap that each fill is in, and 0 elsewhere, if asked for.
     """
 
     values: Rows
     lower: Rows | None = None
     upper: Rows | None = None
     limits: Sequence[Limits] | None = None
-    replaces: bool = False
+    outcomes: Rows | None = None
     gap_lengths: Rows | None = None
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """The arrays that it has, by name."""
+        names = ("values", "lower", "upper", "outcomes", "gap_lengths")
+        return {name: rows for name in names if (rows := getattr(self, name)) is not None}
+
+    def map(self, function: Callable[[Any], Any]) -> Fills:
+        """With `function` applied to each array."""
+        return replace(self, **{name: function(rows) for name, rows in self.arrays.items()})
+
+    def first_columns(self, width: int) -> Fills:
+        """A view without the later columns, which are drivers that were added for the model."""
+        limits = self.limits and self.limits[:width]
+        return replace(self.map(lambda rows: _FirstColumns(rows, width)), limits=limits)
+
+
+@dataclass(frozen=True)
+class _FirstColumns:
+    rows: Rows
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return self.rows[rows][:, : self.width]

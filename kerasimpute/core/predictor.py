@@ -36,11 +36,6 @@ class Predictor:
         outputs = self.infer(readings, clock)
         return outputs["filled"], outputs["spread"]
 
-    @property
-    def card(self) -> Metadata:
-        """The `metadata`, under its name in the user's manual."""
-        return self.metadata
-
 
 def check_shape(shape: tuple, metadata: Metadata) -> None:
     """Refuse readings that this model cannot fill."""

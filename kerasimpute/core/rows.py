@@ -20,7 +20,7 @@ CHUNK_CELLS = 1 << 19
 class SpooledRows:
     """Rows that can be appended to, and read or written by slice or by row numbers.
 
-    It begins with `length` rows of NaN, which take no room until later ones are written.
+    It begins with `length` blank rows, which take no room until later ones are written.
     """
 
     def __init__(self, width: int | None, dtype: DTypeLike = np.float64, length: int = 0) -> None:
@@ -50,14 +50,14 @@ class SpooledRows:
             self._file.seek(start * self._row_bytes)
             self._file.readinto(values.reshape(-1).data)
             if stop > self._stored:
-                values[max(self._stored - start, 0) :] = np.nan
+                values[max(self._stored - start, 0) :] = _blank(self._dtype)
         return values
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
         start, stop, _ = rows.indices(self._length)
         with self._lock:
             for skipped in slices(start - self._stored, math.prod(self._shape)):
-                self._write(self._stored, skipped.stop - skipped.start, np.array(np.nan))
+                self._write(self._stored, skipped.stop - skipped.start, _blank(self._dtype))
             self._write(start, max(stop - start, 0), values)
 
     def _write(self, start: int, count: int, values: np.ndarray) -> None:
@@ -67,19 +67,26 @@ class SpooledRows:
         self._stored = max(self._stored, start + count)
 
 
-def new_rows(length: int, width: int | None) -> Rows:
-    """float64 `[length, width]` of NaN, or `[length]` for no width: on disk when large."""
-    if length * (width or 1) * 8 <= MEMORY_BYTES:
-        return np.full(length if width is None else (length, width), np.nan)
-    return SpooledRows(width, length=length)
+def new_rows(length: int, width: int | None, dtype: DTypeLike = np.float64) -> Rows:
+    """Blank `[length, width]` rows, or `[length]` for no width: on disk when large."""
+    if length * (width or 1) * np.dtype(dtype).itemsize <= MEMORY_BYTES:
+        return np.full(length if width is None else (length, width), _blank(dtype))
+    return SpooledRows(width, dtype, length)
 
 
 def with_width(rows: Rows, width: int) -> Rows:
-    """A copy with only the first columns, or with more columns of NaN."""
-    copy, more = new_rows(len(rows), width), max(width - rows[:0].shape[1], 0)
+    """A copy with only the first columns, or with more blank ones."""
+    dtype, more = rows[:0].dtype, max(width - rows[:0].shape[1], 0)
+    copy = new_rows(len(rows), width, dtype)
     for span in slices(len(rows), width):
-        copy[span] = np.pad(rows[span][:, :width], [(0, 0), (0, more)], constant_values=np.nan)
+        part = rows[span][:, :width]
+        copy[span] = np.pad(part, [(0, 0), (0, more)], constant_values=_blank(dtype))
     return copy
+
+
+def _blank(dtype: DTypeLike) -> np.ndarray:
+    """NaN for readings, and 0 for codes."""
+    return np.array(np.nan if np.dtype(dtype).kind == "f" else 0, dtype)
 
 
 def slices(length: int, width: int = 1) -> Iterator[slice]:

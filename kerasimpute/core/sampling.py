@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from kerasimpute.core.panel import Panel
+from kerasimpute.core.panel import Panel, Rows
 
-SAMPLE_CELLS = 3_000_000
-SAMPLE_BLOCKS = 48
-MIN_BLOCK_ROWS = 512
+SAMPLE_CELLS = 3_000_000  # 24 MB, of which a fit makes a few copies
+SAMPLE_BLOCKS = 48  # about one a week in a year's record, so that every season is seen
+MIN_BLOCK_ROWS = 512  # room for a model's longest lags and for long gaps
 
 
 def sample_panel(panel: Panel, cells: int = SAMPLE_CELLS) -> Panel:
@@ -21,20 +22,27 @@ def sample_panel(panel: Panel, cells: int = SAMPLE_CELLS) -> Panel:
     """
     length, width = len(panel.values), len(panel.columns)
     if length * width <= cells:
-        clock = None if panel.clock is None else panel.clock[:length]
-        return replace(panel, values=panel.values[:length], clock=clock)
+        return _copied(panel, lambda rows: rows[:length])
     size = max(cells // width // SAMPLE_BLOCKS, MIN_BLOCK_ROWS)
     starts = _choose_blocks(panel, size, count=max(cells // width // size, 1))
-    parts = [part for start in starts for part in _split(panel, start, min(start + size, length))]
-    times = panel.clock
+    blocks = [range(start, min(start + size, length)) for start in starts]
+    return take_blocks(panel, blocks)
+
+
+def take_blocks(panel: Panel, blocks: Iterable[range]) -> Panel:
+    """These rows in memory. Each block, or its part in one series, is a series of its own."""
+    parts = [part for block in blocks for part in _split(panel, block.start, block.stop)]
     return replace(
-        panel,
-        values=np.concatenate([panel.values[rows] for _, rows in parts]),
-        due=None if panel.due is None else np.concatenate([panel.due[rows] for _, rows in parts]),
+        _copied(panel, lambda rows: np.concatenate([rows[part] for _, part in parts])),
         edges=np.cumsum([0] + [rows.stop - rows.start for _, rows in parts]),
         series=[panel.series[series] for series, _ in parts],
-        clock=None if times is None else np.concatenate([times[rows] for _, rows in parts]),
     )
+
+
+def _copied(panel: Panel, take: Callable[[Rows], np.ndarray]) -> Panel:
+    arrays = {name: getattr(panel, name) for name in ("values", "clock", "due", "faults")}
+    taken: dict[str, Any] = {name: take(rows) for name, rows in arrays.items() if rows is not None}
+    return replace(panel, **taken)
 
 
 def _choose_blocks(panel: Panel, size: int, count: int) -> list[int]:

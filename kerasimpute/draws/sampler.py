@@ -12,16 +12,13 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.panel import Fills, Panel
-from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rows import SpooledRows, put, take, with_width
-from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.draws.noise import SPACINGS, Noise
 from kerasimpute.draws.spectrum import long_gap, measure_spectrum
 from kerasimpute.draws.variation import Variation
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.pipeline.batches import fill_panel
-from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.batches import Watch
 from kerasimpute.pipeline.filler import Estimate, Filler
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.windows import Batch
@@ -50,56 +47,44 @@ def check_draws(count: int, name: str = "draws", fewest: int = 1) -> None:
         )
 
 
-def draw_panel(
-    panel: Panel,
-    predictor: Predictor,
-    rules: Rules,
-    count: int,
-    seed: int,
-    use: Callable[[Drawn], None],
-    progress: Progress | None = None,
-    *,
-    just_fitted: bool = False,
-) -> tuple[Fills, FillCounts]:
-    """`fill_panel`, which also hands each window's draws to `use`, on any thread."""
+def drawing(
+    panel: Panel, filler: Filler, count: int, seed: int, use: Callable[[Drawn], None]
+) -> Watch:
+    """A watcher for `fill_windows`, which hands each window's draws to `use`, on any thread."""
+    sample = sample_panel(panel)
+    spectrum, bursts = measure_spectrum(
+        panel, filler, int(min(long_gap(sample), filler.longest_gap))
+    )
+    lag = filler.columns.day if 1 < filler.columns.day <= len(sample.values) / 20 else SLOW_ROWS
+    values = sample.values[:][:, filler.places]
+    mixings = [_mixing(values, sample.edges, filler.columns, at) for at in (1, lag)]
+    noise = Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
+    places = np.arange(len(panel.columns))[filler.places]
 
-    def prepare(panel: Panel, filler: Filler) -> Callable[[Batch, Estimate], None]:
-        sample = sample_panel(panel)
-        spectrum, bursts = measure_spectrum(
-            panel, filler, int(min(long_gap(sample), filler.longest_gap))
-        )
-        lag = filler.columns.day if 1 < filler.columns.day <= len(sample.values) / 20 else SLOW_ROWS
-        values = sample.values[:][:, filler.places]
-        mixings = [_mixing(values, sample.edges, filler.columns, at) for at in (1, lag)]
-        noise = Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
-        places = np.arange(len(panel.columns))[filler.places]
+    def draw(batch: Batch, estimate: Estimate) -> None:
+        (window, starts), (transform, output, wanted) = batch, estimate
+        gaps = transform.gaps
+        first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
+        # With one end open, a gap is as the first half of one twice as long.
+        lengths = transform.lengths() * (1 + np.isinf(gaps.length))
+        variances, size = _shares(spectrum.at(lengths, gaps.column))
+        of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
+        means = bursts.means_at(lengths, gaps.column)
+        variation = Variation(transform, output, size, np.vstack([deviation, means]))
+        wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
 
-        def draw(batch: Batch, estimate: Estimate) -> None:
-            (window, starts), (transform, output, wanted) = batch, estimate
-            gaps = transform.gaps
-            first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
-            # With one end open, a gap is as the first half of one twice as long.
-            lengths = transform.lengths() * (1 + np.isinf(gaps.length))
-            variances, size = _shares(spectrum.at(lengths, gaps.column))
-            of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
-            means = bursts.means_at(lengths, gaps.column)
-            variation = Variation(transform, output, size, np.vstack([deviation, means]))
-            wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
+        def draws() -> Iterator[np.ndarray]:
+            for some in (slice(at, at + step) for at in range(0, count, step)):
+                yield variation.draws(
+                    noise.at(first, rows, gaps.column, variances, some),
+                    noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
+                )[wanted]
 
-            def draws() -> Iterator[np.ndarray]:
-                for some in (slice(at, at + step) for at in range(0, count, step)):
-                    yield variation.draws(
-                        noise.at(first, rows, gaps.column, variances, some),
-                        noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
-                    )[wanted]
+        columns = places[gaps.column[wanted]]
+        fills, shortfalls = output.fills[wanted], variation.shortfalls[wanted]
+        use(Drawn((first + rows)[wanted], columns, fills, shortfalls, draws()))
 
-            columns = places[gaps.column[wanted]]
-            fills, shortfalls = output.fills[wanted], variation.shortfalls[wanted]
-            use(Drawn((first + rows)[wanted], columns, fills, shortfalls, draws()))
-
-        return draw
-
-    return fill_panel(panel, predictor, rules, progress, just_fitted=just_fitted, watcher=prepare)
+    return draw
 
 
 def _shares(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -130,41 +115,28 @@ def _mixing(values: np.ndarray, edges: np.ndarray, columns: Columns, lag: int) -
     return root / np.linalg.norm(root, axis=1, keepdims=True)
 
 
-def sample_fills(
-    panel: Panel,
-    predictor: Predictor,
-    rules: Rules,
-    count: int,
-    seed: int = 0,
-    progress: Progress | None = None,
-    *,
-    just_fitted: bool = False,
-) -> tuple[Fills, FillCounts, Iterator[Fills]]:
-    """`fill_panel`'s results, and `count` draws. Each is overwritten by the next."""
-    if not count:
-        return *fill_panel(panel, predictor, rules, progress, just_fitted=just_fitted), iter(())
-    spool, lock, windows = SpooledRows(None), Lock(), []
+class DrawStore:
+    """Keeps each window's draws, on disk once they are large."""
 
-    def keep(drawn: Drawn) -> None:
+    def __init__(self) -> None:
+        self._spool, self._lock = SpooledRows(None), Lock()
+        self._windows: list[tuple[int, int]] = []  # where each starts, and its number of cells
+
+    def add(self, drawn: Drawn) -> None:
         parts = [drawn.rows, drawn.columns, *(part.T.ravel() for part in drawn.draws)]
-        with lock:
-            windows.append((len(spool), len(drawn.rows)))
+        with self._lock:
+            self._windows.append((len(self._spool), len(drawn.rows)))
             for part in parts:
-                spool.append(part)
+                self._spool.append(part)
 
-    fills, counts = draw_panel(
-        panel, predictor, rules, count, seed, keep, progress, just_fitted=just_fitted
-    )
-
-    def draws() -> Iterator[Fills]:
-        values = with_width(fills.values, len(panel.columns))
+    def draws(self, fills: Fills, count: int) -> Iterator[Fills]:
+        """`fills` with each draw in turn in its gaps. Each is overwritten by the next."""
+        values = with_width(fills.values, fills.values[:0].shape[1])
         for draw in range(count):
-            for start, size in windows:
-                rows, columns = spool[start : start + 2 * size].astype(int).reshape(2, -1)
+            for start, size in self._windows:
+                rows, columns = self._spool[start : start + 2 * size].astype(int).reshape(2, -1)
                 touched, rows = np.unique(rows, return_inverse=True)
                 part, first = take(values, touched), start + (2 + draw) * size
-                part[rows, columns] = spool[first : first + size]
+                part[rows, columns] = self._spool[first : first + size]
                 put(values, touched, part)
             yield replace(fills, values=values, lower=None, upper=None)
-
-    return fills, counts, draws()

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerasimpute.columns.faults import find_faults
 from kerasimpute.columns.tracks import Tracks
 from kerasimpute.core.gaps import runs
 from kerasimpute.core.limits import wrap
@@ -116,8 +115,9 @@ def _hidden_errors(
         number, batch = piece
         tracks = Tracks(gather(panel.values, batch)[..., filler.places])
         clock = None if panel.clock is None else gather(panel.clock, batch)
-        truth = tracks.values.copy()
-        truth[tracks.mask(find_faults(tracks, columns.profiles) > 0)] = np.nan
+        truth = tracks.values
+        if panel.faults is not None:
+            truth = np.where(gather(panel.faults, batch)[..., filler.places], np.nan, truth)
         rng, slot = np.random.default_rng([length, number]), rows // slots
         first = rng.integers(max(slot - length, 1), size=(len(truth), slots, 1, width))
         hidden = first + slot * np.arange(slots)[:, None, None] + np.arange(length)[:, None]

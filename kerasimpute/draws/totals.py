@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,33 +11,42 @@ import pandas as pd
 
 from kerasimpute.columns.calendar import DAY
 from kerasimpute.columns.counters import resets
-from kerasimpute.core.panel import Panel, Rows
-from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.metadata import COVERAGE
+from kerasimpute.core.outcomes import Outcome, is_fill
+from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import slices, take
-from kerasimpute.core.rules import Rules
-from kerasimpute.draws.sampler import MOST_DRAWS, Drawn, check_draws, draw_panel
+from kerasimpute.draws.sampler import MOST_DRAWS, Drawn, check_draws
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.model_columns import Columns
 
 PERIODS = {"day": "D", "week": "D", "month": "M", "year": "Y", "all": None}  # NumPy's units
-DEFAULT_INTERVAL, DEFAULT_DRAWS = 0.9, 100
+SUFFIXES = ("", "_lower", "_upper", "_filled")
+DEFAULT_DRAWS = 100  # five lie beyond each end of a 90% interval, which then moves little by seed
 
 
 @dataclass(frozen=True)
 class Totals:
     """What to total: `by` which period, the columns to `sum` and to `mean`, from how many `draws`.
 
-    With no column named, all are summed but angles and states.
+    With no column named, all are summed but angles and states. The intervals should cover the
+    share `interval` of true totals.
     """
 
     by: str = "all"
     sum: Sequence[str] = ()
     mean: Sequence[str] = ()
     draws: int | None = None
+    interval: float = COVERAGE
 
-    def check(self, panel: Panel, rules: Rules) -> None:
+    @property
+    def draw_count(self) -> int:
+        return self.draws or max(DEFAULT_DRAWS, self._draws_for(beyond=2))
+
+    def _draws_for(self, beyond: int) -> int:
+        """How many draws leave so many `beyond` each end of the interval."""
+        return min(round(2 * beyond / (1 - self.interval)), MOST_DRAWS)
+
+    def check(self, panel: Panel) -> None:
         """Refuse what does not fit the table. This is quick, so do it before learning."""
         if self.by not in PERIODS:
             raise DataError(Setting("by", self.by), f" is no period; choose {', '.join(PERIODS)}")
@@ -50,89 +59,104 @@ class Totals:
             )
         # With fewer, the interval's ends would lie beyond the outermost draws.
         if self.draws is not None:
-            check_draws(self.draws, fewest=_draws_for(rules, 1) - 1)
+            check_draws(self.draws, fewest=self._draws_for(beyond=1) - 1)
         for name in set(self.sum) & set(self.mean):
             raise DataError(f"{name} cannot have both a sum and a mean in one table; choose one")
         for name in {*self.sum, *self.mean} & {*panel.context, *panel.labels}:
             why = "holds words" if name in panel.labels else "is not among the columns to fill"
             raise DataError(f"{name} {why}, so it has no total; leave it out")
 
-    def of(
-        self,
-        panel: Panel,
-        predictor: Predictor,
-        rules: Rules,
-        series: str | None,
-        seed: int = 0,
-        progress: Progress | None = None,
-        just_fitted: bool = False,
-    ) -> tuple[pd.DataFrame, FillCounts]:
-        """A row for each series and period. `series` names the column of ids, if there is one."""
-        self.check(panel, rules)
-        names, counters = self._columns(panel, predictor, rules)
-        places = np.array([panel.columns.index(name) for name in names])
-        starts, days = _periods(panel, self.by)
-        errors = _Errors(panel, starts, places, counters, rules.interval or DEFAULT_INTERVAL)
-        draws = self.draws or max(DEFAULT_DRAWS, _draws_for(rules, 2))
-        rules = replace(rules, interval=None, gap_lengths=False)
-        fills, counts = draw_panel(
-            panel, predictor, rules, draws, seed, errors.add, progress, just_fitted=just_fitted
-        )
-        # Hours in which a column is never read are no gap in its total.
-        optional = np.array([0 < counts.unread[at] == counts.empty[at] for at in names])
-        sums, due, filled = _sums(
-            panel, fills.values, starts, places, counters, optional & ~counters
-        )
-        due[due == 0] = np.nan
-        results = (sums + errors.offsets()) / np.where(np.isin(names, self.mean), due, due / due)
-
-        keys: list[tuple[str, Any]] = []
-        if series:
-            owners = np.searchsorted(panel.edges, starts, "right") - 1
-            ids: list[Any] = [panel.series[at] for at in owners]
-            if isinstance(ids[0], tuple):  # several columns name the series
-                keys += zip(series.split(",", len(ids[0]) - 1), zip(*ids, strict=True), strict=True)
-            else:
-                keys.append((series, ids))
-        if days is not None:
-            keys.append(("period", days.astype("datetime64[s]")))
-        keys.append(("rows", np.diff(starts, append=len(panel.values))))
-        parts = dict(
-            zip(("", "_lower", "_upper", "_filled"), [*results, filled / due], strict=True)
-        )
-        keys += [(name + end, parts[end][:, at]) for at, name in enumerate(names) for end in parts]
-        labels = pd.Index([name for name, _ in keys])
-        for name in labels[labels.duplicated()]:
-            raise DataError(f"the totals would have two columns named {name}; rename the table's")
-        return pd.DataFrame(dict(keys)), counts
-
-    def _columns(
-        self, panel: Panel, predictor: Predictor, rules: Rules
-    ) -> tuple[list[str], np.ndarray]:
-        """The columns to total, and which of them are counters to take the rise of."""
-        profiles = Columns.of(predictor, rules, panel.step).profiles
-        kinds = dict(zip(predictor.metadata.columns, (its.kind for its in profiles), strict=True))
-        names = [*self.sum, *self.mean] or [
-            name
-            for name in panel.columns
-            if kinds.get(name) in (Kind.QUANTITY, Kind.COUNTER) and name not in panel.context
-        ]
+    def columns(self, panel: Panel, modelled: Collection[str]) -> list[str]:
+        """The columns of a judged panel to total."""
+        kinds = dict(zip(panel.columns, (profile.kind for profile in panel.profiles), strict=True))
+        names = [*self.sum, *self.mean] or summable(panel, modelled)
         if not names:
             raise DataError("no column is a quantity or a counter; name one with ", Setting("mean"))
         for name in names:
-            if kinds.get(name) == Kind.ANGLE:
+            if kinds[name] == Kind.ANGLE:
                 raise DataError(
                     f"{name} is an angle, which has no sum or mean; leave it out, or give ",
                     Setting("kinds", {name: "quantity"}),
                 )
-        return names, np.array(
-            [kinds.get(at) == Kind.COUNTER and at not in self.mean for at in names]
-        )
+        return names
 
 
-def _draws_for(rules: Rules, beyond: int) -> int:
-    """How many draws leave so many `beyond` each end of the interval."""
-    return min(round(2 * beyond / (1 - (rules.interval or DEFAULT_INTERVAL))), MOST_DRAWS)
+def summable(panel: Panel, modelled: Collection[str]) -> list[str]:
+    """The quantities and counters that are filled."""
+    return [
+        name
+        for name, profile in zip(panel.columns, panel.profiles, strict=True)
+        if profile.kind in (Kind.QUANTITY, Kind.COUNTER)
+        if name in modelled and name not in panel.context
+    ]
+
+
+@dataclass(frozen=True)
+class PeriodTotals:
+    """The totals of some columns, for each period of each series.
+
+    Attributes:
+        names: The columns.
+        starts: Each period's first row in the panel, and `days` its first day, if it has one.
+        sums: `[estimate or lower or upper, period, column]`.
+        cells: `[period, column]`: how many cells each sum is over; NaN for none.
+        filled_share: Shaped likewise: the share of those cells that were filled.
+    """
+
+    names: Sequence[str]
+    starts: np.ndarray
+    days: np.ndarray | None
+    sums: np.ndarray
+    cells: np.ndarray
+    filled_share: np.ndarray
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.sums / self.cells
+
+    def to_frame(self, panel: Panel, series: str | None, means: Collection[str]) -> pd.DataFrame:
+        """A row for each series and period. `series` names the column of ids, if there is one."""
+        columns: list[tuple[str, Any]] = []
+        if series:
+            owners = np.searchsorted(panel.edges, self.starts, "right") - 1
+            ids: list[Any] = [panel.series[at] for at in owners]
+            if isinstance(ids[0], tuple):  # several columns name the series
+                keys = series.split(",", len(ids[0]) - 1)
+                columns += zip(keys, zip(*ids, strict=True), strict=True)
+            else:
+                columns.append((series, ids))
+        if self.days is not None:
+            columns.append(("period", self.days.astype("datetime64[s]")))
+        columns.append(("rows", np.diff(self.starts, append=len(panel.values))))
+        totals = np.where([name in means for name in self.names], self.means, self.sums)
+        parts = dict(zip(SUFFIXES, [*totals, self.filled_share], strict=True))
+        for at, name in enumerate(self.names):
+            columns += [(name + suffix, part[:, at]) for suffix, part in parts.items()]
+        labels = pd.Index([name for name, _ in columns])
+        for name in labels[labels.duplicated()]:
+            raise DataError(f"the totals would have two columns named {name}; rename the table's")
+        return pd.DataFrame(dict(columns))
+
+
+class TotalsBuilder:
+    """Gathers the draws of a judged panel as they are made, and then sums its fills."""
+
+    def __init__(self, panel: Panel, wanted: Totals, modelled: Collection[str]) -> None:
+        wanted.check(panel)
+        self._panel, self._names = panel, wanted.columns(panel, modelled)
+        self._places = np.array([panel.columns.index(name) for name in self._names])
+        # The sum of a counter is its rise; its mean is that of its readings.
+        is_counter = np.array([panel.profiles[at].kind == Kind.COUNTER for at in self._places])
+        self._counters = is_counter & [name not in wanted.mean for name in self._names]
+        self._starts, self._days = _periods(panel, wanted.by)
+        self._errors = _Errors(panel, self._starts, self._places, self._counters, wanted.interval)
+        self.add = self._errors.add
+
+    def finish(self, fills: Fills) -> PeriodTotals:
+        sums, cells, filled = _sums(self._panel, fills, self._starts, self._places, self._counters)
+        cells[cells == 0] = np.nan
+        sums = np.where(np.isnan(cells), np.nan, sums + self._errors.offsets())
+        return PeriodTotals(self._names, self._starts, self._days, sums, cells, filled / cells)
 
 
 def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
@@ -154,26 +178,23 @@ def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def _sums(
-    panel: Panel,
-    fills: Rows,
-    starts: np.ndarray,
-    places: np.ndarray,
-    counters: np.ndarray,
-    optional: np.ndarray,
+    panel: Panel, fills: Fills, starts: np.ndarray, places: np.ndarray, counters: np.ndarray
 ) -> np.ndarray:
     """`[sum, cells that were due or cells that were filled, period, column]`."""
+    assert fills.outcomes is not None
     sums = np.zeros((3, len(starts), len(places)))
-    for span in slices(len(fills), len(panel.columns)):
-        rows, values = np.arange(span.start, span.stop), fills[span][:, places]
-        filled = (values != panel.values[span][:, places]) & ~np.isnan(values)
+    for span in slices(len(fills.values), len(panel.columns)):
+        rows, values = np.arange(span.start, span.stop), fills.values[span][:, places]
+        outcomes = fills.outcomes[span][:, places]
         due = np.ones(values.shape, bool) if panel.due is None else panel.due[span][:, places]
-        due = due & ~(optional & np.isnan(values))
+        # Hours in which a column is never read are no gap in its total.
+        due = due & ((outcomes != Outcome.UNREAD_HOUR) | counters)
         if counters.any():
-            earlier = take(fills, (rows - 1).clip(0))[:, places]
+            earlier = take(fills.values, (rows - 1).clip(0))[:, places]
             earlier = np.where(np.isin(rows, panel.edges)[:, None], values, earlier)
             values = np.where(counters, values - earlier * ~resets(earlier, values), values)
         periods, firsts = np.unique(np.searchsorted(starts, rows, "right") - 1, return_index=True)
-        parts = np.array([np.where(due | counters, values, 0), due, filled & due])
+        parts = np.array([np.where(due | counters, values, 0), due, is_fill(outcomes) & due])
         sums[:, periods] += np.add.reduceat(parts, firsts, axis=1)
     return sums
 

@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.columns.faults import Fault
-from kerasimpute.columns.profiling import faults_in, profile_panel
-from kerasimpute.core.rules import Rules
-from kerasimpute.core.sampling import sample_panel
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.rows import slices
 from kerasimpute.errors import Message
 from kerasimpute.evaluation import wording
 from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import records
-from kerasimpute.tables import Table
 from kerasimpute.tables.description import Description
 
 
@@ -38,19 +36,13 @@ class Overview:
     columns: pd.DataFrame
 
     @classmethod
-    def of(cls, table: Table, rules: Rules) -> Overview:
-        panel = table.panel
-        rules.check(panel.columns, panel.step)
-        profiles, _ = profile_panel(sample_panel(panel), rules)
-        counts = np.zeros((len(profiles), len(Fault)), int)
-        for _, tracks, faults in faults_in(panel, profiles):
-            found = np.flatnonzero(faults)
-            track = np.searchsorted(tracks.edges, found, "right") - 1
-            np.add.at(counts, (track % len(profiles), faults[found]), 1)
+    def of(cls, table: Description, panel: Panel) -> Overview:
+        """For a judged panel."""
         gaps, lengths = count_gaps(panel)
-        columns = pd.DataFrame(counts, gaps.index, [fault.name.lower() for fault in Fault])
-        columns.insert(0, "kind", [str(its.kind) for its in profiles])
-        return cls(table.description, gaps, lengths, columns.drop(columns="none"))
+        counts = _count_faults(panel)
+        faults = {fault.name.lower(): counts[fault] for fault in Fault if fault}
+        kinds = {"kind": [str(profile.kind) for profile in panel.profiles]}
+        return cls(table, gaps, lengths, pd.DataFrame(kinds | faults, gaps.index))
 
     def to_dict(self, spell: Callable[[Message], str] = str) -> dict[str, Any]:
         """The facts as strict JSON values, as the command line prints them for scripts."""
@@ -88,6 +80,16 @@ class Overview:
             text_columns=2,
         )
         return (
-            f"{facts}\n\nKinds, and readings that are not believed:\n{kinds}\n\n"
+            f"{facts}\n\nKinds, and suspect readings:\n{kinds}\n\n"
             f"Gaps, and how many there are of each length:\n{gaps}"
         )
+
+
+def _count_faults(panel: Panel) -> np.ndarray:
+    """`[fault, column]`."""
+    counts = np.zeros((len(Fault), len(panel.columns)), int)
+    if panel.faults is not None:
+        for rows in slices(len(panel.values), len(panel.columns)):
+            faults = panel.faults[rows]
+            np.add.at(counts, (faults[faults > 0], np.nonzero(faults)[1]), 1)
+    return counts

@@ -18,13 +18,16 @@ def length_class(lengths: np.ndarray) -> np.ndarray:
     return np.searchsorted(list(LENGTH_CLASSES.values()), lengths)
 
 
-def find_gaps(panel: Panel) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def find_gaps(
+    panel: Panel, with_suspect: bool = False
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The column, first row and length of the gaps that end in each chunk, series kept apart."""
     open_since, due = np.zeros(len(panel.columns), int), _due_before(panel)
     for chunk in slices(len(panel.values), len(panel.columns)):
         rows = np.arange(chunk.start, chunk.stop)
         series = np.searchsorted(panel.edges, rows, side="right") - 1
-        missing = np.isnan(panel.values[chunk.start : chunk.stop + 1])
+        and_next = slice(chunk.start, chunk.stop + 1)
+        missing = np.isnan(panel.valid(and_next) if with_suspect else panel.values[and_next])
         goes_on = np.zeros((len(rows), len(panel.columns)), bool)
         goes_on[: len(missing) - 1] = missing[1:]
         goes_on[rows + 1 == panel.edges[series + 1]] = False

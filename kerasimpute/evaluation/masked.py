@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerasimpute.columns.profiling import profile_panel
+from kerasimpute.columns.judging import judged
 from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
@@ -21,9 +21,9 @@ from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each
 from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
 from kerasimpute.evaluation.scores import Evaluation, covers, errors_of
 from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
+from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.methods.fitting import check_settings, learn
 from kerasimpute.methods.registry import BASELINES
-from kerasimpute.pipeline.batches import fill_panel
 
 DEFAULT_INTERVAL = 0.9
 GIVEN_MODEL = "model"
@@ -53,19 +53,20 @@ def evaluate_panel(
     circular = (*rules.circular, *(model.metadata.columns_of("angle") if model else ()))
     rules = replace(rules, interval=interval, circular=circular, clean=False)
     check_settings(methods, seed, effort)
-    rules.check(panel.columns, panel.step)
-    sample = sample_panel(panel)
+    sample = sample_panel(judged(panel, rules))
     # A faulty reading is no truth, and one error of 1e9 would drown all the others.
-    profiles, valid = profile_panel(sample, rules)
+    profiles, valid = sample.profiles, sample.valid()
     limits = tuple(its.limits for its in profiles)
     holdout = _hide(sample, valid, rules, rate, np.random.default_rng(seed))
-    tested = replace(sample, values=np.where(holdout.hidden, np.nan, sample.values[:]))
+    # Judged afresh, or the limits and habits that the fills go by would know the hidden readings.
+    shown = np.where(holdout.hidden, np.nan, sample.values[:])
+    tested = judged(replace(sample, values=shown, profiles=(), faults=None), rules)
 
     predictors = {GIVEN_MODEL: model} if model else {}
     named = {method if isinstance(method, str) else "custom": method for method in methods}
     for done, (name, method) in enumerate(named.items()):
         part = _part_of(progress, done, len(named)) if progress else None
-        predictors[name] = learn(tested, method, rules, seed, effort, part, together=True)
+        predictors[name] = learn(tested, method, rules, seed, effort, part)
     predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in named}
 
     cells = _compare(sample, tested, holdout.scored, predictors, rules, valid, limits)
@@ -105,8 +106,8 @@ def _compare(
 ) -> pd.DataFrame:
     """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
     estimates = []
-    for name, predictor in predictors.items():
-        fills, _ = fill_panel(tested, predictor, rules, just_fitted=name != GIVEN_MODEL)
+    for predictor in predictors.values():
+        fills = FilledPanel(tested, predictor, rules).fills
         parts = (fills.values, fills.lower, fills.upper)
         estimates.append([part[:][scored] for part in parts if part is not None])
     kept = ~np.isnan([fills for fills, _, _ in estimates]).any(axis=0)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from kerasimpute.core.limits import FULL_TURN
-from kerasimpute.core.panel import Fills, Panel, Rows
-from kerasimpute.core.rows import CHUNK_CELLS, take
+from kerasimpute.core.outcomes import is_fill
+from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.evaluation.gap_statistics import find_gaps
 from kerasimpute.evaluation.series import series_name
 from kerasimpute.evaluation.verdict import gap_length
@@ -28,7 +29,6 @@ class Timeline:
     """What the charts show.
 
     Attributes:
-        faults: Shaped like the panel: a doubted reading's `Fault`, and NaN elsewhere.
         decimals: Those that the table writes each column with, or -1.
         wanted: The series to chart whatever their gaps, by their place in the panel.
         totals: More fields, each `[series, column]`.
@@ -36,7 +36,6 @@ class Timeline:
 
     panel: Panel
     fills: Fills
-    faults: Rows
     axis: TimeAxis
     decimals: Sequence[int]
     wanted: Sequence[int] = ()
@@ -45,7 +44,7 @@ class Timeline:
     def packed(self) -> dict[str, Any]:
         """The charts' data. Past `MOST_CELLS`, neighbouring rows are pooled into one point.
 
-        A point holds, for each column, the lowest and highest reading, the same for fills, doubted
+        A point holds, for each column, the lowest and highest reading, the same for fills, suspect
         readings and the interval, and the share that was missing. It never spans two series.
         """
         panel, width = self.panel, len(self.panel.columns)
@@ -87,12 +86,14 @@ class Timeline:
         }
 
     def _points(self, rows: slice, pool: int) -> dict[str, np.ndarray]:
-        readings, faults, fills = self.panel.values[rows], self.faults[rows], self.fills
-        due = True if self.panel.due is None else self.panel.due[rows]
-        missing, doubted = np.isnan(readings) & due, ~np.isnan(faults)
-        is_fill = (fills.values[rows] != readings) & due
+        panel, fills = self.panel, self.fills
+        assert fills.outcomes is not None
+        readings, due = panel.values[rows], True if panel.due is None else panel.due[rows]
+        faults = np.zeros(readings.shape) if panel.faults is None else panel.faults[rows]
+        missing, suspect = np.isnan(readings) & due, faults > 0
+        faults, shown = np.where(suspect, faults, np.nan), is_fill(fills.outcomes[rows]) & due
         filled, lower, upper = (
-            np.where(is_fill, np.nan if part is None else part[rows], np.nan)
+            np.where(shown, np.nan if part is None else part[rows], np.nan)
             for part in (fills.values, fills.lower, fills.upper)
         )
         lower, upper = unrolled_band(filled, lower, upper)
@@ -106,8 +107,8 @@ class Timeline:
             "bandHigh": np.fmax.reduceat(upper, starts),
         }
         for name, values in (
-            ("reading", np.where(doubted, np.nan, readings)),
-            ("doubt", np.where(doubted, readings, np.nan)),
+            ("reading", np.where(suspect, np.nan, readings)),
+            ("suspect", np.where(suspect, readings, np.nan)),
             ("fill", filled),
         ):
             points[f"{name}Low"] = np.fmin.reduceat(values, starts)
@@ -117,11 +118,8 @@ class Timeline:
 
     def _times(self, rows: np.ndarray) -> np.ndarray:
         """Where these rows of the panel lie on the axis. Dates are in milliseconds."""
-        if self.axis.values is None:
-            edges = self.panel.edges
-            return rows - edges[np.searchsorted(edges, rows, side="right") - 1] + 1
-        times = take(self.axis.values, rows.ravel()).reshape(rows.shape)
-        return times if self.axis.kind == "number" else times * 1000
+        times = self.axis.at(rows.ravel(), self.panel.edges).reshape(rows.shape)
+        return times.astype("int64") / 1000 if times.dtype.kind == "M" else times
 
 
 def unrolled_band(

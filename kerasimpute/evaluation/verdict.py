@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
 from functools import cached_property
@@ -12,10 +12,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kerasimpute.columns.profiling import without_faults
-from kerasimpute.core.limits import outliers
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.profile import Kind
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.steps import Step
 from kerasimpute.core.wording import listed
@@ -209,19 +207,17 @@ def gap_length(rows: int, step: str | None) -> str:
     return text if size.unit == "number" else f"{text} ({span})"
 
 
-def deviations_within_series(panel: Panel, profiles: Sequence[Profile]) -> dict[str, float]:
+def deviations_within_series(panel: Panel) -> dict[str, float]:
     """What an error is measured against. Differences between series would flatter any fill."""
     sample = sample_panel(panel)
-    valid = pd.DataFrame(without_faults(sample, profiles))
-    # A series with few readings cannot tell that one is absurd, but the whole column can.
-    valid = valid.apply(lambda column: column.mask(outliers(column.to_numpy())))
+    valid = pd.DataFrame(sample.valid())
     ids = {name: number for number, name in enumerate(dict.fromkeys(sample.series))}
     groups = valid.groupby(np.repeat([ids[name] for name in sample.series], np.diff(sample.edges)))
     weights = (groups.count() - 1).clip(lower=0)
     deviations = ((groups.var() * weights).sum() / weights.sum().clip(lower=1)) ** 0.5
-    for at, its in enumerate(profiles):
-        if its.kind == Kind.COUNTER:
+    for at, profile in enumerate(panel.profiles):
+        if profile.kind == Kind.COUNTER:
             deviations[at] = np.nan
-        elif its.kind == Kind.ANGLE and valid[at].count():
+        elif profile.kind == Kind.ANGLE and valid[at].count():
             deviations[at] = mean_and_deviation(valid[at].dropna().to_numpy(), True)[1]
     return dict(zip(panel.columns, deviations, strict=True))

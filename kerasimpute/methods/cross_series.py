@@ -10,6 +10,7 @@ import numpy as np
 from kerasimpute.columns.calendar import rows_a_day
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.predictor import Outputs, Predictor
+from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import slices, with_width
 
 GROUP = 256  # series that are compared with each other, so that the cost stays linear
@@ -18,6 +19,7 @@ MEASURED_CELLS, BLOCK_ROWS, LAG = 4_000_000, 12, 4
 FEWEST_EXPLAINED = 0.1  # of the variance of a column's changes, on rows that set no weight
 FARTHEST = 30.0  # standard deviations; a reading beyond is a fault
 NEARNESS = 3
+SHARED_ERROR = 0.8
 
 
 @dataclass(frozen=True)
@@ -156,39 +158,55 @@ def with_drivers(
                 values[rows] = np.hstack([panel.values[rows], drivers[:, slots, at].T])
     names = {columns[at]: f"{columns[at]} in the other series" for at in helped.tolist()}
     added = tuple(names.values())
+    profiles = [panel.profiles[places[at]] for at in helped] if panel.profiles else []
     wider = replace(
-        panel, columns=panel.columns + added, values=values, context=panel.context + added
+        panel,
+        columns=panel.columns + added,
+        values=values,
+        context=panel.context + added,
+        profiles=(*panel.profiles, *profiles),
+        faults=None if panel.faults is None else with_width(panel.faults, width + len(helped)),
     )
     if panel.due is not None:
         wider = replace(wider, due=np.pad(panel.due, [(0, 0), (0, len(added))]))
     return wider, names
 
 
-class CrossSeries(Predictor):
-    """The `inner` predictor was fitted to the `wider` form of a panel, which has drivers for the
-    `informed` columns. It cannot be saved, since a saved model fills one series alone.
-    """
+def with_other_series(panel: Panel, predictor: Predictor) -> tuple[Panel, Predictor]:
+    """A judged panel with drivers from its other series, and a predictor that reads them."""
+    names = [
+        name
+        for name in predictor.metadata.columns_of(Kind.QUANTITY)
+        if predictor.learns and name in panel.columns and name not in panel.context
+    ]
+    wider, drivers = with_drivers(panel, names)
+    return (wider, CrossSeries(predictor, drivers)) if drivers else (panel, predictor)
 
-    def __init__(self, inner: Predictor, panel: Panel, wider: Panel, informed: Sequence[str]):
-        self.inner, self.informed, self._panels = inner, tuple(informed), (panel, wider)
-        its = inner.metadata
-        own = slice(sum(name in panel.columns for name in its.columns))
+
+class CrossSeries(Predictor):
+    """Corrects a model's fills by its errors in the same gaps of the other series' blend."""
+
+    def __init__(self, inner: Predictor, drivers: dict[str, str]) -> None:
+        self.inner, self.informed, own = inner, tuple(drivers), inner.metadata
+        self._places = [own.columns.index(name) for name in drivers]
+
+        def extended(by_column: tuple) -> tuple:
+            return by_column and by_column + tuple(by_column[at] for at in self._places)
+
         self.metadata = replace(
-            its,
-            columns=its.columns[own],
-            limits=its.limits[own],
-            blind_spreads=its.blind_spreads[own],
-            profiles=its.profiles[own],
+            own,
+            columns=own.columns + tuple(drivers.values()),
+            limits=extended(own.limits),
+            profiles=extended(own.profiles),
         )
 
-    def widened(self, panel: Panel) -> Panel:
-        fitted, wider = self._panels
-        return wider if panel is fitted else with_drivers(panel, self.informed, always=True)[0]
-
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        """For a series alone."""
-        width = readings.shape[2]
-        drivers = len(self.inner.metadata.columns) - width
-        readings = np.pad(readings, [(0, 0), (0, 0), (0, drivers)], constant_values=np.nan)
-        outputs = self.inner.infer(readings, clock)
-        return {name: outputs[name][..., :width] for name in ("filled", "spread")}
+        own, drivers = np.split(readings, [len(self.inner.metadata.columns)], axis=2)
+        outputs, twin = self.inner.infer(own, clock), own.copy()
+        twin[..., self._places] = drivers
+        errors = twin - self.inner.infer(twin + 0 * own, clock)["filled"]
+        filled = outputs["filled"] + SHARED_ERROR * np.nan_to_num(errors)
+        return {
+            "filled": np.concatenate([filled, np.nan_to_num(drivers)], axis=2),
+            "spread": np.concatenate([outputs["spread"], np.zeros_like(drivers)], axis=2),
+        }

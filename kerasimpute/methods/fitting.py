@@ -1,4 +1,4 @@
-"""From a panel to a predictor: samples it, profiles its columns, and trains on what is believed."""
+"""From a panel to a predictor: samples it, profiles its columns, and trains on valid readings."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from kerasimpute.columns.profiling import profile_panel
+from kerasimpute.columns.judging import judged
 from kerasimpute.core.limits import Limits, infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
@@ -21,7 +21,6 @@ from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.methods.cross_series import CrossSeries, with_drivers
 from kerasimpute.methods.registry import BASELINES, find_method
 from kerasimpute.pipeline.transform import encode
 from kerasimpute.pipeline.windows import blocks, gather, scatter
@@ -37,41 +36,33 @@ def learn(
     *,
     always_train: bool = False,
     only_for_gaps: bool = False,
-    together: bool = False,
 ) -> Predictor:
     """A model or baseline for the panel's columns, less those with no reading.
 
     With fewer rows of readings than the method's `min_rows`, it is linear interpolation,
     unless `always_train`. With `only_for_gaps`, a panel that has nothing to fill gets
-    the mean, at no cost. The predictor's `metadata.method` tells. Series that share a clock
-    inform each other if they are filled `together`, which no saved model can do.
+    the mean, at no cost. The predictor's `metadata.method` tells.
     """
     check_settings([method], seed, effort)
-    rules.check(panel.columns, panel.step)
+    panel = judged(panel, rules)
     sample = sample_panel(panel)
     if np.isnan(sample.values[:]).all():
         raise DataError("there is no reading to learn from: every cell is empty")
-    profiles, valid = profile_panel(sample, rules)
+    profiles, valid = sample.profiles, sample.valid()
     present = np.array([bool(its.extent) for its in profiles])
     _refuse_disbelieved(sample, present)
-    valid = np.ascontiguousarray(valid[:, present])
-    sample = replace(sample, columns=tuple(compress(panel.columns, present)), values=valid)
+    valid = np.array(valid[:, present], order="C")
+    columns = tuple(compress(panel.columns, present))
+    sample = replace(sample, columns=columns, values=valid, profiles=(), faults=None)
     rows = np.count_nonzero(~np.isnan(valid).all(axis=1))
-    if only_for_gaps and not rules.clean and not _has_gaps(panel, present):
+    if (
+        only_for_gaps
+        and not (rules.clean and panel.faults is not None)
+        and not _has_gaps(panel, present)
+    ):
         method = "mean"
     elif not always_train and rows < find_method(method).min_rows:
         method = "linear"
-    if together and method not in BASELINES:
-        kinds = dict(zip(panel.columns, (its.kind for its in profiles), strict=True))
-        own = [
-            at for at in sample.columns if kinds[at] == Kind.QUANTITY and at not in panel.context
-        ]
-        wider, drivers = with_drivers(panel, own)
-        if drivers:
-            stated = {**rules.kinds, **dict.fromkeys(drivers.values(), Kind.QUANTITY)}
-            inner = learn(wider, method, replace(rules, kinds=stated), seed, effort, progress)
-            return CrossSeries(inner, panel, wider, [*drivers])
-
     profiles = tuple(
         _as_modelled(its, column, method not in BASELINES)
         for its, column in zip(compress(profiles, present), valid.T, strict=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -11,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.backtest.fallback import reviewed
 from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
-from kerasimpute.core.panel import Fills, Panel, Rows
+from kerasimpute.core.outcomes import Outcome, is_fill
+from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.profile import Kind
+from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.steps import Step, spell_step
 from kerasimpute.errors import DataError, ModelError, Setting
@@ -24,6 +23,16 @@ from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 from kerasimpute.pipeline.windows import Window
+
+
+class Part(NamedTuple):
+    """One window of some series: `[batch, time, …]` arrays, each as a `Panel` has it."""
+
+    window: Window
+    values: np.ndarray
+    clock: np.ndarray | None = None
+    faults: np.ndarray | None = None
+    due: np.ndarray | None = None
 
 
 class Estimate(NamedTuple):
@@ -53,30 +62,32 @@ class Filler:
         place = {name: index for index, name in enumerate(columns)}
         places = [place[name] for name in self.metadata.columns]
         self.places = slice(None) if places == list(range(len(columns))) else places
-        self.outputs = 1 + 2 * bool(rules.interval) + rules.gap_lengths
         self.longest_gap = rules.longest_gap(step)
-        self.fillable = np.isin(columns, self.metadata.columns) & ~np.isin(columns, context)
-        self._writes = self.fillable[self.places]
-        self.unmodelled = tuple(name for name in columns if name not in self.metadata.columns)
+        self._names, self._places = tuple(columns), np.array(places)
+        self._modelled = np.isin(columns, self.metadata.columns)
+        self._written = ~np.isin(columns, context)
+        self.fillable = self._modelled & self._written
         self.columns = Columns.of(predictor, rules, step or self.metadata.step)
-        limits = {
-            name: its.limits
-            for name, its in zip(self.metadata.columns, self.columns.profiles, strict=True)
-        }
+        limits = {name: profile.limits for name, profile in self.profiles.items()}
         self.limits = [limits.get(name, Limits()) for name in columns]
 
-    def reviewed(self, sample: Panel) -> Filler:
-        """A filler that has checked its model against `review_sample` of the table at hand."""
-        sample = replace(
-            sample,
-            columns=self.metadata.columns,
-            values=sample.values[:][:, self.places],
-            step=self.columns.step,
-            labels=self.metadata.reading["labels"],
-        )
+    @property
+    def profiles(self) -> dict[str, Profile]:
+        """Those of the model's columns, by name."""
+        return dict(zip(self.metadata.columns, self.columns.profiles, strict=True))
+
+    def with_columns(self, columns: Columns) -> Filler:
         filler = copy(self)
-        filler.columns = reviewed(self.columns, self.predictor, sample, self.rules)
+        filler.columns = columns
         return filler
+
+    def with_profiles(self, profiles: Sequence[Profile]) -> Filler:
+        """With those of a panel that was reconciled with the model's."""
+        own = [profiles[place] for place in self._places]
+        # A model of a counter's increments says nothing of a column that has turned out to fall.
+        no_counter = [one.differenced and one.kind != Kind.COUNTER for one in own]
+        fallback = self.columns.fallback | no_counter
+        return self.with_columns(replace(self.columns, profiles=own, fallback=fallback))
 
     def _check(self, columns: Sequence[str], step: str | None) -> None:
         metadata = self.metadata
@@ -105,93 +116,83 @@ class Filler:
                 )
 
     def fill(
-        self,
-        window: Window,
-        values: np.ndarray,
-        clock: np.ndarray | None,
-        watch: Callable[[Estimate], None] | None = None,
-        due: np.ndarray | None = None,
-    ) -> tuple[list[np.ndarray], FillCounts]:
-        """The core of `values[batch, time, column]` filled, then any interval's two ends, then
-        any gap lengths. With a mask of the cells that are `due`, no others are counted.
-        """
-        readings, clean = values[..., self.places], self.rules.clean
-        core = readings[:, window.kept]
-        outputs, counts = [core.copy() for _ in range(self.outputs)], FillCounts()
-        empty = np.isnan(core)
-        due = np.ones(core.shape, bool) if due is None else due[:, window.kept][..., self.places]
-        if self.rules.gap_lengths:
-            outputs[-1][:] = 0
-        if clean or not window.live or (empty & self._writes).any():
-            transform = Transform(self.columns, window, readings, clock, clean)
-            if transform.faulty is not None:
-                faulty = transform.faulty[:, window.kept] & self._writes
-                empty |= faulty & clean
-                counts.faulty = self._by_column(np.nonzero(faulty & (not window.live))[2])
-            gaps = transform.gaps
-            cells = gaps.batch, gaps.row - window.kept.start, gaps.column
-            wanted = self._allowed(window, empty, due, counts)[cells] & self._writes[gaps.column]
-            counted = due[cells]
-            for left, count in (
-                (transform.unread(), counts.unread),
-                (transform.unanchored(), counts.unanchored),
-            ):
-                count += self._by_column(gaps.column[wanted & counted & left])
-                counts.empty += count
-                wanted &= ~left
-            counts.filled = self._by_column(gaps.column[wanted & counted])
-            if wanted.any():
-                parts, output = self._estimate(transform, clock)
-                if not np.isfinite(parts[0][wanted]).all():
-                    raise ModelError("the model gave a fill that is not a number; train it again")
-                for array, part in zip(outputs, parts, strict=True):
-                    array[tuple(index[wanted] for index in cells)] = part[wanted]
-                counts.fallback = self._by_column(gaps.column[wanted & counted & output.fallback])
-                if watch:
-                    watch(Estimate(transform, output, wanted))
-        return [self._among(values[:, window.kept], output) for output in outputs], counts
+        self, part: Part, watch: Callable[[Estimate], None] | None = None
+    ) -> tuple[Fills, FillCounts]:
+        """The core of the part's window, filled. Only cells that are due are counted."""
+        core = part.values[:, part.window.kept]
+        faults = np.zeros(core.shape, np.int8)
+        if part.faults is not None:
+            faults = part.faults[:, part.window.kept] * self._written
+        gaps = np.isnan(core) & self._written
+        if self.rules.clean:
+            gaps |= faults > 0
+        outcomes, long_gaps = self._plan(part.window, gaps)
+        fills = Fills(
+            core.copy(),
+            lower=core.copy() if self.rules.interval else None,
+            upper=core.copy() if self.rules.interval else None,
+            limits=self.limits,
+            outcomes=outcomes,
+            gap_lengths=np.zeros(core.shape) if self.rules.gap_lengths else None,
+        )
+        if is_fill(outcomes).any():
+            self._estimate(part, fills.arrays, watch)
+        if part.due is not None:
+            outcomes = outcomes * part.due[:, part.window.kept]
+        return fills, FillCounts.of_cells(self._names, faults, outcomes, long_gaps)
 
-    def _estimate(
-        self, transform: Transform, clock: np.ndarray | None
-    ) -> tuple[list[np.ndarray], Postprocessed]:
-        """The fills of the transform's gaps, as `fill` lists them."""
-        inferred, share = self.predictor.infer(transform.inputs, clock), self.rules.interval
-        output = transform.postprocess(inferred["filled"], inferred["spread"])
-        ends = transform.interval(output, self.metadata.interval_factor(share)) if share else ()
-        lengths = [transform.lengths()] if self.rules.gap_lengths else []
-        return [output.fills, *ends, *lengths], output
-
-    def as_fills(self, outputs: Sequence[Rows]) -> Fills:
-        """What `fill` returns, for a table to write."""
-        lower, upper = outputs[1:3] if self.rules.interval else (None, None)
-        lengths = outputs[-1] if self.rules.gap_lengths else None
-        return Fills(outputs[0], lower, upper, self.limits, self.rules.clean, lengths)
-
-    def _among(self, table: np.ndarray, modelled: np.ndarray) -> np.ndarray:
-        if isinstance(self.places, slice):
-            return modelled
-        table = table.copy()
-        table[..., self.places] = modelled
-        return table
-
-    def _allowed(
-        self, window: Window, gaps: np.ndarray, due: np.ndarray, counts: FillCounts
-    ) -> np.ndarray:
-        """The gap cells that are neither in too long a gap nor at a forbidden edge."""
+    def _plan(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, int]:
+        """The outcomes that the user's rules decide, and how many gaps are too long."""
+        outcomes = gaps * np.where(self._modelled, Outcome.METHOD, Outcome.NO_READINGS).astype("i1")
         if self.longest_gap == math.inf and self.rules.edges:
-            return gaps
-        start, rows, gaps = window.core.start, len(window.core), gaps & self._writes
-        before, after = neighbours(~gaps)
+            return outcomes, 0
+        start, rows = window.core.start, len(window.core)
+        before, after = neighbours(~gaps[..., self.places])
         before = np.where(before < 0, window.before.rows - start, before)
         after = np.where(after == rows, window.after.rows - start, after)
         at_edge = (np.isinf(before) | np.isinf(after)) & (not self.rules.edges)
         before, after = np.maximum(before, -1 - start), np.minimum(after, window.length - start)
         too_long = (after - before - 1 > self.longest_gap) & ~at_edge
-        counts.long_gaps = int(np.sum(too_long & (before + 1 == np.arange(rows)[:, None])))
-        counts.long_cells, counts.edge_cells = int(too_long[due].sum()), int(at_edge[due].sum())
-        counts.empty = self._by_column(np.nonzero((too_long | at_edge) & due)[2])
-        return gaps & ~(too_long | at_edge)
+        outcomes[..., self.places] = np.select(
+            [at_edge, too_long], [Outcome.EDGE, Outcome.LONG_GAP], outcomes[..., self.places]
+        )
+        opens_gap = before + 1 == np.arange(rows)[:, None]
+        return outcomes, int(np.sum(too_long & opens_gap))
 
-    def _by_column(self, columns: np.ndarray) -> Counter[str]:
-        sums = np.bincount(columns)
-        return Counter({self.metadata.columns[at]: int(sums[at]) for at in np.flatnonzero(sums)})
+    def _estimate(
+        self, part: Part, arrays: dict[str, np.ndarray], watch: Callable[[Estimate], None] | None
+    ) -> None:
+        """Write the fills that are planned in `arrays["outcomes"]` into `Fills.arrays`."""
+        faults = None if part.faults is None else part.faults[..., self.places]
+        readings, outcomes = part.values[..., self.places], arrays["outcomes"]
+        transform = Transform(
+            self.columns, part.window, readings, part.clock, faults, self.rules.clean
+        )
+        gaps = transform.gaps
+        cells = np.ravel_multi_index(
+            (gaps.batch, gaps.row - part.window.kept.start, self._places[gaps.column]),
+            outcomes.shape,
+        )
+        wanted = is_fill(outcomes.take(cells))
+        for outcome, left in (
+            (Outcome.UNREAD_HOUR, transform.unread()),
+            (Outcome.NO_ANCHOR, transform.unanchored()),
+        ):
+            outcomes.put(cells[wanted & left], outcome)
+            wanted &= ~left
+        if not wanted.any():
+            return
+        inferred = self.predictor.infer(transform.inputs, part.clock)
+        output = transform.postprocess(inferred["filled"], inferred["spread"])
+        if not np.isfinite(output.fills[wanted]).all():
+            raise ModelError("the model gave a fill that is not a number; train it again")
+        found = {"values": output.fills, "outcomes": output.outcomes}
+        if self.rules.interval:
+            factor = self.metadata.interval_factor(self.rules.interval)
+            found["lower"], found["upper"] = transform.interval(output, factor)
+        if self.rules.gap_lengths:
+            found["gap_lengths"] = transform.lengths()
+        for name, values in found.items():
+            arrays[name].put(cells[wanted], values[wanted])
+        if watch:
+            watch(Estimate(transform, output, wanted))

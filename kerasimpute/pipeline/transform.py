@@ -10,11 +10,12 @@ import numpy as np
 from kerasimpute.columns.bounded import beside_limit
 from kerasimpute.columns.calendar import is_idle, is_unread, twilight_ceiling
 from kerasimpute.columns.counters import Increments, accumulate, differences
-from kerasimpute.columns.faults import Fault, find_faults
+from kerasimpute.columns.faults import Fault
 from kerasimpute.columns.scales import moments, rescaling
 from kerasimpute.columns.states import choose_states, is_held, keep_quiet, nearest_level
 from kerasimpute.columns.tracks import Gaps, Tracks
 from kerasimpute.core.limits import wrap
+from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.profile import Profile
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
 from kerasimpute.pipeline.windows import Window
@@ -27,14 +28,14 @@ Counting = Callable[[np.ndarray | None], tuple[np.ndarray, ...]]
 @dataclass(frozen=True)
 class Postprocessed:
     """For each cell of `Transform.gaps`: its fill, its spread, the least and most that it can be,
-    and whether the model was lost there. Each counter's `countings` has its cells too.
+    and its `Outcome`. Each counter's `countings` has its cells too.
     """
 
     fills: np.ndarray
     spread: np.ndarray
     least: np.ndarray
     most: np.ndarray
-    fallback: np.ndarray
+    outcomes: np.ndarray
     countings: list[tuple[np.ndarray, Counting]] = field(default_factory=list)
 
 
@@ -60,7 +61,6 @@ class Transform:
     """One window of `readings[batch, time, column]`, on its way through a model.
 
     Attributes:
-        faulty: A mask of the readings that are not believed, or None if all are.
         tracks: The readings that are believed.
         gaps: The core's cells that have no believed reading.
         inputs: What the model is given, and `gain` how much each track was enlarged for it.
@@ -72,6 +72,7 @@ class Transform:
         window: Window,
         readings: np.ndarray,
         clock: np.ndarray | None,
+        faults: np.ndarray | None = None,
         clean: bool = False,
     ) -> None:
         before, after = map(columns.plausible, (window.before, window.after), (-np.inf, np.inf))
@@ -79,12 +80,11 @@ class Transform:
         self.columns, self.window, self._clock = columns, window, clock
         self._day = 0 if clock is None else columns.day
         self._read = self.tracks = Tracks(readings)
-        self.faulty = self._stuck = None
-        if (faults := find_faults(self._read, columns.profiles)).any():
-            self.faulty = self._read.mask(faults > 0)
-            self.tracks = Tracks(np.where(self.faulty, np.nan, readings))
+        self._stuck = None
+        if faults is not None and faults.any():
+            self.tracks = Tracks(np.where(faults, np.nan, readings))
             if not clean and (faults == Fault.STUCK).any():
-                self._stuck = self._read.mask(faults == Fault.STUCK)
+                self._stuck = faults == Fault.STUCK
         self.gaps = self._find_gaps()
 
         values = self.tracks.values
@@ -125,12 +125,12 @@ class Transform:
         if fallback.any():
             self._fall_back(fallback, fills, spread)
         spread *= columns.widening[size, gaps.column]
+        outcomes = np.full(len(fills), Outcome.METHOD, np.int8)
         output = Postprocessed(
-            fills, spread, np.full_like(fills, -np.inf), np.full_like(fills, np.inf), fallback
+            fills, spread, np.full_like(fills, -np.inf), np.full_like(fills, np.inf), outcomes
         )
         self._keep_near(fills)
-        self._hold(fills, spread)
-
+        outcomes[self._hold(fills, spread)] = Outcome.HELD_VALUE
         for at, _, cells, own in self.each(columns.states):
             levels = self.levels(at)
             if len(levels):
@@ -156,10 +156,13 @@ class Transform:
                 fills[cells] = np.minimum(fills[cells], ceiling)
             idle = cells[self._is_idle(at, self.tracks.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
+            outcomes[idle] = Outcome.IDLE_VALUE
         self._bind(fills)
-        # A state's or a counter's plain rule, and a constant that stayed one, are no news.
+        # Do not report a fallback for states, counters or constants: the simple fill is their
+        # normal method.
         fallback &= ~(columns.states | columns.counters)[gaps.column]
         fallback &= fills != columns.constants[gaps.column]
+        outcomes[fallback & (outcomes == Outcome.METHOD)] = Outcome.FALLBACK
         return output
 
     def interval(self, output: Postprocessed, factor: float) -> tuple[np.ndarray, np.ndarray]:
@@ -266,13 +269,14 @@ class Transform:
             np.minimum(high + margin, np.maximum(most, high)),
         )
 
-    def _hold(self, fills: np.ndarray, spread: np.ndarray) -> None:
-        gaps = self.known_ends(self.gaps)
+    def _hold(self, fills: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        gaps, held = self.known_ends(self.gaps), np.zeros(len(fills), bool)
         if self.columns.learnt:
             linear = ~(self.columns.counters | self.columns.circular)[gaps.column]
             keep_quiet(self.tracks, gaps, linear, fills, spread)
             held = is_held(self.tracks, gaps, fills, spread)
-            np.copyto(fills, gaps.before, where=held & ~self.columns.counters[gaps.column])
+            held &= ~self.columns.counters[gaps.column]
+            np.copyto(fills, gaps.before, where=held)
         if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read
             stuck = Tracks(np.where(self._stuck, self._read.values, self.tracks.values))
             ends = stuck.around(gaps.track, gaps.row)
@@ -280,7 +284,10 @@ class Transform:
             inside = self._stuck[gaps.batch, rows, gaps.column] & ~(
                 np.abs(ends.after - ends.before) > 0
             )
-            np.copyto(fills, ends.before, where=inside & (ends.before == ends.before))
+            inside &= ends.before == ends.before
+            np.copyto(fills, ends.before, where=inside)
+            held |= inside
+        return held
 
     def _bind(self, fills: np.ndarray) -> None:
         """A model keeps to the limits that it was trained with; these are the user's."""

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from kerasimpute.core.panel import Panel, Rows
-from kerasimpute.core.rows import new_rows, put, slices
-from kerasimpute.core.steps import MINUTE
+from kerasimpute.core.rows import new_rows, put, slices, take
+from kerasimpute.core.steps import MINUTE, SECOND
 from kerasimpute.tables.description import Description
 from kerasimpute.tables.inference.time.grid import POSITION, Grid
 from kerasimpute.tables.inference.time.keys import INSTANT, NO_SERIES, OFFSET, SERIES
@@ -44,6 +44,13 @@ class TimeAxis:
         put(numbers, grid.added[POSITION], grid.added[INSTANT] / time.per_unit)
         name = " + ".join(description.time)
         return cls("number", numbers, name if time.is_number else f"seconds from {time.spell(0)}")
+
+    def at(self, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Where these rows of a panel with these `edges` lie: as datetime64, or as numbers."""
+        if self.values is None:
+            return rows - edges[np.searchsorted(edges, rows, side="right") - 1] + 1
+        times = take(self.values, rows)
+        return times if self.kind == "number" else np.rint(times * SECOND).astype("datetime64[us]")
 
 
 def _zone(grid: Grid) -> str:

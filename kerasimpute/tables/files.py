@@ -14,8 +14,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
@@ -69,11 +67,10 @@ class FileTable(Table):
     ) -> None:
         """Write the file with its gaps filled; gzipped if the output's `name` ends in `.gz`."""
         self.check_output(name)
-        edits, values = self.edits(fills, flags), self.panel.values
-        gaps = (
-            np.isnan(values[rows]).any() for rows in slices(len(values), len(self.panel.columns))
-        )
-        changes = edits.patcher.new_names or edits.added.size or fills.replaces or any(gaps)
+        edits, spans = self.edits(fills, flags), slices(len(fills.values), len(self.panel.columns))
+        # A gap is NaN, and so differs even from itself.
+        differ = ((fills.values[rows] != self.panel.values[rows]).any() for rows in spans)
+        changes = edits.patcher.new_names or edits.added.size or any(differ)
         if changes or _is_zipped(name) != self._file.magic.startswith(GZIP_MAGIC):
             _write(self.source, edits, out, name)
             edits.finish()
@@ -136,6 +133,10 @@ class FolderTable(FileTable):
             raise DataError(f"{folder} would be among the inputs; choose another folder")
         self.source.check_added_rows(self.added[ROW])
 
+    def paths_under(self, folder: PathName) -> list[Path]:
+        """The files that `save` would write."""
+        return [Path(folder, name) for name in self._paths]
+
     def write(
         self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
     ) -> None:
@@ -161,7 +162,7 @@ def data_files(folder: Path) -> list[Path]:
     """The files with the suffix that most of the data has, less notes and hidden files."""
     found = [
         path
-        for path in sorted(folder.rglob("*"))
+        for path in sorted(folder.rglob("*"), key=_natural_order)
         if path.is_file() and not re.match(r"(?i)readme|licen[cs]e", path.name)
         if not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
     ]
@@ -171,6 +172,11 @@ def data_files(folder: Path) -> list[Path]:
         raise DataError(f"{folder} holds no files; name a file, or a folder of them")
     usual = max(tables, key=tables.count)
     return [path for path, kind in zip(found, kinds, strict=True) if kind == usual]
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """Puts `part.2` before `part.10`."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def _is_zipped(name: PathName | None) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kerasimpute.core.limits import Limits
+from kerasimpute.core.panel import Fills
 from kerasimpute.core.steps import SECOND
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import (
@@ -33,7 +33,7 @@ _JUMPS_FOR_A_STEP = 5
 
 @dataclass(eq=False)
 class LiveRow:
-    """A row's readings in the model's order, its `Panel.clock`, and later its `outputs`.
+    """A row's readings in the model's order, its `Panel.clock`, and later its `fills`.
 
     A row that never came `is_added`, and has the `ROW` of the next one in its series.
     """
@@ -43,7 +43,7 @@ class LiveRow:
     clock: float | None
     keys: np.ndarray
     is_added: bool
-    outputs: Sequence[np.ndarray] = ()
+    fills: Fills | None = None
 
 
 @dataclass
@@ -129,10 +129,9 @@ class LiveParser(Parser):
             raise DataError(f"{self.source.place} {row[PLACE]}: {spelt} ", *reason)
 
 
-def patch_of(
-    patcher: Patcher, rows: Sequence[LiveRow], limits: Sequence[Limits] | None
-) -> np.ndarray:
-    """What to write into these rows, which have their outputs, `[row, Patcher.columns]`."""
-    arrays = np.array([(row.values, *row.outputs) for row in rows], float).swapaxes(0, 1)
-    arrays[0, arrays[0] != arrays[1]] = np.nan  # a faulty reading that was refilled
-    return patcher.patch(*[*arrays, None, None][:4], limits=limits).values
+def patch_of(patcher: Patcher, rows: Sequence[LiveRow]) -> np.ndarray:
+    """What to write into these rows, which have their fills, `[row, Patcher.columns]`."""
+    fills = [row.fills for row in rows if row.fills]
+    stacked = {name: np.array([one.arrays[name] for one in fills]) for name in fills[0].arrays}
+    together = replace(fills[0], **stacked)  # type: ignore[arg-type]
+    return patcher.patch(np.array([row.values for row in rows]), together).values

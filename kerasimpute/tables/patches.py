@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.core.limits import Limits
+from kerasimpute.core.outcomes import is_fill
+from kerasimpute.core.panel import Fills
 from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.cells.numbers import UNROUNDED, Style, dress, format_numbers
 from kerasimpute.tables.options import ReadOptions, find_columns, left_out
@@ -106,15 +108,15 @@ class Patcher:
             texts = pc.replace_with_mask(texts, among, cells)
         return texts
 
-    def patch(self, *arrays: np.ndarray | None, limits: Sequence[Limits] | None) -> Patch:
-        """For the readings, their fills, and any lower ends, upper ends and gap lengths."""
-        readings, fills, lower, upper, lengths = (*arrays, None)[:5]
-        assert readings is not None
-        assert fills is not None
-        bounds = np.array(
-            [(limit.low, limit.high) for limit in limits or [Limits()] * len(self.most)]
+    def patch(self, readings: np.ndarray, filled: Fills) -> Patch:
+        """For some rows' readings, and the same rows of their fills."""
+        fills, lower, upper, outcomes, lengths = map(
+            filled.arrays.get, ("values", "lower", "upper", "outcomes", "gap_lengths")
         )
-        gaps = np.flatnonzero(np.isnan(readings))
+        assert fills is not None
+        limits = filled.limits or [Limits()] * len(self.most)
+        bounds = np.array([(limit.low, limit.high) for limit in limits])
+        gaps = np.flatnonzero(np.isnan(readings) if outcomes is None else is_fill(outcomes))
         values = np.full(fills.shape, np.nan)
         columns = gaps % fills.shape[1]
         values.ravel()[gaps] = _round(fills.ravel()[gaps], self.most[columns], *bounds[columns].T)

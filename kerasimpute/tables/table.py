@@ -109,17 +109,17 @@ class WideTable(Table):
         parser, grid = self._parser, self.grid
         patcher = parser.patcher(flags, fills.lower is not None, fills.gap_lengths is not None)
         added = grid.added if added_rows else grid.added[:, :0]
-        arrays = self.panel.values, fills.values, fills.lower, fills.upper, fills.gap_lengths
+
+        def patched(positions: np.ndarray) -> np.ndarray:
+            own = fills.map(lambda rows: take(rows, positions))
+            return patcher.patch(take(self.panel.values, positions), own).values
 
         def cells(rows: slice, new: slice) -> np.ndarray:
             positions = np.concatenate([grid.positions(rows), added[POSITION, new]])
             patch = Patch(np.full((len(positions), len(patcher.columns)), np.nan))
             for span in slices(len(positions), len(parser.columns)):
                 used = positions[span] >= 0 if positions[span].min() < 0 else slice(None)
-                parts = [None if at is None else take(at, positions[span][used]) for at in arrays]
-                if fills.replaces:
-                    parts[0] = np.where(parts[0] == parts[1], parts[0], np.nan)  # type: ignore[arg-type]
-                patch.values[span][used] = patcher.patch(*parts, limits=fills.limits).values
+                patch.values[span][used] = patched(positions[span][used])
             for kept, column in parser.kept(rows):
                 patcher.withdraw(patch, kept, parser.source.names[column])
             return patch.values

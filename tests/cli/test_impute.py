@@ -120,7 +120,7 @@ def test_nothing_to_fill_from_is_a_plain_message(text):
     ],
 )
 def test_mistakes_are_refused_before_learning(folder, monkeypatch, line, message):
-    monkeypatch.setattr("kerasimpute_cli.jobs.learn", pytest.fail)
+    monkeypatch.setattr("kerasimpute.api.job.learn", pytest.fail)
     result = run(line)
     assert result.exit_code in (1, 2)
     assert message in result.stderr
@@ -129,7 +129,7 @@ def test_mistakes_are_refused_before_learning(folder, monkeypatch, line, message
 
 
 def test_a_clash_of_names_is_refused_before_learning(monkeypatch):
-    monkeypatch.setattr("kerasimpute_cli.jobs.learn", pytest.fail)
+    monkeypatch.setattr("kerasimpute.api.job.learn", pytest.fail)
     assert "a_filled" in run("- -o - --flags", "a,a_filled\n1,x\n,y\n").stderr
 
 
@@ -168,7 +168,7 @@ def test_a_mishap_while_writing_leaves_the_earlier_output(
 def test_a_model_says_which_columns_are_absent(last_value_model):
     result = run("- -o - --model m.onnx", "x,a\nu,1\nv,\n")
     assert result.stdout.splitlines()[2].startswith("v,1")
-    assert "absent columns: b" in result.stderr
+    assert "absent columns are estimated and added: b" in result.stderr
 
 
 def test_a_stream_states_its_delay_and_overwrites_nothing(last_value_model):
@@ -204,11 +204,13 @@ def test_the_summary_names_kinds_faults_and_hours_that_are_never_read(folder):
     for line in (
         "Filling by linear interpolation.",
         "  counters: energy",
-        "Kept but did not believe 1 faulty reading: air 1. --clean would refill.",
+        "Kept, but did not rely on, 1 suspect reading: air 1. --clean would refill them.",
         "Left empty, in hours that are never read: power 120.",
     ):
         assert line in said.splitlines()
-    assert "Took 1 faulty reading" in run("plant.csv -o out.csv --method linear --clean").stderr
+    assert (
+        "Refilled 1 suspect reading" in run("plant.csv -o out.csv --method linear --clean").stderr
+    )
     cleaned = pd.read_csv(folder / "out.csv")
     assert cleaned["air"].max() == 21
     assert cleaned.index[cleaned["air_filled"] == 1].tolist() == [100, 101]
@@ -218,9 +220,11 @@ def test_the_summary_offers_to_clean_no_driver(folder):
     table = pd.DataFrame({"a": [1.5, 2.5, 1.7] * 80, "air": [20.5, 21, 20.7] * 80})
     table.iloc[100, 1], table.iloc[7, 0] = 1e9, None
     table.to_csv(folder / "plant.csv", index=False)
-    assert "faulty" in run("plant.csv -o out.csv --method linear").stderr
+    assert "suspect" in run("plant.csv -o out.csv --method linear").stderr
     for more in ("", " --clean"):
-        assert "faulty" not in run("plant.csv -o out.csv --method linear --columns a" + more).stderr
+        assert (
+            "suspect" not in run("plant.csv -o out.csv --method linear --columns a" + more).stderr
+        )
 
 
 def test_the_summary_shows_the_kinds_that_overrule_a_model(folder, last_value_model):

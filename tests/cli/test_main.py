@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from kerasimpute_cli.console import progress_bar, status
+from kerasimpute_cli.console import step
 from kerasimpute_cli.main import COMMANDS
 
 
@@ -19,7 +19,7 @@ assert not {{"numpy", "pandas", "keras", "onnxruntime"}} & set(sys.modules)
 
 def test_progress_shows_only_on_a_terminal(capsys, monkeypatch):
     def work():
-        with status("Reading"), progress_bar("Learning") as progress:
+        with step("Reading"), step("Learning") as progress:
             progress(0.5)
         return capsys.readouterr().err
 

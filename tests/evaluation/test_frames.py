@@ -58,8 +58,8 @@ def test_refusals_say_what_to_do(weather):
         kerasimpute.evaluate(weather, model=Imputer(), series="origin")
 
 
-def test_a_report_says_why_it_has_no_totals(tmp_path):
+def test_a_report_has_totals_even_if_their_table_would_have_clashing_names(tmp_path):
     walks = np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=0)
     report = tmp_path / "report.html"
     kerasimpute.evaluate(pd.DataFrame(walks, columns=["q", "q_lower"]), "linear", report=report)
-    assert "none here: the totals would have two columns named q_lower" in report.read_text("utf-8")
+    assert '<tr data-column="1" data-kind="quantity">' in report.read_text("utf-8")

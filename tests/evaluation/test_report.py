@@ -19,6 +19,7 @@ from kerasimpute.evaluation import timeline
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import write_report
 from kerasimpute.evaluation.series import find_series
+from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute_cli.spelling import worded
 
@@ -58,10 +59,10 @@ def open_report(browser, tmp_path):
         write_report(
             path,
             table,
-            linear,
-            rules,
+            FilledPanel(table.panel, linear, replace(rules, interval=evaluation.interval)),
             change(evaluation) if change else evaluation,
             title=title,
+            seed=0,
             settings={"Model": title},
             series=find_series(table.panel, wanted),
             spell=worded,
@@ -334,7 +335,7 @@ def test_on_a4_every_table_chart_legend_and_colour_is_printed(open_report):
     expect(page.locator("details:not([open])")).to_have_count(2)
 
 
-def test_numeric_times_kinds_doubted_readings_and_the_verdict_are_shown(open_report):
+def test_numeric_times_kinds_suspect_readings_and_the_verdict_are_shown(open_report):
     rng, rows = np.random.default_rng(0), np.arange(2000)
     frame = pd.DataFrame(
         {
@@ -364,9 +365,9 @@ def test_numeric_times_kinds_doubted_readings_and_the_verdict_are_shown(open_rep
     )
 
     level = traces(page)
-    assert max(filter(None, level["doubted"]["y"])) < 30
+    assert max(filter(None, level["suspect"]["y"])) < 30
     drag_across(page, page.locator("#gap-map"), 0.001, 0.1)
-    assert traces(page)["doubted"]["text"][7] == "time 3.5<br>doubted (outlier): 1000000000"
+    assert traces(page)["suspect"]["text"][7] == "time 3.5<br>suspect (outlier): 1000000000"
     for column, name in ((2, "meter"), (3, "pump")):
         page.locator(".chart").nth(column).scroll_into_view_if_needed()
         expect(page.locator(".chart").nth(column).locator(".point").first).to_be_attached()

@@ -12,8 +12,8 @@ from kerasimpute.tables.axis import TimeAxis
 
 def chart(panel, decimals=0, wanted=()):
     filled = np.nan_to_num(panel.values, nan=-7)
-    fills, faults = Fills(filled, filled - 1, filled + 1), np.full_like(filled, np.nan)
-    page = timeline.Timeline(panel, fills, faults, TimeAxis(), [decimals], wanted).packed()
+    fills = Fills(filled, filled - 1, filled + 1, outcomes=np.isnan(panel.values).astype("int8"))
+    page = timeline.Timeline(panel, fills, TimeAxis(), [decimals], wanted).packed()
     fields = {
         name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8")
         for name, text in page["fields"].items()

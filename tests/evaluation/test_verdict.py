@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.columns.judging import judged
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import Setting
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_class
 from kerasimpute.evaluation.scores import Evaluation
@@ -89,6 +90,6 @@ def test_neither_levels_of_series_nor_outliers_flatter_an_error(panel_of):
     values = np.concatenate([wave, wave + 1000])
     values[[50, -1]] = 1e9, 1e6
     panel = panel_of(np.column_stack([values, np.arange(400)]), starts=(0, 200, 397))
-    deviations = deviations_within_series(panel, [Profile(), Profile(Kind.COUNTER)])
+    deviations = deviations_within_series(judged(panel, Rules(kinds={"c1": "counter"})))
     assert deviations["c0"] == pytest.approx(wave.std(), rel=0.01)
     assert np.isnan(deviations["c1"])

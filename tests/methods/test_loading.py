@@ -31,7 +31,7 @@ def rewritten(source, folder, change):
 
 
 def test_a_fresh_process_opens_a_keras_file_in_silence(ratai_keras):
-    code = "import sys, kerasimpute; print(kerasimpute.load(sys.argv[1]).model_.card.method)"
+    code = "import sys, kerasimpute; print(kerasimpute.load(sys.argv[1]).model_.metadata.method)"
     done = python(code, ratai_keras)
     assert (done.stdout, done.stderr) == ("ratai\n", "")
 

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from kerasimpute.core.gaps import gap_lengths, interpolate, runs
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError, ModelError
+from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.methods.fitting import learn
 from kerasimpute.pipeline import windows
-from kerasimpute.pipeline.batches import fill_panel
 
 _ = np.nan
 
@@ -27,6 +28,10 @@ def panel_of(*series, step=None, **columns):
     names = tuple(columns or "abcdef"[: series[0].shape[1]])
     edges = np.cumsum([0, *map(len, series)])
     return Panel(names, np.concatenate(series), edges, range(len(series)), step=step)
+
+
+def fill_panel(panel, predictor, rules, progress=None):
+    return FilledPanel(panel, predictor, rules).fill(progress)
 
 
 def fill(panel, method="linear", **rules):
@@ -69,14 +74,14 @@ def test_a_longer_gap_stays_wholly_empty_and_is_counted(max_gap):
     fills, counts = fill(panel_of(a=[4, _, _, 7, _, _, _, 11], step="PT1H"), max_gap=max_gap)
     np.testing.assert_allclose(fills.values[:, 0], [4, 5, 6, 7, _, _, _, 11])
     assert (counts.filled, counts.empty) == ({"a": 2}, {"a": 3})
-    assert (counts.long_gaps, counts.long_cells) == (1, 3)
+    assert (counts.long_gaps, counts.with_outcome(Outcome.LONG_GAP).total()) == (1, 3)
 
 
 def test_edges_can_be_left_empty():
     fills, counts = fill(panel_of(a=[_, 1, _, 3, _, _]), edges=False, interval=0.9)
     np.testing.assert_allclose(fills.values[:, 0], [_, 1, 2, 3, _, _])
     assert np.array_equal(np.isnan(fills.lower), np.isnan(fills.values))
-    assert (counts.edge_cells, counts.long_gaps) == (3, 0)
+    assert (counts.with_outcome(Outcome.EDGE).total(), counts.long_gaps) == (3, 0)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -174,7 +179,7 @@ def test_small_files_are_filled_sensibly(readings, rules, expected):
 def test_a_column_with_no_reading_stays_in_place_and_empty():
     fills, counts = fill(panel_of(a=[_, _, _], b=[1, _, 3]))
     np.testing.assert_array_equal(fills.values, [[_, 1], [_, 2], [_, 3]])
-    assert counts.unmodelled == ("a",)
+    assert [*counts.with_outcome(Outcome.NO_READINGS)] == ["a"]
 
 
 def test_context_columns_are_read_but_not_filled():

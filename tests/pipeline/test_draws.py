@@ -115,7 +115,7 @@ def test_a_bad_number_of_draws_is_refused(count):
 
 @pytest.mark.parametrize("name", ["1/ratai", "2/bridge", "3/cda", "3/pretrained"])
 def test_saved_models_of_every_format_draw(name):
-    path = Path(__file__).parents[2] / f"formats/{name}.onnx"
+    path = Path(__file__).parents[1] / f"formats/{name}.onnx"
     readings = np.load(path.with_name("fills.npz"))["readings"][0]
     draws, gaps = np.array(load(path).sample(readings, 5)), np.isnan(readings)
     assert np.isfinite(draws).all()

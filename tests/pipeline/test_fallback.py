@@ -3,8 +3,11 @@ import pandas as pd
 import pytest
 
 from kerasimpute import Imputer, impute
-from kerasimpute.backtest.fallback import REVIEW_CELLS, review_rows
+from kerasimpute.backtest.fallback import REVIEW_CELLS, _sample_rows
 from kerasimpute.core.metadata import Metadata
+from kerasimpute.core.outcomes import Outcome
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.sampling import take_blocks
 
 _ = np.nan
 
@@ -29,7 +32,7 @@ def test_a_relation_that_changed_gives_way_to_the_line(regression, summer, wande
     imputer = Imputer(regression, interval=0.9).fit(summer)
     truth = summer.assign(humidity=50 + 9 * wander(600))
     holed = gappy(truth, rng)
-    with pytest.warns(UserWarning, match="worse than a straight line.*air, humidity"):
+    with pytest.warns(UserWarning, match=r"worse than a straight line.*air \d+, humidity"):
         filled = imputer.transform(holed)
     pd.testing.assert_frame_equal(filled[holed.columns], holed.interpolate(limit_direction="both"))
     covered = truth["air"].between(filled["air_lower"], filled["air_upper"])
@@ -39,7 +42,7 @@ def test_a_relation_that_changed_gives_way_to_the_line(regression, summer, wande
     pd.testing.assert_series_equal(
         pd.DataFrame(live)["air"][70:190], filled["air"][70:190], check_index=False
     )
-    assert set(live.counts.fallback) == {"air", "humidity"}
+    assert set(live.counts.with_outcome(Outcome.FALLBACK)) == {"air", "humidity"}
 
 
 def test_a_column_that_was_constant_neither_steers_nor_stays(regression, summer):
@@ -130,9 +133,10 @@ def test_profiles_survive_saving(hourly):
 
 @pytest.mark.parametrize("edges", [[0, 5], [0, 10**7], [0, 0, 3, 10**6], range(0, 10**6, 50)])
 def test_the_sample_is_bounded_and_keeps_series_apart(edges):
-    parts = review_rows(np.array(edges), 10)
-    rows = np.concatenate(parts)
-    assert 0 < len(rows) <= REVIEW_CELLS // 10 and (np.diff(rows) > 0).all()
-    assert all(
-        len(set(np.searchsorted(edges, [part[0], part[-1]], "right"))) == 1 for part in parts
+    rows, edges = np.arange(edges[-1])[:, None], np.array(edges)
+    sample = take_blocks(
+        Panel(("a",), rows, edges, range(len(edges) - 1)), _sample_rows(len(rows), 10)
     )
+    assert 0 < len(sample.values) <= REVIEW_CELLS // 10 and (np.diff(sample.values[:, 0]) > 0).all()
+    for part in sample.split(sample.values):
+        assert len(set(np.searchsorted(edges, part[:, 0], "right"))) <= 1

@@ -7,8 +7,8 @@ from kerasimpute.api.streaming import Stream
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
+from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.methods.fitting import learn
-from kerasimpute.pipeline.batches import fill_panel
 from kerasimpute.pipeline.filler import Filler
 
 _ = np.nan
@@ -25,7 +25,7 @@ def stream_of(method, delay=None, **rules):
 
 def push(stream, name, values, series=None):
     ready = stream.push(name, np.array(values, float), series=series)
-    return {name: outputs[0].tolist() for name, outputs in ready}
+    return {name: fills.values.tolist() for name, fills in ready}
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -46,9 +46,11 @@ def test_a_stream_gives_what_the_whole_file_gives(method, holes, max_gap, edges)
     for number, row in enumerate(values):
         rows |= push(stream, number, row)
         assert len(rows) > number - stream.delay
-    rows |= {number: outputs[0] for number, outputs in stream.close()}
+    rows |= {number: fills.values for number, fills in stream.close()}
 
-    whole, counts = fill_panel(panel_of(values), stream.filler.predictor, stream.filler.rules)
+    whole, counts = FilledPanel(
+        panel_of(values), stream.filler.predictor, stream.filler.rules
+    ).fill()
     assert list(rows) == list(range(60))
     np.testing.assert_allclose(list(rows.values()), whole.values, atol=1e-12)
     assert (stream.counts.filled, stream.counts.empty) == (counts.filled, counts.empty)

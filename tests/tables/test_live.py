@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 
+from kerasimpute.core.panel import Fills
 from kerasimpute.errors import DataError
 from kerasimpute.tables import ReadOptions
 from kerasimpute.tables.formats.text.live import LiveText
@@ -29,7 +30,7 @@ def live(source, step="PT1H", **options):
 
 
 def give(table, row):
-    row.outputs = [np.nan_to_num(row.values, nan=7.04)]
+    row.fills = Fills(np.nan_to_num(row.values, nan=7.04))
     table.flush()
 
 

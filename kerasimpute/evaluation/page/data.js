@@ -12,7 +12,7 @@ const byId = (id) => document.getElementById(id);
 const page = JSON.parse(byId("data").textContent);
 const fields = {};
 for (const [name, text] of Object.entries(page.fields)) fields[name] = await unpack(text);
-for (const name of ["reading", "fill", "doubt"]) fields[`${name}High`] ??= fields[`${name}Low`];
+for (const name of ["reading", "fill", "suspect"]) fields[`${name}High`] ??= fields[`${name}Low`];
 // The first and last time of each point.
 const { from, to = from } = fields;
 

@@ -14,10 +14,9 @@ function spellEstimate([value, low, high], mostDecimals) {
 function showTotals() {
   for (const row of document.querySelectorAll("#totals tbody tr")) {
     const column = Number(row.dataset.column);
-    const [cells, filled, ...sums] = ["cells", "sumFilled", "sum", "sumLow", "sumHigh"].map(
-      (name) => field(name, column)[view.series],
-    );
-    const [means, decimals] = [sums.map((sum) => sum / cells), page.decimals[column]];
+    const read = (name) => field(name, column)[view.series];
+    const [sums, means] = ["sum", "mean"].map((name) => [name, `${name}Low`, `${name}High`].map(read));
+    const [filled, decimals] = [read("sumFilled"), page.decimals[column]];
     const texts = isNaN(sums[0])
       ? ["gaps stay empty", "", "", ""]
       : [

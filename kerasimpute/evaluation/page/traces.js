@@ -19,7 +19,7 @@ function columnTraces(column, [start, stop]) {
     field("missing", column)
       .subarray(...group)
       .some((share) => share > 0) ||
-    ["readingLow", "doubtLow"].some(
+    ["readingLow", "suspectLow"].some(
       (name) =>
         !field(name, column)
           .subarray(...group)
@@ -34,7 +34,7 @@ function columnTraces(column, [start, stop]) {
   const when = groups.map(([first, end]) => hoverTimes(from[first], to[end - 1]));
   const extremes = (name, pick) =>
     groups.map((group) => extreme(field(name, column).subarray(...group), pick));
-  const [readings, fills, band, doubts] = ["reading", "fill", "band", "doubt"].map((name) =>
+  const [readings, fills, band, suspects] = ["reading", "fill", "band", "suspect"].map((name) =>
     [extremes(`${name}Low`, Math.min), extremes(`${name}High`, Math.max)].map((ends) =>
       ends.map((digits) => (digits === null ? null : toValue(column, digits))),
     ),
@@ -48,7 +48,7 @@ function columnTraces(column, [start, stop]) {
     (times, i) =>
       times +
       line(exact ? "reading" : "readings", readings, i) +
-      line(exact ? `doubted (${page.faults[faults[i]]})` : "doubted", doubts, i) +
+      line(exact ? `suspect (${page.faults[faults[i]]})` : "suspect", suspects, i) +
       line(exact ? "fill" : "fills", fills, i) +
       line(page.interval, band, i),
   );
@@ -68,8 +68,8 @@ function columnTraces(column, [start, stop]) {
     value === null || !believed.length
       ? value
       : Math.min(Math.max(value, least - room), most + room);
-  const pinned = doubts.map((ends) => ends.map(pin));
-  const symbols = points(doubts).y.map((value) =>
+  const pinned = suspects.map((ends) => ends.map(pin));
+  const symbols = points(suspects).y.map((value) =>
     value === pin(value) ? "x" : value > most ? "triangle-up" : "triangle-down",
   );
 
@@ -102,11 +102,11 @@ function columnTraces(column, [start, stop]) {
       marker: { color: colour("fill"), size: crowded ? dot - 1 : dot + 1 },
     },
     {
-      name: "doubted",
+      name: "suspect",
       ...points(pinned),
       zorder: crowded ? 1 : 0,
       mode: "markers",
-      marker: { color: colour("doubt"), size: 8, symbol: symbols, line: { width: 0 } },
+      marker: { color: colour("suspect"), size: 8, symbol: symbols, line: { width: 0 } },
     },
   ];
 }

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kerasimpute.core.outcomes import is_fill
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.rows import SpooledRows
 from kerasimpute.core.steps import SECOND, Step
@@ -252,6 +253,7 @@ class LongTable(Table):
         patch = np.full((length + added.shape[1], len(patcher.columns)), np.nan)
         patch[np.ix_(np.flatnonzero(self._keys[:, SERIES] >= 0), patcher.is_whole)] = 0
         arrays = [at[:] for at in (fills.values, fills.lower, fills.upper) if at is not None]
+        outcomes = None if fills.outcomes is None else fills.outcomes[:]
         tag_of = np.full(len(self._log.reader.ids), -1)
         for at, tag in enumerate(self._tags):
             if tag.name in self.panel.context:
@@ -268,15 +270,17 @@ class LongTable(Table):
             rows = np.append(tag.rows[~tag.kept], length + new)
             cells = np.append(self._cells[tag.name][~tag.kept], added[POSITION, new])
             readings = np.append(tag.values[~tag.kept], np.full(len(new), np.nan))
-            if fills.replaces:
+            if outcomes is not None:  # a suspect reading that was refilled
                 seen = self.panel.values[:][cells, column]
-                readings[(readings == seen) & (seen != arrays[0][cells, column])] = np.nan
+                readings[(readings == seen) & is_fill(outcomes[cells, column])] = np.nan
             if not interval:
                 rows, cells, readings = (of[np.isnan(readings)] for of in (rows, cells, readings))
             parts = [np.where(np.isnan(readings), of[cells, column], readings) for of in arrays]
             one = Patcher([name], [name], (), flags, interval, styles=[tag.style])
-            given = [part[:, None] for part in (readings, *parts)] + [None] * (3 - len(parts))
-            values = one.patch(*given, limits=fills.limits and [fills.limits[column]]).values
+            limits = fills.limits and [fills.limits[column]]
+            estimates, *ends = (part[:, None] for part in parts)
+            lower, upper = ends or (None, None)
+            values = one.patch(readings[:, None], Fills(estimates, lower, upper, limits)).values
             values[:, 1 + flags :] *= np.nan if tag.labels else 1
             if fills.gap_lengths is not None:  # in the tag's own steps, which may be several rows
                 assert self.panel.due is not None

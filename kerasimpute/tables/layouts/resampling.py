@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits, wrap
-from kerasimpute.core.panel import Fills, Rows
+from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import new_rows, slices
 from kerasimpute.core.steps import DAY, SECOND, WEEK, Step
 from kerasimpute.core.wording import listed
@@ -185,19 +185,5 @@ class JoinedTable(Table):
             )
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
-        width = len(self.inner.panel.columns)
-        arrays = (fills.values, fills.lower, fills.upper, fills.gap_lengths)
-        values, lower, upper, lengths = (of if of is None else _Left(of, width) for of in arrays)
-        limits = fills.limits and fills.limits[:width]
-        own = Fills(values, lower, upper, limits, fills.replaces, lengths)  # type: ignore[arg-type]
+        own = fills.first_columns(len(self.inner.panel.columns))
         return self.inner.edits(own, flags, added_rows)
-
-
-class _Left:
-    """The first columns of some rows."""
-
-    def __init__(self, rows: Rows, width: int) -> None:
-        self._rows, self._width = rows, width
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        return self._rows[rows][:, : self._width]

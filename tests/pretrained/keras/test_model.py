@@ -50,7 +50,7 @@ def test_an_imputers_model_is_a_keras_model_that_fills_alike(training_table):
     imputer = Imputer().fit(training_table)
     before = imputer.transform(training_table)
     assert isinstance(imputer.model_, keras.Model)
-    assert imputer.model_.card == imputer.metadata_
+    assert imputer.model_.metadata == imputer.metadata_
     assert imputer.transform(training_table).equals(before)
 
 

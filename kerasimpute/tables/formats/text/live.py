@@ -13,7 +13,6 @@ from typing import BinaryIO
 
 import numpy as np
 
-from kerasimpute.core.limits import Limits
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.text.blocks import Block
@@ -58,7 +57,7 @@ class LiveText:
         self._line = 1
 
     def __iter__(self) -> Iterator[list[LiveRow]]:
-        """The rows that came together. Give them their outputs in any order, and `flush`."""
+        """The rows that came together. Give them their fills in any order, and `flush`."""
         texts = self._whole_lines()
         layout, rest = self._read_top(texts)
         self._line += len(layout.top)
@@ -76,16 +75,14 @@ class LiveText:
                 self._waiting.append((row, block, *((0, 0) if row.is_added else next(spans))))
             yield rows
 
-    def flush(self, limits: Sequence[Limits] | None = None) -> None:
-        """Write the rows that have their outputs, up to the first that has none."""
+    def flush(self) -> None:
+        """Write the rows that have their fills, up to the first that has none."""
         ready = []
-        while self.parser and self._waiting and getattr(self._waiting[0][0], "outputs", True):
+        while self.parser and self._waiting and getattr(self._waiting[0][0], "fills", True):
             ready.append(self._waiting.popleft())
         for (block, _), items in groupby(ready, lambda one: (one[1], one[0] and one[0].is_added)):
             rows, _, starts, stops = zip(*items, strict=True)
-            self._emit(
-                self._lines(block, rows, starts[0], stops[-1], limits) if rows[0] else block.data
-            )
+            self._emit(self._lines(block, rows, starts[0], stops[-1]) if rows[0] else block.data)
 
     def _start(self, layout: TextLayout, first: Block) -> None:
         source = LiveSource(
@@ -96,18 +93,11 @@ class LiveText:
         splicer = Splicer(layout.dialect, None, self.parser.patcher(*self._extras), {})
         self._emit(top_lines(layout, splicer).encode())
 
-    def _lines(
-        self,
-        block: Block,
-        rows: Sequence[LiveRow],
-        start: int,
-        stop: int,
-        limits: Sequence[Limits] | None,
-    ) -> bytes:
+    def _lines(self, block: Block, rows: Sequence[LiveRow], start: int, stop: int) -> bytes:
         assert self.parser
         patcher, reader = self.parser.patcher(*self._extras), self.parser.reader
         splicer = Splicer(block.dialect, self.parser.source.decimal, patcher, {})
-        values, keys = patch_of(patcher, rows, limits), np.array([row.keys for row in rows]).T
+        values, keys = patch_of(patcher, rows), np.array([row.keys for row in rows]).T
         if reader.time and rows[0].is_added:
             cells = {at: block.column(at).take(keys[ROW]) for at in reader.series_columns}
             cells |= reader.time.write(keys[INSTANT] + keys[OFFSET], keys[OFFSET])

@@ -62,7 +62,11 @@ def test_a_frame_keeps_its_censored_cells(linear):
 
 def test_replacing_faulty_readings_spares_censored_cells(read):
     table, out = read(column(1.5, 80.5, "<1", 2.5)), io.BytesIO()
-    table.write(Fills(np.array([[1.5], [1.7], [2.0], [2.5]]), replaces=True), out, flags=True)
+    table.write(
+        Fills(np.array([[1.5], [1.7], [2.0], [2.5]]), outcomes=np.int8([[0], [1], [1], [0]])),
+        out,
+        flags=True,
+    )
     assert out.getvalue() == b"step,a,a_filled\n0,1.5,0\n1,1.7,1\n2,<1,0\n3,2.5,0\n"
 
 

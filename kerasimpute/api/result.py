@@ -1,0 +1,231 @@
+"""The result of a run, from which every output and figure is read."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kerasimpute.api.job import Job
+from kerasimpute.api.outputs import Output, check_distinct, check_outputs, path_of, writing
+from kerasimpute.api.reading import is_file
+from kerasimpute.api.settings import Names, PathName, as_names
+from kerasimpute.core.metadata import COVERAGE, HeldOutError
+from kerasimpute.core.panel import Fills
+from kerasimpute.core.predictor import Predictor
+from kerasimpute.draws.sampler import check_draws
+from kerasimpute.draws.totals import Totals
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.evaluation import summary
+from kerasimpute.evaluation.cells import cell_table, column_table
+from kerasimpute.evaluation.description import Overview
+from kerasimpute.evaluation.masked import evaluate_panel
+from kerasimpute.evaluation.scores import Evaluation
+from kerasimpute.methods.filling import FilledPanel
+from kerasimpute.pipeline.batches import Mapper
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.tables.options import find_columns
+from kerasimpute.tables.patches import Patcher
+
+
+class Result:
+    """What `kerasimpute.run` returns. It prints as the command's summary.
+
+    The filled table, the flags, the counts, the totals and the report all read this one fill.
+
+    Attributes:
+        model: What filled: a trained model, or a simple fill.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        model: Predictor | None = None,
+        *,
+        intervals: bool = False,
+        mapper: Mapper | None = None,
+    ) -> None:
+        """With `intervals`, it has them even if the table is to be written without."""
+        self._job, self._table, self.model = job, job.table, model or job.predictor
+        level = job.rules.interval or COVERAGE
+        rules = replace(job.rules, interval=level) if intervals else job.rules
+        written = self._table.written().due
+        with job.observer.step("Testing"):
+            self._filled = FilledPanel(job.panel, self.model, rules, mapper, counted=written)
+        job.observer.tell(summary.what_was_judged(self._filled.panel, self._filled.informed))
+
+    @cached_property
+    def counts(self) -> FillCounts:
+        """The cells that were filled, left empty or found suspect, by column."""
+        with self._job.observer.step("Filling") as progress:
+            return self._filled.fill(progress)[1]
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """By column: its `kind`, and how many cells were `filled`, left `empty` or `suspect`."""
+        return column_table(self._filled.panel, self.counts)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """A row for each gap and suspect reading: its `value`, its `reason` and its `outcome`."""
+        return cell_table(self._table, self._filled)
+
+    @property
+    def held_out(self) -> HeldOutError | None:
+        """The model's error beside linear interpolation's, as measured when it was fitted."""
+        return self.model.metadata.held_out
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """The errors on readings that were hidden in gaps like the table's own.
+
+        A model that was learnt from the table is learnt again without those readings.
+        """
+        job, settings = self._job, self._job.settings
+        with job.observer.step("Scoring") as progress:
+            return evaluate_panel(
+                job.panel,
+                job.rules,
+                methods=[] if job.model else [settings.method],
+                model=job.model,
+                seed=settings.seed,
+                effort=settings.effort,
+                progress=progress,
+            )
+
+    def describe(self) -> Overview:
+        """How the table was read, and the kinds, faults and gaps that the fills went by."""
+        return Overview.of(self._table.description, self._filled.panel)
+
+    def to_frame(self) -> Any:
+        """The filled table, as `impute` returns it."""
+        return self._as_frame(self._fills())
+
+    def save(self, output: Output, draws: Sequence[Path] = ()) -> None:
+        """Write the files that were read, filled, in their own form; and a draw to each path."""
+        check_writable(self._job, [output, *draws])
+        drawn = self._draws(len(draws)) if draws else iter(())
+        fills, flags = self._fills(), self._job.rules.flags
+        with self._job.observer.step("Writing"):
+            if path := path_of(output):
+                self._table.save(fills, path, flags)
+            else:
+                with writing(output) as stream:
+                    self._table.write(fills, stream, flags)
+            for draw, path in zip(drawn, draws, strict=True):
+                self._table.save(draw, path, flags)
+
+    def sample(self, n: int) -> list[Any]:
+        """`n` copies of the table, each filled with a draw: what the readings might have been."""
+        check_draws(n, "n")
+        return [self._as_frame(draw) for draw in self._draws(n)]
+
+    def totals(
+        self, by: str = "all", *, sum: Names = None, mean: Names = None, draws: int | None = None
+    ) -> pd.DataFrame:
+        """Sums or means by period, with their intervals; see `kerasimpute.totals`."""
+        job, wanted = self._job, plan_totals(self._job, by, sum, mean, draws)
+        with job.observer.step("Drawing") as progress:
+            totals = self._filled.totals(wanted, job.settings.seed, progress)
+        kept = self.counts.suspect - self.counts.refilled
+        job.observer.tell(summary.doubts_on_totals([name for name in totals.names if kept[name]]))
+        return totals.to_frame(job.panel, self._table.description.series, wanted.mean)
+
+    def report(self, path: PathName, series: Hashable | list[Hashable] = None) -> None:
+        """Write an HTML page on the gaps, the fills and their error. It charts these `series`."""
+        self.write_report(path, self._job.charted(path, series))
+
+    def write_report(
+        self, path: PathName, charted: Sequence[int], evaluation: Evaluation | None = None
+    ) -> None:
+        """`report`, with the series by their places, and with another `evaluation` than its own."""
+        from kerasimpute.evaluation.report import write_report  # Plotly is slow to import
+
+        job, settings = self._job, self._job.settings
+        check_outputs([path], job.inputs)
+        used = {"Method": self.model.metadata.method, "Effort": f"{settings.effort:g}"}
+        used = {"Model": job.model_name} if job.model_name else used
+        evaluation = evaluation or self.evaluation
+        with job.observer.step("Reporting"):
+            write_report(
+                path,
+                self._table,
+                self._filled,
+                evaluation,
+                title=job.title or Path(path).stem,
+                seed=settings.seed,
+                settings=used,
+                series=charted,
+                spell=job.observer.spell,
+            )
+
+    def tell(self) -> None:
+        """Tell the job's observer what was filled."""
+        self._job.observer.tell(summary.what_was_filled(self.counts, self._job.rules.clean))
+
+    def __repr__(self) -> str:
+        job = self._job
+        lines = [*summary.what_was_read(self._table.description)]
+        if not job.model:
+            method, effort = job.settings.method, job.settings.effort
+            lines += summary.what_was_learnt(self.model.metadata, method, effort)
+        lines += summary.what_was_judged(self._filled.panel, self._filled.informed)
+        lines += summary.what_was_filled(self.counts, job.rules.clean)
+        return "\n".join(job.observer.spell(line.message) for line in lines)
+
+    def _fills(self) -> Fills:
+        """With intervals only if the table is to have them."""
+        with self._job.observer.step("Filling") as progress:
+            fills, _ = self._filled.fill(progress)
+        return fills if self._job.rules.interval else replace(fills, lower=None, upper=None)
+
+    def _draws(self, count: int) -> Iterator[Fills]:
+        with self._job.observer.step("Drawing") as progress:
+            return self._filled.draws(count, self._job.settings.seed, progress)
+
+    def _as_frame(self, fills: Fills) -> Any:
+        return self._table.to_frame(fills, self._job.rules.flags, self._job.settings.add_rows)
+
+
+def check_writable(
+    job: Job, outputs: Sequence[Output], beside: Sequence[Output | None] = ()
+) -> None:
+    """Refuse now what writing the filled table, and other files `beside` it, would refuse."""
+    if not is_file(job.data):
+        raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
+    one_file = not job.fills_a_folder
+    check_outputs([*(outputs if one_file else ()), *beside], job.inputs)
+    table, rules = job.table, job.rules
+    for output in outputs:
+        table.check_output(path_of(output))
+    if not one_file:
+        files = [path for output in outputs for path in table.paths_under(output)]
+        check_distinct([*files, *beside], job.inputs)
+    # It refuses a name that the table has and that a flag or an interval's end would take.
+    panel, value = table.panel, table.description.value
+    Patcher(
+        table.grid.reader.source.names,
+        [value] if value else panel.columns,
+        panel.context,
+        rules.flags,
+        bool(rules.interval),
+        panel.labels,
+        gap_lengths=rules.gap_lengths,
+    )
+
+
+def plan_totals(job: Job, by: str, sums: Names, means: Names, draws: int | None) -> Totals:
+    """The totals that are asked for, checked against the table. Ask before the long work."""
+    panel = job.table.panel
+
+    def found(names: Names, setting: str) -> list[str]:
+        return [panel.columns[at] for at in find_columns(as_names(names), panel.columns, setting)]
+
+    level = job.rules.interval or COVERAGE
+    wanted = Totals(by, found(sums, "sum"), found(means, "mean"), draws, level)
+    wanted.check(panel)
+    return wanted

@@ -1,0 +1,96 @@
+"""From a panel and a predictor to fills: the one path that every interface takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kerasimpute.backtest.fallback import backtested
+from kerasimpute.columns.judging import judged, reconciled
+from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.rules import Rules
+from kerasimpute.draws.sampler import Drawn, DrawStore, drawing
+from kerasimpute.draws.totals import PeriodTotals, Totals, TotalsBuilder
+from kerasimpute.methods.cross_series import with_other_series
+from kerasimpute.pipeline.batches import Mapper, Watch, fill_windows
+from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.pipeline.filler import Filler
+
+
+class FilledPanel:
+    """A panel's fills, and what follows from them.
+
+    A model is treated alike whether it was just fitted or was saved: it is reconciled with the
+    panel's columns, is helped by the other series, and is backtested. The windows are filled on
+    first use, so that a job that wants draws or totals gets them from the same pass.
+
+    Args:
+        mapper: Fills the windows, in place of this machine's threads.
+        counted: A mask of the cells to count, if those are fewer than the cells that are due.
+
+    Attributes:
+        panel: The panel, with the profiles and faults that the fills go by.
+        counted: The same, in which only the cells that are counted are due.
+        informed: The columns whose fills the other series inform.
+    """
+
+    def __init__(
+        self,
+        panel: Panel,
+        predictor: Predictor,
+        rules: Rules,
+        mapper: Mapper | None = None,
+        counted: np.ndarray | None = None,
+    ) -> None:
+        self.predictor, self.rules, self._mapper = predictor, rules, mapper
+        learnt = self._filler(panel, predictor).profiles
+        self.panel = reconciled(judged(panel, rules), learnt)
+        self.counted = self.panel if counted is None else replace(self.panel, due=counted)
+        self._wider, helped = with_other_series(self.counted, predictor)
+        self.informed: tuple[str, ...] = getattr(helped, "informed", ())
+        filler = self._filler(self._wider, helped).with_profiles(self._wider.profiles)
+        self.filler = backtested(filler, self._wider)
+        self._filled: tuple[Fills, FillCounts] | None = None
+
+    @property
+    def fills(self) -> Fills:
+        return self.fill()[0]
+
+    @property
+    def counts(self) -> FillCounts:
+        return self.fill()[1]
+
+    def fill(self, progress: Progress | None = None) -> tuple[Fills, FillCounts]:
+        return self._filled or self._run(progress)
+
+    def draw(
+        self, count: int, seed: int, use: Callable[[Drawn], None], progress: Progress | None = None
+    ) -> None:
+        """Hand each window's `count` draws to `use`, on any thread."""
+        self._run(progress, drawing(self._wider, self.filler, count, seed, use))
+
+    def draws(self, count: int, seed: int, progress: Progress | None = None) -> Iterator[Fills]:
+        """The fills with each draw in turn in their place. Each is overwritten by the next."""
+        store = DrawStore()
+        self.draw(count, seed, store.add, progress)
+        return store.draws(self.fills, count)
+
+    def totals(self, wanted: Totals, seed: int, progress: Progress | None = None) -> PeriodTotals:
+        builder = TotalsBuilder(self.panel, wanted, self.predictor.metadata.columns)
+        self.draw(wanted.draw_count, seed, builder.add, progress)
+        return builder.finish(self.fills)
+
+    def _filler(self, panel: Panel, predictor: Predictor) -> Filler:
+        return Filler(predictor, self.rules, panel.columns, panel.step, panel.context)
+
+    def _run(
+        self, progress: Progress | None, watch: Watch | None = None
+    ) -> tuple[Fills, FillCounts]:
+        fills, counts = fill_windows(self._wider, self.filler, progress, watch, self._mapper)
+        if self._wider is not self.counted:
+            fills = fills.first_columns(len(self.panel.columns))
+        self._filled = self._filled or (fills, counts)
+        return self._filled
