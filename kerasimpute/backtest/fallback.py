@@ -76,7 +76,7 @@ def _masked_errors(
             error = np.where(columns.circular[gaps.column], wrap(error), error)
             # In the model's scale, so that the largest series does not speak for all.
             results += [
-                (part * transform.gain[gaps.track])[scored] for part in (error, output.spread)
+                (part * transform.gain[gaps.series])[scored] for part in (error, output.spread)
             ]
         group = (gaps.length > SHORT_GAP) * width + gaps.column
         yield group[scored], np.diff(gaps.number[scored], prepend=-1) > 0, *results

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.columns.tracks import Gaps
+from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Calendar, Profile
 from kerasimpute.core.steps import Step
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kerasimpute.columns.calendar import DAY
 from kerasimpute.columns.faults import counter_glitches
-from kerasimpute.columns.tracks import Gaps
+from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Profile
 
 FEWEST_READINGS, FEWEST_RISES = 24, 8  # any quantity rises for a while

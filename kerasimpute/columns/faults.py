@@ -1,4 +1,4 @@
-"""Finds the readings that cannot be believed. Each track is judged by its own readings."""
+"""Finds the readings that cannot be believed. Each series is judged by its own readings."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile, runs_of
 from kerasimpute.columns.stuck import stuck_runs
-from kerasimpute.columns.tracks import FEWEST_READINGS, Tracks, quantile, runs_of
 from kerasimpute.core.profile import Kind, Profile
 
 ABSURD = 1e5
@@ -22,49 +22,51 @@ class Fault(IntEnum):
     STUCK = 3
 
 
-def find_faults(tracks: Tracks, profiles: Sequence[Profile]) -> np.ndarray:
-    """The `Fault` of each of `tracks.readings`."""
-    faults, readings = np.zeros(len(tracks.readings), np.int8), tracks.readings
+def find_faults(by_column: SeriesByColumn, profiles: Sequence[Profile]) -> np.ndarray:
+    """The `Fault` of each of `by_column.readings`."""
+    faults, readings = np.zeros(len(by_column.readings), np.int8), by_column.readings
     if not len(readings):
         return faults
-    low, high = tracks.extent
+    low, high = by_column.extent
     quantity, counter, angle, stated = np.tile(
         [
             *(
-                [its.kind == kind for its in profiles]
+                [profile.kind == kind for profile in profiles]
                 for kind in (Kind.QUANTITY, Kind.COUNTER, Kind.ANGLE)
             ),
-            [its.limits.stated and not its.limits.circular for its in profiles],
+            [profile.limits.stated and not profile.limits.circular for profile in profiles],
         ],
-        len(tracks.values),
+        len(by_column.values),
     )
 
-    for track, own in tracks.each(stated):
-        limits = profiles[track % tracks.width].limits
+    for series, own in by_column.each(stated):
+        limits = profiles[series % by_column.width].limits
         outside = (readings[own] < limits.low) | (readings[own] > limits.high)
         faults[own][outside] = Fault.OUT_OF_BOUNDS
-    for _, own in tracks.each(high - low > ABSURD):
+    for _, own in by_column.each(high - low > ABSURD):
         faults[own][_absurd(readings[own])] = Fault.OUTLIER
 
-    judged = tracks.counts >= FEWEST_READINGS
+    judged = by_column.counts >= FEWEST_READINGS
     if not judged.any():
         return faults
-    small = _small_jumps(tracks, judged)
-    jumpy = tracks.reduce(np.fmax, tracks.jumps) > 25 * small
-    for track, own in tracks.each(jumpy & (quantity | counter)):
+    small = _small_jumps(by_column, judged)
+    jumpy = by_column.reduce(np.fmax, by_column.jumps) > 25 * small
+    for series, own in by_column.each(jumpy & (quantity | counter)):
         sound = own.start + np.flatnonzero(faults[own] == 0)
         if len(sound) < FEWEST_READINGS:
             continue
-        if quantity[track]:
+        if quantity[series]:
             faults[
                 sound[
-                    _spikes(readings[sound], tracks.rows(sound), tracks.length, 25 * small[track])
+                    _spikes(
+                        readings[sound], by_column.rows(sound), by_column.length, 25 * small[series]
+                    )
                 ]
             ] = Fault.OUTLIER
-        elif profiles[track % tracks.width].daily_reset is None:
+        elif profiles[series % by_column.width].daily_reset is None:
             faults[sound[counter_glitches(readings[sound])]] = Fault.OUTLIER
     judged &= quantity | angle
-    for run in stuck_runs(tracks, judged):
+    for run in stuck_runs(by_column, judged):
         faults[run] = np.where(faults[run], faults[run], Fault.STUCK)
     return faults
 
@@ -95,12 +97,12 @@ def _absurd(readings: np.ndarray) -> np.ndarray:
     return np.zeros(len(readings), bool)
 
 
-def _small_jumps(tracks: Tracks, judged: np.ndarray, count: int = 48) -> np.ndarray:
-    """The lower quartile of a few of each track's moves, which no share of spikes can lift."""
+def _small_jumps(by_column: SeriesByColumn, judged: np.ndarray, count: int = 48) -> np.ndarray:
+    """The lower quartile of a few of each series' moves, which no share of spikes can lift."""
     # The golden ratio keeps the picks out of step with any cycle.
     shares = np.arange(count) * 0.618034 % 1
-    picks = tracks.edges[:-1][judged, None] + 1 + shares * (tracks.counts[judged, None] - 1)
-    jumps = tracks.jumps[picks.astype(int)]
+    picks = by_column.edges[:-1][judged, None] + 1 + shares * (by_column.counts[judged, None] - 1)
+    jumps = by_column.jumps[picks.astype(int)]
     jumps = np.sort(np.where(jumps > 0, jumps, np.inf), axis=1)
     small = np.full(len(judged), np.inf)
     small[judged] = jumps[np.arange(len(jumps)), np.isfinite(jumps).sum(axis=1) // 4]
@@ -110,7 +112,7 @@ def _small_jumps(tracks: Tracks, judged: np.ndarray, count: int = 48) -> np.ndar
 def _spikes(readings: np.ndarray, rows: np.ndarray, length: int, least: float) -> np.ndarray:
     """The places of a few readings at a time that leap away and back, as nothing else here does.
 
-    A sensor may die on a glitch, so where a long track ends in a gap, no way back is needed.
+    A sensor may die on a glitch, so where a long series ends in a gap, no way back is needed.
     """
     first, last = (sorted(part)[4] for part in (readings[:9].tolist(), readings[-9:].tolist()))
     ends = (rows[[0, -1]] != [0, length - 1]) & (len(rows) >= 5 * FEWEST_READINGS)

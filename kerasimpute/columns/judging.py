@@ -41,11 +41,11 @@ def reconciled(panel: Panel, learnt: Mapping[str, Profile]) -> Panel:
 def find_faults(panel: Panel, profiles: Sequence[Profile]) -> Rows | None:
     """`Panel.faults`, for columns of these profiles."""
     faults = None
-    for batch, tracks, found in faults_in(panel, profiles):
+    for batch, by_column, found in faults_in(panel, profiles):
         if found.any():
             if faults is None:
                 faults = new_rows(len(panel.values), len(profiles), np.int8)
-            codes = sum(tracks.mask(found == code) * code for code in np.unique(found))
+            codes = sum(by_column.mask(found == code) * code for code in np.unique(found))
             scatter(faults, batch, np.asarray(codes))
     return faults
 

@@ -12,8 +12,8 @@ from kerasimpute.columns.calendar import infer_calendar, rows_a_day
 from kerasimpute.columns.counters import daily_reset, differences, is_counter
 from kerasimpute.columns.faults import find_faults
 from kerasimpute.columns.scales import infer_scale
+from kerasimpute.columns.series import SeriesByColumn
 from kerasimpute.columns.states import MOST_LEVELS, is_state
-from kerasimpute.columns.tracks import Tracks
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
@@ -50,18 +50,18 @@ def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], np.n
 
 def faults_in(
     panel: Panel, profiles: Sequence[Profile]
-) -> Iterator[tuple[Batch, Tracks, np.ndarray]]:
+) -> Iterator[tuple[Batch, SeriesByColumn, np.ndarray]]:
     """Each block of the panel, its readings, and their faults."""
     for batch in blocks(panel):
-        tracks = Tracks(gather(panel.values, batch))
-        yield batch, tracks, find_faults(tracks, profiles)
+        by_column = SeriesByColumn(gather(panel.values, batch))
+        yield batch, by_column, find_faults(by_column, profiles)
 
 
 def without_faults(panel: Panel, profiles: Sequence[Profile]) -> np.ndarray:
     valid = np.array(panel.values[:], order="F")
-    for batch, tracks, faults in faults_in(panel, profiles):
+    for batch, by_column, faults in faults_in(panel, profiles):
         if faults.any():
-            scatter(valid, batch, np.where(tracks.mask(faults > 0), np.nan, tracks.values))
+            scatter(valid, batch, np.where(by_column.mask(faults > 0), np.nan, by_column.values))
     return valid
 
 

@@ -44,7 +44,7 @@ def in_another_scale(learnt: Profile, seen: Profile) -> bool:
         or learnt.extent[0] <= seen.mean <= learnt.extent[1]
     ):
         return False
-    sizes = (np.hypot(its.mean, its.deviation) for its in (learnt, seen))
+    sizes = (np.hypot(profile.mean, profile.deviation) for profile in (learnt, seen))
     ratios = np.log([np.divide(*sizes), learnt.deviation / seen.deviation])
     return learnt.kind == Kind.QUANTITY and bool(abs(ratios).min() > np.log(UNLIKE))
 

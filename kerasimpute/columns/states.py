@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.columns.tracks import Gaps, Tracks
+from kerasimpute.columns.series import Gaps, SeriesByColumn
 
 MOST_LEVELS = 16
 HELD_ROWS, QUIET_ROWS = 5, 64
@@ -59,7 +59,9 @@ def nearest_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
     return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
 
 
-def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def is_held(
+    by_column: SeriesByColumn, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
     """Whether the reading before each cell stands for long on both sides of its gap.
 
     A night is as still, so a run that is not far longer than the gap gives way to a sure model.
@@ -68,7 +70,7 @@ def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarra
     alike = (level == gaps.after) | (open_ended & (level == level))
     if not alike.any():
         return alike
-    changes = tracks.changes
+    changes = by_column.changes
     run = np.searchsorted(changes, gaps.following).clip(1, len(changes) - 1)
     back, ahead = gaps.following - changes[run - 1], changes[run] - gaps.following
     length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)
@@ -76,27 +78,33 @@ def is_held(tracks: Tracks, gaps: Gaps, estimates: np.ndarray, spread: np.ndarra
     number = gaps.number
     doubted = np.bincount(number, np.abs(estimates - level) > 3 * spread)[number] > 0
     beyond_doubt = (back + ahead >= np.maximum(16 * length, 96)) | (
-        back + ahead == tracks.counts[gaps.track]
+        back + ahead == by_column.counts[gaps.series]
     )
     plausible = (still >= length) & ~doubted & ~open_ended
     return alike & (still >= HELD_ROWS) & (beyond_doubt | plausible)
 
 
 def keep_quiet(
-    tracks: Tracks, gaps: Gaps, judged: np.ndarray, estimates: np.ndarray, spread: np.ndarray
+    by_column: SeriesByColumn,
+    gaps: Gaps,
+    judged: np.ndarray,
+    estimates: np.ndarray,
+    spread: np.ndarray,
 ) -> None:
     """Clip `estimates` to the readings around a brief gap, where those are long far steadier than
     the model is sure. A rare flood or surge makes a model coarse at all other times.
     """
     cells = np.flatnonzero(
-        judged & (gaps.length <= QUIET_ROWS / 4) & (tracks.counts[gaps.track] > QUIET_ROWS)
+        judged & (gaps.length <= QUIET_ROWS / 4) & (by_column.counts[gaps.series] > QUIET_ROWS)
     )
     for reach in (1, 4, QUIET_ROWS):  # most cells drop out at little cost
-        track, around = (
-            gaps.track[cells, None],
+        series, around = (
+            gaps.series[cells, None],
             gaps.following[cells, None] + np.arange(-reach, reach),
         )
-        readings = tracks.readings[around.clip(tracks.edges[track], tracks.edges[track + 1] - 1)]
+        readings = by_column.readings[
+            around.clip(by_column.edges[series], by_column.edges[series + 1] - 1)
+        ]
         low, high = readings.min(axis=1), readings.max(axis=1)
         beyond = np.maximum(low - estimates[cells], estimates[cells] - high)
         strays = (beyond > 0) & (beyond < 3 * spread[cells]) & (high - low < 2 * spread[cells])

@@ -6,30 +6,34 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kerasimpute.columns.tracks import FEWEST_READINGS, Tracks, quantile, runs_of
+from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile, runs_of
 
 STUCK_ROWS = 12
 COMPARED_ROWS = 128
 
 
-def stuck_runs(tracks: Tracks, judged: np.ndarray) -> Iterator[slice]:
-    """The places of the `judged` tracks' stuck runs, among `tracks.readings`."""
-    still, reach = np.flatnonzero(tracks.jumps == 0), STUCK_ROWS - 2
+def stuck_runs(by_column: SeriesByColumn, judged: np.ndarray) -> Iterator[slice]:
+    """The places of the `judged` series' stuck runs, among `by_column.readings`."""
+    still, reach = np.flatnonzero(by_column.jumps == 0), STUCK_ROWS - 2
     starts = still[:-reach][still[reach:] - still[:-reach] == reach]
     # Where most readings repeat the last, a long run is no news.
-    repeats = np.diff(np.searchsorted(still, tracks.edges))
-    judged = judged & (tracks.counts - repeats >= np.maximum(FEWEST_READINGS, tracks.counts / 10))
-    for track, own in tracks.each(judged & (np.diff(np.searchsorted(starts, tracks.edges)) > 0)):
+    repeats = np.diff(np.searchsorted(still, by_column.edges))
+    judged = judged & (
+        by_column.counts - repeats >= np.maximum(FEWEST_READINGS, by_column.counts / 10)
+    )
+    for series, own in by_column.each(
+        judged & (np.diff(np.searchsorted(starts, by_column.edges)) > 0)
+    ):
         sister = None
-        for start, stop, may_rest in _odd_runs(tracks.readings[own]):
+        for start, stop, may_rest in _odd_runs(by_column.readings[own]):
             run = slice(own.start + start, own.start + stop)
-            rows, level = tracks.rows(run), tracks.readings[run.start]
+            rows, level = by_column.rows(run), by_column.readings[run.start]
             if may_rest:
-                sister = sister or _Sister(tracks, track, level)
+                sister = sister or _Sister(by_column, series, level)
             if (
                 sister.disagrees(rows, level)
                 if sister and may_rest
-                else _others_move(tracks, track, rows)
+                else _others_move(by_column, series, rows)
             ):
                 yield run
 
@@ -60,21 +64,21 @@ def _odd_runs(readings: np.ndarray) -> Iterator[tuple[int, int, bool]]:
             )
 
 
-def _others_move(tracks: Tracks, track: int, rows: np.ndarray) -> bool:
+def _others_move(by_column: SeriesByColumn, series: int, rows: np.ndarray) -> bool:
     """False where every one of several columns stands still: the thing itself is at rest."""
-    batch = track // tracks.width
-    table = tracks.values[batch, rows[1:-1]]
-    low, high = (end.reshape(-1, tracks.width)[batch] for end in tracks.extent)
+    batch = series // by_column.width
+    table = by_column.values[batch, rows[1:-1]]
+    low, high = (end.reshape(-1, by_column.width)[batch] for end in by_column.extent)
     moves = np.fmax.reduce(table) - np.fmin.reduce(table)
     return np.count_nonzero(moves == moves) == 1 or bool((moves > 0.1 * (high - low)).any())
 
 
 class _Sister:
-    """The column that best keeps step with a track, where that is not at `level`."""
+    """The column that best keeps step with a series, where that is not at `level`."""
 
-    def __init__(self, tracks: Tracks, track: int, level: float) -> None:
-        batch, column = divmod(track, tracks.width)
-        table = tracks.values[batch]
+    def __init__(self, by_column: SeriesByColumn, series: int, level: float) -> None:
+        batch, column = divmod(series, by_column.width)
+        table = by_column.values[batch]
         sample = table[:: len(table) // COMPARED_ROWS + 1]
         sample = sample[np.abs(sample[:, column] - level) > 0]
         known = sample == sample

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerasimpute.columns.tracks import Tracks
+from kerasimpute.columns.series import SeriesByColumn
 from kerasimpute.core.gaps import runs
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.panel import Panel
@@ -113,9 +113,9 @@ def _hidden_errors(
 
     def measured(piece: tuple[int, tuple[Window, list[int]]]) -> np.ndarray:
         number, batch = piece
-        tracks = Tracks(gather(panel.values, batch)[..., filler.places])
+        by_column = SeriesByColumn(gather(panel.values, batch)[..., filler.places])
         clock = None if panel.clock is None else gather(panel.clock, batch)
-        truth = tracks.values
+        truth = by_column.values
         if panel.faults is not None:
             truth = np.where(gather(panel.faults, batch)[..., filler.places], np.nan, truth)
         rng, slot = np.random.default_rng([length, number]), rows // slots
@@ -130,8 +130,8 @@ def _hidden_errors(
         found = np.full((3, *truth.shape), np.nan)
         errors = truth[gaps.cells] - output.fills
         errors = np.where(columns.circular[gaps.column], wrap(errors), errors)
-        heights = truth[gaps.cells] - tracks.extent[0][gaps.track]
-        gain = np.where(output.spread > 0, transform.gain[gaps.track], np.nan)
+        heights = truth[gaps.cells] - by_column.extent[0][gaps.series]
+        gain = np.where(output.spread > 0, transform.gain[gaps.series], np.nan)
         found[:, *gaps.cells] = np.array([errors, doubt(transform, output), heights]) * gain
         found = np.take_along_axis(found, hidden[None], axis=2).reshape(3, -1, length, width)
         # A counter's draws vary its increments, of which its own errors say little.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.columns.bounded import beside_limit
+from kerasimpute.columns.series import SeriesByColumn
 from kerasimpute.columns.states import is_held, nearest_level
-from kerasimpute.columns.tracks import Tracks
 from kerasimpute.core.limits import wrap
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
@@ -18,7 +18,7 @@ MEASURED_WORTH = 200  # of a series' own readings
 def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
     """The fills' spreads, but none where the readings stand still on both sides."""
     gaps, number = transform.known_ends(transform.gaps), transform.gaps.number
-    held = is_held(transform.tracks, gaps, output.fills, output.spread)
+    held = is_held(transform.by_column, gaps, output.fills, output.spread)
     spread = np.where(held & (output.fills == gaps.before), 0, output.spread)
     # A spread's jitter would make a slow deviation rough.
     inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
@@ -64,9 +64,9 @@ class Variation:
         self.wet = np.flatnonzero(
             (bursts[1] > 0) & (output.spread > 0) & ~columns.states[gaps.column]
         )
-        track = gaps.track[self.wet]
-        deviation, mean, shortfall, height = bursts[:, self.wet] / transform.gain[track]
-        wetness = _wetness(transform.tracks, track, height)
+        series = gaps.series[self.wet]
+        deviation, mean, shortfall, height = bursts[:, self.wet] / transform.gain[series]
+        wetness = _wetness(transform.by_column, series, height)
         self.shortfalls = np.zeros(len(fills))
         self.shortfalls[self.wet] = shortfall * wetness
         mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
@@ -75,7 +75,7 @@ class Variation:
         self._states = []
         for at, _, cells, own in transform.each(columns.states):
             # A state keeps its deviation for as long as it usually lasts, or it would flicker.
-            dwell = transform.tracks.dwell[own.track].clip(1)
+            dwell = transform.by_column.dwell[own.series].clip(1)
             spell = (own.row + transform.window.seen.start) // dwell
             opens = (np.diff(own.number, prepend=-1) > 0) | (np.diff(spell, prepend=-1) != 0)
             run = np.cumsum(opens) - 1
@@ -100,13 +100,15 @@ class Variation:
         return draws
 
 
-def _wetness(tracks: Tracks, track: np.ndarray, height: np.ndarray) -> np.ndarray:
+def _wetness(by_column: SeriesByColumn, series: np.ndarray, height: np.ndarray) -> np.ndarray:
     """The mean height of each cell's own series and season, over that in the hidden gaps."""
-    if not len(track):
+    if not len(series):
         return height
-    counts = tracks.counts[track]
-    own = np.nan_to_num(tracks.reduce(np.add, tracks.readings) - tracks.counts * tracks.extent[0])
-    return (own[track] / height + MEASURED_WORTH) / (counts + MEASURED_WORTH)
+    counts = by_column.counts[series]
+    own = np.nan_to_num(
+        by_column.reduce(np.add, by_column.readings) - by_column.counts * by_column.extent[0]
+    )
+    return (own[series] / height + MEASURED_WORTH) / (counts + MEASURED_WORTH)
 
 
 def _bounds(
@@ -114,11 +116,11 @@ def _bounds(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and most that each draw can be: within its limits, and near what was read."""
     columns, gaps = transform.columns, transform.gaps
-    low, high = (end[gaps.track] for end in transform.extent())
+    low, high = (end[gaps.series] for end in transform.extent())
     margin = np.where(high > low, MARGIN * (high - low) + spread, np.inf)
     least, most = columns.limits[:, gaps.column]
     least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
     # A limit that was only seen in training gives way to the readings around a gap.
-    stated = np.array([its.limits.stated for its in columns.profiles])[gaps.column]
+    stated = np.array([profile.limits.stated for profile in columns.profiles])[gaps.column]
     ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]
     return np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends])

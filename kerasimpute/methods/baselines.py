@@ -86,8 +86,8 @@ def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baselin
     owner = np.repeat(np.arange(len(panel.edges) - 1), np.diff(panel.edges))
     measures = np.array(
         [
-            _measure(column, owner, its.circular)
-            for column, its in zip(panel.values[:].T, options.limits, strict=True)
+            _measure(column, owner, limits.circular)
+            for column, limits in zip(panel.values[:].T, options.limits, strict=True)
         ]
     ).T
     return Baseline(metadata, measures[0], measures[1], measures[2], measures[3:])

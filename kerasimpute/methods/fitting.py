@@ -49,7 +49,7 @@ def learn(
     if np.isnan(sample.values[:]).all():
         raise DataError("there is no reading to learn from: every cell is empty")
     profiles, valid = sample.profiles, sample.valid()
-    present = np.array([bool(its.extent) for its in profiles])
+    present = np.array([bool(profile.extent) for profile in profiles])
     _refuse_disbelieved(sample, present)
     valid = np.array(valid[:, present], order="C")
     columns = tuple(compress(panel.columns, present))
@@ -64,15 +64,15 @@ def learn(
     elif not always_train and rows < find_method(method).min_rows:
         method = "linear"
     profiles = tuple(
-        _as_modelled(its, column, method not in BASELINES)
-        for its, column in zip(compress(profiles, present), valid.T, strict=True)
+        _as_modelled(profile, column, method not in BASELINES)
+        for profile, column in zip(compress(profiles, present), valid.T, strict=True)
     )
-    encoded = [its.differenced or its.scaled for its in profiles]
+    encoded = [profile.differenced or profile.scaled for profile in profiles]
     for batch in blocks(sample) if any(encoded) else ():
         scatter(valid, batch, encode(gather(valid, batch), profiles)[0])
     limits = tuple(
-        _encoded_limits(its, column) if changed else its.limits
-        for its, column, changed in zip(profiles, valid.T, encoded, strict=True)
+        _encoded_limits(profile, column) if changed else profile.limits
+        for profile, column, changed in zip(profiles, valid.T, encoded, strict=True)
     )
     predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
     predictor.metadata = replace(predictor.metadata, profiles=profiles)

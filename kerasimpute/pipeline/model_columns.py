@@ -44,15 +44,15 @@ class Columns:
     def of(cls, predictor: Predictor, rules: Rules, step: str | None) -> Columns:
         """As they were learnt, with the user's kinds and bounds."""
         metadata, profiles, constants = predictor.metadata, [], []
-        for name, its, limits in zip(
+        for name, profile, limits in zip(
             metadata.columns, metadata.known_profiles, metadata.limits, strict=True
         ):
-            constant = not its.deviation if its.extent else limits.low == limits.high
-            value = its.mean if its.extent else limits.low
+            constant = not profile.deviation if profile.extent else limits.low == limits.high
+            value = profile.mean if profile.extent else limits.low
             constants.append(value if constant and predictor.learns else np.nan)
-            if (kind := rules.kind(name)) and not its.differenced:
-                its = replace(its, kind=kind, stated=True)
-            profiles.append(replace(its, limits=rules.limits(name, its.limits)))
+            if (kind := rules.kind(name)) and not profile.differenced:
+                profile = replace(profile, kind=kind, stated=True)
+            profiles.append(replace(profile, limits=rules.limits(name, profile.limits)))
         fallback = np.tile(~np.isnan(constants), (2, 1))
         return cls(
             profiles,
@@ -77,30 +77,34 @@ class Columns:
 
     @cached_property
     def states(self) -> np.ndarray:
-        return np.array([its.kind == Kind.STATE for its in self.profiles])
+        return np.array([profile.kind == Kind.STATE for profile in self.profiles])
 
     @cached_property
     def counters(self) -> np.ndarray:
-        return np.array([its.kind == Kind.COUNTER for its in self.profiles])
+        return np.array([profile.kind == Kind.COUNTER for profile in self.profiles])
 
     @cached_property
     def idles(self) -> np.ndarray:
         return np.array(
-            [bool(its.calendar.idle_periods or its.calendar.idle_hours) for its in self.profiles]
+            [
+                bool(profile.calendar.idle_periods or profile.calendar.idle_hours)
+                for profile in self.profiles
+            ]
         )
 
     @cached_property
     def circular(self) -> np.ndarray:
-        return np.array([its.limits.circular for its in self.profiles])
+        return np.array([profile.limits.circular for profile in self.profiles])
 
     @cached_property
     def extents(self) -> np.ndarray:
         """`[low or high, column]`; for a column that is scaled, each series has only its own."""
         known = [
-            its.extent if its.extent and not its.scaled else (np.nan,) * 2 for its in self.profiles
+            profile.extent if profile.extent and not profile.scaled else (np.nan,) * 2
+            for profile in self.profiles
         ]
         return np.array(known).T
 
     @cached_property
     def limits(self) -> np.ndarray:
-        return np.array([(its.limits.low, its.limits.high) for its in self.profiles]).T
+        return np.array([(profile.limits.low, profile.limits.high) for profile in self.profiles]).T

@@ -12,8 +12,8 @@ from kerasimpute.columns.calendar import is_idle, is_unread, twilight_ceiling
 from kerasimpute.columns.counters import Increments, accumulate, differences
 from kerasimpute.columns.faults import Fault
 from kerasimpute.columns.scales import moments, rescaling
+from kerasimpute.columns.series import Gaps, SeriesByColumn
 from kerasimpute.columns.states import choose_states, is_held, keep_quiet, nearest_level
-from kerasimpute.columns.tracks import Gaps, Tracks
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.profile import Profile
@@ -40,9 +40,9 @@ class Postprocessed:
 
 
 def encode(values: np.ndarray, profiles: Sequence[Profile]) -> tuple[np.ndarray, ...]:
-    """`values[batch, time, column]` as a model takes them, and each track's gain and offset."""
+    """`values[batch, time, column]` as a model takes them, and each series' gain and offset."""
     gain, offset = np.ones(values.shape[::2]), np.zeros(values.shape[::2])
-    changed = [at for at, its in enumerate(profiles) if its.differenced or its.scaled]
+    changed = [at for at, profile in enumerate(profiles) if profile.differenced or profile.scaled]
     values = values.copy() if changed else values
     for at in changed:
         if profiles[at].differenced:
@@ -51,7 +51,7 @@ def encode(values: np.ndarray, profiles: Sequence[Profile]) -> tuple[np.ndarray,
             gain[:, at], offset[:, at] = rescaling(values[..., at], profiles[at])
             values[..., at] = values[..., at] * gain[:, at, None] + offset[:, at, None]
     if (unknown := np.isnan(gain)).any():  # a column that a series lacks is in scale with the rest
-        known = ~unknown & [its.scaled for its in profiles]
+        known = ~unknown & [profile.scaled for profile in profiles]
         usual = np.exp(np.log(gain).sum(axis=1, where=known) / known.sum(axis=1).clip(1))
         gain = np.where(unknown, usual[:, None], gain)
     return values, gain.ravel(), offset.ravel()
@@ -61,9 +61,9 @@ class Transform:
     """One window of `readings[batch, time, column]`, on its way through a model.
 
     Attributes:
-        tracks: The readings that are believed.
+        by_column: The readings that are believed.
         gaps: The core's cells that have no believed reading.
-        inputs: What the model is given, and `gain` how much each track was enlarged for it.
+        inputs: What the model is given, and `gain` how much each series was enlarged for it.
     """
 
     def __init__(
@@ -79,15 +79,15 @@ class Transform:
         window = replace(window, before=before, after=after)
         self.columns, self.window, self._clock = columns, window, clock
         self._day = 0 if clock is None else columns.day
-        self._read = self.tracks = Tracks(readings)
+        self._read = self.by_column = SeriesByColumn(readings)
         self._stuck = None
         if faults is not None and faults.any():
-            self.tracks = Tracks(np.where(faults, np.nan, readings))
+            self.by_column = SeriesByColumn(np.where(faults, np.nan, readings))
             if not clean and (faults == Fault.STUCK).any():
                 self._stuck = faults == Fault.STUCK
         self.gaps = self._find_gaps()
 
-        values = self.tracks.values
+        values = self.by_column.values
         if len(values) == 1:
             values = window.seeded(values[0], columns.circular, columns.looks_ahead)[None]
         self.inputs, self.gain, self._offset = encode(values, columns.profiles)
@@ -103,7 +103,9 @@ class Transform:
     def unread(self) -> np.ndarray:
         """Which of `gaps` are in hours that their column is never read in."""
         unread = np.zeros(len(self.gaps.row), bool)
-        chosen = [bool(its.calendar.unread_hours and self._day) for its in self.columns.profiles]
+        chosen = [
+            bool(profile.calendar.unread_hours and self._day) for profile in self.columns.profiles
+        ]
         for at, profile, cells, gaps in self.each(chosen):
             assert self._clock is not None
             unread[cells] = is_unread(
@@ -140,7 +142,7 @@ class Transform:
                     self.known_ends(own),
                     fills[cells],
                     trusted,
-                    self.tracks.dwell[own.track],
+                    self.by_column.dwell[own.series],
                 )
         for at, _, cells, own in self.each(columns.counters):
             counting = self._count(at, own, estimates, spreads, fallback[cells])
@@ -152,9 +154,9 @@ class Transform:
             columns.idles & ~columns.counters & (self._day > 0)
         ):
             if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
-                ceiling = twilight_ceiling(profile, self.tracks.values[..., at], own, self._day)
+                ceiling = twilight_ceiling(profile, self.by_column.values[..., at], own, self._day)
                 fills[cells] = np.minimum(fills[cells], ceiling)
-            idle = cells[self._is_idle(at, self.tracks.values[..., at], own.batch, own.row)]
+            idle = cells[self._is_idle(at, self.by_column.values[..., at], own.batch, own.row)]
             fills[idle], spread[idle] = profile.calendar.idle, 0
             outcomes[idle] = Outcome.IDLE_VALUE
         self._bind(fills)
@@ -195,15 +197,15 @@ class Transform:
         return lower, upper
 
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each track's lowest and highest reading, here or in training."""
-        low, high = np.tile(self.columns.extents, len(self.tracks.values))
-        return np.fmin(low, self.tracks.extent[0]), np.fmax(high, self.tracks.extent[1])
+        """Each series' lowest and highest reading, here or in training."""
+        low, high = np.tile(self.columns.extents, len(self.by_column.values))
+        return np.fmin(low, self.by_column.extent[0]), np.fmax(high, self.by_column.extent[1])
 
     def _find_gaps(self) -> Gaps:
-        window, tracks = self.window, self.tracks
-        empty = np.isnan(tracks.values[:, window.kept]).swapaxes(1, 2)
-        track, row = np.divmod(np.flatnonzero(empty), len(window.core))
-        gaps = tracks.around(track, row + window.kept.start)
+        window, by_column = self.window, self.by_column
+        empty = np.isnan(by_column.values[:, window.kept]).swapaxes(1, 2)
+        series, row = np.divmod(np.flatnonzero(empty), len(window.core))
+        gaps = by_column.around(series, row + window.kept.start)
         for far, values, rows in (
             (window.before, gaps.before, gaps.before_row),
             (window.after, gaps.after, gaps.after_row),
@@ -235,15 +237,15 @@ class Transform:
     def _decode(
         self, estimates: np.ndarray, spreads: np.ndarray, rows: np.ndarray, gaps: Gaps
     ) -> tuple[np.ndarray, np.ndarray]:
-        cells, gain = (gaps.batch, rows, gaps.column), self.gain[gaps.track]
-        return (estimates[cells] - self._offset[gaps.track]) / gain, spreads[cells] / gain
+        cells, gain = (gaps.batch, rows, gaps.column), self.gain[gaps.series]
+        return (estimates[cells] - self._offset[gaps.series]) / gain, spreads[cells] / gain
 
     def _fall_back(self, fallback: np.ndarray, fills: np.ndarray, spread: np.ndarray) -> None:
         circular = self.columns.circular
         line, walk = self.known_ends(self.gaps).line(circular)
         angles = circular[self.gaps.column]
         line[angles] = wrap(line[angles], self.columns.limits[0, self.gaps.column[angles]])
-        drift = self.tracks.drift(circular)[self.gaps.track]
+        drift = self.by_column.drift(circular)[self.gaps.series]
         np.copyto(fills, line, where=fallback & (line == line))
         np.copyto(spread, drift * np.sqrt(walk), where=fallback & (line == line) & (drift == drift))
 
@@ -251,18 +253,18 @@ class Transform:
         """With no column to go by, nothing speaks for a value far from all that were ever read."""
         columns, gaps = self.columns, self.gaps
         low, high = self.extent()
-        cells = np.flatnonzero((fills < low[gaps.track]) | (fills > high[gaps.track]))
+        cells = np.flatnonzero((fills < low[gaps.series]) | (fills > high[gaps.series]))
         cells = cells[~(columns.circular | columns.counters)[gaps.column[cells]]]
         if not len(cells):
             return
         gaps = gaps[cells]
-        low = np.fmin.reduce([low[gaps.track], gaps.before, gaps.after])
-        high = np.fmax.reduce([high[gaps.track], gaps.before, gaps.after])
-        outage = np.isnan(self.tracks.values[gaps.batch, gaps.row]).all(axis=1)
+        low = np.fmin.reduce([low[gaps.series], gaps.before, gaps.after])
+        high = np.fmax.reduce([high[gaps.series], gaps.before, gaps.after])
+        outage = np.isnan(self.by_column.values[gaps.batch, gaps.row]).all(axis=1)
         margin = np.where(outage, OUTAGE_MARGIN * (high - low), np.inf)
         # A model keeps to a column's limits, unless it was given the column in another scale.
         least, most = np.where(
-            self.gain[gaps.track] != 1, columns.limits[:, gaps.column], [[-np.inf], [np.inf]]
+            self.gain[gaps.series] != 1, columns.limits[:, gaps.column], [[-np.inf], [np.inf]]
         )
         fills[cells] = fills[cells].clip(
             np.maximum(low - margin, np.minimum(least, low)),
@@ -273,13 +275,13 @@ class Transform:
         gaps, held = self.known_ends(self.gaps), np.zeros(len(fills), bool)
         if self.columns.learnt:
             linear = ~(self.columns.counters | self.columns.circular)[gaps.column]
-            keep_quiet(self.tracks, gaps, linear, fills, spread)
-            held = is_held(self.tracks, gaps, fills, spread)
+            keep_quiet(self.by_column, gaps, linear, fills, spread)
+            held = is_held(self.by_column, gaps, fills, spread)
             held &= ~self.columns.counters[gaps.column]
             np.copyto(fills, gaps.before, where=held)
         if self._stuck is not None:  # a gap inside a stuck run is filled as its sensor would read
-            stuck = Tracks(np.where(self._stuck, self._read.values, self.tracks.values))
-            ends = stuck.around(gaps.track, gaps.row)
+            stuck = SeriesByColumn(np.where(self._stuck, self._read.values, self.by_column.values))
+            ends = stuck.around(gaps.series, gaps.row)
             rows = ends.before_row.clip(0).astype(int)
             inside = self._stuck[gaps.batch, rows, gaps.column] & ~(
                 np.abs(ends.after - ends.before) > 0
@@ -291,14 +293,18 @@ class Transform:
 
     def _bind(self, fills: np.ndarray) -> None:
         """A model keeps to the limits that it was trained with; these are the user's."""
-        for _, profile, cells, _ in self.each([its.limits.stated for its in self.columns.profiles]):
+        for _, profile, cells, _ in self.each(
+            [profile.limits.stated for profile in self.columns.profiles]
+        ):
             low, high = profile.limits.low, profile.limits.high
             fills[cells] = (
                 wrap(fills[cells], low) if profile.limits.circular else fills[cells].clip(low, high)
             )
 
     def levels(self, column: int) -> np.ndarray:
-        levels = np.union1d(self.columns.profiles[column].levels, self.tracks.values[..., column])
+        levels = np.union1d(
+            self.columns.profiles[column].levels, self.by_column.values[..., column]
+        )
         return levels[levels == levels]
 
     def _is_idle(
@@ -321,8 +327,8 @@ class Transform:
         if not self.columns.learnt:  # a simple fill that never looks ahead holds the last total
             ends = np.where(np.isnan(gaps.before), gaps.after, self.known_ends(gaps).after)
             gaps = replace(gaps, after=ends)
-        rows = np.minimum([gaps.row, gaps.row + 1], self.tracks.length - 1)
-        steps = differences(self.tracks.values[..., column])
+        rows = np.minimum([gaps.row, gaps.row + 1], self.by_column.length - 1)
+        steps = differences(self.by_column.values[..., column])
         _, mean, deviation = (part[gaps.batch] for part in moments(steps))
         size, spread = self._decode(estimates, spreads, rows, gaps)
         modelled = profile.differenced & ~fallback

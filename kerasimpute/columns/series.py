@@ -10,13 +10,13 @@ import numpy as np
 
 from kerasimpute.core.limits import wrap
 
-FEWEST_READINGS = 20  # to know how a track usually moves
+FEWEST_READINGS = 20  # to know how a series usually moves
 
 
-class Tracks:
-    """The readings of `values[batch, time, column]`, track after track.
+class SeriesByColumn:
+    """The readings of `values[batch, time, column]`, series after series.
 
-    A track is one column of one series. Track `i` has `readings[edges[i] : edges[i + 1]]`.
+    A series is one column of one series. Track `i` has `readings[edges[i] : edges[i + 1]]`.
     """
 
     def __init__(self, values: np.ndarray) -> None:
@@ -30,7 +30,7 @@ class Tracks:
 
     @cached_property
     def jumps(self) -> np.ndarray:
-        """How far each reading is from the one before; NaN at the start of a track."""
+        """How far each reading is from the one before; NaN at the start of a series."""
         jumps = np.empty_like(self.readings)
         np.subtract(self.readings[1:], self.readings[:-1], out=jumps[1:])
         jumps[self.edges[:-1][self.counts > 0]] = np.nan
@@ -38,7 +38,7 @@ class Tracks:
 
     @cached_property
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each track's lowest and highest reading."""
+        """Each series' lowest and highest reading."""
         return self.reduce(np.minimum, self.readings), self.reduce(np.maximum, self.readings)
 
     @cached_property
@@ -48,19 +48,19 @@ class Tracks:
 
     @cached_property
     def dwell(self) -> np.ndarray:
-        """The mean length of each track's runs."""
+        """The mean length of each series' runs."""
         return self.counts / np.diff(np.searchsorted(self.changes, self.edges)).clip(1)
 
     def reduce(self, function: np.ufunc, by_reading: np.ndarray) -> np.ndarray:
-        """One number a track; NaN for a track with no reading."""
+        """One number a series; NaN for a series with no reading."""
         reduced, filled = np.full(len(self.counts), np.nan), self.counts > 0
         reduced[filled] = function.reduceat(by_reading, self.edges[:-1][filled])
         return reduced
 
     def each(self, chosen: np.ndarray) -> Iterator[tuple[int, slice]]:
-        """The chosen tracks, each with its place among the readings."""
-        for track in np.flatnonzero(chosen).tolist():
-            yield track, slice(self.edges[track], self.edges[track + 1])
+        """The chosen by_column, each with its place among the readings."""
+        for series in np.flatnonzero(chosen).tolist():
+            yield series, slice(self.edges[series], self.edges[series + 1])
 
     def rows(self, readings: np.ndarray | slice) -> np.ndarray:
         return self._cells[readings] % self.length
@@ -72,7 +72,7 @@ class Tracks:
         return mask.reshape(-1, self.width, self.length).swapaxes(1, 2)
 
     def drift(self, circular: np.ndarray) -> np.ndarray:
-        """Each track's move a row, as a random walk. `circular` marks the columns of angles."""
+        """Each series' move a row, as a random walk. `circular` marks the columns of angles."""
         jumps = np.fmax(self.jumps, 0)
         for _, own in self.each(np.resize(circular, len(self.counts))):
             jumps[own] = wrap(jumps[own])
@@ -81,33 +81,33 @@ class Tracks:
             self.reduce(np.add, squares) / np.where(self.counts > 1, self.counts - 1, np.nan)
         )
 
-    def around(self, track: np.ndarray, row: np.ndarray) -> Gaps:
+    def around(self, series: np.ndarray, row: np.ndarray) -> Gaps:
         """These empty cells, with the readings on either side."""
-        following = np.searchsorted(self._cells, track * self.length + row)
+        following = np.searchsorted(self._cells, series * self.length + row)
         ends = []
         for at, found, never in (
-            (following - 1, following > self.edges[track], -np.inf),
-            (following, following < self.edges[track + 1], np.inf),
+            (following - 1, following > self.edges[series], -np.inf),
+            (following, following < self.edges[series + 1], np.inf),
         ):
-            value, its_row = np.full(len(row), np.nan), np.full(len(row), never)
-            value[found], its_row[found] = self.readings[at[found]], self.rows(at[found])
-            ends += [value, its_row]
-        batch, column = np.divmod(track, self.width)
-        return Gaps(batch, row, column, track, following, *ends)
+            value, end_row = np.full(len(row), np.nan), np.full(len(row), never)
+            value[found], end_row[found] = self.readings[at[found]], self.rows(at[found])
+            ends += [value, end_row]
+        batch, column = np.divmod(series, self.width)
+        return Gaps(batch, row, column, series, following, *ends)
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Empty cells, track by track, and the reading `before` and `after` each, with its row.
+    """Empty cells, series by series, and the reading `before` and `after` each, with its row.
 
     Where there is none, the reading is NaN and its row infinite. `following` is the place of the
-    next reading in its `Tracks`.
+    next reading in its `SeriesByColumn`.
     """
 
     batch: np.ndarray
     row: np.ndarray
     column: np.ndarray
-    track: np.ndarray
+    series: np.ndarray
     following: np.ndarray
     before: np.ndarray
     before_row: np.ndarray
@@ -129,7 +129,7 @@ class Gaps:
     @property
     def number(self) -> np.ndarray:
         """Which gap each cell is in, counting from 0."""
-        return np.cumsum(np.diff(self.following + self.track, prepend=-1) > 0) - 1
+        return np.cumsum(np.diff(self.following + self.series, prepend=-1) > 0) - 1
 
     def line(self, circular: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The straight line, and the length of a free walk that would be as uncertain."""
