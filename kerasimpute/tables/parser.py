@@ -63,10 +63,7 @@ class Parser:
         self._options, self._model_columns = options, tuple(model_columns)
         known = list(dict.fromkeys([*source.names, *model_columns]))
         chosen = find_columns(options.columns, known, "columns")
-        stated = dict.fromkeys(find_columns(options.ignore, known, "ignore"), Role.IGNORED)
-        for name, kind in options.kinds.items():
-            for column in find_columns([name], known, "kinds"):
-                stated |= {column: Role.FLAG} if kind == "flag" else {}
+        stated = _stated_roles(options, known)
         for column in set(chosen) & set(stated):
             raise DataError(f"{known[column]} is both to be filled and left out; choose one")
         self._wanted = {*model_columns, *options.kinds, *(known[column] for column in chosen)}
@@ -350,6 +347,16 @@ class TableParser(Parser):
             absent=self.absent,
             notes=tuple(map(Message, self._all_notes())),
         )
+
+
+def _stated_roles(options: ReadOptions, names: Sequence[str]) -> dict[int, Role]:
+    """The columns that the options ignore or call flags. Unknown names raise."""
+    stated = dict.fromkeys(find_columns(options.ignore, names, "ignore"), Role.IGNORED)
+    for name, kind in options.kinds.items():
+        columns = find_columns([name], names, "kinds")
+        if kind == "flag":
+            stated |= dict.fromkeys(columns, Role.FLAG)
+    return stated
 
 
 def spread_rows(length: int, width: int) -> list[slice]:

@@ -135,6 +135,14 @@ def _cell_kind(cell: str) -> str:
     return "date" if looks_like_date(cell) else "number" if _NUMBER.fullmatch(cell) else "word"
 
 
+def _is_pandas_numbering(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is `0,1,2`, as pandas writes for unnamed columns, rather than data."""
+    has_index = not row[0]
+    cells = list(row[1:] if has_index else row)
+    numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
+    return numbered and (has_index or any("." in cell for later in below for cell in later))
+
+
 def _used_width(row: Row) -> int:
     """The number of cells up to and including the last that is not empty."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
@@ -186,27 +194,24 @@ class _Body:
 
     def starts_at(self, rows: Sequence[Row], at: int) -> bool:
         """Whether row `at` is data, rather than a comment, names or a preamble with numbers."""
-        row, below = rows[at], rows[at + 1 : at + 9]
+        row = rows[at]
         if is_comment(row) or not row or is_time_name(row[0]):
             return False
         values, words = self._counts(row)
-        odd = len(row) != self.length
-        if self.dates and not (
-            len(row) > self.dates[0] and _cell_kind(row[self.dates[0]]) == "date"
-        ):
-            return False
-        names_below = (odd or words or not self.dates) and any(
-            self._is_names(later) and later not in rows[:at]
-            for later in rows[at + 1 : min(at + _LOOKAHEAD_ROWS, self.start)]
-        )
+        odd_length = len(row) != self.length
         if self.dates:
-            return not names_below
-        cells = list(row[not row[0] :])
-        numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
-        if numbered and (not row[0] or any("." in cell for later in below for cell in later)):
-            return False  # pandas' names for columns that have none
+            if len(row) <= self.dates[0] or _cell_kind(row[self.dates[0]]) != "date":
+                return False
+            return not ((odd_length or words) and self._has_names_below(rows, at))
+        if self._has_names_below(rows, at) or _is_pandas_numbering(row, rows[at + 1 : at + 9]):
+            return False
         labelled = at == 0 and 0 in self.values and _cell_kind(row[0]) == "word"
-        return values > words and not (names_below or labelled or (odd and words))
+        return values > words and not (labelled or (odd_length and words))
+
+    def _has_names_below(self, rows: Sequence[Row], at: int) -> bool:
+        """Whether a row of names soon follows, other than a header that is only repeated."""
+        below = rows[at + 1 : min(at + _LOOKAHEAD_ROWS, self.start)]
+        return any(self._is_names(later) and later not in rows[:at] for later in below)
 
     def _is_names(self, row: Row) -> bool:
         """Whether a row is clearly names: a distinct one for each column, and no numbers."""

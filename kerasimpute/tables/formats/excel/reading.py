@@ -122,27 +122,16 @@ class _Cells:
     """
 
     def __init__(self, package: Package, values: Values, title: str, whole: bool) -> None:
+        """With `whole`, cells that stand apart from the table are taken as part of it."""
         forms: dict[tuple[str, str | None], int] = {}
         facts = array("i")
 
         def read() -> Iterator[str]:
-            arrays: dict[int, int] = {}  # the last row that an array formula fills, by column
-            for number, row in Sheet(package, package.sheets[title]).rows():
-                for column, cell in cells_of(row):
-                    form = cell.get("t", NUMBER), cell.get("s")
-                    text, formula = "", number <= arrays.get(column, 0)
-                    for content in cell:
-                        if (tag := str(content.tag)).endswith(("}v", "}is")):
-                            text = values.read(content, *form) or text
-                        elif tag.endswith("}f"):
-                            formula = True
-                            if content.get("t") in ("array", "dataTable"):
-                                left, _, right, last = range_boundaries(content.get("ref"))
-                                arrays |= dict.fromkeys(range(left, right + 1), last)
-                    if text or formula:
-                        facts.extend((number, column, forms.setdefault(form, len(forms)), formula))
-                        yield text
+            for row, column, form, formula, text in _filled_cells(package, values, title):
+                facts.extend((row, column, forms.setdefault(form, len(forms)), formula))
+                yield text
 
+        # Texts go to Arrow in batches, so that few Python strings are alive at once.
         texts = read()
         batches = iter(lambda: list(islice(texts, 1 << 16)), [])
         self.texts = pa.chunked_array(map(pa.array, batches), pa.string()).combine_chunks()
@@ -176,6 +165,27 @@ class _Cells:
         which = np.full((max(width, self.width), len(places)), -1)
         which[columns - 1, np.searchsorted(places, rows)] = np.arange(start, stop)
         return [self.texts.take(pa.array(at, mask=at < 0)).fill_null("") for at in which[:width]]
+
+
+def _filled_cells(
+    package: Package, values: Values, title: str
+) -> Iterator[tuple[int, int, tuple[str, str | None], bool, str]]:
+    """Each non-empty cell's row, column, (kind, style), whether it has a formula, and text."""
+    arrays: dict[int, int] = {}  # the last row that an array formula fills, by column
+    for number, row in Sheet(package, package.sheets[title]).rows():
+        for column, cell in cells_of(row):
+            form = cell.get("t", NUMBER), cell.get("s")
+            text, formula = "", number <= arrays.get(column, 0)
+            for content in cell:
+                if (tag := str(content.tag)).endswith(("}v", "}is")):
+                    text = values.read(content, *form) or text
+                elif tag.endswith("}f"):
+                    formula = True
+                    if content.get("t") in ("array", "dataTable"):
+                        left, _, right, last = range_boundaries(content.get("ref"))
+                        arrays |= dict.fromkeys(range(left, right + 1), last)
+            if text or formula:
+                yield number, column, form, formula, text
 
 
 def _candidate_sheets(package: Package, values: Values, options: ReadOptions) -> list[_Cells]:

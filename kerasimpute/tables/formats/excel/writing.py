@@ -22,9 +22,11 @@ from kerasimpute.tables.formats.excel.values import NUMBER, Values
 from kerasimpute.tables.inference.cells.codes import FORMULA
 from kerasimpute.tables.table import Edits
 
+# The parts, besides sheets and the workbook, that may refer to a sheet's rows.
 _REFERRING = (
     r".*/(chart[^/]*|drawing[^/]*|table[^/]*|pivotCacheDef[^/]*|ctrlProp[^/]*)\.xml|.*\.vml"
 )
+# The elements that the schema puts before `calcPr`.
 _BEFORE_CALCULATION = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
 
 
@@ -45,6 +47,13 @@ class SheetLayout:
     last_row: int
     used: np.ndarray
     styles: dict[int, tuple[str, str | None]]
+
+
+def _recalculate_on_load(workbook: Element) -> None:
+    """Have Excel recompute the formulas, whose cached results were computed from the gaps."""
+    if workbook.find("{*}calcPr") is None:
+        [*workbook.iterchildren(*_BEFORE_CALCULATION)][-1].addnext(child(workbook, "calcPr"))
+    workbook.find("{*}calcPr").set("fullCalcOnLoad", "1")
 
 
 class Writer:
@@ -95,6 +104,7 @@ class Writer:
         own = layout.places + np.searchsorted(after, layout.places)
         added = after + np.arange(1, len(after) + 1)
         places, self._added = np.concatenate([own, added]), set(added.tolist())
+        # New columns go in the first run of unused columns, right of the table, that holds them.
         taken = np.union1d(layout.used[layout.used > len(source.names)], [len(source.names)])
         free = int(taken[np.diff(taken, append=np.inf) > len(names)][0]) + 1
         if free + len(names) - 1 > xml.MAX_COLUMNS:
@@ -132,9 +142,7 @@ class Writer:
         shift.part(root, own)
         changed = shift.moved | (own and self._widen(root))
         if part == package.main and any(map(self._has_formulas, package.sheets.values())):
-            if root.find("{*}calcPr") is None:
-                [*root.iterchildren(*_BEFORE_CALCULATION)][-1].addnext(child(root, "calcPr"))
-            root.find("{*}calcPr").set("fullCalcOnLoad", "1")
+            _recalculate_on_load(root)
             changed = True
         return xml.as_bytes(root, whole=True) if changed else None
 

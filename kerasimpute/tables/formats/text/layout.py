@@ -96,27 +96,34 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
         start = header.row + 1  # with one column, blank lines under the name are gaps
     above = bare[header.row : start] if header.row is not None else []
     ending = lines[max(start - 1, 0)]
-    leads = [line.lstrip(' "-')[:1].isdigit() for line in bare[start:][:5]]
     dialect = Dialect(
         delimiter,
         width,
         line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
         repeated=tuple(line.encode() for line in above),
         joins_stamps=joins_stamps,
-        digit_led=sum(leads) > len(leads) / 2,
+        digit_led=_start_with_digits(bare[start:][:5]),
     )
     if dialect.aligned:
-        whole = [
-            line for line, row in zip(bare[start:], rows[start:], strict=True) if len(row) == width
-        ]
-        dialect = replace(
-            dialect,
-            ruler=_ruler([*whole[:1], *above[:1]], dialect),
-            padded=any("  " in f" {line}" for line in above + whole),
-        )
+        data = zip(bare[start:], rows[start:], strict=True)
+        dialect = _with_alignment(dialect, above, [line for line, row in data if len(row) == width])
     decimal = options.decimal or _find_decimal(rows, start, dialect)
     return TextLayout(
         dialect, header, decimal, list(lines[:start]), [len(row) for row in rows[:start]]
+    )
+
+
+def _start_with_digits(lines: Sequence[str]) -> bool:
+    """Whether most of these lines begin with a number or a date."""
+    return sum(line.lstrip(' "-')[:1].isdigit() for line in lines) > len(lines) / 2
+
+
+def _with_alignment(dialect: Dialect, header: list[str], full_rows: list[str]) -> Dialect:
+    """Add where the cells of aligned text stand, and whether they are padded."""
+    return replace(
+        dialect,
+        ruler=_ruler([*full_rows[:1], *header[:1]], dialect),
+        padded=any("  " in f" {line}" for line in header + full_rows),
     )
 
 

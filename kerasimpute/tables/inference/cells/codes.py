@@ -134,6 +134,7 @@ class CodeJudge:
         never written, such a code is a gap.
         """
         others = sample[np.isfinite(sample) & ~np.isin(sample, list(marks.counts))]
+        # Readings from 0 to over 180, and none over 360, are taken for compass directions.
         is_angle = len(others) and others.min() >= 0 and 180 < others.max() <= 360
         codes, name = {}, self._names[column]
         for code, count in marks.counts.items():

@@ -26,7 +26,7 @@ from kerasimpute.tables.source import Chunk, Source, interleave
 MOST_WORDS = 100  # distinct unknown words tracked in a column, so free text takes bounded memory
 _NAN_BITS = 0x7FF8 << 48  # a quiet NaN, whose low bits are free to number a word
 # Leaves a float64's sign, exponent and first 8 bits, which index a table that rules out most
-# numbers as codes much faster than a search would.
+# numbers as codes without a search.
 _HASH_SHIFT = 44
 # A column's precision shows early, so of each later chunk only a part is examined:
 _STYLE_THINNING = 16  # one in so many of its rows,

@@ -110,12 +110,8 @@ class Candidate:
                 if marked and read_alone(clock, self.cells).valid.mean() > _CLOCK_SHARE
                 else None
             )
-        largest = np.nanmax(self.numbers, initial=0)
-        digits = digits or max(
-            6 * (largest > 2400 or self.has(r"^\d{6}$")),
-            4 * (largest >= 100 or self.has(r"^\d{4}$")),
-        )
-        clock = parts.TimeOfDay(example, digits=int(digits))
+        digits = digits or self._clock_digits()
+        clock = parts.TimeOfDay(example, digits=digits)
         times = read_alone(clock, self.cells)
         if not digits or (times.valid != np.isfinite(self.numbers)).any():
             return None
@@ -154,6 +150,13 @@ class Candidate:
         if len(known) > len(self.cells) / 2 and (self.named or (ordered and sure)):
             return self._count(np.unique(known))
         return None
+
+    def _clock_digits(self) -> int:
+        """6 if bare numbers could be HHMMSS, 4 if HHMM, and 0 if they are too small to tell."""
+        largest = np.nanmax(self.numbers, initial=0)
+        if largest > 2400 or self.has(r"^\d{6}$"):
+            return 6
+        return 4 if largest >= 100 or self.has(r"^\d{4}$") else 0
 
     def _count(self, values: np.ndarray) -> TimeColumns:
         """Read sorted numbers as Unix times, as a spreadsheet's dates, or else as they are."""

@@ -155,6 +155,8 @@ class Grid:
             twins = (rows[INSTANT] == before[INSTANT]) & (before[ROW] >= 0)
             taken[twins & ~np.isin(rows[ROW], self.survey.unlike)] = 0
         absent = np.bincount(precedes, minlength=len(taken))
+        # A row's rank is the running count of rows, absent ones included, continued from where its
+        # series stood after the last chunk.
         firsts = np.flatnonzero(np.diff(rows[SERIES], prepend=-1))
         sizes = np.add.reduceat(taken + absent, firsts)
         series = rows[SERIES, firsts]

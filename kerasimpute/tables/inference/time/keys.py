@@ -93,17 +93,7 @@ class KeyReader:
         if self.series_columns:
             keys[valid, SERIES] = self._series_of(chunk, valid)
         if self._localizer:
-            keys[valid, OFFSET], skipped = self._localizer.offsets(
-                keys[valid, INSTANT], keys[valid, SERIES]
-            )
-            if skipped.any():
-                row = np.flatnonzero(valid)[skipped][0]
-                raise DataError(
-                    f"{self.source.place} {chunk.places[row]}: the clocks in {self.zone} skipped "
-                    f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, "
-                    "give ",
-                    Setting("timezone", "UTC"),
-                )
+            self._set_offsets(self._localizer, chunk, keys, valid)
         keys[:, INSTANT] -= keys[:, OFFSET]
         return keys
 
@@ -130,6 +120,19 @@ class KeyReader:
                     "time; give it one, or, if the rows are at even steps, give ",
                     Setting("time", "none"),
                 )
+
+    def _set_offsets(
+        self, localizer: Localizer, chunk: Chunk, keys: np.ndarray, valid: np.ndarray
+    ) -> None:
+        """Give wall-clock times their zone's offsets. Raise at a time that the zone skipped."""
+        keys[valid, OFFSET], skipped = localizer.offsets(keys[valid, INSTANT], keys[valid, SERIES])
+        if skipped.any():
+            row = np.flatnonzero(valid)[skipped][0]
+            raise DataError(
+                f"{self.source.place} {chunk.places[row]}: the clocks in {self.zone} skipped "
+                f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, give ",
+                Setting("timezone", "UTC"),
+            )
 
     def _count_days(self, clocks: np.ndarray) -> np.ndarray:
         """Times of day as times that run on past midnight."""

@@ -34,6 +34,8 @@ def find_closures(
     length = frequency.length
     if DAY % length:
         return None
+    # Divide the day, and then the week, into slots of one step, from a minute to an hour wide;
+    # daily rows have a slot a day. `lead` centres the slots on the rows' times.
     width = DAY if length == DAY else int(np.clip(length, MINUTE, HOUR))
     lead = 0 if width == DAY or length < MINUTE else width // 2 - frequency.phase % width
     closed = np.zeros(WEEK_MINUTES, bool)
@@ -74,6 +76,7 @@ def local_steps(jumps: np.ndarray, usual: float) -> np.ndarray:
     A step is steady if it is the `usual` one, or recurs more often in a row than rows lost at
     random would make it. A series' first row has a jump of -1.
     """
+    # Group the jumps into runs of about equal length, each with its mean step.
     starts = np.flatnonzero(np.append(True, np.abs(np.diff(jumps)) > _JITTER * np.abs(jumps[1:])))
     sizes = np.diff(starts, append=len(jumps))
     steps = np.add.reduceat(jumps, starts) / sizes
@@ -82,6 +85,7 @@ def local_steps(jumps: np.ndarray, usual: float) -> np.ndarray:
     odds = (0.5 / np.maximum(ratios, 1 / ratios)).clip(0.03, 0.25)
     is_usual = np.abs(ratios - 1) <= _USUAL_TOLERANCE
     steady = is_usual | (steps < 0) | (len(jumps) * odds ** (sizes - 1) < _CHANCE) & (steps > 0)
+    # Each run takes the longer of the steady steps on either side, or its own if steady.
     known = np.concatenate([[-1], np.where(is_usual & (steps > 0), usual, steps)[steady], [-1]])
     before = np.cumsum(steady)
     local = np.maximum(known[before], known[before + ~steady])

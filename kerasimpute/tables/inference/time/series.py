@@ -12,7 +12,7 @@ from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing
 from kerasimpute.tables.inference.cells.roles import words_of
 from kerasimpute.tables.inference.time.keys import INSTANT, SERIES, KeyReader, Keys
-from kerasimpute.tables.source import as_text, by_distinct
+from kerasimpute.tables.source import Source, as_text, by_distinct
 
 SERIES_NAME = (
     r"((.* )?(series|site|station|stn|location|sensor|device|logger|meter|well|borehole|patient"
@@ -77,19 +77,7 @@ def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple
     """
     source = reader.source
     columns = [at for at in range(min(len(source.names), _MOST_COLUMNS)) if _may_name(reader, at)]
-    cells: dict[int, list[str]] = {column: [] for column in columns}
-    times: list[tuple] = []
-    start = 0
-    for chunk in source.chunks():
-        own = np.arange(start, start + len(chunk.places))
-        near = np.flatnonzero(np.abs(own[:, None] - rows).min(axis=1) < _NEAR_ROWS)
-        near = near[keys[own[near]][:, SERIES] >= 0]
-        times += map(tuple, keys[own[near]][:, [INSTANT, SERIES]].tolist())
-        for column in columns:
-            cells[column] += as_text(chunk.column(column).take(near)).to_pylist()
-        start += len(own)
-        if start > max(rows):
-            break
+    times, cells = _rows_near(source, keys, rows, columns)
     repeats = len(times) - len(set(times))
     named = {at: bool(re.fullmatch(SERIES_NAME, words_of(source.names[at]))) for at in columns}
     # Prefer a name like an id, then few values, then words. Without such a name, a column's
@@ -110,6 +98,26 @@ def telling_columns(reader: KeyReader, keys: Keys, rows: Sequence[int]) -> tuple
             names = ",".join(source.names[at] for at in [*reader.series_columns, *chosen])
             return names, chosen[0] not in words and times[0] == times[1]
     return "", False
+
+
+def _rows_near(
+    source: Source, keys: Keys, rows: Sequence[int], columns: Sequence[int]
+) -> tuple[list[tuple], dict[int, list[str]]]:
+    """The (instant, series) of the rows around these, and their cells in each of the columns."""
+    times: list[tuple] = []
+    cells: dict[int, list[str]] = {column: [] for column in columns}
+    start = 0
+    for chunk in source.chunks():
+        own = np.arange(start, start + len(chunk.places))
+        near = np.flatnonzero(np.abs(own[:, None] - rows).min(axis=1) < _NEAR_ROWS)
+        near = near[keys[own[near]][:, SERIES] >= 0]
+        times += map(tuple, keys[own[near]][:, [INSTANT, SERIES]].tolist())
+        for column in columns:
+            cells[column] += as_text(chunk.column(column).take(near)).to_pylist()
+        start += len(own)
+        if start > max(rows):
+            break
+    return times, cells
 
 
 def _may_name(reader: KeyReader, column: int) -> bool:
