@@ -24,7 +24,9 @@ from kerasimpute.tables import Panel
 from kerasimpute.tables.options import find_columns
 
 READING, FILL, BAND = "#2166ac", "#d95f02", "#f6c9a3"
-MAP_POINTS, MOST_LABELS, MOST_PANELS = 600, 40, 12
+MAP_POINTS = 600  # across the gap map: about one a pixel, so that no gap is drawn too thin to see
+MOST_LABELS = 40  # on an axis, before they would overlap
+MOST_PANELS = 12  # in a figure that still fits a page
 MAP_COLOURS = LinearSegmentedColormap.from_list("missing", [BAND, FILL, "#7f2704"]).with_extremes(
     under="#eef2f6"
 )

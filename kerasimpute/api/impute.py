@@ -31,7 +31,7 @@ def run(
     """
     data = data.to_frame() if _is_series(data) else data
     result = Result(Job(data, settings_for(model, method, settings), model), intervals=True)
-    result.tell()
+    result.tell_summary()
     return result
 
 
@@ -58,7 +58,7 @@ def impute(
         fill_files(job, output)
         return None
     result = Result(job)
-    result.tell()
+    result.tell_summary()
     return result.to_frame()
 
 
@@ -86,7 +86,7 @@ def fill_files(
     charted = job.charted(report, report_series)
     result = Result(job, intervals=report is not None, mapper=mapper)
     result.save(output, drawn)
-    result.tell()
+    result.tell_summary()
     if path:
         more = f", and {counted(len(drawn), 'draw')} from {drawn[0]} on" if drawn else ""
         job.observer.tell([fact(f"Wrote {path}{more}")])

@@ -139,7 +139,7 @@ class Imputer(Settings, Transformer):
                 readings = tuple(self._labels)
         result = Result(Job(data, self, model, columns=readings))
         frames = frames_of(result)
-        result.tell()
+        result.tell_summary()
         return [frame.set_axis(renamed, axis=1) if renamed else frame for frame in frames]
 
     def _checked(self, data: Any) -> Any:

@@ -53,6 +53,7 @@ def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], st
     table, learnt = read_table(data, replace(options, step="none"), readings), Step.parse(step)
     jumps = table.grid.survey.jumps / ticks_in(learnt, table.grid.reader.time)
     usual = np.median(jumps) if len(jumps) else 1
+    # Finer than the model's step, or regular at another: then they are no sample of such a table.
     if usual < 0.75 or (len(jumps) >= _FEW_ROWS and np.mean(jumps == usual) > 0.8):
         return None
     with suppress(DataError):  # or they are too far apart for the time between them to be laid out

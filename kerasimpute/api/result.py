@@ -163,7 +163,7 @@ class Result:
                 spell=job.observer.spell,
             )
 
-    def tell(self) -> None:
+    def tell_summary(self) -> None:
         """Tell the job's observer what was filled."""
         self._job.observer.tell(summary.what_was_filled(self.counts, self._job.rules.clean))
 

@@ -20,7 +20,7 @@ from kerasimpute.pipeline.filler import Filler, Part
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
-KEPT_ROWS = 256  # to tell a fault by, and to check the model on
+KEPT_ROWS = 256  # of each series: enough to tell a suspect reading by, and to backtest on
 BACKTEST_EVERY = 512  # rows; a backtest costs as much as filling many of them
 
 

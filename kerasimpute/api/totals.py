@@ -65,7 +65,7 @@ def total(
                 frame.to_parquet(file, index=False)
             else:
                 frame.to_csv(file, index=False, float_format="%.12g")
-    result.tell()
+    result.tell_summary()
     if empty := int(frame.isna().any(axis=1).sum()):
         periods = counted(empty, "period")
         job.observer.tell([fact(f"Left totals empty in {periods}, where a gap was not filled.")])

@@ -15,6 +15,7 @@ from kerasimpute.core.profile import Calendar, Kind, Profile
 from kerasimpute.errors import ModelError
 
 FORMAT_VERSION = 4
+# The coverages for which a model stores a factor; others are interpolated between them.
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
 NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
 COVERAGE = 0.9  # of the interval that spreads are calibrated for
@@ -69,13 +70,15 @@ class Metadata:
         """What the reader of a table must know of the model, as fields of its options."""
         profiles = dict(zip(self.columns, self.profiles, strict=False))
         return {
-            "labels": {name: its.labels for name, its in profiles.items() if its.labels},
-            "drivers": tuple(name for name, its in profiles.items() if its.driver),
+            "labels": {
+                name: profile.labels for name, profile in profiles.items() if profile.labels
+            },
+            "drivers": tuple(name for name, profile in profiles.items() if profile.driver),
         }
 
     def columns_of(self, kind: str) -> list[str]:
         profiles = zip(self.columns, self.known_profiles, strict=True)
-        return [name for name, its in profiles if its.kind == kind]
+        return [name for name, profile in profiles if profile.kind == kind]
 
     def interval_factor(self, level: float) -> float:
         """`fill ± factor · spread` covers this share of the true values."""
@@ -85,7 +88,7 @@ class Metadata:
         """One strict JSON text for each field. An open limit is null."""
         fields = asdict(self)
         fields.update(format_version=FORMAT_VERSION, interval_levels=INTERVAL_LEVELS)
-        for limits in (*fields["limits"], *(its["limits"] for its in fields["profiles"])):
+        for limits in (*fields["limits"], *(profile["limits"] for profile in fields["profiles"])):
             limits.update({end: None for end in ("low", "high") if np.isinf(limits[end])})
         return {name: json.dumps(value, allow_nan=False) for name, value in fields.items()}
 
@@ -117,7 +120,7 @@ class Metadata:
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(its) if isinstance(its, list) else its for name, its in fields.items()}
+    return {name: tuple(one) if isinstance(one, list) else one for name, one in fields.items()}
 
 
 def _limits(fields: dict[str, Any]) -> Limits:

@@ -13,7 +13,7 @@ import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-CELLS_AT_ONCE = 50_000
+CELLS_AT_ONCE = 50_000  # in one piece, so that a model's features for it stay in the cache
 
 
 def available_cores() -> int:

@@ -11,7 +11,7 @@ from kerasimpute.errors import DataError
 
 Outputs = dict[str, np.ndarray]
 Progress = Callable[[float], None]  # is told the share of some work that is done
-NO_CLOCK = np.full((1, 1), np.nan)
+NO_CLOCK = np.full((1, 1), np.nan)  # what a graph is given for a table with no dates
 
 
 class Predictor:

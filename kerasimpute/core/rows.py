@@ -13,8 +13,8 @@ from numpy.typing import DTypeLike
 
 from kerasimpute.core.panel import Rows
 
-MEMORY_BYTES = 32 << 20
-CHUNK_CELLS = 1 << 19
+MEMORY_BYTES = 32 << 20  # for each array; a run has a handful, and stays within a few hundred MB
+CHUNK_CELLS = 1 << 19  # 4 MB of readings: many enough to outweigh Python's cost for each chunk
 
 
 class SpooledRows:
@@ -126,6 +126,7 @@ def _spans(rows: np.ndarray) -> Iterator[tuple[slice, slice | np.ndarray, slice 
     if (np.diff(rows) == 1).all():
         yield slice(rows[0], rows[-1] + 1), slice(None), slice(None)
         return
+    # Reading up to 16 unwanted rows costs less than another seek.
     order = np.argsort(rows, kind="stable")
     for among in np.split(order, np.flatnonzero(np.diff(rows[order]) > 16) + 1):
         first = rows[among[0]]

@@ -11,7 +11,7 @@ from kerasimpute.errors import DataError
 
 SECOND = 1_000_000  # times are whole microseconds
 MINUTE, HOUR, DAY, WEEK = 60 * SECOND, 3600 * SECOND, 86400 * SECOND, 7 * 86400 * SECOND
-MEAN_MONTH = 2_629_746 * SECOND
+MEAN_MONTH = 2_629_746 * SECOND  # in the Gregorian calendar
 
 _UNITS = {  # name: seconds or months, and the spellings that users and ISO 8601 have for it
     "year": (12, r"y|yrs?|years?", "P{}Y"),

@@ -221,7 +221,8 @@ class _Errors:
         cells = np.flatnonzero(self._chosen[drawn.columns] >= 0)
         rows, columns = drawn.rows[cells], self._chosen[drawn.columns[cells]]
         counted = self._counters[columns]
-        # What a counter's draw has gained by one row, it lacks in its rise to the next.
+        # A counter's total is the sum of its rises. A draw that is higher in one row adds that
+        # much to the rise into it, and takes as much from the rise into the next.
         passed = counted & ~np.isin(rows + 1, self._panel.edges)
         if counted.any():
             following = take(self._panel.values, np.minimum(rows + 1, len(self._panel.values) - 1))
@@ -259,7 +260,8 @@ class _Errors:
         return self._offsets
 
     def _close(self, keys: np.ndarray, sums: np.ndarray) -> None:
-        if len(keys):  # by this method, one more draw would fall inside as often as asked
+        if len(keys):
+            # With Weibull's plotting position, a further draw falls inside as often as asked.
             low, high = np.quantile(sums[:, 1:], self._shares, axis=1, method="weibull")
             expected = sums[:, 0]
             self._offsets.reshape(3, -1)[:, keys] = expected, low.clip(max=0), high.clip(expected)

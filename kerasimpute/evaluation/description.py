@@ -49,7 +49,7 @@ class Overview:
         by_length = self.gap_lengths.to_dict("records")
         columns = zip(records(self.gaps), by_length, strict=True)
         return asdict(self.table) | {
-            "gaps": [row | {"by_length": its} for row, its in columns],
+            "gaps": [row | {"by_length": lengths} for row, lengths in columns],
             "notes": list(map(spell, self.table.notes)),
             "columns": records(self.columns),
         }

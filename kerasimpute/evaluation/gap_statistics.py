@@ -10,6 +10,8 @@ import pandas as pd
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.rows import slices
 
+# Each class's longest gap, in rows. Errors grow with the logarithm of the length, so each is about
+# four times the last.
 LENGTH_CLASSES = {"1": 1, "2-3": 3, "4-12": 12, "13-48": 48, "49-200": 200, "201+": np.inf}
 
 

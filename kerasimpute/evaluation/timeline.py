@@ -19,9 +19,11 @@ from kerasimpute.evaluation.series import series_name
 from kerasimpute.evaluation.verdict import gap_length
 from kerasimpute.tables.axis import TimeAxis
 
-MOST_CELLS = 1_000_000
-FEWEST_SERIES, MOST_SERIES = 100, 5_000
-MOST_DECIMALS, DIGITS = 8, 5
+MOST_CELLS = 1_000_000  # about 5 MB of the page, so that it can still be sent by mail
+FEWEST_SERIES = 100  # that are charted even if their rows must be pooled
+MOST_SERIES = 5_000  # beyond which a browser's list of them is slow
+MOST_DECIMALS = 8  # more are taken for a float's noise, and not for the sensor's precision
+DIGITS = 5  # significant ones, for a column that is not rounded
 
 
 @dataclass(frozen=True)

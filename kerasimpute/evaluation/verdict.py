@@ -23,11 +23,13 @@ from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.evaluation.wording import percent
 from kerasimpute.methods.baselines import mean_and_deviation
 
-GOOD, FAIR = 0.5, 0.7  # RMSE over the column's deviation: 75% and 51% of its variance explained
-FEWEST_CELLS, FEWEST_FOR_A_SHARE = 20, 100
-COVERAGE_SLACK = 0.1
-WORSE_THAN_LINEAR = 1.1
-LISTED = 12
+GOOD = 0.5  # RMSE over the column's deviation, at which fills explain 75% of its variance
+FAIR = 0.7  # and at which they explain about half
+FEWEST_CELLS = 20  # an RMSE of fewer is unsure by more than a sixth
+FEWEST_FOR_A_SHARE = 100  # a coverage of fewer is unsure by more than three points
+COVERAGE_SLACK = 0.1  # three times that, so that chance seldom raises an alarm
+WORSE_THAN_LINEAR = 1.1  # a smaller loss on so few cells may be chance
+LISTED = 12  # columns named in one sentence
 
 
 class Grade(StrEnum):
@@ -81,7 +83,9 @@ class Verdict:
     def trials(self) -> dict[str, dict[str, Trial]]:
         """By column, then by class of gap length from short to long."""
         cells = self.evaluation.cells
-        cells = cells[cells["method"] == self._method].assign(squared=lambda its: its["error"] ** 2)
+        cells = cells[cells["method"] == self._method].assign(
+            squared=lambda rows: rows["error"] ** 2
+        )
         groups = cells.groupby(["column", "gap_length"], observed=True).agg(
             cells=("error", "size"),
             gaps=("gap", "nunique"),
@@ -100,7 +104,7 @@ class Verdict:
     @property
     def lengths(self) -> list[str]:
         """The classes of gap length that any column was tried in."""
-        return [at for at in LENGTH_CLASSES if any(at in its for its in self.trials.values())]
+        return [at for at in LENGTH_CLASSES if any(at in trials for trials in self.trials.values())]
 
     @cached_property
     def trusted(self) -> dict[str, int]:
