@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from keras import ops
 
+from kerasimpute.layers.loops import while_loop
 from kerasimpute.layers.time_ops import Tensor, take
 
 
@@ -23,4 +24,4 @@ def replace_rows(
         return done + size, ops.scatter_update(matrix, chosen[:, None], function(chosen))
 
     start = (ops.convert_to_tensor(0, "int32"), matrix)
-    return ops.while_loop(lambda done, _: done < count, replace_block, start)[1]
+    return while_loop(lambda done, _: done < count, replace_block, start)[1]

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
+from kerasimpute.layers.loops import while_loop
+
 Tensor = Any
 NO_READING = 1e9  # the distance to a reading that does not exist
 FAR = 256.0  # beyond this distance, one gap is much like another
@@ -110,4 +112,4 @@ def _distances(unseen: Tensor, directions: Sequence[int]) -> Sequence[Tensor]:
         return stride * 2, gain, *nearer
 
     start = (*map(ops.convert_to_tensor, (1, NO_READING)), *[unseen] * len(directions))
-    return ops.while_loop(lambda _, gain, *__: gain > NO_READING / 2, double, start)[2:]
+    return while_loop(lambda _, gain, *__: gain > NO_READING / 2, double, start)[2:]

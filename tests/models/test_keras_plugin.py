@@ -35,21 +35,25 @@ def test_a_model_is_a_layer_of_a_functional_model(method, trained, gappy, tmp_pa
     assert model.compute_output_shape((2, 9, 4)) == (2, 9, 4)
     outer.save(tmp_path / "outer.keras")
     gappy = gappy.astype("float32")  # as Keras' `predict` would
-    filled = keras.saving.load_model(tmp_path / "outer.keras").predict(gappy, verbose=0)
-    difference = (filled - model.predict(gappy)) / np.nanstd(gappy, axis=(0, 1))
-    assert np.abs(difference).max() < 1e-3
+    loaded = keras.saving.load_model(tmp_path / "outer.keras")
+    # The batch of one comes first: Keras fixes the batch axis only in the first graph it traces.
+    for batch in (gappy[:1], gappy):
+        difference = loaded.predict(batch, verbose=0) - model.predict(batch)
+        assert np.abs(difference / np.nanstd(gappy, axis=(0, 1))).max() < 1e-3
 
 
-def test_a_frozen_model_feeds_a_network_that_trains(saved, gappy):
+@pytest.mark.parametrize("trainable", [False, True])
+def test_a_model_trains_with_the_network_that_it_feeds_unless_frozen(trainable, saved, gappy):
     model = keras.saving.load_model(saved("bridge.keras"))
-    model.trainable = False
+    model.trainable = trainable
     before = model.get_weights()
     head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(1)]
     outer = keras.Sequential([keras.Input((None, 4)), model, *head])
     outer.compile("adam", "mae")
-    losses = outer.fit(gappy, np.ones(3), epochs=2, verbose=0).history["loss"]
+    losses = outer.fit(gappy[:1], np.ones(1), epochs=2, verbose=0).history["loss"]
     assert losses[1] < losses[0]
-    np.testing.assert_equal(model.get_weights(), before)
+    unchanged = all(map(np.array_equal, model.get_weights(), before))
+    assert unchanged is not trainable
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from keras import ops
 
+from kerasimpute.layers.loops import while_loop
 from kerasimpute.layers.time_ops import Tensor
 
 Operator = Callable[[Tensor], Tensor]
@@ -49,5 +50,5 @@ def conjugate_gradients(
         return ops.logical_and(count < MOST_ITERATIONS, ops.max(state[-1]) > 0)
 
     start = (ops.convert_to_tensor(0, "int32"), ops.zeros_like(target), target, *measure(target))
-    _, x, residual, *_ = ops.while_loop(goes_on, iterate, start)
+    _, x, residual, *_ = while_loop(goes_on, iterate, start)
     return x, residual
