@@ -1,14 +1,24 @@
 """One small table, and one briefly trained model of each method for the whole run."""
 
+import gc
 import os
+
+# One thread each, as the commands set it: idle threads spin on the core that the other worker
+# needs, and rounding follows their number. NumPy reads the setting when it is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+import sqlite3
+from contextlib import closing, contextmanager
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
-# As the commands do. Otherwise it would follow which test runs first, and rounding with it.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+# Importing TensorFlow and tracing graphs make millions of objects that stay alive. At its default
+# threshold, the garbage collector would scan them again and again.
+gc.set_threshold(100_000)
 
 COLUMNS = ("temperature", "pressure", "rain", "direction")
 EFFORTS = {"pretrained": 1, "bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
@@ -27,6 +37,14 @@ def sensor_table(rows=900, seed=0):
     )
     times = pd.date_range("2024-01-01", periods=rows, freq="h", name="time")
     return pd.DataFrame(dict(zip(COLUMNS, readings, strict=True)), index=times)
+
+
+@contextmanager
+def locked(path):
+    """A lock between processes. SQLite's is the standard library's only one for every system."""
+    with closing(sqlite3.connect(path, timeout=600)) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -53,37 +71,72 @@ def training_csv(training_table, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(training_table):
-    """A function from a method's name to its Keras model."""
+def made_once(tmp_path_factory):
+    """A function from a file's name and its writer to its path. One xdist worker writes it."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent  # each worker has a subfolder of the run's folder
+
+    def make(name, write):
+        path = folder / name
+        with locked(folder / f"{name}.lock"):
+            if not path.exists():
+                write(path)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def probe(training_table):
+    """Gappy `[batch, time, column]` readings, which each model fills before it is first saved."""
+    return training_table.to_numpy()[:120].reshape(3, 40, 4)
+
+
+@pytest.fixture(scope="session")
+def trained(training_table, probe, made_once):
+    """A function from a method's name to its Keras model.
+
+    The worker that first asks for a model trains it, and any other loads the saved file.
+    """
+    from kerasimpute.api.saving import save_predictor
     from kerasimpute.core.limits import infer_limits
     from kerasimpute.core.panel import Panel
     from kerasimpute.core.training_options import TrainingOptions
+    from kerasimpute.methods.loading import load_predictor
     from kerasimpute.methods.registry import METHODS
     from kerasimpute.pretrained.method import as_keras
 
     values, clock = training_table.to_numpy(), training_table.index.as_unit("s").asi8.astype(float)
     panel = Panel(COLUMNS, values, np.array([0, len(values)]), [None], clock, "PT1H")
     limits = tuple(map(infer_limits, values.T))
+    trained_here = {}
+
+    def train(path):
+        method = path.stem
+        options = TrainingOptions(limits, effort=EFFORTS[method])
+        model = trained_here[method] = as_keras(METHODS[method].fit(panel, options))
+        np.save(path.with_suffix(".npy"), model(probe))
+        save_predictor(model, path)
 
     @cache
-    def train(method):
-        return as_keras(METHODS[method].fit(panel, TrainingOptions(limits, effort=EFFORTS[method])))
+    def model_of(method):
+        path = made_once(f"{method}.keras", train)
+        return trained_here[method] if method in trained_here else load_predictor(path)
 
-    return train
+    return model_of
 
 
 @pytest.fixture(scope="session")
-def saved(trained, tmp_path_factory):
-    """A function from a file name such as `bridge.onnx` to that file's path."""
+def saved(trained, made_once):
+    """A function from a file name such as `bridge.onnx` to that file's path. Do not change it."""
     from kerasimpute.api.saving import save_predictor
 
-    @cache
-    def save(name):
-        path = tmp_path_factory.mktemp("models") / name
-        save_predictor(trained(path.stem), path)
-        return path
+    def path_of(name):
+        model = trained(name.split(".")[0])
+        return made_once(name, lambda path: save_predictor(model, path))
 
-    return save
+    return path_of
 
 
 @pytest.fixture(scope="session")

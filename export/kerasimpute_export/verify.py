@@ -11,6 +11,7 @@ from kerasimpute.core.limits import wrap
 from kerasimpute.core.onnx_session import open_session
 from kerasimpute.core.predictor import NO_CLOCK
 from kerasimpute.errors import ModelError
+from kerasimpute.training.compiled import graphs_as_written
 from kerasimpute_export.trace import Traced
 
 # Differences are in units of the output's scale. A wrong conversion makes them about 1.
@@ -132,7 +133,8 @@ def _has_nan(arrays: Arrays) -> bool:
 
 
 def _run(traced: Traced, *arrays: np.ndarray) -> list[np.ndarray]:
-    return [output.numpy() for output in traced.function(*map(tf.constant, arrays))]
+    with graphs_as_written():
+        return [output.numpy() for output in traced.function(*map(tf.constant, arrays))]
 
 
 def _with_gaps(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:

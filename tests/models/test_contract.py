@@ -13,6 +13,7 @@ from kerasimpute.models import CDA, RATAI, Bridge
 
 TEMPERATURE, PRESSURE, RAIN, DIRECTION = range(4)
 METHODS = ("pretrained", "bridge", "ratai", "ratai-two-way", "cda")
+SMALL = {Bridge: {}, RATAI: {"window": 2}, CDA: {"segment": 3}}  # which are quicker to trace
 
 
 @pytest.fixture(params=METHODS)
@@ -95,17 +96,18 @@ def test_onnx_matches_keras_together_and_one_by_one(method, model, saved, gappy,
         assert np.abs(difference).max() < 1e-3
 
 
-def test_saved_models_give_the_same_fills_in_a_fresh_process(trained, saved, gappy, tmp_path):
-    np.save(tmp_path / "gappy.npy", gappy)
+def test_saved_models_give_the_same_fills_in_a_fresh_process(saved, probe, tmp_path):
+    np.save(tmp_path / "probe.npy", probe)
     program = (
         "import sys, keras, numpy as np, kerasimpute.models\n"
         "models = [keras.saving.load_model(path) for path in sys.argv[1:]]\n"
-        "np.save('filled.npy', [model.predict(np.load('gappy.npy')) for model in models])"
+        "np.save('filled.npy', [model(np.load('probe.npy')) for model in models])"
     )
     paths = [saved(f"{method}.keras") for method in METHODS]
     subprocess.run([sys.executable, "-c", program, *paths], cwd=tmp_path, check=True)
-    expected = [trained(method).predict(gappy) for method in METHODS]
-    np.testing.assert_array_equal(np.load(tmp_path / "filled.npy"), expected)
+    before_saving = [np.load(path.with_suffix(".npy")) for path in paths]
+    assert np.isfinite(before_saving).all()
+    np.testing.assert_array_equal(np.load(tmp_path / "filled.npy"), before_saving)
 
 
 @pytest.mark.parametrize("kind", [Bridge, RATAI, CDA])
@@ -114,7 +116,8 @@ def test_it_is_an_ordinary_keras_model_and_repeats_from_its_seed(kind, gappy, tm
     series[0][160:, 0] = np.nan
 
     def fit():
-        model, epochs = kind(seed=3, effort=0.1), []
+        model, epochs = kind(seed=3, effort=0.1, **SMALL[kind]), []
+        model.validation_cells = model.calibration_cells = 2000
         model.compile(keras.optimizers.Adam(1e-3), jit_compile=False)
         note = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: epochs.append(epoch))
         history = model.fit(series, epochs=2, steps_per_epoch=3, callbacks=[note], verbose=0)

@@ -5,11 +5,13 @@ import pytest
 from kerasimpute import Imputer, ModelError
 from kerasimpute.layers.smoother.gaussian_smoother import smooth
 from kerasimpute.layers.time_ops import gap_edges
+from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.models import Pretrained
 from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.graphs import FEATURES, load_network, run, solve
 from kerasimpute.pretrained.keras.features import FEATURE_NAMES, OFFSET_NAMES, Describer
 from kerasimpute.pretrained.keras.fine_tuning import fine_tune
+from kerasimpute.pretrained.keras.network import FillMixer
 from kerasimpute.statistics.scaling import standardise
 
 
@@ -46,12 +48,18 @@ def test_so_are_the_shipped_smoother_and_features(trained, inputs):
     assert shipped["features"].shape == (len(cells), len(set(FEATURE_NAMES)))
 
 
-def test_an_imputers_model_is_a_keras_model_that_fills_alike(training_table):
+def test_an_imputers_model_is_a_keras_model_that_fills_alike(training_table, inputs, tmp_path):
     imputer = Imputer().fit(training_table)
     before = imputer.transform(training_table)
-    assert isinstance(imputer.model_, keras.Model)
-    assert imputer.model_.metadata == imputer.metadata_
+    imputer.save(tmp_path / "model.onnx")
+    model = imputer.model_
+    assert isinstance(model, keras.Model)
+    assert model.metadata == imputer.metadata_
     assert imputer.transform(training_table).equals(before)
+
+    # Only a call runs the Keras layers. `predict` and `transform` run on onnxruntime.
+    difference = model(*inputs) - OnnxModel(tmp_path / "model.onnx").fill(*inputs)[0]
+    assert np.abs(difference / np.nanstd(inputs[0], axis=1)).max() < 2e-3
 
 
 @pytest.mark.parametrize("policy", ["mixed_float16", "float64"])
@@ -69,7 +77,20 @@ def test_a_fitted_model_refuses_other_data(trained, training_table):
         trained("pretrained").fit(training_table.to_numpy())
 
 
-def test_effort_fine_tunes_and_does_no_harm(training_table, complete_table):
+def test_effort_teaches_the_network_a_pattern_of_the_tables_own():
+    # Ramps that drop to zero after 5 to 11 rows: no linear fit can follow them.
+    rng = np.random.default_rng(0)
+    ramps = np.concatenate([np.arange(rows) for rows in rng.integers(5, 12, 4000)])[:4000]
+    truth = ramps[:, None] + rng.normal(0, 0.02, (4000, 1))
+    gappy = np.where(rng.random(truth.shape) < 0.2, np.nan, truth)
+    errors = []
+    for model in (Pretrained(effort=1.25), Pretrained()):
+        model.fit(gappy[:2000])
+        errors.append(np.linalg.norm(model.predict(gappy[2000:]) - truth[2000:]))
+    assert errors[0] < 0.8 * errors[1]
+
+
+def test_effort_does_no_harm_on_an_ordinary_table(training_table, complete_table):
     tuned, plain = Pretrained(effort=1.25), Pretrained()
     truth = complete_table.to_numpy()[:, :3]
     gappy = np.where(np.random.default_rng(0).random(truth.shape) < 0.2, np.nan, truth)
@@ -84,12 +105,20 @@ def test_fine_tuning_is_kept_only_where_held_out_cells_gain(request):
     request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
     keras.config.set_dtype_policy("mixed_float16")  # which must not reach it
 
-    def examples(needed):
+    def examples(target):
         features, offsets = (
             np.zeros((64, len(n)), "float16") for n in (FEATURE_NAMES, OFFSET_NAMES)
         )
-        return Examples(features, offsets, np.tile(np.float32([needed, 1, 1]), (64, 1)))
+        return Examples(features, offsets, np.tile(np.float32([target, 1, 1]), (64, 1)))
 
     network = load_network()
     assert fine_tune(network, [examples(3)], examples(-3), seed=0, effort=0.25) is network
-    assert fine_tune(network, [examples(3)], examples(3), seed=0, effort=0.25) is not network
+    tuned = fine_tune(network, [examples(3)], examples(3), seed=0, effort=0.25)
+
+    def error(weights):
+        mixer = FillMixer(dtype="float32")
+        mixer.build()
+        mixer.set_weights(list(weights.values()))
+        return abs(float(mixer(*examples(3)[:2])[0, 0]) - 3)
+
+    assert error(tuned) < 0.99 * error(network)
