@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnx import GraphProto, TensorProto, helper
 
 _ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Greater", "Less"}
-SHORT_AXIS = range(2, 24)
+SHORT_AXIS = range(2, 24)  # a scalar has its own fast path, and a long row outweighs its call
 
 
 def expand_short_constants(graph: GraphProto) -> None:

@@ -23,6 +23,7 @@ from kerasimpute_export.interface import declare
 from kerasimpute_export.loops import hoist_invariants
 from kerasimpute_export.trace import Traced
 
+# Well behind the newest, so that older runtimes and onnxruntime-web open the files.
 OPSET = 17
 IR_VERSION = 8
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)

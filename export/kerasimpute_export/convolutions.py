@@ -12,7 +12,10 @@ _SAME_3_BY_3 |= {"pads": [1, 1, 1, 1], "auto_pad": b"NOTSET"}
 
 
 def quicken_convolutions(graph: GraphProto) -> None:
-    """Those kernels need a plain `Conv` whose weights are in its own graph, not an outer one."""
+    """Copy the weights into each loop's body, and turn `ConvTranspose` into `Conv` where equal.
+
+    The fast kernels need a plain `Conv` whose weights are in its own graph, not an outer one.
+    """
     constants = {tensor.name: tensor for tensor in graph.initializer}
     moved = set()
     for body in (node.attribute[0].g for node in graph.node if node.op_type == "Loop"):

@@ -71,7 +71,7 @@ def _declare_tensors(graph: onnx.GraphProto, columns: int, outputs: Sequence[str
 
 
 def _nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    """Those in loops too."""
+    """All the graph's nodes, including those in loops and branches."""
     for node in graph.node:
         yield node
         for attribute in node.attribute:

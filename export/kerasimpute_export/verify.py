@@ -15,7 +15,8 @@ from kerasimpute.training.compiled import graphs_as_written
 from kerasimpute_export.trace import Traced
 
 # Differences are in units of the output's scale. A wrong conversion makes them about 1.
-MEDIAN_ERROR, MEAN_ERROR = 1e-3, 2e-2
+MEDIAN_ERROR = 1e-3  # most cells differ only by float32 rounding
+MEAN_ERROR = 2e-2  # allows for the few in which the solver magnifies it
 
 Arrays = Sequence[np.ndarray]
 

@@ -1,4 +1,7 @@
-"""What there is to know about a missing cell, in a form that is the same for every column."""
+"""Features of a missing cell that mean the same in every column, for Bridge and the default.
+
+Saved weights depend on the order of the names, and on the constants that centre and scale them.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,17 @@ from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, window_sums
 from kerasimpute.statistics.relatives import RELATED
 from kerasimpute.statistics.weights import Relatives
 
-NEIGHBOURS = (-1, 1, -2, 2, -3, 3, -6, 6, -12, 12)
-NEAR, WIDE = 5, 32  # half-widths of the windows that measure level and volatility
+NEIGHBOURS = (-1, 1, -2, 2, -3, 3, -6, 6, -12, 12)  # rows away, sparser with distance
+# Half-widths of the two windows that measure the local level and volatility.
+NEAR = 5
+WIDE = 32
 
 # A table of names: each entry stands for a tensor, with one row for each of its labels.
 Names = Mapping[str, tuple[object, ...]]
-ONE, ENDS, WINDOWS, RANKS = ("",), ("before", "after"), ("near", "wide"), tuple(range(RELATED))
+ONE = ("",)
+ENDS = ("before", "after")
+WINDOWS = ("near", "wide")
+RANKS = tuple(range(RELATED))
 
 # Differences that a fill might be shifted by.
 OFFSETS: Names = {
@@ -31,7 +39,7 @@ OFFSETS: Names = {
     "relative_off_line": RANKS,
     "relative_rise": RANKS,
 }
-# What a network chooses among them by, beside their own sizes.
+# Further inputs, from which a network decides how to weigh the offsets.
 FEATURES: Names = {
     "value": ("fill", "line"),
     "to_relative": RANKS,
@@ -92,6 +100,7 @@ class GapFeatures:
         def volatility(where: Tensor) -> Tensor:
             return ops.log(pick(near[3], where) / (pick(near[0], where) + 0.1) + 0.05)
 
+        # The same row and the same gap's ends, in each of the channel's relatives.
         ties = cells.channel + shifts(*RANKS) * ops.convert_to_tensor(channels, "int32")
         relative, correlation = pick(relatives.related, ties), pick(relatives.correlation, ties)
         sign, to_relative = ops.sign(correlation), relative - cells.channel

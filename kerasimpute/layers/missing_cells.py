@@ -1,4 +1,4 @@
-"""A list of missing cells, and the cells around each. Work on it costs what the gaps do."""
+"""Missing cells as a flat list, so that work on them scales with the gaps and not the table."""
 
 from __future__ import annotations
 
@@ -44,7 +44,10 @@ class MissingCells:
 
 
 def missing_positions(known: Tensor) -> Tensor:
-    """Of every gap, and of the first cell whatever it is: runtimes differ over empty tensors."""
+    """The flat positions of the missing cells.
+
+    The first cell is always included, because runtimes disagree on empty tensors.
+    """
     missing = ops.reshape(1 - known, [-1])
     return ops.nonzero(ops.concatenate([ops.ones(1, "float32"), missing[1:]]))[0]
 

@@ -17,8 +17,8 @@ from kerasimpute.layers.time_ops import Tensor, take, window_sums
 from kerasimpute.statistics.scaling import UNIT_VARIANCE, fit_scaling
 from kerasimpute.statistics.weights import ScalingWeights
 
-OUTLIER_WINDOW = 16
-ABSURD = 1e6
+OUTLIER_WINDOW = 16  # rows each way; far readings that last longer than this are a new level
+ABSURD = 1e6  # standard deviations: stands in for NaN and infinity, and its square fits float32
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -99,7 +99,7 @@ class Standardiser:
         size = ops.abs(values)
         known = ops.cast(size < ABSURD, "float32")
         far = known * ops.cast(size > weights.far, "float32")
-        # Far readings are believed where they are the majority: the level has really moved.
+        # Far readings are valid where they are the majority: the level has really moved.
         votes = window_sums(2 * far - known, (OUTLIER_WINDOW, OUTLIER_WINDOW * self.look_ahead))[0]
         known = known - far * ops.cast(votes < 0.5, "float32")
         if self._may_have_angles:
@@ -129,7 +129,7 @@ class Standardiser:
     def decode(self, channels: Tensor, line: Tensor) -> Tensor:
         """Estimates in the columns' own units, within their limits.
 
-        A limit that was only seen in training gives way where `line`, the straight line between
+        A limit that was only seen in training is widened where `line`, the straight line between
         the nearest readings, passes it: a model that learnt in summer can fill a frost.
         """
         centre, scale, _, low, high, give, binary, *_ = self.weights

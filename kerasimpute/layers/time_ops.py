@@ -18,7 +18,7 @@ BLIND_ROWS = 24, 96  # training seldom hides all channels further than this from
 
 
 def take(x: Tensor, positions: Tensor, axis: int) -> Tensor:
-    """`ops.take` for positions that are not negative. Allowing for those takes five operations."""
+    """`ops.take` without its handling of negative positions, which adds five operations."""
     if keras.backend.backend() != "tensorflow":
         return ops.take(x, positions, axis=axis)
     import tensorflow as tf
@@ -41,7 +41,7 @@ def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
     """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
     head, tail = (max(sides) for sides in zip(*windows, strict=True))
     padded = ops.pad(x, [[0, 0], [head + 1, tail], [0, 0]])
-    # In float32, a running total would swallow the terms, and the solver magnifies that.
+    # A float32 running total would round small terms away, and the solver magnifies that error.
     totals = ops.cumsum(ops.cast(padded, "float64"), axis=1)
 
     def up_to(offset: int) -> Tensor:
@@ -66,7 +66,7 @@ class GapEdges(NamedTuple):
         return first * (1 - self.since / span) + last * (self.since / span)
 
     def variance(self) -> Tensor:
-        """That of a random walk, pinned at the gap's edges, up to `FAR`."""
+        """The variance of a Brownian bridge between the gap's edges, capped at `FAR`."""
         return ops.minimum(self.since * self.until / ops.maximum(self.since + self.until, 1.0), FAR)
 
     def depth(self) -> Tensor:

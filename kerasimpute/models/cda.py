@@ -17,10 +17,15 @@ from kerasimpute.models.sliding import masked_mse, slide
 from kerasimpute.training.compiled import Batch, Batches
 from kerasimpute.training.training_set import TrainingSet
 
-CELLS_AT_ONCE = 256
-TRAINING_CHANNELS = 6
-HEADROOM, LEAST_REACH, MOST_REACH = 1.25, 4.0, 8.0  # the last two in standard deviations
-MEAN_PIXEL, CONTRAST = -0.5, 4.0  # about those of a standardised series' image
+CELLS_AT_ONCE = 256  # each cell's image makes large feature maps, so few are filled at once
+TRAINING_CHANNELS = 6  # in one training image, so that a wide table trains as fast as a narrow one
+# The range of values that an image covers, in standard deviations each way.
+HEADROOM = 1.25  # times the training range, for later readings
+LEAST_REACH = 4.0  # so that a calm training period does not clip ordinary values
+MOST_REACH = 8.0  # so that one spike does not flatten the image
+# These standardise the pixels of a standardised series' image, roughly.
+MEAN_PIXEL = -0.5
+CONTRAST = 4.0
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -48,8 +53,12 @@ class CDA(NetworkModel):
     """
 
     method = "cda"
-    batch_size, steps_per_epoch, epochs, patience = 16, 150, 20, 6
-    validation_cells, calibration_cells = 10_000, 30_000
+    batch_size = 16
+    steps_per_epoch = 150
+    epochs = 20
+    patience = 6
+    validation_cells = 10_000
+    calibration_cells = 30_000
 
     def __init__(
         self,
@@ -95,7 +104,7 @@ class CDA(NetworkModel):
 
     def before_training(self, data: TrainingSet) -> None:
         # Centred on the mean, a gap has the same grey in every column, which the shared filters
-        # can learn. The headroom is for later readings, and the cap is for spikes.
+        # can learn.
         reach = np.clip(HEADROOM * np.abs(data.values).max(axis=0), LEAST_REACH, MOST_REACH)
         self.gasf.adapt([-reach, reach])
 

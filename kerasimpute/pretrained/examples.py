@@ -1,4 +1,4 @@
-"""Hidden cells of one table as the pretrained network learns from them."""
+"""Training examples for the pretrained network: hidden cells, with their features and targets."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-LARGEST = 6e4  # in half precision, which halves the memory that examples take
-FULL_WEIGHT_CELLS = 200
+LARGEST = 6e4  # fits in half precision, which halves the memory that examples take
+FULL_WEIGHT_CELLS = 200  # a table with fewer cells is weighted up, or it would hardly count
+LARGEST_WEIGHT = 4  # so that a handful of cells cannot dominate a batch
 
 
 class Examples(NamedTuple):
-    """`CellFeatures`'s features and offsets, and the `[cell, 3]` targets.
+    """Each cell's features and candidate offsets (see `CellFeatures`), and `[cell, 3]` targets.
 
-    A target is the offset to the truth and the size of error that is usual for such a cell, both
-    in the cell's `unit`s, and the cell's weight.
+    The targets are the residual of the smoother's fill and the typical size of such a residual,
+    both in the cell's `unit`s, and the cell's weight in the loss.
     """
 
     features: np.ndarray
@@ -26,19 +27,26 @@ class Examples(NamedTuple):
 def weighted_examples(
     seen: Mapping[str, np.ndarray], truth: np.ndarray, channel: np.ndarray
 ) -> Examples:
-    """Errors count beside the table's and the column's own, so that easy ones matter as much."""
-    needed, to_line = truth - seen["fill"], seen["offsets"][0] * seen["unit"]
-    squares = np.square([needed, needed - to_line / 2, needed - to_line], dtype=float)
-    cells = np.bincount(channel)
-    by_column = np.min([np.bincount(channel, one) for one in squares], axis=0)
-    by_table = by_column.sum() / len(truth) + 1e-6
-    by_column = (by_column + by_table) / (cells + 1) + 0.02 * by_table
-    usual = np.sqrt(1 / (0.65 / by_table + 0.35 / by_column[channel]))
-    # A short table has few cells, and would otherwise hardly count.
-    weight = np.full(len(truth), min(max(FULL_WEIGHT_CELLS / len(truth), 1), 4))
-    targets = np.column_stack([needed / seen["unit"], usual / seen["unit"], weight])
+    """Examples from the outputs of the features graph, and the true values of those cells."""
+    residual, to_line = truth - seen["fill"], seen["offsets"][0] * seen["unit"]
+    typical = _typical_error(residual, to_line, channel)
+    weight = np.full(len(truth), min(max(FULL_WEIGHT_CELLS / len(truth), 1), LARGEST_WEIGHT))
+    targets = np.column_stack([residual / seen["unit"], typical / seen["unit"], weight])
     features, offsets = (
         np.nan_to_num(part).clip(-LARGEST, LARGEST).astype("float16", order="C")
         for part in (seen["features"], seen["offsets"].T)
     )
     return Examples(features, offsets, np.nan_to_num(targets).astype("float32"))
+
+
+def _typical_error(residual: np.ndarray, to_line: np.ndarray, channel: np.ndarray) -> np.ndarray:
+    """The RMSE of the best of the smoother, the line and their mean, pooled over column and table.
+
+    The loss is relative to this, so that easy tables and columns count as much as hard ones.
+    """
+    squares = np.square([residual, residual - to_line / 2, residual - to_line], dtype=float)
+    cells = np.bincount(channel)
+    by_column = np.min([np.bincount(channel, one) for one in squares], axis=0)
+    by_table = by_column.sum() / len(residual) + 1e-6
+    by_column = (by_column + by_table) / (cells + 1) + 0.02 * by_table
+    return np.sqrt(1 / (0.65 / by_table + 0.35 / by_column[channel]))

@@ -11,9 +11,15 @@ from kerasimpute.statistics.regression import LagRegression
 from kerasimpute.statistics.structure import Structure, layout
 from kerasimpute.statistics.weights import SmootherWeights
 
-DRIFT_ROWS, DRIFT_SHARE = 32, 0.95
+# Relations between sensors drift, so most of the innovations' moving average is not penalised.
+DRIFT_ROWS = 32  # the half-width of that average
+DRIFT_SHARE = 0.95  # under 1, so that a long gap still returns to the fitted level
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
-SPARSE_WORTH, SPARSE_READINGS = 0.4, 2000
+# A sparse channel's readings are far apart and nearly independent, so its effective share of
+# the rows is more than its share of readings.
+SPARSE_READINGS = 2000  # each reading adds one part in this many to that share
+SPARSE_SHARE = 0.4  # up to this much
+DRAW_MARGIN = 3  # standard deviations beyond the readings: an unstable early fit would run away
 
 # From a kernel, a bias and the last draw, to a new draw of the gaps.
 Draw = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -23,9 +29,9 @@ class Autoregression:
     """Alternately draws the gaps from the model, and fits the model to the completed data.
 
     Args:
-        known: The 0/1 `[tile, time, channel]` mask of the readings.
-        lengths: Each tile's rows, less its padding.
-        folds: `[tile, time]`, from 0 to `fold_count`, for fits that leave some rows out.
+        known: The 0/1 `[block, time, channel]` mask of the readings.
+        lengths: Each block's rows, less its padding.
+        folds: `[block, time]`, from 0 to `fold_count`, for fits that leave some rows out.
     """
 
     def __init__(
@@ -42,26 +48,25 @@ class Autoregression:
         )
         self._rows = [np.nonzero(usable & (folds == fold)) for fold in range(fold_count)]
         readings = known.sum(axis=(0, 1))
-        # A sparse channel's own readings are far apart, so each is worth more than its share.
-        sparse_worth = np.minimum(SPARSE_WORTH, readings / SPARSE_READINGS)
-        worth = np.maximum(readings / lengths.sum(), sparse_worth)
+        sparse_share = np.minimum(SPARSE_SHARE, readings / SPARSE_READINGS)
+        effective_share = np.maximum(readings / lengths.sum(), sparse_share)
         self._regressions = [
-            LagRegression(structure.lags, worth[list(group)]) for group in structure.groups
+            LagRegression(structure.lags, effective_share[list(group)])
+            for group in structure.groups
         ]
 
     def improve(self, drawn: np.ndarray, rounds: int, draw: Draw, line: np.ndarray) -> np.ndarray:
-        """Go on from these completed values, and return the last that were drawn."""
+        """Run `rounds` of drawing and fitting from the values `drawn`, and return the last draw."""
         self._by_fold = self._moments(drawn)
         for turn in range(rounds):
             drawn = draw(*self._fit(self._by_fold.sum(axis=0), learn_prior=True), drawn)
-            # An unstable first guess must not run away in a long gap.
-            drawn = drawn.clip(line.min() - 3, line.max() + 3)
-            # Averaging the later rounds takes out the luck of any one draw.
+            drawn = drawn.clip(line.min() - DRAW_MARGIN, line.max() + DRAW_MARGIN)
+            # Averaging the later rounds reduces the Monte Carlo noise of a single draw.
             self._by_fold += (self._moments(drawn) - self._by_fold) / max(1, turn + 1 - rounds // 2)
         return drawn
 
     def weights(self, without_fold: int | None = None) -> list[np.ndarray]:
-        """The kernel and the bias."""
+        """The kernel and the bias, fitted to all rows or to all but one fold."""
         left_out = 0 if without_fold is None else self._by_fold[without_fold]
         return list(self._fit(self._by_fold.sum(axis=0) - left_out, learn_prior=False))
 
@@ -78,8 +83,8 @@ class Autoregression:
         groups, lags = self.structure
         width = (len(lags) + 1) * len(groups[0])
         moments = np.empty((len(self._rows), len(groups), width + 1, width + 1))
-        for fold, (tile, row) in enumerate(self._rows):
-            past = tile[:, None] * series.shape[1] + np.maximum(row[:, None] - [0, *lags], 0)
+        for fold, (block, row) in enumerate(self._rows):
+            past = block[:, None] * series.shape[1] + np.maximum(row[:, None] - [0, *lags], 0)
             design = np.ones((len(row), width + 1))
             for at, group in enumerate(groups):
                 channels = series[..., list(group)].reshape(-1, len(group))

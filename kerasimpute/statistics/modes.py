@@ -15,11 +15,15 @@ import numpy as np
 
 from kerasimpute.statistics.structure import LONGEST_LAG
 
-PARTS = 3
-GAP_LENGTHS = 2 ** np.arange(13)
-WAVES, FITTING_ROUNDS = 5, 12
-MOST_PAIRS, MOST_WHOLES = 32, 16
-LEAST_FREEDOM = 0.5  # the share of a mode's variance that its channels' own modes must leave over
+PARTS = 3  # white noise, a Brownian bridge and a smoother bridge
+GAP_LENGTHS = 2 ** np.arange(13)  # in rows; a gap takes the variances of the nearest
+WAVES = 5  # frequencies tried for each gap length, from the slowest to the fastest
+FITTING_ROUNDS = 12  # a preconditioner affects only the solver's speed, so a rough fit will do
+# Every mode adds work to each of the solver's iterations.
+MOST_PAIRS = 32  # modes of two channels
+MOST_WHOLES = 16  # modes of all the channels
+# A shared mode is dropped unless single-channel modes miss this share of its variance.
+LEAST_FREEDOM = 0.5
 _HALF_TURNS = np.geomspace(1, GAP_LENGTHS, WAVES, axis=1).round()
 FREQUENCIES = np.pi * _HALF_TURNS / (GAP_LENGTHS[:, None] + 1)
 
@@ -33,7 +37,7 @@ def wave_costs(
 ) -> np.ndarray:
     """`[length, wave, channel, channel]`: each wave's squared error under `[lag, channel, error]`.
 
-    `drift_share` of the errors' mean over `drift_rows` each way is forgiven.
+    `drift_share` of the errors' mean over `drift_rows` each way is subtracted, as in `smooth`.
     """
     overlaps = _overlaps(drift_rows, drift_share)[..., np.abs(np.subtract.outer(lags, lags))]
     products = np.tensordot(kernel.astype(float), kernel, (2, 2))
@@ -41,7 +45,7 @@ def wave_costs(
 
 
 def fit_modes(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`[channel, mode]` directions and their `[part, length, mode]` variances, 0 if needless."""
+    """`[channel, mode]` directions and their `[part, length, mode]` variances; 0 if dropped."""
     stiffness = np.einsum("...ii->...i", costs)
     usual = (costs / np.exp(np.log(stiffness).mean(axis=2))[..., None, None]).mean(axis=(0, 1))
     modes = _directions(usual)
@@ -75,7 +79,11 @@ def _shared_modes(channels: int) -> tuple[int, int]:
 
 
 def _directions(precision: np.ndarray) -> np.ndarray:
-    """Each channel, the loosest direction of the closest pairs, and the loosest ones of all."""
+    """The modes, as columns.
+
+    They are each channel alone, the direction of most variance for each of the most correlated
+    pairs, and the leading principal components of all the channels.
+    """
     channels = len(precision)
     pairs, wholes = _shared_modes(channels)
     scale = np.diag(precision) ** -0.5

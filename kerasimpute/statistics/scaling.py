@@ -10,14 +10,16 @@ import numpy as np
 from kerasimpute.core.limits import FULL_TURN, Limits
 from kerasimpute.statistics.weights import ScalingWeights
 
-FAR_RANGES = 10.0
-GIVE = 8.0
-ANGLE_SCALE = FULL_TURN / math.tau
-UNIT_VARIANCE = math.sqrt(2)  # of the sine of an angle that goes all the way round
+FAR_RANGES = 10.0  # training ranges from the mean: no ordinary extreme, and it would swamp a fit
+# Where nearby readings pass a limit that was only inferred, it moves this many times as far.
+# That leaves room for a gap to hold the extreme of the spell.
+WIDENING = 8.0
+ANGLE_SCALE = FULL_TURN / math.tau  # standardises degrees to radians
+UNIT_VARIANCE = math.sqrt(2)  # gives the sine of a uniform angle a variance of 1
 
 
 def fit_scaling(readings: np.ndarray, limits: Sequence[Limits]) -> ScalingWeights:
-    """From `[row, column]` readings with NaN in the gaps."""
+    """Each column's centre, scale and limits, from `[row, column]` readings with NaN in gaps."""
     circular, binary, low, high, stated = (
         np.array([getattr(limit, name) for limit in limits], float)
         for name in ("circular", "binary", "low", "high", "stated")
@@ -34,7 +36,7 @@ def fit_scaling(readings: np.ndarray, limits: Sequence[Limits]) -> ScalingWeight
         far=(FAR_RANGES * np.maximum(extent / scale, 1.0)).astype("float32"),
         low=low.clip(-1e300, 1e300),
         high=high.clip(-1e300, 1e300),
-        give=GIVE * (1 - stated) * (1 - circular),
+        give=WIDENING * (1 - stated) * (1 - circular),
         binary=binary,
         angles=angles.astype("int32"),
         order=order.astype("int32"),

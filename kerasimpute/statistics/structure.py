@@ -1,4 +1,4 @@
-"""Which channels belong together, and which lags are worth their cost."""
+"""Chooses the autoregression's groups of channels and its lags."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-LARGEST_GROUP = 72
-MOST_LAGS, MOST_REGRESSORS, LONGEST_LAG = 20, 300, 200
-LEAST_GAIN = 1e-3  # in the mean log variance of the innovations
+LARGEST_GROUP = 72  # channels; the solver's cost grows with the square of a group's size
+MOST_LAGS = 20  # each adds a matrix product to every iteration of the solver
+MOST_REGRESSORS = 300  # lags times group size; a regression's cost grows with the cube of this
+LONGEST_LAG = 200  # rows: a week of hourly readings fits
+LEAST_GAIN = 1e-3  # in mean log variance: a lag must remove 0.1% of the innovations' variance
 BLOCK_COST = 0.4  # the share of a lag's cost that is in fetching one more block of rows
-SAMPLED_CELLS = 60_000
-BLOCK_CELLS, MOST_BLOCK_ROWS = 32, 4
+SAMPLED_CELLS = 60_000  # bounds the time taken to choose the lags
+BLOCK_CELLS = 32  # narrow rows are copied in blocks of about this size; see `block_rows`
+MOST_BLOCK_ROWS = 4  # a block's matrix grows with the square of its rows
 
 
 class Structure(NamedTuple):
@@ -42,7 +45,12 @@ def blocks_back(lags: Sequence[int], channels: int) -> np.ndarray:
 
 
 def lag_blocks(lags: Sequence[int], channels: int) -> tuple[np.ndarray, np.ndarray]:
-    """`blocks_back`, and the `[block, its row, own row]` number of the lag between; 0 for none."""
+    """The lags, rearranged for a filter that works on blocks of rows.
+
+    Returns:
+        `blocks_back`, and a `[earlier block, row in it, row in the present block]` table of the
+        lag between those two rows, as its position in `lags` plus 1, or 0 if it is not there.
+    """
     within, block_lags = np.arange(block_rows(channels)), blocks_back(lags, channels)
     row_lags = block_lags[:, None, None] * len(within) - within[:, None] + within
     matches = row_lags[..., None] == np.array(lags)
@@ -88,14 +96,7 @@ def choose_lags(
     longest = min(LONGEST_LAG, int(lengths.max() * 0.55))
     if longest <= 2:
         return [1]
-    series = series[..., :: -(-series.shape[2] // LARGEST_GROUP)]
-    window, start = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
-    stride = max(1, len(start) * series.shape[2] // cells) | 1
-    window, start = window[::stride], start[::stride]
-    samples = len(start)
-    moments = np.stack(
-        [_lag_moments(channel, longest, window, start) for channel in series.transpose(2, 0, 1)]
-    )
+    moments, samples = _sampled_moments(series, lengths, longest, cells)
     blocks = [set(blocks_back([lag], group_size)) for lag in range(longest + 1)]
     lags: list[int] = []
     for turn in range(min(most, longest)):
@@ -105,16 +106,30 @@ def choose_lags(
         gains[[0, *lags]] = -1
         forced = turn < max(2, most // 3)
         fetched = set(blocks_back([0, *lags], group_size))
-        costs = np.array([1 + BLOCK_COST * (len(needed - fetched) - 1) for needed in blocks])
-        worth = (gains - 2 / samples) / costs
-        lag = turn + 1 if forced else int(worth.argmax())
-        if not forced and worth[lag] < LEAST_GAIN:
+        costs = np.array([1 + BLOCK_COST * (len(touched - fetched) - 1) for touched in blocks])
+        # Akaike's penalty of 2 / samples takes off the gain that any lag has by chance.
+        scores = (gains - 2 / samples) / costs
+        lag = turn + 1 if forced else int(scores.argmax())
+        if not forced and scores[lag] < LEAST_GAIN:
             break
         lags.append(lag)
+        # Partial out the chosen lag, so that the next is scored on what remains.
         moments -= (
             moments[:, :, lag, None] * moments[:, None, lag] / moments[:, lag, lag, None, None]
         )
     return sorted(lags)
+
+
+def _sampled_moments(
+    series: np.ndarray, lengths: np.ndarray, longest: int, cells: int
+) -> tuple[np.ndarray, int]:
+    """Each sampled channel's `_lag_moments`, over about `cells` cells, and the rows sampled."""
+    series = series[..., :: -(-series.shape[2] // LARGEST_GROUP)]
+    window, start = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
+    stride = max(1, len(start) * series.shape[2] // cells) | 1  # odd, unlike most daily cycles
+    window, start = window[::stride], start[::stride]
+    moments = [_lag_moments(one, longest, window, start) for one in series.transpose(2, 0, 1)]
+    return np.stack(moments), len(start)
 
 
 def _lag_moments(

@@ -13,9 +13,9 @@ class ScalingWeights(NamedTuple):
 
     Attributes:
         centre, scale: float64, in the column's units.
-        far: A lone reading further from the centre than this many scales is not believed.
+        far: A lone reading further from the centre than this many scales is suspect.
         low, high: float64 limits, which are finite.
-        give: How much further than the readings a limit that they pass moves.
+        give: Where nearby readings pass a limit by `d`, it moves by `give · d`. 0 for a fixed one.
         binary: 1 for a column that holds only 0 and 1.
         angles: The columns that are angles.
         order: Where each column is among all the columns followed by the angles.
@@ -55,7 +55,12 @@ class SmootherWeights(NamedTuple):
 
 
 class Relatives(NamedTuple):
-    """Each channel's usual `step`, and its `[rank, channel]` closest relatives."""
+    """The channels whose changes correlate most with each channel's.
+
+    Attributes:
+        step: Each channel's typical change from one row to the next.
+        correlation, related: `[rank, channel]` correlations and indices, the closest first.
+    """
 
     step: Array
     correlation: Array
@@ -86,6 +91,7 @@ def flatten(weights: Any, prefix: str = "") -> dict[str, Array]:
 
 
 def unflatten(kind: Any, arrays: Mapping[str, Array], prefix: str = "") -> Any:
+    """The inverse of `flatten`, for the named tuple class `kind`."""
     if kind is Array:
         return arrays[prefix[:-1]]
     fields = get_type_hints(kind).items()

@@ -15,9 +15,8 @@ def join_series(x: Any, clock: Any = None) -> tuple[np.ndarray, np.ndarray, list
 
     Infinite readings and outliers become gaps. The clock is NaN if there is none.
     """
-    many = np.ndim(x[0] if isinstance(x, list | tuple) and x else x) == (
-        2 if isinstance(x, list | tuple) else 3
-    )
+    is_list = isinstance(x, list | tuple) and len(x) > 0
+    many = np.ndim(x[0]) == 2 if is_list else np.ndim(x) == 3
     series = [np.asarray(one, "float64") for one in (x if many else [x])]
     if not series or any(one.ndim != 2 or one.shape[1] != series[0].shape[1] for one in series):
         raise DataError(

@@ -12,7 +12,9 @@ from keras import ops
 
 from kerasimpute.layers.time_ops import Tensor
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.99, 1e-7
+BETA_1 = 0.9  # Keras' default
+BETA_2 = 0.99  # below Keras' 0.999, whose memory is longer than a run of some hundred steps
+EPSILON = 1e-7  # Keras' default
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")

@@ -25,7 +25,10 @@ class Trainer(keras.Model):
     """
 
     training_rows: int  # in one window
-    batch_size, steps_per_epoch, epochs, patience = 64, 100, 40, 5
+    batch_size = 64
+    steps_per_epoch = 100
+    epochs = 40  # at most, at an effort of 1
+    patience = 5  # epochs with no gain before training stops
     monitor = "val_loss"  # for early stopping
     warm_up = 0.0  # the share of the epochs that are too early to stop at
     validation_cells = 40_000

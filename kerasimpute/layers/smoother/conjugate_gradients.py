@@ -11,24 +11,25 @@ from kerasimpute.layers.time_ops import Tensor
 
 Operator = Callable[[Tensor], Tensor]
 
-MOST_ITERATIONS = 48
+MOST_ITERATIONS = 48  # bounds the time; stopping early leaves a fill nearer its starting line
 TOLERANCE = 0.2  # on the largest squared error left in a cell, in units of its own variance
 
 
 def conjugate_gradients(
-    operator: Operator, precondition: Operator, target: Tensor, care: Tensor
+    operator: Operator, precondition: Operator, target: Tensor, strictness: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The `x` for which `operator(x) = target`, and what is left of the target.
 
-    Tensors are `[series, time, member]`. Each series stops by itself, unmoved by the rest.
-    Where `precondition` gives 0, `x` stays 0 and the target is not met. Each series' `care`
-    divides its tolerance.
+    Tensors are `[series, time, member]`. Each series has its own step sizes and stopping test, so
+    its result does not depend on the others in the batch. Where `precondition` gives 0, `x` stays
+    0 and the target is not met. A series' tolerance is divided by its `strictness`.
     """
 
     def measure(residual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         guess = precondition(residual)
         errors = residual * guess
-        unsolved = ops.cast(ops.max(errors, (1, 2), keepdims=True) * care > TOLERANCE, "float32")
+        largest = ops.max(errors, (1, 2), keepdims=True)
+        unsolved = ops.cast(largest * strictness > TOLERANCE, "float32")
         return guess, ops.sum(errors, (1, 2), keepdims=True), unsolved
 
     def iterate(

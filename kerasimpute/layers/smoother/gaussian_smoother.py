@@ -24,8 +24,8 @@ from kerasimpute.statistics.modes import GAP_LENGTHS, PARTS, mode_count
 from kerasimpute.statistics.structure import Structure, layout
 from kerasimpute.statistics.weights import SmootherWeights
 
-FIRST_ROWS_WEIGHT = 0.3
-LONG_GAP = 128  # in a longer one, a large error is spread too thinly for the solver to see
+FIRST_ROWS_WEIGHT = 0.3  # a series' first rows have no past, so their equations count for less
+LONG_GAP = 128  # rows; a longer gap spreads its error over many cells, so needs a finer tolerance
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -89,8 +89,8 @@ def smooth(
 
         | W_0 x_t + Σ_l W_l x_{t−l} − b |²
 
-    The bias `b` may drift: most of the local mean of these errors is forgiven. A relation between
-    columns so takes its level from the readings near a gap, and from training if there are none.
+    The bias `b` may drift: most of the local mean of these errors is subtracted. A relation between
+    columns thus takes its level from the readings near a gap, and from training if there are none.
 
     That is a sparse linear system, solved by preconditioned conjugate gradients from linear
     interpolation. `statistics.autoregression` fits the weights.
@@ -108,7 +108,7 @@ def smooth(
     weights = SmootherWeights(*map(ops.convert_to_tensor, weights))
     count, size = ops.shape(weights.groups)
     length, block = ops.shape(line)[1], ops.shape(weights.taps)[1]
-    # Rows that count for nothing complete the last block. There is always at least one.
+    # Pad to whole blocks with rows of weight 0. The preconditioner needs at least one such row.
     spare = block - length % block
 
     def laid_out(x: Tensor) -> Tensor:
@@ -116,16 +116,11 @@ def smooth(
 
     by_lag = ops.reshape(weights.kernel, (count, -1, size, size))
     innovations = LagFilter(by_lag, weights.block_lags, weights.taps, length + spare)
-    rows = ops.arange(length + spare, dtype="int32")
-    weight = ops.cast(rows < length, "float32") * (
-        1 - ops.cast(rows < FIRST_ROWS, "float32") * (1 - FIRST_ROWS_WEIGHT)
-    )
-    # onnxruntime is slow to broadcast along a short last axis, so do it before the loop.
-    weight = ops.matmul(weight[:, None], ops.ones((1, size), "float32"))
+    weight = _row_weights(length, spare, size)
 
-    def pull(weighted: Tensor) -> Tensor:
+    def gradient(weighted: Tensor) -> Tensor:
         if noise is None:
-            weighted = weighted - _forgiven(weighted)
+            weighted = weighted - _drift(weighted)
         return innovations.transposed(weighted * weight)
 
     x = laid_out(line if start is None else start)
@@ -136,14 +131,24 @@ def smooth(
         weights.modes, weights.mode_variances, laid_out(known)
     )
     change, residual = conjugate_gradients(
-        lambda direction: pull(innovations(direction) * weight),
+        lambda direction: gradient(innovations(direction) * weight),
         precondition,
-        pull(errors if noise is None else errors - laid_out(noise)),
-        care=ops.maximum(longest_gap / LONG_GAP, 1.0),
+        gradient(errors if noise is None else errors - laid_out(noise)),
+        strictness=ops.maximum(longest_gap / LONG_GAP, 1.0),
     )
     stiffness = _ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None], weights)
     filled, residual = (_ungrouped(part, weights)[:, :length] for part in (x + change, residual))
     return filled, residual / -stiffness
+
+
+def _row_weights(length: Tensor, spare: Tensor, members: Tensor) -> Tensor:
+    """`[time, member]` weights of each row's equation: less in the first rows, 0 in the padding."""
+    rows = ops.arange(length + spare, dtype="int32")
+    weight = ops.cast(rows < length, "float32") * (
+        1 - ops.cast(rows < FIRST_ROWS, "float32") * (1 - FIRST_ROWS_WEIGHT)
+    )
+    # onnxruntime is slow to broadcast along a short last axis, so do it before the loop.
+    return ops.matmul(weight[:, None], ops.ones((1, members), "float32"))
 
 
 def _grouped(x: Tensor, weights: SmootherWeights) -> Tensor:
@@ -164,6 +169,7 @@ def _ungrouped(x: Tensor, weights: SmootherWeights) -> Tensor:
     return take(ops.reshape(members, (-1, length, count * size)), weights.places, axis=2)
 
 
-def _forgiven(errors: Tensor) -> Tensor:
+def _drift(errors: Tensor) -> Tensor:
+    """The part of the errors' moving average that is put down to a drifting bias."""
     sums = window_sums(errors, (DRIFT_ROWS, DRIFT_ROWS))[0]
     return sums * (DRIFT_SHARE / (2 * DRIFT_ROWS + 1))

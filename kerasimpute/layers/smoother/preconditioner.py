@@ -1,6 +1,6 @@
-"""A quick guess at how missing cells vary together, which speeds up the smoother's solver.
+"""A cheap approximation to the missing cells' covariance, which speeds up the smoother's solver.
 
-`modes` says what is guessed, and fits it.
+`statistics.modes` describes the approximation, and fits it.
 """
 
 from __future__ import annotations
@@ -14,26 +14,28 @@ from kerasimpute.layers.smoother.conjugate_gradients import Operator
 from kerasimpute.layers.time_ops import Tensor, pick, take
 from kerasimpute.statistics.modes import GAP_LENGTHS, PARTS
 
-CHUNK = 16
+CHUNK = 16  # running sums within so many cells are one small matrix product
+# Rows. A bridge far longer than any that was fitted would outweigh all else, so it is cut.
 LONGEST_BRIDGE = 4 * int(GAP_LENGTHS[-1])
 
 
 def preconditioner(modes: Tensor, variances: Tensor, known: Tensor) -> tuple[Operator, Tensor]:
-    """The guessed covariance, an operator that is 0 on known cells; and each series' longest gap.
+    """The covariance as an operator that is 0 on known cells, and each series' longest gap.
 
     Args:
         modes, variances: From `fit_modes`, with a leading axis of groups.
         known: The `[series, time, member]` mask, a group after another. Its last row is missing.
     """
     groups, size, _ = ops.shape(modes)
-    needed = ops.nonzero(ops.max(variances[:, 0, 0], axis=0) > 0)[0]
-    modes, variances = (take(weight, needed, axis=-1) for weight in (modes, variances))
-    count = ops.shape(needed)[0]
+    used = ops.nonzero(ops.max(variances[:, 0, 0], axis=0) > 0)[0]
+    modes, variances = (take(weight, used, axis=-1) for weight in (modes, variances))
+    count = ops.shape(used)[0]
     every, length, _ = ops.shape(known)
-    needless = ops.cast(variances[:, 0, :1] <= 0, "float32")
-    held = ops.reshape(known, (groups, -1, size)) @ ops.abs(ops.sign(modes)) + needless
+    unused = ops.cast(variances[:, 0, :1] <= 0, "float32")
+    held = ops.reshape(known, (groups, -1, size)) @ ops.abs(ops.sign(modes)) + unused
     held = ops.transpose(ops.reshape(held, (-1, length, count)), (0, 2, 1))
-    # The work is done on the free places alone, listed so that each gap is one run.
+    # A mode is free in a row where all its channels are missing. Work on a list of only those
+    # places, ordered by series, mode and time, so that each gap is one run.
     free = ops.nonzero(ops.reshape(held, [-1]) < 0.5)[0]
     track = free // length
     series, time = track // count, free - track * length
@@ -69,7 +71,6 @@ def _bridge(time: Tensor) -> tuple[Operator, Tensor]:
     """
     place = _count(time)
     gap_start, gap_stop = _runs(time != ops.pad(time + 1, [(1, 0)], constant_values=-1)[:-1])
-    # One bridge far longer than any that was fitted would outweigh all else, so it is cut.
     start = place - (place - gap_start) % LONGEST_BRIDGE
     stop = ops.minimum(start + LONGEST_BRIDGE, gap_stop)
     share = ops.cast(place - start + 1, "float64") / ops.cast(stop - start + 1, "float64")
@@ -90,7 +91,7 @@ def _summed_twice(vector: Tensor) -> Tensor:
     ones, to_end = np.ones(CHUNK), CHUNK - rows
     chunks = ops.reshape(vector, (-1, CHUNK))
     once = ops.cumsum(chunks @ np.stack([ones, to_end], axis=1), 0)
-    # These give both sums at each chunk's end, from where its own terms are taken off again.
+    # Get both sums at each chunk's end, then subtract the chunk's later terms for each cell.
     terms = ops.concatenate([chunks, once, ops.cumsum(once, 0)], axis=1)
     within = np.maximum(rows[:, None] - rows - 1, 0)
     weights = np.vstack([within, 1 - to_end - CHUNK, ones, CHUNK * ones, 0 * ones])

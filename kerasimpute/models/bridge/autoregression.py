@@ -16,10 +16,14 @@ from kerasimpute.statistics.structure import Structure, choose_groups, choose_la
 from kerasimpute.training.compiled import compiled
 from kerasimpute.training.training_set import TrainingSet
 
-FOLDS = 4
+FOLDS = (
+    4  # each out-of-fold smoother sees three quarters of the rows, so is much like the final one
+)
+# Rounds of expectation-maximisation. Each moves the fit less, the emptier the table is.
 FIRST_ROUNDS = 2  # before the lags are chosen
-ROUNDS, MOST_ROUNDS = 3, 32  # after: the emptier the table, the less one round moves
-MOST_CELLS = 600_000
+ROUNDS = 3  # afterwards, divided by the share of the cells that are known
+MOST_ROUNDS = 32
+MOST_CELLS = 600_000  # a larger table is sampled, which bounds the time
 
 
 class FittedSmoother(NamedTuple):
@@ -29,7 +33,7 @@ class FittedSmoother(NamedTuple):
         weights: For `GaussianSmoother.assign`.
         without_fold: The same, fitted without each fold in turn. A network that is to correct
             the smoother must see its errors on rows that it was not fitted to.
-        series: The gappy data, interpolated, as `[tile, time, channel]`.
+        series: The gappy data, interpolated, as `[block, time, channel]`.
     """
 
     structure: Structure
@@ -39,6 +43,7 @@ class FittedSmoother(NamedTuple):
 
 
 def fold_of(rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+    """Each row's fold. A fold is two contiguous stretches, one in each half of the data."""
     return rows * 2 * FOLDS // len(data.values) % FOLDS
 
 

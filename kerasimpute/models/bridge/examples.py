@@ -11,10 +11,12 @@ from kerasimpute.models.bridge.autoregression import FittedSmoother, fold_of
 from kerasimpute.training.compiled import Batch, Batches
 from kerasimpute.training.training_set import TrainingSet, Windows
 
-MOST_CELLS, MOST_COPIES, LONGEST_WINDOW = 1_600_000, 60, 512
-USUALLY_KNOWN = 0.5
-CELLS_A_STEP = 1536
-PER_ROW = ("rows", "readings", "clock")
+MOST_CELLS = 1_600_000  # in all the windows, at an effort of 1; their features stay in memory
+MOST_COPIES = 60  # of a small table, each with other masks; more would teach little
+LONGEST_WINDOW = 512  # rows: twice the context that a fill takes on one side
+USUALLY_KNOWN = 0.5  # a table with a smaller share of readings gets up to twice the cells
+CELLS_A_STEP = 1536  # masked cells in each batch: a fixed number, so the step is traced once
+PER_ROW = ("rows", "readings", "clock")  # the other fields have an entry for each masked cell
 WITHOUT_CLOCK = 0.1  # the share of windows that teach the model to do without one
 
 

@@ -1,4 +1,4 @@
-"""What Bridge's refiner is told."""
+"""The inputs of Bridge's refiner."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from kerasimpute.layers.time_ops import GapEdges, Tensor, take
 from kerasimpute.statistics.relatives import RELATED, change_correlations, fit_relatives
 from kerasimpute.statistics.weights import Relatives
 
-DAY = 86_400
-CLOCK_FEATURES = 9
+DAY = 86_400  # seconds
+CLOCK_FEATURES = 9  # cosines and sines of three daily harmonics and of the year, and a weekend flag
 OFFSET_COUNT = len(row_names(OFFSETS))
 FEATURE_COUNT = OFFSET_COUNT + len(row_names(FEATURES))
 

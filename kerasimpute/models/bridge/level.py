@@ -1,4 +1,4 @@
-"""Keeps a series that has left its training range inside it, as far as a network can tell."""
+"""Measures how far a series' level has left the training range, so that it can be subtracted."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from keras import ops
 
 from kerasimpute.layers.time_ops import Tensor, window_sums
 
-HALF_WIDTH = 24
-MARGIN = 0.2  # of the range of the training readings
+HALF_WIDTH = 24  # rows: the average spans two daily cycles of hourly readings
+MARGIN = 0.2  # of the training range; a smaller excess is an ordinary extreme, and is ignored
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")

@@ -10,10 +10,11 @@ from keras import ops
 
 from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 
-RADIUS = 64
+RADIUS = 64  # rows each way; the cost grows in proportion
 DECAY = 0.3  # a row's weight starts as its distance to this power, inversely
 LEAST_WEIGHT = 0.015  # the fill's own weight, which decides where no row is alike
-OFFSETS, FEATURES = 3, 4
+OFFSETS = 3  # to the attended value, to the same bridged between the gap's ends, and the residual
+FEATURES = 4  # one for each offset, and the total weight of the attended rows
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")

@@ -13,8 +13,8 @@ from kerasimpute.layers.time_ops import Tensor, off_the_line, pick, take
 from kerasimpute.models.bridge.features import CLOCK_FEATURES, FEATURE_COUNT, OFFSET_COUNT
 from kerasimpute.models.bridge.local_attention import LocalAttention
 
-DROPOUT = 0.2
-LARGEST_OFFSET = 4.0  # in error scales
+DROPOUT = 0.2  # of the rows' states, which could otherwise memorise a small table
+LARGEST_OFFSET = 4.0  # in predicted error scales: a larger correction would contradict them
 
 
 class RefinerSize(NamedTuple):
@@ -113,14 +113,7 @@ class Refiner(keras.layers.Layer):
             offset = offset + 0.3 * self.attention.weigh(attended_offsets, hidden)
         offset = offset + 0.7 * inputs["reach"] * readout
         log_scale = ops.clip(2 * log_scale, -9.0, 9.0) + ops.log(inputs["reach"] / 2)
-        # In scale with the error, or it would be noise where the smoother is all but exact.
-        scale = ops.stop_gradient(ops.exp(log_scale))
-        offset = (
-            LARGEST_OFFSET
-            * scale
-            * ops.tanh(offset / (LARGEST_OFFSET * (scale + 0.2 * inputs["reach"])))
-        )
-        return inputs["fill"] + offset, log_scale
+        return inputs["fill"] + _bounded(offset, log_scale, inputs["reach"]), log_scale
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"channels": self.channels, "size": self.size}
@@ -138,6 +131,12 @@ class Refiner(keras.layers.Layer):
         readouts = ops.matmul(states, ops.transpose(ops.reshape(heads, (-1, self.row_width))))
         places = ops.transpose(inputs["at"]) * readouts.shape[1] + 2 * inputs["channel"]
         return pick(readouts, places[0]), off_the_line(pick(readouts, places + 1), inputs["share"])
+
+
+def _bounded(offset: Tensor, log_scale: Tensor, reach: Tensor) -> Tensor:
+    """Squash the offset to a few error scales, so that it adds no noise to a near-exact fill."""
+    scale = ops.stop_gradient(ops.exp(log_scale))
+    return LARGEST_OFFSET * scale * ops.tanh(offset / (LARGEST_OFFSET * (scale + 0.2 * reach)))
 
 
 def _flat(x: Tensor) -> Tensor:

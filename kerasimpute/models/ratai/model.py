@@ -15,8 +15,8 @@ from kerasimpute.models.ratai.network import RataiNetwork
 from kerasimpute.models.sliding import masked_mse, slide
 from kerasimpute.training.compiled import Batch
 
-WINDOWS_AT_ONCE = 512
-MAP_WINDOWS = 2048
+WINDOWS_AT_ONCE = 512  # bounds the memory of a fill
+MAP_WINDOWS = 2048  # the attention map is a mean, so a sample of windows will do
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -42,7 +42,9 @@ class RATAI(NetworkModel):
     >>> filled = model.predict(readings)  # doctest: +SKIP
     """
 
-    steps_per_epoch, epochs, patience = 250, 32, 8
+    steps_per_epoch = 250
+    epochs = 32
+    patience = 8
     calibration_cells = 100_000
 
     def __init__(

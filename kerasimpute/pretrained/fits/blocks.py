@@ -1,4 +1,4 @@
-"""Series of any lengths as one block of equal blocks."""
+"""Cuts series of any lengths into blocks, padded to one length so that they form a batch."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-LONGEST_BLOCK = 4608
+LONGEST_BLOCK = 4608  # rows; a long series is cut so that several cores can work on it
 
 
 class Blocks(NamedTuple):
-    """`[tile, time, …]` values with NaN in gaps and padding, their clock, and each tile's rows."""
+    """`[block, time, …]` values with NaN in gaps and padding, their clock, and their lengths."""
 
     values: np.ndarray
     clock: np.ndarray
@@ -18,14 +18,14 @@ class Blocks(NamedTuple):
 
     @property
     def inside(self) -> np.ndarray:
-        """Which `[tile, time]` rows are no padding."""
+        """Which `[block, time]` rows are real, and not padding."""
         return np.arange(self.values.shape[1]) < self.lengths[:, None]
 
 
 def cut_into_blocks(values: np.ndarray, clock: np.ndarray | None, edges: np.ndarray) -> Blocks:
-    """From series that lie end to end, as in a panel. With no clock, it is NaN."""
+    """Cut series that lie end to end, starting at `edges`. With no clock, the blocks' is NaN."""
     sizes = np.diff(edges)
-    # One long series among many short ones must not make every tile long.
+    # One long series among many short ones must not make every block long.
     most = int(min(2 * sizes[sizes > 0].mean(), LONGEST_BLOCK))
     counts = -(-sizes // most)
     series = np.repeat(np.arange(len(sizes)), counts)

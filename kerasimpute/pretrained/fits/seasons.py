@@ -7,18 +7,41 @@ import numpy as np
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.weights import Seasons
 
-DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0
-SHORTEST_PERIOD, LONGEST_PERIOD, USUAL_PERIOD = 4, 400, 24
-CYCLES = np.array([*range(-7, 0), *range(1, 8)], "int32")
-FEWEST_SERIES, LONGEST_SPAN = 12, 1024
-SWEEPS = 4
+DAY = 86_400.0  # seconds
+WEEK = 7 * DAY
+YEAR = 31_556_952.0  # the Gregorian calendar's mean
+SHORTEST_PERIOD = 4  # rows; the smoother's own lags cover any shorter cycle
+LONGEST_PERIOD = 400  # rows: a day of 5-minute readings fits, and a year of daily ones
+USUAL_PERIOD = 24  # where none is found: a day of hourly readings
+CYCLES = np.array([*range(-7, 0), *range(1, 8)], "int32")  # a week each way, for a daily period
+# With no clock, a row's place in its series serves as time if the series are like trials:
+FEWEST_SERIES = 12  # enough of them to average a profile over
+LONGEST_SPAN = 1024  # and short
+SWEEPS = 4  # rounds of refitting with the gaps set to the last fit's values
+LEAST_AMPLITUDE = 1e-3  # standard deviations; a weaker frequency would only slow the fill
 
 
 def fit_seasons(blocks: Blocks, filled: np.ndarray, span: int) -> Seasons:
     """`filled` is the blocks' values with their gaps filled in some way."""
-    inside = blocks.inside
-    steps = np.diff(blocks.clock, axis=1)[inside[:, 1:]]
+    steps = np.diff(blocks.clock, axis=1)[blocks.inside[:, 1:]]
     step = float(np.median(steps)) if len(steps) else np.nan
+    frequencies, coefficients = _fit_fourier_series(blocks, filled, span, step)
+    period, cycle_weights = _choose_period(filled, step)
+    return Seasons(
+        np.array(span, "int32"),
+        frequencies,
+        coefficients,
+        np.array(period, "int32"),
+        CYCLES,
+        cycle_weights,
+    )
+
+
+def _fit_fourier_series(
+    blocks: Blocks, filled: np.ndarray, span: int, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frequencies that any channel shows, and each channel's coefficients."""
+    inside = blocks.inside
     if span:
         time = np.broadcast_to(np.arange(inside.shape[1], dtype=float), inside.shape)
         frequencies, slow = np.arange(1, min(span // 2, 16) + 2) / (2 * span), 0
@@ -32,30 +55,29 @@ def fit_seasons(blocks: Blocks, filled: np.ndarray, span: int) -> Seasons:
     if slow:
         coefficients[:, is_slow] = _regress(features[:, is_slow], values, known)
     if span or not is_slow.all():
-        # Drift is no part of a day or a week, and would only be noise to their fit.
+        # Detrend first: slow drift would only be noise to the daily and weekly fits.
         rows = (
             inside.shape[1] if span else 1 / (step * frequencies[: len(frequencies) - slow].min())
         )
         quick = filled - _moving_average(filled, round(rows))
         coefficients[:, ~is_slow] = _regress(features[:, ~is_slow], quick[inside], known)
     strength = np.abs(coefficients).max(axis=0).reshape(2, -1).max(axis=0)
-    kept = np.union1d(np.flatnonzero(strength > 1e-3), 0)
-    coefficients = coefficients[:, np.r_[kept, kept + len(frequencies)]]
+    kept = np.union1d(np.flatnonzero(strength > LEAST_AMPLITUDE), 0)
+    return frequencies[kept], coefficients[:, np.r_[kept, kept + len(frequencies)]]
 
+
+def _choose_period(filled: np.ndarray, step: float) -> tuple[int, np.ndarray]:
+    """The period in rows, from the calendar or else the autocorrelation, and the `CYCLES`' weights.
+
+    Nearer cycles count more, and so does the same day of the week.
+    """
     calendar = [round(cycle / step) for cycle in (DAY, WEEK, YEAR) if step > 0]
-    longest = min(LONGEST_PERIOD, inside.shape[1] // 2)
+    longest = min(LONGEST_PERIOD, filled.shape[1] // 2)
     fitting = [rows for rows in calendar if SHORTEST_PERIOD <= rows <= longest]
     period = fitting[0] if fitting else _strongest_period(filled, longest)
     weekly = (np.abs(CYCLES) == 7) & (calendar[:1] == [period])
     cycle_weights = (0.85 ** np.abs(CYCLES) * (1 + 3 * weekly)).astype("float32")
-    return Seasons(
-        np.array(span, "int32"),
-        frequencies[kept],
-        coefficients,
-        np.array(period, "int32"),
-        CYCLES,
-        cycle_weights,
-    )
+    return period, cycle_weights
 
 
 def place_span(lengths: np.ndarray, has_clock: bool) -> int:
@@ -79,7 +101,10 @@ def waves(time: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
 
 
 def _calendar_frequencies(step: float, duration: float) -> tuple[np.ndarray, int]:
-    """Those that the data can show, and how many of them, at the end, are the year's."""
+    """The harmonics that this step and duration resolve, and how many, at the end, are yearly.
+
+    The sidebands let the daily profile change through the year.
+    """
     day, week, year = (np.arange(1, count + 1) for count in (12, 27, 6))
     sidebands = (day[:3, None] / DAY + np.array([-2, -1, 1, 2]) / YEAR).ravel()
     # A season seen less than about twice cannot be told from drift.
@@ -103,7 +128,8 @@ def _regress(features: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.
         ridge = (0.002 * len(x) + 1) * np.eye(x.shape[1])
         inverse = np.linalg.inv(x.T @ x + ridge).astype("float32")
         fit = np.zeros((x.shape[1], y.shape[1]), "float32")
-        # One system serves every column, whatever its gaps, if they take the last sweep's values.
+        # With gaps set to the last sweep's fit, all columns share one matrix. Gappy ones then
+        # converge slowly, so they take longer steps.
         pace = 1 / np.sqrt(np.maximum(mask.sum(axis=0, dtype="float32") / max(len(x), 1), 0.25))
         for _ in range(SWEEPS):
             fit += inverse @ (x.T @ ((y - x @ fit) * mask)) * pace
@@ -117,7 +143,7 @@ def _regress(features: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.
 
 
 def _moving_average(values: np.ndarray, rows: int) -> np.ndarray:
-    """Over whole windows of `rows` rows, which stop short at a tile's ends."""
+    """A centred mean of `rows` rows. Near a block's ends, the window is shifted to stay inside."""
     length = values.shape[1]
     rows = min(max(rows, 1), length)
     totals = np.cumsum(np.pad(values, [(0, 0), (1, 0), (0, 0)]), axis=1, dtype=float)

@@ -1,4 +1,7 @@
-"""What the pretrained network is told of a channel as a whole, at each depth in a gap."""
+"""Statistics of each whole channel, by depth in a gap, which are inputs of the network.
+
+The constants in the formulas centre and scale them. The shipped weights depend on those.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,10 @@ import numpy as np
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.statistics.modes import GAP_LENGTHS
 
-# A cell's depth is the distance to its gap's ends, had it lain in the middle.
+# A cell's depth is the harmonic mean of its distances to the two ends of its gap, in rows.
 DEPTHS = 2 ** (np.arange(21) / 2)
-SAMPLED_ROWS = 2000
-VALUES = ("lowest", "highest", "commonest")  # of the readings; the others are near 0 in size
+SAMPLED_ROWS = 2000  # for a line's mean error at each depth: a standard error of a few percent
+VALUES = ("lowest", "highest", "commonest")  # in the channel's units, unlike the other summaries
 SUMMARIES = (
     *VALUES,
     "line_error",
@@ -54,14 +57,7 @@ def summarise(
     """
     channels = drawn.shape[2]
     line_error, spikiness = _line_errors(drawn, blocks.lengths, rng)
-    # The first wave is half a sine across the gap, and holds most of the error in its middle.
-    first_wave = np.array([group[:, 0] for group in costs])
-    alone = 1 / np.einsum("glcc->gcl", first_wave)
-    with_all = np.einsum("glcc->gcl", np.linalg.inv(first_wave))
-    alone, with_all = (
-        _at_depths(np.log(2 * np.abs(part) / (GAP_LENGTHS + 1)) / 2, (GAP_LENGTHS + 1) / 2)[places]
-        for part in (part.reshape(-1, len(GAP_LENGTHS)) for part in (alone, with_all))
-    )
+    alone, with_all = _smoother_errors(costs, places)
     columns = [column[~np.isnan(column)] for column in blocks.values.reshape(-1, channels).T]
     distributions = [_distribution(readings, blocks.lengths.sum()) for readings in columns]
     summaries: dict[str, Any] = others | {
@@ -78,6 +74,21 @@ def summarise(
     return np.stack(parts, axis=2, dtype="float32")
 
 
+def _smoother_errors(costs: list[np.ndarray], places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The smoother's expected log error by depth, with one channel missing and with all."""
+    # The first wave is half a sine across the gap, and holds most of the error in its middle.
+    first_wave = np.array([group[:, 0] for group in costs])
+
+    def by_depth(variances: np.ndarray) -> np.ndarray:
+        variances = np.abs(variances.reshape(-1, len(GAP_LENGTHS)))
+        log_errors = np.log(2 * variances / (GAP_LENGTHS + 1)) / 2
+        return _at_depths(log_errors, (GAP_LENGTHS + 1) / 2)[places]
+
+    alone = 1 / np.einsum("glcc->gcl", first_wave)
+    with_all = np.einsum("glcc->gcl", np.linalg.inv(first_wave))
+    return by_depth(alone), by_depth(with_all)
+
+
 def _line_errors(
     drawn: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -87,9 +98,9 @@ def _line_errors(
     for span in spans if lengths.max() > 2 else []:
         room = np.maximum(lengths - 2 * span, 0)
         picks = rng.integers(room.sum(), size=SAMPLED_ROWS)
-        tile = np.searchsorted(np.cumsum(room), picks, side="right")
-        row = np.cumsum(room)[tile] - picks - 1 + span
-        misses = drawn[tile, row] - (drawn[tile, row - span] + drawn[tile, row + span]) / 2
+        block = np.searchsorted(np.cumsum(room), picks, side="right")
+        row = np.cumsum(room)[block] - picks - 1 + span
+        misses = drawn[block, row] - (drawn[block, row - span] + drawn[block, row + span]) / 2
         errors.append(np.abs(misses).mean(axis=0) + 1e-3)
         if span == 1:
             spikiness = np.log(np.sqrt(np.square(misses).mean(axis=0)) / errors[-1] + 0.5) * 2 - 1.5
@@ -97,6 +108,7 @@ def _line_errors(
 
 
 def _at_depths(values: np.ndarray, depths: np.ndarray | list[int]) -> np.ndarray:
+    """`[channel, depth]` values, interpolated from these `depths` to `DEPTHS` on a log scale."""
     weights = [np.interp(np.log(DEPTHS), np.log(depths), one) for one in np.eye(len(depths))]
     return values @ np.array(weights)
 

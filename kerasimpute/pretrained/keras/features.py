@@ -1,4 +1,8 @@
-"""What the pretrained network is told of a missing cell."""
+"""The pretrained network's inputs for each missing cell.
+
+The constants in the formulas centre and scale the features. The shipped weights depend on them,
+and on the order of the names, so a change here needs a new run of the recipe.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +21,9 @@ from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.keras.local_errors import DRIVERS, ERRORS, LOCAL, LocalErrors, Sums
 from kerasimpute.pretrained.keras.predictions import PREDICTIONS, by_channel, predictions
 
-CYCLES = (-1, 1, -7, 7)
-LARGEST_FEATURE = 5.0
-LEEWAY = 1.5  # how far a fill may go beyond both the training range and the gap's ends
+CYCLES = (-1, 1, -7, 7)  # periods away: for a daily cycle, a day and a week each way
+LARGEST_FEATURE = 5.0  # features are about 1 in size, and the network has seen few beyond this
+LEEWAY = 1.5  # standard deviations that a fill may go beyond the training range and the line
 
 # Each prediction is offered as it is, and shifted by its errors near the gap in three ways.
 OFFSETS: Names = {
@@ -54,12 +58,12 @@ FEATURE_NAMES = OFFSET_NAMES + row_names(shared.FEATURES) + row_names(FEATURES)
 
 
 class CellFeatures(NamedTuple):
-    """Of each missing cell.
+    """What the network needs to fill each of a list of missing cells.
 
     Attributes:
         features: `[cell, feature]`. The first are the offsets, squashed.
         offsets: `[offset, cell]` differences that the fill might be shifted by, in `unit`s.
-        fill: The smoother's.
+        fill: The smoother's fill.
         unit: About how far a straight line is from the truth at such a cell.
         entry: The cell's row in a `TableFit`'s tables by channel and depth.
     """
@@ -102,20 +106,14 @@ class Describer:
         """The cells at these flat positions."""
         cells = MissingCells(positions, self.edges)
         seen = self._shared.of(cells)
-        since, until = (ops.minimum(side, 1e4) for side in (cells.since, cells.until))
-        log_depth = ops.log(ops.maximum(2 * since * until / ops.maximum(since + until, 1.0), 1.0))
-        nearest = ops.cast(log_depth * float(1 / np.log(DEPTHS[1])) + 0.5, "int32")
-        entry = cells.channel * len(DEPTHS) + ops.minimum(nearest, len(DEPTHS) - 1)
+        log_depth, entry = _depth(cells)
         values, line_error, summaries = ops.split(
             look_up(self.fit.summaries, entry, len(SUMMARIES)), [len(VALUES), len(VALUES) + 1]
         )
-        # Where a gap has one end, that stands for both.
-        lacks_end = ops.cast(cells.to_ends == 0, "int32")
-        to_ends = cells.to_ends + take(cells.to_ends, np.array([1, 0]), axis=0) * lacks_end
-        lacks_end = ops.cast(lacks_end, "float32")
+        to_ends, lacks_end = _gap_ends(cells)
         before, after, near, wide = self._local.around(cells, to_ends)
 
-        # Local volatility says much of a short gap, and little of a long one.
+        # Scale the table's typical error by local volatility, less so the deeper the cell lies.
         steps = (near.step[:1] + 0.3 * seen.step) / (near.count + 0.45) / seen.step
         log_unit = line_error + ops.log(1.5 * steps + 0.05) * 0.7 / (1 + 0.3 * log_depth)
         unit, cycles = ops.exp(log_unit), shifts(*CYCLES) * self.fit.seasons.period
@@ -125,12 +123,6 @@ class Describer:
         own["to_value"] = values - seen.fill
         offsets = ops.concatenate([seen.offsets, stacked(OFFSETS, own)]) / unit
 
-        # Exact equality tells of a held value, or of a floor.
-        sizes = [
-            select(offsets, "error_rise_zero") + 1e3 * ops.maximum(lacks_end[:1], lacks_end[1:]),
-            select(offsets, "to_end_before", "to_end_after") - select(offsets, "to_value_lowest"),
-            select(offsets, "slope_before_1", "slope_after_1"),
-        ]
         fine = "to_line", "to_bridged_level_regression", "to_bridged_change_regression"
         inside = ops.cast(cells.within(cycles) == cycles, "float32")
         squares = (wide.driver_square + 1e-4) * (wide.change_square + 1e-6)
@@ -144,7 +136,7 @@ class Describer:
             "lacks_end": lacks_end,
             "local_correlation": 3 * wide.change_by_driver / ops.sqrt(squares),
             "cycle_known": (2 * pick(self.known, cells.later(cycles)) - 1) * inside,
-            "log_size": ops.log(ops.abs(ops.concatenate(sizes)) + 0.003) / 3,
+            "log_size": _log_sizes(offsets, lacks_end),
             "fine": ops.tanh(6 * select(offsets, *fine)),
         }
         every = ops.concatenate([squash(offsets), seen.features, stacked(FEATURES, features)])
@@ -154,6 +146,7 @@ class Describer:
     def _offsets(
         self, cells: MissingCells, to_ends: Tensor, cycles: Tensor, near_error: Tensor, wide: Sums
     ) -> dict[str, Tensor]:
+        """The `OFFSETS` that come from the predictions and from other cycles."""
         place, points = cells.channel * self._rows + cells.row, (0, to_ends[0], to_ends[1])
 
         def at(table: Tensor, rows: Tensor) -> Tensor:
@@ -181,6 +174,31 @@ class Describer:
             "to_cycle": cycle[:2] - here[:1],
             "to_bridged_cycle": cycle - cells.line(*cycle_ends) + bridged[:1],
         }
+
+
+def _depth(cells: MissingCells) -> tuple[Tensor, Tensor]:
+    """Each cell's log depth in its gap, and its row in the tables by channel and nearest depth."""
+    since, until = (ops.minimum(side, 1e4) for side in (cells.since, cells.until))
+    log_depth = ops.log(ops.maximum(2 * since * until / ops.maximum(since + until, 1.0), 1.0))
+    nearest = ops.cast(log_depth * float(1 / np.log(DEPTHS[1])) + 0.5, "int32")
+    return log_depth, cells.channel * len(DEPTHS) + ops.minimum(nearest, len(DEPTHS) - 1)
+
+
+def _gap_ends(cells: MissingCells) -> tuple[Tensor, Tensor]:
+    """`[2, cell]` rows to the gap's ends, and 1 for an absent end, which the other replaces."""
+    lacks_end = ops.cast(cells.to_ends == 0, "int32")
+    to_ends = cells.to_ends + take(cells.to_ends, np.array([1, 0]), axis=0) * lacks_end
+    return to_ends, ops.cast(lacks_end, "float32")
+
+
+def _log_sizes(offsets: Tensor, lacks_end: Tensor) -> Tensor:
+    """Differences on a log scale, where an exact 0 stands out: a held value, or one at a floor."""
+    differences = [
+        select(offsets, "error_rise_zero") + 1e3 * ops.maximum(lacks_end[:1], lacks_end[1:]),
+        select(offsets, "to_end_before", "to_end_after") - select(offsets, "to_value_lowest"),
+        select(offsets, "slope_before_1", "slope_after_1"),
+    ]
+    return ops.log(ops.abs(ops.concatenate(differences)) + 0.003) / 3
 
 
 def look_up(table: Tensor, entry: Tensor, width: int) -> Tensor:

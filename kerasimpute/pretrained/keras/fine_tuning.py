@@ -9,8 +9,11 @@ from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.graphs import Arrays, network_inputs
 from kerasimpute.pretrained.keras.network import FillMixer, mixer_loss, squared_error, trainable
 
-BATCH, STEPS, EPOCHS, RATE = 512, 40, 6, 2e-4
-LEAST_GAIN = 0.01  # in squared error; less may be luck
+BATCH = 512
+STEPS = 40  # in an epoch, for each unit of effort
+EPOCHS = 6  # each ends with a check on the held-out cells
+RATE = 2e-4  # far below pretraining's, so that one table does not erase what was learnt
+LEAST_GAIN = 0.01  # the share of the squared error; a smaller gain may be chance
 
 
 def fine_tune(

@@ -13,9 +13,11 @@ from kerasimpute.layers.time_ops import Tensor, take, window_sums
 from kerasimpute.pretrained.keras.predictions import PREDICTIONS
 
 BLOCK = 8  # sums are over whole blocks of rows, which makes them cheap
-NEAR_BLOCKS, WIDE_BLOCKS = 2, 24
+# The windows' half-widths, which the shipped network was trained with.
+NEAR_BLOCKS = 2  # follows the present level
+WIDE_BLOCKS = 24  # holds enough readings for variances and regressions
 ERRORS = ("zero", *PREDICTIONS)  # the error of predicting zero is the value itself
-# What the steps of the change regression's error are regressed on, near each gap.
+# Regressors for a local fit near each gap, whose target is the change regression's error.
 DRIVERS = (*PREDICTIONS[1:3], *(f"relative_{rank}" for rank in RANKS))
 LOCAL: Names = {
     "share_known": ONE,
@@ -46,7 +48,7 @@ class Sums(NamedTuple):
         return self.error / (self.count + 1e-3)
 
     def features(self, step: Tensor, log_unit: Tensor) -> Tensor:
-        """Those of `LOCAL`: each prediction's errors beside the value's own variance and steps."""
+        """The `LOCAL` features: each prediction's errors, relative to the value's variation."""
         share = 1 / (self.count + 0.01)
         mean = self.error * share
         variance = ops.relu(self.square * share - mean * mean) + (1e-6 + 0.01 * step * step)
@@ -65,6 +67,7 @@ class Sums(NamedTuple):
         return stacked(LOCAL, local)
 
 
+# The rows of each field of `Sums`.
 _SIZES = (1, 1, 1, *[len(ERRORS)] * 3, len(PREDICTIONS), 1, len(DRIVERS), len(DRIVERS))
 
 
@@ -80,29 +83,7 @@ class LocalErrors:
     def __init__(
         self, errors: Tensor, drivers: Tensor, known: Tensor, residual: Tensor, length: Tensor
     ) -> None:
-        # A series' first row follows no other.
-        follows = ops.cast(ops.arange(ops.shape(known)[1], dtype="int32") % length > 0, "float32")
-        change, driver_change = (
-            x - ops.concatenate([x[:, :, :1], x[:, :, :-1]], axis=2) for x in (errors, drivers)
-        )
-        steps, masked = ops.abs(change) * follows, errors * known
-        pairs = known * ops.pad(known[:, :-1], [(0, 0), (1, 0)]) * follows
-        own, driver_change = (
-            change[ERRORS.index("change_regression")] * pairs,
-            driver_change * pairs,
-        )
-        terms = Sums(
-            count=known,
-            held=ops.cast(steps[0] < 1e-6, "float32") * known,
-            residual=ops.abs(residual) * known,
-            error=masked,
-            square=masked * errors,
-            step=steps * known,
-            error_by_value=masked[1:] * errors[0],
-            change_square=own * own,
-            change_by_driver=driver_change * own,
-            driver_square=driver_change * driver_change,
-        )
+        terms = _terms(errors, drivers, known, residual, length)
         self._blocks = blocks = (length + BLOCK - 1) // BLOCK
         self._batch = ops.shape(known)[1] // length
 
@@ -120,7 +101,7 @@ class LocalErrors:
         self._near, self._wide = (ops.reshape(window, (-1, count)) for window in windows)
 
     def around(self, cells: MissingCells, to_ends: Tensor) -> tuple[Sums, Sums, Sums, Sums]:
-        """Near the gap's first end, near its last, near both, and in the wide windows of both."""
+        """The near window's sums at the gap's start, at its end and at both; the wide at both."""
         series = cells.channel * self._batch + cells.row // cells.length
         block = series * self._blocks + (cells.time + to_ends) // BLOCK
         before, after = (ops.transpose(take(self._near, block[end], axis=0)) for end in (0, 1))
@@ -128,6 +109,33 @@ class LocalErrors:
             take(self._wide, block[0], axis=0) + take(self._wide, block[1], axis=0)
         )
         return _named(before), _named(after), _named(before + after), _named(wide)
+
+
+def _terms(
+    errors: Tensor, drivers: Tensor, known: Tensor, residual: Tensor, length: Tensor
+) -> Sums:
+    """What each cell adds to the `Sums`: 0 unless it is a reading."""
+    # 0 at a series' first row, where the row before belongs to another series.
+    follows = ops.cast(ops.arange(ops.shape(known)[1], dtype="int32") % length > 0, "float32")
+    change, driver_change = (
+        x - ops.concatenate([x[:, :, :1], x[:, :, :-1]], axis=2) for x in (errors, drivers)
+    )
+    steps, masked = ops.abs(change) * follows, errors * known
+    pairs = known * ops.pad(known[:, :-1], [(0, 0), (1, 0)]) * follows
+    own = change[ERRORS.index("change_regression")] * pairs
+    driver_change = driver_change * pairs
+    return Sums(
+        count=known,
+        held=ops.cast(steps[0] < 1e-6, "float32") * known,
+        residual=ops.abs(residual) * known,
+        error=masked,
+        square=masked * errors,
+        step=steps * known,
+        error_by_value=masked[1:] * errors[0],
+        change_square=own * own,
+        change_by_driver=driver_change * own,
+        driver_square=driver_change * driver_change,
+    )
 
 
 def _named(sums: Tensor) -> Sums:

@@ -63,7 +63,7 @@ class Pretrained(ImputationModel):
         return fill(self.table.arrays(ops.copy), self.mixer, readings, clock)[0]
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        """On the shipped export of `compute_outputs`, as tracing it would take seconds."""
+        """Runs the shipped ONNX export of `compute_outputs`, as tracing it would take seconds."""
         metadata = self.metadata
         fit = self.table.arrays(lambda weight: np.asarray(weight.numpy()))
         network = network_inputs(self.mixer.get_weights())

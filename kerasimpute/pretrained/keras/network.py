@@ -21,8 +21,9 @@ CANDIDATES = np.array(
         and "cycle" not in name
     ]
 )
+# All of a table's cells share its summaries. Without noise, the network could memorise tables.
 SUMMARY_NOISE = 0.3
-RELATIVE_WEIGHT = 0.7
+RELATIVE_WEIGHT = 0.7  # of the loss's relative error, without which short gaps would hardly count
 OUTLIER = 6.0  # errors beyond this many times the usual count linearly
 
 
@@ -34,8 +35,8 @@ class FillMixer(layers.Layer):
 
         offset = softmax(a) · o_candidates + s (w · tanh(o / s) + b)
 
-    The mixture can follow one candidate exactly. The rest stays in scale with the error, or it
-    would be noise where a candidate is all but exact.
+    The mixture can follow one candidate exactly. The second term scales with the likely error,
+    so that it adds no noise where a candidate is nearly exact.
 
     Args:
         units: The width of the hidden layers.
@@ -92,7 +93,6 @@ def trainable(mixer: FillMixer) -> keras.Model:
     inputs = [
         keras.Input((len(names),), dtype="float16") for names in (FEATURE_NAMES, OFFSET_NAMES)
     ]
-    # All of a table's cells share its summaries, by which the network could learn it by heart.
     noise = SUMMARY_NOISE * np.char.startswith(FEATURE_NAMES, "summary").astype("float32")
     features = ops.cast(inputs[0], "float32")
     features += layers.GaussianNoise(1.0, dtype="float32")(ops.zeros_like(features)) * noise
@@ -100,7 +100,7 @@ def trainable(mixer: FillMixer) -> keras.Model:
 
 
 def mixer_loss(targets: Tensor, outputs: Tensor) -> Tensor:
-    """Squared error, error beside its expected size, and the quantile loss of that size."""
+    """Squared error, plus error relative to its predicted size, plus that size's pinball loss."""
     usual, weight = targets[:, 1], targets[:, 2]
     miss, log_size = ops.abs(outputs[:, 0] - targets[:, 0]), outputs[:, 1]
     relative = miss / (ops.stop_gradient(ops.exp(log_size)) + 0.1 * usual)
@@ -110,7 +110,7 @@ def mixer_loss(targets: Tensor, outputs: Tensor) -> Tensor:
 
 
 def squared_error(targets: Tensor, outputs: Tensor) -> Tensor:
-    """In units of the closed-form fills' own, with outliers counting less."""
+    """The pseudo-Huber loss, in units of the closed-form fills' typical error."""
     errors = (outputs[:, 0] - targets[:, 0]) / (targets[:, 1] * OUTLIER)
     return 2 * OUTLIER**2 * (ops.sqrt(1 + errors * errors) - 1) * targets[:, 2]
 

@@ -15,7 +15,9 @@ from kerasimpute.core.parallel import available_cores
 from kerasimpute.pretrained.graphs import NETWORK
 from kerasimpute.pretrained.recipe.examples import TABLES_A_SHARD, shard_path, write_shard
 
-TABLES, STEPS = 39_000, 20_000
+# The size of the run that made the shipped network.
+TABLES = 39_000
+STEPS = 20_000
 
 
 def graphs(options: argparse.Namespace) -> None:

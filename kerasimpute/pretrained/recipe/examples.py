@@ -20,9 +20,12 @@ from kerasimpute.pretrained.recipe.random import Random
 from kerasimpute.pretrained.recipe.tables import synthetic_table
 from kerasimpute.statistics.scaling import fit_scaling, standardise
 
-TABLES_A_SHARD = 50
-OWN_CELLS, LATER_CELLS, LATER_MASKS = 700, 300, 3
-FARTHEST = 60.0  # in the readings' standard deviations
+TABLES_A_SHARD = 50  # a shard is one file, and the work that a stopped run can lose
+# A cap on each table's examples, so that large tables do not outweigh small ones.
+OWN_CELLS = 700  # from the rows that were fitted to, as in `impute`
+LATER_CELLS = 300  # for each mask of the later rows, as a saved model meets them
+LATER_MASKS = 3
+FARTHEST = 60.0  # standard deviations; a table with a true value beyond would dominate the loss
 
 
 def write_shard(folder: Path, number: int) -> None:
@@ -49,8 +52,7 @@ def table_examples(folder: Path, seed: int) -> Iterator[Examples]:
     """From the gaps in the rows fitted to; and in a long table, from gaps in later rows too."""
     rng = Random(seed)
     table = truth, clock, edges = synthetic_table(rng)
-    cuts = edges if len(edges) > 2 else np.linspace(0, len(truth), 11).astype(int)
-    cut = cuts[round(rng.uniform(0.6, 0.8) * (len(cuts) - 1))] if len(truth) > 500 else len(truth)
+    cut = _fitted_rows(rng, edges)
     first, later = np.r_[edges[edges < cut], cut], np.r_[cut, edges[edges > cut]]
     missing = synthetic_gaps(rng, table)
     present = ~missing[:cut].all(axis=0)
@@ -59,7 +61,7 @@ def table_examples(folder: Path, seed: int) -> Iterator[Examples]:
     readings = np.where(missing, np.nan, truth)[:cut, present]
     scaling = fit_scaling(readings, [Limits()] * present.sum())
     truth = standardise(truth[:, present], scaling)
-    if np.abs(truth).max() > FARTHEST:  # no fill could come near, and one table would drown all
+    if np.abs(truth).max() > FARTHEST:
         return
     blocks = cut_into_blocks(standardise(readings, scaling), clock, first)
     span = place_span(np.diff(first), clock is not None)
@@ -70,11 +72,9 @@ def table_examples(folder: Path, seed: int) -> Iterator[Examples]:
             missing = synthetic_gaps(rng, table)
             missing[:, int(rng.integers(missing.shape[1]))] |= rng.chance(0.03)  # a sensor has gone
         gappy, part = np.where(missing[:, present], np.nan, truth), later if turn else first
-        blocks, wanted = (
-            cut_into_blocks(gappy, clock, part),
-            cut_into_blocks(truth, clock, part).values,
-        )
-        gaps = np.flatnonzero(np.isnan(blocks.values) & ~np.isnan(wanted))
+        blocks = cut_into_blocks(gappy, clock, part)
+        complete = cut_into_blocks(truth, clock, part).values
+        gaps = np.flatnonzero(np.isnan(blocks.values) & ~np.isnan(complete))
         if len(gaps):
             cells = np.sort(rng.permutation(gaps)[: LATER_CELLS if turn else OWN_CELLS])
             inputs = {
@@ -83,4 +83,13 @@ def table_examples(folder: Path, seed: int) -> Iterator[Examples]:
                 "cells": cells.astype("int32"),
             }
             seen = run(folder / FEATURES.name, fit, (), **inputs)
-            yield weighted_examples(seen, wanted.ravel()[cells], cells % truth.shape[1])
+            yield weighted_examples(seen, complete.ravel()[cells], cells % truth.shape[1])
+
+
+def _fitted_rows(rng: Random, edges: np.ndarray) -> int:
+    """How many rows to fit to: all of a short table, or 60 to 80% of its series or its rows."""
+    rows = int(edges[-1])
+    if rows <= 500:
+        return rows
+    cuts = edges if len(edges) > 2 else np.linspace(0, rows, 11).astype(int)
+    return cuts[round(rng.uniform(0.6, 0.8) * (len(cuts) - 1))]

@@ -18,7 +18,7 @@ TAU = 2 * np.pi
 
 
 class Sources:
-    """One table's tempo, cycle and weather, from which any number of signals can be drawn.
+    """Draws random signals that share one table's time scale, cycle and volatility.
 
     Args:
         clock: Each row's time in seconds, or None.
@@ -65,6 +65,7 @@ class Sources:
         self.odds = {kind: odds * np.exp(1.4 * rng.normal()) for kind, odds in self.odds.items()}
 
     def draw(self) -> np.ndarray:
+        """A signal of a random kind, perhaps with noise, drift and a yearly cycle added."""
         rng = self.rng
         signal = standardised(rng.one_of(self.odds)())
         if rng.chance(0.55):
@@ -84,12 +85,14 @@ class Sources:
         )
 
     def shocks(self) -> np.ndarray:
+        """White noise with heavy tails and clustered volatility."""
         rng = self.rng
         tails = rng.standard_normal(self.rows) * rng.uniform(0, 1.3) * rng.chance(0.5)
         spells = rng.drift(self.rows, self.length(), 1) * rng.uniform(0, 0.8)
         return rng.standard_normal(self.rows) * self.volatility * np.exp(tails + spells)
 
     def rough(self) -> np.ndarray:
+        """Low-pass filtered noise, as most slowly varying quantities are."""
         order = self.order * self.rng.uniform(0.85, 1.2)
         length = self.length() / order**2
         if self.rng.chance(0.5):
@@ -97,6 +100,7 @@ class Sources:
         return matern(self.shocks(), length, order)
 
     def ringing(self) -> np.ndarray:
+        """A damped oscillator, driven by noise."""
         centre = min(self.rng.log_uniform(0.5, 2) * np.pi / (self.tempo + 1), 2.8)
         width = self.rng.log_uniform(0.02, 0.8)
         return filtered(
@@ -138,12 +142,14 @@ class Sources:
         return on * (1 - self.weekend * rng.choice([0, 0.6, 1]))
 
     def beats(self) -> np.ndarray:
+        """Sharp periodic pulses, as in an electrocardiogram."""
         rng = self.rng
         phases = TAU * (self.phase[:, None] + rng.normal(0, [0.01, 0.02, 0.05, 0.2]))
         peaks = np.exp((np.cos(phases) - 1) * rng.log_uniform(0.2, 3, 4) * [300, 200, 50, 8])
         return peaks @ (rng.standard_normal(4) * [2, 1, 0.4, 0.4])
 
     def swings(self) -> np.ndarray:
+        """A sine whose frequency and amplitude wander."""
         rng, length = self.rng, self.tempo * self.rng.log_uniform(1, 4) + 4
         pace = np.exp(rng.drift(self.rows, length) * rng.uniform(0.05, 0.6)) / length
         size = np.exp(rng.drift(self.rows, length) * rng.uniform(0, 0.9))

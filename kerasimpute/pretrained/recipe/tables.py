@@ -9,10 +9,11 @@ import numpy as np
 from kerasimpute.pretrained.recipe.random import Random, filtered, held, lagged, standardised
 from kerasimpute.pretrained.recipe.sources import Sources
 
+# The odds of each number of columns, and of each time step.
 WIDTHS = {1: 3, 2: 1.2, 3: 2, 4: 1.5, 6: 2, 8: 2, 11: 2, 15: 1.3, 22: 0.8, 34: 0.5, 60: 0.15}
 STEPS = {0: 6, 60: 0.3, 300: 0.8, 600: 1.5, 900: 1, 1800: 1.5, 3600: 5, 10_800: 0.3, 86_400: 1.3}
 STEPS |= {604_800: 0.15, 2_629_746: 0.3}  # seconds; 0 for a table with no clock
-MOST_CELLS = 48_000
+MOST_CELLS = 48_000  # tens of thousands of tables are fitted, so each must be quick
 
 
 class SyntheticTable(NamedTuple):
@@ -88,6 +89,7 @@ def _network(sources: Sources, width: int) -> np.ndarray:
 
 
 def _mixed(rng: Random, causes: np.ndarray, count: int) -> np.ndarray:
+    """`count` random linear mixtures of the `causes`, each dominated by a few of them."""
     shape = (causes.shape[1], count)
     sparse = rng.standard_normal(shape) * rng.uniform(0, 3)
     strong = rng.standard_normal((shape[0], 1)) * rng.uniform(0, 2)
@@ -95,6 +97,7 @@ def _mixed(rng: Random, causes: np.ndarray, count: int) -> np.ndarray:
 
 
 def _bent(rng: Random, x: np.ndarray, others: np.ndarray, probability: float) -> np.ndarray:
+    """With this `probability`, a random nonlinear function of `x` and one of the `others`."""
     if not rng.chance(probability):
         return x
     slope, knot = rng.uniform(0.3, 1.2), rng.uniform(-1, 1.5)
@@ -156,6 +159,7 @@ def _read(sources: Sources, columns: np.ndarray) -> np.ndarray:
 
 
 def _instrument(rng: Random, x: np.ndarray) -> np.ndarray:
+    """`x` as a logger might record it: with noise, spikes, held values, clipping or rounding."""
     rows = len(x)
     if rng.chance(0.3):
         x = x + rng.standard_normal(rows) * rng.log_uniform(0.001, 0.03)

@@ -10,14 +10,19 @@ import numpy as np
 
 from kerasimpute.pretrained.keras.network import FillMixer, mixer_loss, squared_error, trainable
 
-SLICES, SLICE = 16, 512  # a batch is this many runs of examples, each from a shard
-EPOCHS, WARM_UP = 8, 200
-RATE, WEIGHT_DECAY = 3e-3, 0.4
-VALIDATION_SHARE = 0.02
+# A batch is several contiguous slices of shuffled shards, which are quick to read from disk.
+SLICES = 16
+SLICE = 512  # examples
+EPOCHS = 8  # each ends with a backup
+# The schedule that the shipped network was trained with.
+WARM_UP = 200  # steps
+RATE = 3e-3
+WEIGHT_DECAY = 0.4
+VALIDATION_SHARE = 0.02  # of the shards; it is only reported, and decides nothing
 
 
 def train(paths: Sequence[Path], steps: int, backup: Path) -> FillMixer:
-    """It goes on from the `backup` folder of a run that was stopped."""
+    """Train a new network, or resume from the `backup` folder of a run that was stopped."""
     keras.utils.set_random_seed(0)
     shards = [np.load(path, mmap_mode="r") for path in paths]
     held_out = max(1, round(VALIDATION_SHARE * len(shards)))
