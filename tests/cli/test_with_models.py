@@ -24,7 +24,7 @@ def run(*arguments):
 def test_impute_learns_a_slow_sine_with_nothing_but_its_summary_on_stderr():
     sine = np.sin(np.arange(600) / 30)
     text = pd.DataFrame({"time": range(600), "a": sine}).drop(range(325, 335)).to_csv(index=False)
-    command = [*COMMAND, "impute", "-", "-o", "-", "--effort", "0.05"]
+    command = [*COMMAND, "impute", "-", "-o", "-"]
     done = subprocess.run(command, input=text, capture_output=True, text=True)
     headings = [line.split()[0] for line in done.stderr.splitlines() if not line.startswith("  ")]
     assert headings == ["Read", "Fitted", "Filled"], done.stderr
