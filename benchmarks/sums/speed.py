@@ -15,7 +15,7 @@ import pandas as pd
 
 import kerasimpute
 from benchmarks.results import save
-from kerasimpute.backtest.masks import random_runs
+from kerasimpute.backtest.masks.runs import random_runs
 
 
 def table(series: int, rows: int, width: int) -> pd.DataFrame:

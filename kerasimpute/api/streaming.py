@@ -140,7 +140,7 @@ class Stream(Generic[Row]):
         if length >= recent.next_backtest:
             recent.next_backtest = length + min(length, BACKTEST_EVERY)
             panel = reconciled(judged(panel, filler.rules), filler.profiles)
-            recent.filler = backtested(filler.with_profiles(panel.profiles), panel)
+            recent.filler, _ = backtested(filler.with_profiles(panel.profiles), panel)
             faults = panel.faults
         else:
             faults = find_faults(panel, recent.filler.columns.profiles)

@@ -1,141 +1,181 @@
-"""Checks a model against the readings at hand, on a sample of bounded size."""
+"""Backtests a model on the table at hand, in a sample of bounded size.
+
+Where the model is clearly worse than a straight line, the line takes over. Where its intervals
+are too narrow, they are widened. Both are decided for each column, in short gaps and in long ones.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.backtest.masks import random_runs
-from kerasimpute.core.limits import wrap
+from kerasimpute.backtest.masks.calibration import backtest_mask
+from kerasimpute.backtest.residuals import Residuals, difference, pipeline_residuals
 from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.parallel import in_pieces
-from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.sampling import take_blocks
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
-from kerasimpute.pipeline.transform import Transform, encode
-from kerasimpute.pipeline.windows import Window, blocks, gather
+from kerasimpute.pipeline.transform import encode
+from kerasimpute.pipeline.windows import blocks, gather
 
-REVIEW_CELLS, BLOCK_ROWS, MOST_BLOCKS = 60_000, 384, 16
-FEWEST_ROWS, ENOUGH_ROWS, MOST_REPEATS = 32, 16_000, 8
-FEWEST_GAPS = 5
-FAR_OFF = np.array([[4.0], [10.0]])  # times the line's error, in short and long gaps
-MOST_WIDENING = 20.0
+BACKTEST_CELLS = 60_000  # about one window, so a backtest costs little beside the fill
+BLOCK_ROWS = 384  # a block must hold a long gap and the rows that a model reads around it
+MOST_BLOCKS = 16  # spread over the table, so that no one season decides
+FEWEST_ROWS = 32  # fewer have no room for a hidden gap and readings around it
+ENOUGH_ROWS = 16_000  # a shorter sample is masked several times, to see more gaps
+MOST_REPEATS = 8  # by then most readings of a short sample have been hidden once
+FEWEST_GAPS = 5  # the standard error of fewer means nothing
+LIKELY = 1.5  # standard errors: chance passes this about once in 15
+NEARLY_CERTAIN = 2.0  # standard errors: about once in 40
+WORSE = 1.15  # times the line's squared error; for less, a change of method gains little
+MUCH_WORSE = 1.5  # times the line's error: enough to distrust the model at other gap lengths too
+# Times the line's error, in short and in long gaps: more than any rare event could make up for.
+FAR_OFF = np.array([[4.0], [10.0]])
+MOST_WIDENING = 20.0  # a spread near 0 would otherwise get a factor without bound
 
 
-def backtested(filler: Filler, panel: Panel) -> Filler:
-    """A filler that has tested its model on a sample of a judged panel."""
-    predictor, columns = filler.predictor, filler.columns
-    sample = take_blocks(panel, _sample_rows(len(panel.values), len(columns.profiles)))
+class ColumnErrors(NamedTuple):
+    """A model's errors on one column's hidden readings, before any fallback or widening.
+
+    A model that was fitted to the same table has seen those readings, so its errors are low.
+
+    Attributes:
+        cells, gaps: How many readings were hidden, and in how many gaps.
+        rmse, line_rmse: The model's and the straight line's, in the column's units.
+        coverage: The share of the readings that lay in the model's 90% interval.
+    """
+
+    cells: int
+    gaps: int
+    rmse: float
+    line_rmse: float
+    coverage: float
+
+
+def backtested(filler: Filler, panel: Panel) -> tuple[Filler, dict[str, ColumnErrors]]:
+    """The filler with the fallbacks and widening that a judged panel calls for, and the errors
+    of each column that could be tested.
+    """
+    columns, names = filler.columns, filler.metadata.columns
+    sample = take_blocks(panel, _sample_rows(len(panel.values), len(names)))
     if len(sample.values) < FEWEST_ROWS:
-        return filler
+        return filler, {}
     valid = sample.valid()[:, filler.places]
-    sample = Panel(filler.metadata.columns, valid, sample.edges, sample.series, sample.clock)
-    parts = _masked_errors(columns, predictor, sample)
-    group, gap, *errors = map(np.concatenate, zip(*parts, strict=True))
-    factor = predictor.metadata.interval_factor(COVERAGE)
-    usual = _line_errors(columns, sample, valid)
-    return filler.with_columns(
-        _judged(columns, group, np.cumsum(gap) - 1, np.array(errors), usual, factor)
-    )
+    sample = Panel(names, valid, sample.edges, sample.series, sample.clock)
+    table = Residuals.concatenate(_backtests(filler, sample))
+    table = table[table.enclosed]
+    factor = filler.metadata.interval_factor(COVERAGE)
+    fallback = _fallback(columns, table, _line_errors(columns, sample))
+    widening = _widening(table, fallback, factor)
+    tested = filler.with_columns(replace(columns, fallback=fallback, widening=widening))
+    return tested, _column_errors(table, names, factor)
 
 
 def _sample_rows(length: int, width: int) -> list[range]:
-    rows = max(REVIEW_CELLS // width, BLOCK_ROWS)
+    """Evenly spaced blocks of about `BACKTEST_CELLS` cells in all."""
+    rows = max(BACKTEST_CELLS // width, BLOCK_ROWS)
     count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
     size = min(rows // count, length)
     starts = ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist()
     return [range(start, start + size) for start in starts]
 
 
-def _masked_errors(
-    columns: Columns, predictor: Predictor, sample: Panel
-) -> Iterator[tuple[np.ndarray, ...]]:
-    """For each hidden cell: its group (class of gap, and column), whether it opens a gap, and the
-    error and spread of the model, then of the line.
-    """
+def _backtests(filler: Filler, sample: Panel) -> Iterator[Residuals]:
     rng, rows, width = np.random.default_rng(0), len(sample.values), len(sample.columns)
-    repeats = int(np.clip(min(ENOUGH_ROWS // rows, REVIEW_CELLS // width // rows), 1, MOST_REPEATS))
-    lined = replace(columns, fallback=np.ones_like(columns.fallback))
+    repeats = max(min(ENOUGH_ROWS // rows, BACKTEST_CELLS // width // rows, MOST_REPEATS), 1)
     for batch in blocks(sample):
         truth = np.tile(gather(sample.values, batch), (repeats, 1, 1))
         clock = None if sample.clock is None else np.tile(gather(sample.clock, batch), (repeats, 1))
-        hidden = random_runs(truth.shape, 0.1, min(48, truth.shape[1] // 4), rng)
-        shown = np.where(hidden | (rng.random(truth.shape) < 0.05), np.nan, truth)
-        transform = Transform(columns, Window.whole(truth.shape[1], width), shown, clock)
-        inputs = [transform.inputs] if clock is None else [transform.inputs, clock]
-        inferred, gaps = in_pieces(predictor.infer, *inputs), transform.gaps
-        scored = np.isnan(shown[gaps.cells]) & np.isfinite(truth[gaps.cells] + gaps.length)
-        results = []
-        for transform.columns in (columns, lined if columns.learnt else columns):
-            output = transform.postprocess(inferred["filled"], inferred["spread"])
-            error = output.fills - truth[gaps.cells]
-            error = np.where(columns.circular[gaps.column], wrap(error), error)
-            # In the model's scale, so that the largest series does not speak for all.
-            results += [
-                (part * transform.gain[gaps.series])[scored] for part in (error, output.spread)
-            ]
-        group = (gaps.length > SHORT_GAP) * width + gaps.column
-        yield group[scored], np.diff(gaps.number[scored], prepend=-1) > 0, *results
+        yield pipeline_residuals(filler, truth, backtest_mask(truth.shape, rng), clock)
 
 
-def _line_errors(columns: Columns, sample: Panel, valid: np.ndarray) -> np.ndarray:
+def _line_errors(columns: Columns, sample: Panel) -> np.ndarray:
     """`[short or long gaps, column]`: the line's mean squared error over all the readings."""
     squares, counts = np.zeros((2, *columns.fallback.shape))
     for batch in blocks(sample):
-        values = gather(valid, batch)
+        values = gather(sample.values, batch)
         values *= encode(values, columns.profiles)[1].reshape(len(values), 1, -1)
         for size, reach in enumerate((1, SHORT_GAP)):
-            moves = values[:, reach:] - values[:, :-reach]
-            moves = np.where(columns.circular, wrap(moves), moves)
+            moves = difference(values[:, reach:], values[:, :-reach], columns.circular)
             errors = (moves[:, reach:] - moves[:, :-reach]) / 2
             squares[size] += np.nansum(errors**2, axis=(0, 1))
             counts[size] += np.isfinite(errors).sum(axis=(0, 1))
     return squares / counts.clip(1)
 
 
-def _judged(
-    columns: Columns,
-    group: np.ndarray,
-    gap: np.ndarray,
-    results: np.ndarray,
-    usual: np.ndarray,
-    factor: float,
-) -> Columns:
-    """Where the model is lost, and where its interval is too narrow. A gap is one observation."""
-    shape, of_gap = columns.fallback.shape, group[np.diff(gap, prepend=-1) > 0]
+def _groups(table: Residuals, width: int) -> np.ndarray:
+    """Each cell's place in a flattened `[short or long gaps, column]` array."""
+    return (table.gap_rows > SHORT_GAP) * width + table.column
+
+
+def _fallback(columns: Columns, table: Residuals, line_mse: np.ndarray) -> np.ndarray:
+    """`[short or long gaps, column]`: where a paired test over the gaps prefers the line."""
+    shape = columns.fallback.shape
+    gap, group = np.cumsum(table.opens_gap) - 1, _groups(table, shape[1])[table.opens_gap]
 
     def total(by_gap: np.ndarray | None) -> np.ndarray:
-        return np.bincount(of_gap, by_gap, columns.fallback.size).reshape(shape)
+        return np.bincount(group, by_gap, columns.fallback.size).reshape(shape)
 
-    # Each gap counts by its root error, or one storm would decide.
-    model, line = (np.sqrt(np.bincount(gap, errors**2)) for errors in results[::2])
-    gaps, excess = total(None), total(model - line)
-    noise = np.sqrt(np.maximum(total((model - line) ** 2) - excess**2 / gaps.clip(1), 0))
-    # The hidden cells may have missed the rare events, in which the model makes good its losses.
-    expected = np.maximum(total(line**2), total(np.bincount(gap)) * usual)
-    worse = (gaps >= FEWEST_GAPS) & (excess > 1.5 * noise) & (total(model**2) > 1.15 * expected)
-    # Nothing makes up for fills that are far off at all quiet times.
-    worse |= (gaps >= FEWEST_GAPS) & (excess > 2 * noise) & (total(model) > FAR_OFF * total(line))
-    # The class with too few gaps to tell follows the other, unless the model does better in it.
-    far_worse = (worse & (total(model) > 1.5 * total(line))).any(axis=0)
-    fallback = columns.fallback | worse | ((far_worse | (columns.states)) & (excess >= 0))
-    fallback &= columns.learnt
-
-    errors, spread = np.where(fallback.ravel()[group], results[2:], results[:2])
-    unsure = spread > 0
-    misses, group = np.abs(errors[unsure]) / (factor * spread[unsure]), group[unsure]
-    cells = np.bincount(group, minlength=fallback.size)
-    covered = np.bincount(group, misses <= 1, fallback.size) / cells.clip(1)
-    chance = np.where(fallback, 0, 1.5 * np.sqrt(COVERAGE * (1 - COVERAGE) / gaps.clip(1))).ravel()
-    widening = np.ones(fallback.size)
-    for one in np.flatnonzero(
-        (covered < COVERAGE - chance) & (gaps.ravel() >= FEWEST_GAPS) & (cells > 0)
-    ):
-        widening[one] = np.quantile(misses[group == one], COVERAGE, method="higher")
-    return replace(
-        columns, fallback=fallback, widening=widening.clip(1, MOST_WIDENING).reshape(shape)
+    # A gap counts by the root of its squared errors, or one storm would decide; and in the
+    # model's units, or the largest series would.
+    model, line = (
+        np.sqrt(np.bincount(gap, (residual * table.gain) ** 2))
+        for residual in (table.residual, table.baseline_residual)
     )
+    gaps, excess = total(None), total(model - line)
+    standard_error = np.sqrt(np.maximum(total((model - line) ** 2) - excess**2 / gaps.clip(1), 0))
+    # The hidden cells may have missed the rare events in which the model beats the line, so the
+    # line is held to its error over all the readings too.
+    line_squares = np.maximum(total(line**2), total(np.bincount(gap)) * line_mse)
+    worse = (excess > LIKELY * standard_error) & (total(model**2) > WORSE * line_squares)
+    far_off = (excess > NEARLY_CERTAIN * standard_error) & (total(model) > FAR_OFF * total(line))
+    rejected = (worse | far_off) & (gaps >= FEWEST_GAPS)
+    # A state, or a column that fails badly at one gap length, keeps the model only where it wins.
+    suspect = columns.states | (rejected & (total(model) > MUCH_WORSE * total(line))).any(axis=0)
+    return (columns.fallback | rejected | (suspect & (excess >= 0))) & columns.learnt
+
+
+def _widening(table: Residuals, fallback: np.ndarray, factor: float) -> np.ndarray:
+    """`[short or long gaps, column]`: the factor on the spread that restores its coverage."""
+    group, falls_back = _groups(table, fallback.shape[1]), fallback.ravel()
+    gaps = np.bincount(group[table.opens_gap], minlength=fallback.size)
+    residual = np.where(falls_back[group], table.baseline_residual, table.residual)
+    scale = np.where(falls_back[group], table.baseline_scale, table.scale)
+    uncertain = scale > 0  # no factor widens an interval of no width
+    misses, group = np.abs(residual[uncertain]) / (factor * scale[uncertain]), group[uncertain]
+    cells = np.bincount(group, minlength=fallback.size)
+    coverage = np.bincount(group, misses <= 1, fallback.size) / cells.clip(1)
+    # A model was calibrated before, so its shortfall must be more than chance. The line was not.
+    standard_error = np.sqrt(COVERAGE * (1 - COVERAGE) / gaps.clip(1))
+    too_narrow = coverage < COVERAGE - np.where(falls_back, 0, LIKELY * standard_error)
+    widening = np.ones(fallback.size)
+    for one in np.flatnonzero(too_narrow & (gaps >= FEWEST_GAPS) & (cells > 0)):
+        widening[one] = np.quantile(misses[group == one], COVERAGE, method="higher")
+    return widening.clip(1, MOST_WIDENING).reshape(fallback.shape)
+
+
+def _column_errors(
+    table: Residuals, names: tuple[str, ...], factor: float
+) -> dict[str, ColumnErrors]:
+    def total(by_cell: np.ndarray | None) -> np.ndarray:
+        return np.bincount(table.column, by_cell, len(names))
+
+    cells, gaps = total(None), total(table.opens_gap)
+    rmse = np.sqrt(total(table.residual**2) / cells.clip(1))
+    line_rmse = np.sqrt(total(table.baseline_residual**2) / cells.clip(1))
+    coverage = total(np.abs(table.residual) <= factor * table.scale) / cells.clip(1)
+    return {
+        name: ColumnErrors(
+            int(cells[at]),
+            int(gaps[at]),
+            float(rmse[at]),
+            float(line_rmse[at]),
+            float(coverage[at]),
+        )
+        for at, name in enumerate(names)
+        if cells[at]
+    }

@@ -35,6 +35,7 @@ class FilledPanel:
         panel: The panel, with the profiles and faults that the fills go by.
         counted: The same, in which only the cells that are counted are due.
         informed: The columns whose fills the other series inform.
+        backtest: The model's errors on readings that were hidden from it, by column.
     """
 
     def __init__(
@@ -52,7 +53,7 @@ class FilledPanel:
         self._wider, helped = with_other_series(self.counted, predictor)
         self.informed: tuple[str, ...] = getattr(helped, "informed", ())
         filler = self._filler(self._wider, helped).with_profiles(self._wider.profiles)
-        self.filler = backtested(filler, self._wider)
+        self.filler, self.backtest = backtested(filler, self._wider)
         self._filled: tuple[Fills, FillCounts] | None = None
 
     @property

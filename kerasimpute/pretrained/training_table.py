@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.backtest.masks import hold_out
+from kerasimpute.backtest.masks.calibration import holdout_mask, outage_mask
 from kerasimpute.core.parallel import in_parallel, split
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.table_fit import fit_table
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
-from kerasimpute.statistics.inflation import hide_outages
 from kerasimpute.statistics.scaling import standardise
 from kerasimpute.statistics.weights import ScalingWeights
 
@@ -48,11 +47,11 @@ class TrainingTable:
         return standardise(self.blocks.values, self.scaling)
 
     def hide(self) -> np.ndarray:
-        return hold_out(~np.isnan(self.blocks.values), self.blocks.inside, self.rng)
+        return holdout_mask(~np.isnan(self.blocks.values), self.blocks.inside, self.rng)
 
     def outages(self, fit: TableFit) -> np.ndarray:
         shape = self.blocks.values.shape
-        return hide_outages(shape, fit.inflation, self.scaling.angles, self.rng)
+        return outage_mask(shape, fit.inflation, self.scaling.angles, self.rng)
 
     def without(self, hidden: np.ndarray) -> TrainingTable:
         return replace(

@@ -6,11 +6,8 @@ such a gap the narrow interval of a sensor that failed alone.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from kerasimpute.backtest.masks import random_runs
 from kerasimpute.statistics.coverage import cell_worth, excess_misses
 from kerasimpute.statistics.relatives import closest
 from kerasimpute.statistics.weights import Inflation
@@ -21,8 +18,6 @@ LEAST_VARIANCE = 0.003  # that relatives leave unexplained
 # A network widens its own intervals in part. The powers that are usually left, and their worth.
 PRIOR_POWERS, PRIOR_CELLS = (0.3, 0.5, 0.0, 0.0), 60.0
 LARGEST_POWER = 1.5
-WHOLE_OUTAGES, FAMILY_OUTAGES = 0.2, 0.4  # shares of the rows
-MOST_FAMILIES = 8  # out at once, in a wide table
 
 
 def ranks_of(channels: int) -> int:
@@ -43,31 +38,6 @@ def fit_inflation(correlations: np.ndarray, rows: int) -> Inflation:
     return Inflation(
         related.T.astype("int32"), log_factors.astype("float32"), np.zeros(TERMS, "float32")
     )
-
-
-def hide_outages(
-    shape: tuple[int, ...], inflation: Inflation, angles: Iterable[int], rng: np.random.Generator
-) -> np.ndarray:
-    """A `[batch, time, column]` mask of runs in which all columns are out, or a family of them.
-
-    A family is a column and its closest relatives, and tends to end where the inflation jumps.
-    Each of the `angles` has a second channel, after the columns.
-    """
-    (batch, length, columns), ranks = shape, len(inflation.related)
-    column_of_channel = np.array([*range(columns), *angles], int)
-    related = column_of_channel[np.vstack([range(columns), inflation.related[:, :columns]])]
-    families, longest = min(1 + columns // (2 * ranks), MOST_FAMILIES), min(96, length // 4)
-    hidden = random_runs((batch, length, 1), WHOLE_OUTAGES, longest, rng).repeat(columns, axis=2)
-    runs = random_runs((batch, length, families), FAMILY_OUTAGES, longest, rng)
-    for rows in runs.transpose(2, 0, 1):
-        starts = np.diff(rows, axis=1, prepend=False) & rows
-        first = rng.integers(columns, size=starts.sum())
-        rises = inflation.log_factors[first]
-        sizes = (rises < rng.random((len(first), 1)) * rises[:, -1:]).sum(axis=1)
-        members = related[np.minimum(np.arange(ranks + 1)[:, None], sizes), first]
-        run = np.cumsum(starts)[rows.ravel()] - 1
-        hidden[(*np.nonzero(rows), members[:, run])] = True
-    return hidden
 
 
 def fit_powers(terms: np.ndarray, misses: np.ndarray, depths: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
+from kerasimpute.backtest.masks.calibration import outage_mask
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.metadata import COVERAGE, INTERVAL_LEVELS, NORMAL_FACTOR, HeldOutError
 from kerasimpute.core.parallel import in_pieces
@@ -17,7 +18,7 @@ from kerasimpute.layers.inflation import VarianceInflation, inflation_terms
 from kerasimpute.layers.missing_cells import MissingCells
 from kerasimpute.layers.scaling import Scaling
 from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor, pick
-from kerasimpute.statistics.inflation import fit_inflation, fit_powers, hide_outages
+from kerasimpute.statistics.inflation import fit_inflation, fit_powers
 from kerasimpute.statistics.relatives import change_correlations
 from kerasimpute.statistics.weights import Inflation
 from kerasimpute.training.training_set import TrainingSet, Windows
@@ -89,7 +90,7 @@ class Calibrator:
         inflation = _inflation(data, rng)
 
         def mask(gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-            return hide_outages(gaps.shape, inflation, self.scaling.angles, rng)
+            return outage_mask(gaps.shape, inflation, self.scaling.angles, rng)
 
         # A constant column has no error, and would only narrow the others' intervals.
         counted = varies | ~varies.any()

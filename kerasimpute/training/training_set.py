@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.backtest.masks import hide
+from kerasimpute.backtest.masks.training import training_mask
 
 HELD_OUT_SHARE = 0.12
 FEWEST_ROWS_TO_SPLIT = 30
@@ -110,7 +110,9 @@ class TrainingSet:
         kept = np.sort(order[np.cumsum(lengths[order]) <= most_rows])
         return starts[kept], lengths[kept]
 
-    def sample_held_out(self, cells: int, rng: np.random.Generator, mask: Masker = hide) -> Windows:
+    def sample_held_out(
+        self, cells: int, rng: np.random.Generator, mask: Masker = training_mask
+    ) -> Windows:
         """About `cells` cells of held-out blocks and their context. Only the blocks score."""
         first, end = self.held_out.T
         series = np.searchsorted(self.edges, first, side="right")
@@ -135,7 +137,7 @@ class TrainingSet:
         stops: np.ndarray,
         rows: int,
         rng: np.random.Generator,
-        mask: Masker = hide,
+        mask: Masker = training_mask,
     ) -> Windows:
         """`rows` rows from each start. Those at or past its stop are unknown."""
         at = starts[:, None] + np.arange(rows)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from kerasimpute import Imputer, impute
-from kerasimpute.backtest.fallback import REVIEW_CELLS, _sample_rows
+from kerasimpute.backtest.fallback import BACKTEST_CELLS, _sample_rows
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel
@@ -137,6 +137,8 @@ def test_the_sample_is_bounded_and_keeps_series_apart(edges):
     sample = take_blocks(
         Panel(("a",), rows, edges, range(len(edges) - 1)), _sample_rows(len(rows), 10)
     )
-    assert 0 < len(sample.values) <= REVIEW_CELLS // 10 and (np.diff(sample.values[:, 0]) > 0).all()
+    assert (
+        0 < len(sample.values) <= BACKTEST_CELLS // 10 and (np.diff(sample.values[:, 0]) > 0).all()
+    )
     for part in sample.split(sample.values):
         assert len(set(np.searchsorted(edges, part[:, 0], "right"))) <= 1

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from kerasimpute.backtest.masks.calibration import outage_mask
 from kerasimpute.layers.inflation import VarianceInflation
 from kerasimpute.layers.time_ops import gap_edges
-from kerasimpute.statistics.inflation import LEAST_VARIANCE, fit_inflation, fit_powers, hide_outages
+from kerasimpute.statistics.inflation import LEAST_VARIANCE, fit_inflation, fit_powers
 
 # Channels 0 to 2 are nearly alike, and so are 3 and 4.
 FAMILY = np.array([0, 0, 0, 1, 1])
@@ -28,7 +29,7 @@ def test_a_lone_channel_has_no_inflation():
 
 def test_outages_take_whole_rows_or_mostly_whole_families():
     inflation = fit_inflation(CORRELATIONS, 10**6)
-    hidden = hide_outages((20, 500, 5), inflation, np.empty(0, int), np.random.default_rng(0))
+    hidden = outage_mask((20, 500, 5), inflation, np.empty(0, int), np.random.default_rng(0))
     patterns, counts = np.unique(hidden[hidden.any(axis=2)], axis=0, return_counts=True)
     commonest = {tuple(np.flatnonzero(pattern)) for pattern in patterns[np.argsort(counts)[-3:]]}
     assert commonest == {(0, 1, 2), (3, 4), (0, 1, 2, 3, 4)}

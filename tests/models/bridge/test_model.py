@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kerasimpute.backtest.masks import random_runs
+from kerasimpute.backtest.masks.runs import random_runs
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.models import Bridge
 
