@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from kerasimpute.api.cluster import cluster
+from kerasimpute.api.cluster import current_mapper
 from kerasimpute.api.estimator import Transformer
 from kerasimpute.api.impute import fill_files
 from kerasimpute.api.job import Job
@@ -23,7 +23,7 @@ from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pretrained.method import as_keras
-from kerasimpute.tables.memory import is_labelled
+from kerasimpute.tables.memory import is_dask, is_labelled
 from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.patches import Patcher, context_of
 
@@ -114,8 +114,7 @@ class Imputer(Settings, Transformer):
 
     def fill_folder(self, source: PathName, target: PathName) -> FillCounts:
         """Fill a folder's files, as one record, into another; on any current Dask client."""
-        with cluster() as mapper:
-            return fill_files(Job(source, self, self.fitted()), target, mapper=mapper).counts
+        return fill_files(Job(source, self, self.fitted()), target, mapper=current_mapper()).counts
 
     def save(self, path: PathName) -> None:
         """Write the model as `.keras` or `.onnx`. It keeps the limits, but no other setting."""
@@ -137,7 +136,8 @@ class Imputer(Settings, Transformer):
                 data = data.set_axis(self._labels, axis=1)
             elif self.time is None and self.series is None:
                 readings = tuple(self._labels)
-        result = Result(Job(data, self, model, columns=readings))
+        mapper = current_mapper() if is_dask(data) else None
+        result = Result(Job(data, self, model, columns=readings), mapper=mapper)
         frames = frames_of(result)
         result.tell_summary()
         return [frame.set_axis(renamed, axis=1) if renamed else frame for frame in frames]

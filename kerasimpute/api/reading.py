@@ -13,6 +13,7 @@ from kerasimpute.core.steps import Step
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute.tables.inference.time.frequency import ticks_in
+from kerasimpute.tables.memory import is_dask
 from kerasimpute.tables.opening import paths_in
 
 _FEW_ROWS = 20  # too few to show a time step of their own
@@ -26,7 +27,7 @@ def read_data(
         return read_table(data, options, readings, step)
     except DataError as error:
         table, cures = None, error.message.settings
-        if step and not (options.step or options.resample or is_file(data)):
+        if step and not (options.step or options.resample or is_file(data) or is_dask(data)):
             if any(setting.name == "step" for setting in cures):
                 table = _read_scattered(data, options, readings, step)
             elif (
@@ -42,10 +43,6 @@ def read_data(
 def is_file(data: Any) -> bool:
     """Whether it is a path, a list of paths, or an open stream."""
     return bool(paths_in(data)) or hasattr(data, "readinto")
-
-
-def is_dask(data: Any) -> bool:
-    return type(data).__module__.startswith("dask.dataframe")
 
 
 def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], step: str) -> Any:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import gzip
-import re
 import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,22 +14,20 @@ from typing import Any, BinaryIO
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
-from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
 from kerasimpute.tables.formats.cubes import CubeSource
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.formats.text.file import GZIP_MAGIC
-from kerasimpute.tables.inference.header import NoData
 from kerasimpute.tables.inference.time.keys import ROW
 from kerasimpute.tables.layouts.choice import table_of
-from kerasimpute.tables.layouts.several import Several, blaming
 from kerasimpute.tables.memory import parsed_frame
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.table import Edits, Table
 
 PathName = str | PathLike[str]
 SUFFIXES = {".xls", *(suffix for one in FORMATS.values() for suffix in one.suffixes)}
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"  # the first bytes of an .xls file
+_GZIP_LEVEL = 6  # the gzip command's default; Python's 9 is slower for little gain
 
 
 class FileTable(Table):
@@ -72,7 +67,7 @@ class FileTable(Table):
         differ = ((fills.values[rows] != self.panel.values[rows]).any() for rows in spans)
         changes = edits.patcher.new_names or edits.added.size or any(differ)
         if changes or _is_zipped(name) != self._file.magic.startswith(GZIP_MAGIC):
-            _write(self.source, edits, out, name)
+            write_filled(self.source, edits, out, name)
             edits.finish()
         else:
             with self._file.open() as original:  # byte for byte, in packed formats too
@@ -90,101 +85,16 @@ class FileTable(Table):
         return parsed_frame(self, self.edits(fills, flags, added_rows is not False))
 
 
-class FolderTable(FileTable):
-    """Files of one layout as one record. Each is written back under its own name."""
-
-    def __init__(
-        self,
-        paths: Sequence[PathName],
-        options: ReadOptions,
-        model_columns: Sequence[str] = (),
-        model_step: str | None = None,
-    ) -> None:
-        self._paths: dict[str, Path] = {}
-        self._folders = [Path(path) for path in paths if Path(path).is_dir()]
-        for given in map(Path, paths):
-            for path in data_files(given) if given.is_dir() else [given]:
-                name = str(path.relative_to(given if given.is_dir() else given.parent))
-                if self._paths.setdefault(name, path) != path:
-                    raise DataError(f"two files are called {name}; give the folder that holds both")
-        parts = {}
-        for name, path in self._paths.items():
-            with blaming(name), suppress(NoData):
-                parts[name] = File(path).read(options)
-        self.source = source = Several(parts, options)
-        if bare := [name for name in self._paths if name not in source.parts]:
-            source.notes.append(f"there are no rows in {listed(bare)}")
-        with source.naming():
-            self.wraps(table_of(source, options, model_columns, model_step))
-        notes = tuple(map(source.spelt, self.description.notes))
-        self.inner.description = self.description = replace(self.description, notes=notes)
-
-    def check_output(self, name: PathName | None) -> None:
-        folder = Path(name or "-")
-        named_as_file = folder.suffix.lower() in SUFFIXES or str(folder) == "-"
-        if not folder.is_dir() and (named_as_file or folder.exists()):
-            raise DataError(f"several files are filled into a folder, which {folder} is not")
-        if not folder.resolve().parent.is_dir():
-            raise DataError(f"cannot write {folder}; name a place in a folder that exists")
-        inputs = {path.resolve() for path in self._paths.values()}
-        if any(folder.resolve().is_relative_to(own.resolve()) for own in self._folders) or any(
-            (folder / name).resolve() in inputs for name in self._paths
-        ):
-            raise DataError(f"{folder} would be among the inputs; choose another folder")
-        self.source.check_added_rows(self.added[ROW])
-
-    def paths_under(self, folder: PathName) -> list[Path]:
-        """The files that `save` would write."""
-        return [Path(folder, name) for name in self._paths]
-
-    def write(
-        self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
-    ) -> None:
-        raise DataError("several files are filled into a folder; name one")
-
-    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
-        """No file takes its place before all are written."""
-        self.check_output(path)
-        edits, parts = self.edits(fills, flags), self.source.parts
-        self.source.share_out(edits)
-        with ExitStack() as stack:
-            for name in dict.fromkeys([*parts, *self._paths]):
-                Path(path, name).parent.mkdir(parents=True, exist_ok=True)
-                with stack.enter_context(replacing(Path(path, name))).open("wb") as out:
-                    if name in parts:
-                        _write(parts[name], edits, out, name)
-                    else:
-                        out.write(self._paths[name].read_bytes())
-            edits.finish()
-
-
-def data_files(folder: Path) -> list[Path]:
-    """The files with the suffix that most of the data has, less notes and hidden files."""
-    found = [
-        path
-        for path in sorted(folder.rglob("*"), key=_natural_order)
-        if path.is_file() and not re.match(r"(?i)readme|licen[cs]e", path.name)
-        if not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
-    ]
-    kinds = [Path(path.name.lower().removesuffix(".gz")).suffix for path in found]
-    tables = [kind for kind in kinds if kind in {*SUFFIXES, ".dat"}] or kinds
-    if not found:
-        raise DataError(f"{folder} holds no files; name a file, or a folder of them")
-    usual = max(tables, key=tables.count)
-    return [path for path, kind in zip(found, kinds, strict=True) if kind == usual]
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    """Puts `part.2` before `part.10`."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
-
-
 def _is_zipped(name: PathName | None) -> bool:
     return str(name).lower().endswith(".gz")
 
 
-def _write(source: Any, edits: Edits, out: BinaryIO, name: PathName | None) -> None:
-    with gzip.GzipFile("", "wb", 6, out, mtime=0) if _is_zipped(name) else nullcontext(out) as file:
+def write_filled(source: Any, edits: Edits, out: BinaryIO, name: PathName | None) -> None:
+    """Write a source with its edits, gzipped if `name` says so."""
+    if not _is_zipped(name):
+        source.write(edits, out)
+        return
+    with gzip.GzipFile("", "wb", _GZIP_LEVEL, out, mtime=0) as file:
         source.write(edits, file)
 
 

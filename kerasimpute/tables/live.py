@@ -126,7 +126,7 @@ class LiveParser(Parser):
         if rows.size and (time := self.reader.time):
             row = rows[:, rows[PLACE].argmin()]
             spelt = time.spell(row[INSTANT] + row[OFFSET])
-            raise DataError(f"{self.source.place} {row[PLACE]}: {spelt} ", *reason)
+            raise DataError(f"{self.source.where(row[PLACE])}: {spelt} ", *reason)
 
 
 def patch_of(patcher: Patcher, rows: Sequence[LiveRow]) -> np.ndarray:

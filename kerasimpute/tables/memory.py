@@ -20,8 +20,13 @@ from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, as_text
 from kerasimpute.tables.table import Edits, Table
 
+_INTEGER = r"^(0|-?[1-9]\d{0,17})$"  # 18 digits always fit in an int64
+_ID_NUMBER = r"^0\d|\d{16}$"  # a float would lose a leading zero, or the 16th digit
+
 
 class FrameTable(Table):
+    """A frame of any library, an xarray object, or an array."""
+
     def __init__(
         self,
         data: Any,
@@ -33,6 +38,10 @@ class FrameTable(Table):
         self._source: Any
         if isinstance(data, pd.DataFrame):
             self._source = FrameSource(data, options)
+        elif is_dask(data):
+            from kerasimpute.tables.formats.partitions import DaskSource  # Dask is optional
+
+            self._source = DaskSource(data, options)
         elif not is_labelled(data):
             self._source = ArraySource(data, options, model_columns)
         else:
@@ -48,16 +57,20 @@ class FrameTable(Table):
         return self._source.patched(self.edits(fills, flags, added_rows))
 
 
+def is_dask(data: Any) -> bool:
+    """Whether this is a Dask DataFrame, without importing Dask."""
+    return type(data).__module__.startswith("dask.dataframe") and hasattr(data, "columns")
+
+
 def is_labelled(data: Any) -> bool:
     """Whether this is an object of xarray's, or a frame of any library, and no bare array."""
     if isinstance(data, np.ndarray | list | tuple):
         return False
+    if is_dask(data) or type(data).__module__.startswith("xarray"):
+        return True
     from narwhals import from_native
 
-    return (
-        type(data).__module__.startswith("xarray")
-        or from_native(data, pass_through=True) is not data
-    )
+    return from_native(data, pass_through=True) is not data
 
 
 def parsed_frame(table: Table, edits: Edits) -> pd.DataFrame:
@@ -73,20 +86,24 @@ def parsed_frame(table: Table, edits: Edits) -> pd.DataFrame:
             zone, offset = (None, 0) if times.offset is None else ("UTC", times.offset)
             columns[at] = pa.array(times.micros - offset, pa.timestamp("us", zone))
         columns = [cells.filter(times.valid) for cells in columns]
-    for at, (name, cells) in enumerate(zip(filled.column_names, columns, strict=True)):
-        if cells.type != pa.string():
-            continue
-        numbers, words = parse_numbers(as_text(cells), source.decimal)
-        numbers[np.isin(numbers, edits.codes.get(at, []))] = np.nan
-        odd = {words.texts[of] for of in set(words.which)} - {
-            *table.description.codes.get(name, ())
-        }
-        is_reading = name in table.panel.columns or at in edits.patcher.columns
-        if not is_reading and _share(cells, r"^(0|-?[1-9]\d{0,17})$") == 1:
-            columns[at] = cells.cast(pa.int64())
-        elif all(map(means_missing, odd)) and (is_reading or not _share(cells, r"^0\d|\d{16}$")):
-            columns[at] = pa.array(numbers)
+    for at, name in enumerate(filled.column_names):
+        if columns[at].type == pa.string():
+            columns[at] = _as_numbers(columns[at], at, name, table, edits)
     return pa.table(columns, filled.column_names).to_pandas()
+
+
+def _as_numbers(cells: pa.Array, column: int, name: str, table: Table, edits: Edits) -> pa.Array:
+    """A column of text as numbers if nothing is lost by that, and otherwise as it is."""
+    is_reading = name in table.panel.columns or column in edits.patcher.columns
+    if not is_reading and _share(cells, _INTEGER) == 1:
+        return cells.cast(pa.int64())
+    numbers, words = parse_numbers(as_text(cells), edits.source.decimal)
+    numbers[np.isin(numbers, edits.codes.get(column, []))] = np.nan
+    codes = table.description.codes.get(name, ())
+    other_words = {words.texts[at] for at in set(words.which)} - set(codes)
+    if all(map(means_missing, other_words)) and (is_reading or not _share(cells, _ID_NUMBER)):
+        return pa.array(numbers)
+    return cells
 
 
 def _share(cells: pa.Array, pattern: str) -> float:

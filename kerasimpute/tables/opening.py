@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.tables.files import FileTable, FolderTable, PathName
+from kerasimpute.tables.files import FileTable, PathName
+from kerasimpute.tables.folders import FolderTable
 from kerasimpute.tables.layouts.resampling import JoinedTable
 from kerasimpute.tables.layouts.several import blaming
 from kerasimpute.tables.memory import FrameTable

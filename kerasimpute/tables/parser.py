@@ -309,9 +309,7 @@ class TableParser(Parser):
             notes.append("absent times count towards a gap's length, but are not added")
         if self.reader.footer:
             place, text = self.reader.footer[0]
-            notes.append(
-                f"{self.source.place} {place} ({text!r}) has no time, and is left as it is"
-            )
+            notes.append(f"{self.source.where(place)} ({text!r}) has no time, and is left as it is")
         if not self.reader.time:
             notes += unread_times(self.source, self.sample, sorted(self.ignored))
         return notes

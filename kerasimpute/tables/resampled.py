@@ -13,7 +13,6 @@ import pandas as pd
 from kerasimpute.core.panel import Fills
 from kerasimpute.errors import DataError, Message
 from kerasimpute.tables.files import FileTable, PathName
-from kerasimpute.tables.formats.arrow import ArrowSource
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.layouts.resampling import resampled
 from kerasimpute.tables.memory import FrameTable
@@ -53,7 +52,7 @@ class ResampledTable(FileTable):
 
     def to_frame(self, fills: Fills, flags: bool = False, added_rows: bool | None = None) -> Any:
         frame = self._table._source.patched(self.edits(fills, flags, False))
-        return self._source.like(frame) if isinstance(self._source, ArrowSource) else frame
+        return self._source.like(frame) if hasattr(self._source, "like") else frame
 
     def check_output(self, name: PathName | None) -> None:
         if Path(name or "").suffix.lower() in (".xls", ".xlsm", *FORMATS["netcdf"].suffixes):

@@ -59,6 +59,7 @@ class Source:
         labels: Columns that may give the time or series but are never readings, such as an index.
         label_role: What to call those columns: a value of `Role`.
         settings: Fields of `ReadOptions` that the source's own shape decides.
+        spell_place: Turns one of `Chunk.places` into the number that the user would look for.
     """
 
     format: str
@@ -70,11 +71,17 @@ class Source:
     labels: set[int] = field(default_factory=set)
     label_role: str = "the index"
     settings: dict[str, Any] = field(default_factory=dict)
+    spell_place: Callable[[int], str] = str
     adds_rows = True
     is_page = False  # whether it is laid out for people, and so may end in a footer of totals
 
     def chunks(self) -> Iterator[Chunk]:
         raise NotImplementedError
+
+    def where(self, *places: int) -> str:
+        """These rows in a message: `line 3`, or `lines 3 and 9`."""
+        noun = self.place if len(places) == 1 else f"{self.place}s"
+        return f"{noun} {' and '.join(map(self.spell_place, places))}"
 
     def check_added_rows(self, after: np.ndarray) -> None:
         """Raise if rows cannot be inserted after these rows. It is called before the slow fill."""

@@ -22,14 +22,16 @@ _SERIES_AXIS = "series"
 
 
 class FrameSource(Source):
-    """A frame's columns, followed by those levels of its index that may be keys."""
+    """A frame's columns, followed by those levels of its index that may be a time or an id.
+
+    Attributes:
+        levels: For each column that comes from the index, its level there.
+    """
 
     def __init__(self, frame: pd.DataFrame, options: ReadOptions) -> None:
         index = frame.index
-        labels, self.columns = (
-            list(frame.columns),
-            [to_arrow(cells) for _, cells in frame.items()],
-        )
+        labels = list(frame.columns)
+        self.columns = [to_arrow(cells) for _, cells in frame.items()]
         self.levels: dict[int, int] = {}
         for level, name in enumerate(index.names):
             values = index.get_level_values(level)
@@ -51,28 +53,22 @@ class FrameSource(Source):
 
     def patched(self, edits: Edits) -> Any:
         """A filled copy of the frame."""
-        patch = edits.next(len(self._frame))
+        return self.with_patch(edits.next(len(self._frame)), edits)
+
+    def with_patch(self, patch: Patch, edits: Edits) -> pd.DataFrame:
+        """A copy of the frame with the patch's fills, added rows and new columns."""
         frame = self._with_added_rows(patch, edits) if len(patch.after) else self._frame
         columns = [cells for _, cells in frame.reset_index(drop=True).items()]
-        codes, dtypes = edits.codes, [*self._frame.dtypes]
+        own_dtypes = [*self._frame.dtypes]
         for output, column in enumerate(edits.patcher.columns):
             values = patch.values[:, output]
-            rows = np.flatnonzero(~np.isnan(values))
             if column >= len(self.names):
-                typed = typed_fills(edits, output, values[rows], new_type(edits, output))
-                columns.append(typed.to_pandas().set_axis(rows).reindex(range(len(values))))
+                columns.append(_new_column(values, output, edits))
                 continue
-            cells = columns[column]
-            if column in codes and cells.dtype.kind == "f":  # an unfilled gap is NaN, not its code
-                cells = cells.mask(cells.isin(codes[column]))
-            kind = self.types.get(column, pa.string())
-            mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
-            kind = pa.float64() if mixed and not edits.patcher.is_text[output] else kind
-            typed = typed_fills(edits, output, values[rows], kind)
-            cells = _with_fills(cells, rows, typed) if len(rows) else cells
-            own = dtypes[column]
-            widened = len(patch.after) and own.kind in "iub" and not cells.hasnans
-            columns[column] = cells.astype(own) if widened else cells
+            cells, own = self._filled(columns[column], values, output, edits), own_dtypes[column]
+            # Integers were made nullable for the added rows, which may all be filled by now.
+            can_go_back = len(patch.after) and own.kind in "iub" and not cells.hasnans
+            columns[column] = cells.astype(own) if can_go_back else cells
         filled = pd.DataFrame(dict(enumerate(columns)))
         below = ("",) * (frame.columns.nlevels - 1)
         new = pd.Index([(name, *below) if below else name for name in edits.patcher.new_names])
@@ -81,6 +77,23 @@ class FrameSource(Source):
         )
         filled.index, filled.attrs = frame.index, dict(self._frame.attrs)
         return filled.iloc[patch.order()] if len(patch.after) else filled
+
+    def renumbers(self, patch: Patch) -> bool:
+        """Whether the patch adds rows for which the index has no labels."""
+        return len(patch.after) > 0 and not set(self.levels) & set(patch.keys)
+
+    def _filled(self, cells: pd.Series, values: np.ndarray, output: int, edits: Edits) -> pd.Series:
+        """One of the frame's columns, with those of `values` that are not NaN written into it."""
+        column, rows = edits.patcher.columns[output], np.flatnonzero(~np.isnan(values))
+        if column in edits.codes and cells.dtype.kind == "f":  # an unfilled code becomes NaN
+            cells = cells.mask(cells.isin(edits.codes[column]))
+        if not len(rows):
+            return cells
+        kind = self.types.get(column, pa.string())
+        mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
+        if mixed and not edits.patcher.is_text[output]:  # numbers among words such as "n/a"
+            kind = pa.float64()
+        return _with_fills(cells, rows, typed_fills(edits, output, values[rows], kind))
 
     def _with_added_rows(self, patch: Patch, edits: Edits) -> pd.DataFrame:
         """The frame, followed by the added rows. An index that holds no time is numbered afresh."""
@@ -105,7 +118,7 @@ class FrameSource(Source):
             {at: extended(cells, at) for at, (_, cells) in enumerate(frame.items())}
         )
         longer.columns = frame.columns
-        if not set(levels) & set(patch.keys):
+        if self.renumbers(patch):
             longer.index = pd.Index(np.argsort(patch.order()))
             return longer
         column_of = {level: column for column, level in levels.items()}
@@ -127,17 +140,11 @@ class ArraySource(FrameSource):
     def patched(self, edits: Edits) -> np.ndarray:
         if edits.added.size:
             raise DataError("rows cannot be added to an array; use a DataFrame")
-        kind, shape = (
-            self._array.dtype if self._array.dtype.kind == "f" else float,
-            self._array.shape,
-        )
+        kind = self._array.dtype if self._array.dtype.kind == "f" else float
+        shape = self._array.shape
         wider = (*shape[: max(len(shape) - 1, 1)], -1)
-        return (
-            super()
-            .patched(edits)
-            .to_numpy(kind)
-            .reshape(wider if edits.patcher.new_names else shape)
-        )
+        filled = super().patched(edits).to_numpy(kind)
+        return filled.reshape(wider if edits.patcher.new_names else shape)
 
 
 def _array_as_frame(
@@ -163,14 +170,19 @@ def _array_as_frame(
         names = list(model_columns)
     carried = {*map(str, options.time), str(options.series), *left_out(options, names)}
     columns = options.columns or tuple(name for name in names if name not in carried)
-    frame, options = (
-        pd.DataFrame(values, columns=names, copy=False),
-        replace(options, columns=columns),
-    )
+    frame = pd.DataFrame(values, columns=names, copy=False)
+    options = replace(options, columns=columns)
     if array.ndim == 3:
         frame.index = pd.Index(np.repeat(np.arange(len(array)), array.shape[1]), name=_SERIES_AXIS)
         options = replace(options, series=_SERIES_AXIS)
     return frame, options
+
+
+def _new_column(values: np.ndarray, output: int, edits: Edits) -> pd.Series:
+    """A column that the frame lacks, such as a flag or an interval's end."""
+    rows = np.flatnonzero(~np.isnan(values))
+    typed = typed_fills(edits, output, values[rows], new_type(edits, output))
+    return typed.to_pandas().set_axis(rows).reindex(range(len(values)))
 
 
 def _with_fills(cells: pd.Series, rows: np.ndarray, fills: pa.Array) -> pd.Series:

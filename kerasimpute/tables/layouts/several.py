@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,16 +11,18 @@ import pyarrow as pa
 
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.core.wording import listed
-from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.time.finding import find_times
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW
+from kerasimpute.tables.layouts.hive import site_of
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, Chunk, Source, own_types
 from kerasimpute.tables.table import Edits
 
-# A row's place is one number that holds its part, too, until a message spells it out.
-_FIRST_PLACE, _PART = 8 * 10**17, 10**10
-_PLACE = re.compile(r"\b8(\d{7})(\d{10})\b")
+# A row's place is its file's number times this, plus its line. No file has so many lines.
+_PLACES_PER_FILE = 10**10
+_HEAD_ROWS = 200  # of each file: enough to find the time, and few enough for thousands of files
+_PERIODS = ("M8[Y]", "M8[M]", "M8[D]", "M8[h]")  # that a file may cover, the longest first
 
 
 @dataclass
@@ -41,39 +42,58 @@ class _Chunks:
 
 
 class Several(Source):
-    """The `parts` that have rows, by their names, and in the order of their first times."""
+    """Files of one layout, end to end.
+
+    Attributes:
+        parts: The files that have rows, by name, in the order of their first times.
+        edges: The row at which each part starts, and the end. It is known once all are read.
+    """
 
     def __init__(self, parts: dict[str, Source], options: ReadOptions) -> None:
         self.parts, heads, self._starts = {}, [], np.empty(0, "M8[us]")
         for name, part in parts.items():
             with blaming(name):
-                if chunk := next(part.chunks(), None):
+                if head := _head(part):
                     self.parts[name] = part
-                    cells = [
-                        chunk.column(at).take(np.arange(min(len(chunk.places), 200)))
-                        for at in range(len(part.names))
-                    ]
-                    heads.append(ArrowChunk(cells, chunk.places[:200].copy()))
+                    heads.append(head)
         if not heads:
             raise DataError("the files have no rows")
+        self._check_columns()
+        first = next(iter(self.parts.values()))
+        super().__init__(
+            f"{len(parts):,} files: {first.format}",
+            first.names,
+            self._types(heads),
+            place=first.place,
+            decimal=self._decimal_mark(),
+            notes=list(dict.fromkeys(note for part in parts.values() for note in part.notes)),
+            labels=first.labels,
+            label_role=first.label_role,
+            settings=first.settings,
+            spell_place=self._line_and_file,
+        )
+        self._sort(heads, options)
+
+    def _line_and_file(self, place: int) -> str:
+        file, line = divmod(int(place), _PLACES_PER_FILE)
+        return f"{line} of {[*self.parts][file]}"
+
+    def _check_columns(self) -> None:
         (title, first), *others = self.parts.items()
-        marks = {part.decimal: name for name, part in self.parts.items() if part.decimal}
         for name, part in others:
             if part.names != first.names:
-                odd = [*sorted(set(part.names) ^ set(first.names))] or ["their order"]
+                odd = sorted(set(part.names) ^ set(first.names)) or ["their order"]
                 raise DataError(
                     f"{name} has other columns than {title} ({listed(odd)}); fill it by itself"
                 )
+
+    def _decimal_mark(self) -> str | None:
+        marks = {part.decimal: name for name, part in self.parts.items() if part.decimal}
         if len(marks) > 1:
             raise DataError(
                 f"{' and '.join(marks.values())} differ in their decimal mark; make it one"
             )
-        super().__init__(f"{len(parts):,} files: {first.format}", first.names, self._types(heads))
-        self.place, self.decimal = first.place, next(iter(marks), None)
-        self.labels, self.label_role, self.settings = first.labels, first.label_role, first.settings
-        self.notes = list(dict.fromkeys(note for part in parts.values() for note in part.notes))
-        with self.naming():
-            self._sort(heads, options)
+        return next(iter(marks), None)
 
     def _types(self, heads: list[ArrowChunk]) -> dict[int, pa.DataType]:
         if not any(part.types for part in self.parts.values()):
@@ -86,20 +106,28 @@ class Several(Source):
             raise DataError(f"the files' columns differ in type ({error}); make them one") from None
 
     def _sort(self, heads: list[ArrowChunk], options: ReadOptions) -> None:
+        """Order the files by time, each site's together. Without dates, keep the given order."""
         sample = self._joined([*enumerate(heads)])
-        for time in find_times(self, sample, options, options.columns)[:1]:
-            times = time.read(sample)
-            part, micros = (of[times.valid] for of in (sample.places // _PART, times.micros))
-            rises = np.diff(micros)[np.diff(part) == 0]
-            _, firsts = np.unique(part, return_index=True)
-            if len(firsts) == len(heads) and not time.is_dateless:
-                sign, parts = np.sign(np.sign(rises).sum()) or 1, [*self.parts.items()]
-                order = np.argsort(sign * micros[firsts], kind="stable")
-                self.parts = dict(parts[at] for at in order)
-                self._starts = micros[firsts][order].view("M8[us]")
+        found = find_times(self, sample, options, options.columns)
+        if not found or found[0].is_dateless:
+            return
+        times = found[0].read(sample)
+        files, micros = sample.places[times.valid] // _PLACES_PER_FILE, times.micros[times.valid]
+        _, firsts = np.unique(files, return_index=True)
+        if len(firsts) < len(heads):
+            return
+        steps = np.diff(micros)[np.diff(files) == 0]
+        direction = -1 if np.sign(steps).sum() < 0 else 1  # newest first, as the rows are
+        parts = [*self.parts.items()]
+        by_site: dict[tuple, list[int]] = {}
+        for at in np.argsort(direction * micros[firsts], kind="stable"):
+            by_site.setdefault(site_of(parts[at][1]), []).append(at)
+        order = np.concatenate([*by_site.values()])
+        self.parts = dict(parts[at] for at in order)
+        self._starts = micros[firsts][order].view("M8[us]")
 
     def _joined(self, chunks: list[tuple[int, Chunk]]) -> _Chunks:
-        places = [_FIRST_PLACE + at * _PART + chunk.places.astype(np.int64) for at, chunk in chunks]
+        places = [at * _PLACES_PER_FILE + chunk.places.astype(np.int64) for at, chunk in chunks]
         return _Chunks([chunk for _, chunk in chunks], np.concatenate(places), self.types)
 
     def chunks(self) -> Iterator[Chunk]:
@@ -128,37 +156,32 @@ class Several(Source):
         if edits.precedes is None:
             edits.precedes = np.zeros(edits.added.shape[1], bool)
         edits.added = added = edits.added.copy()
-        starts = self._starts
-        for border, earlier, later in zip(self.edges[1:], starts, starts[1:], strict=False):
+        sites = [*map(site_of, self.parts.values())]
+        for at in range(1, len(self._starts)):
+            if sites[at - 1] != sites[at]:
+                continue
+            border, earlier, later = self.edges[at], self._starts[at - 1], self._starts[at]
             rows = np.flatnonzero((added[ROW] == border - 1) & ~edits.precedes)
             times = (added[INSTANT, rows] + added[OFFSET, rows]).view("M8[us]")
-            for unit in ("M8[Y]", "M8[M]", "M8[D]", "M8[h]"):
-                if earlier.astype(unit) != (its := later.astype(unit)):
-                    moved = rows[np.maximum.accumulate(times.astype(unit) == its)]
+            for unit in _PERIODS:
+                if earlier.astype(unit) != (period := later.astype(unit)):
+                    moved = rows[np.maximum.accumulate(times.astype(unit) == period)]
                     added[ROW, moved], edits.precedes[moved] = border, True
                     break
 
-    def spelt(self, message: Message) -> Message:
-        """A message with each place as its line and its file."""
-        names = [*self.parts]
 
-        def spell(part: str | Setting) -> str | Setting:
-            if isinstance(part, Setting):
-                return part
-            return _PLACE.sub(lambda at: f"{int(at[2])} of {names[int(at[1])]}", part)
-
-        return Message(*map(spell, message.parts))
-
-    @contextmanager
-    def naming(self) -> Iterator[None]:
-        try:
-            yield
-        except DataError as error:
-            raise DataError(self.spelt(error.message)) from None
+def _head(part: Source) -> ArrowChunk | None:
+    """A copy of the first rows, if there are any."""
+    if not (chunk := next(part.chunks(), None)):
+        return None
+    rows = np.arange(min(len(chunk.places), _HEAD_ROWS))
+    columns = [chunk.column(at).take(rows) for at in range(len(part.names))]
+    return ArrowChunk(columns, chunk.places[rows])
 
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
+    """Put this name before the message of any `DataError`."""
     try:
         yield
     except DataError as error:

@@ -123,6 +123,7 @@ class TagLog:
         chosen = [known[at] for at in find_columns(options.columns, known, "columns")]
         types = dict.fromkeys(range(len(known)), cells.type) if form.value in source.types else {}
         self._wide = Source(source.format, known, types, source.place, source.decimal)
+        self._wide.spell_place = source.spell_place
         self._declared, out = Declared(options, known), left_out(options, known)
         self.notes: list[Message | str] = [*source.notes, *time.notes]
         tags = tag_of[keys[:, SERIES]]

@@ -81,3 +81,55 @@ def test_mistakes_name_the_file_and_nothing_is_written(text, output, message):
     assert message in run(f"impute in -o {output}").stderr
     assert [path.name for path in Path().iterdir()] == ["in"]
     assert Path("in/jan.csv").read_text() == JANUARY
+
+
+@pytest.mark.parametrize("cell", ["err 812345678901234567", "err 800000000000000002"])
+def test_a_cell_is_quoted_as_it_stands_and_never_taken_for_a_line(cell):
+    Path("in/mar.csv").write_text(f"time,a\n2024-02-01 03:00,8.0\n2024-02-01 04:00,{cell}\n")
+    with pytest.raises(kerasimpute.DataError, match=rf"line 3 of mar\.csv: '{cell}'"):
+        kerasimpute.impute("in", "linear")
+
+
+def test_a_folder_in_long_form_names_the_file_too():
+    Path("long").mkdir()
+    for day, last in ((1, "3"), (2, "oops")):
+        rows = [f"2024-01-0{day} 0{hour}:00,flow,{hour}.5\n" for hour in range(6)]
+        text = f"time,tag,value\n{''.join(rows)}2024-01-0{day} 06:00,flow,{last}\n"
+        Path(f"long/{day}.csv").write_text(text)
+    with pytest.raises(kerasimpute.DataError, match=r"line 8 of 2\.csv: 'oops'"):
+        kerasimpute.impute("long", "linear")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+@pytest.mark.parametrize("model", ["", "--model m.onnx"])
+def test_a_subfolder_stands_for_a_column_and_its_files_keep_their_own(suffix, model):
+    kind = "excel" if suffix == "xlsx" else suffix
+    times = pd.date_range("2024-01-31 20:00", periods=8, freq="h")
+    for site, level in (("A%2F1", 10.0), ("7", 500.0)):
+        whole = pd.DataFrame({"time": times, "a": [level + hour for hour in range(8)]})
+        for month, rows in ((1, whole[:3]), (2, whole[5:])):
+            Path(f"hive/site={site}/month={month}").mkdir(parents=True)
+            path = f"hive/site={site}/month={month}/0.{suffix}"
+            getattr(rows, f"to_{kind}")(path, index=False)
+    assert "--series site" in run("impute hive -o out").stderr
+    assert not model or run("train hive --series site -o m.onnx").exit_code == 0
+    result = run(f"impute hive --series site --flags -o out {model or '--method linear'}")
+    assert result.exit_code == 0, result.stderr
+    for site, level in (("A%2F1", 10.0), ("7", 500.0)):
+        for month, flags in ((1, [0, 0, 0, 1]), (2, [1, 0, 0, 0])):
+            with Path(f"out/site={site}/month={month}/0.{suffix}").open("rb") as file:
+                written = getattr(pd, f"read_{kind}")(file)
+            assert list(written) == ["time", "a", "a_filled"]
+            assert written["a_filled"].tolist() == flags
+            expected = [level + 4 * (month - 1) + hour for hour in range(4)]
+            assert written["a"].tolist() == pytest.approx(expected, abs=2 if model else 0)
+    frame = kerasimpute.impute("hive", "linear", series="site")
+    assert frame["site"].value_counts().to_dict() == {"A/1": 8, "7": 8}
+
+
+def test_a_folder_does_not_appear_if_its_last_file_cannot_be_written():
+    result = kerasimpute.run("in", "linear")
+    Path("in/feb.csv.gz").write_bytes(gzip.compress(FEBRUARY.encode())[:-9])
+    with pytest.raises(kerasimpute.DataError, match="damaged"):
+        result.save("out")
+    assert [path.name for path in Path().iterdir()] == ["in"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -121,8 +121,10 @@ class Declared:
 class CodeJudge:
     """Decides, column by column, which of the numbers that look like codes are gaps."""
 
-    def __init__(self, declared: Declared, names: Sequence[str], place: str) -> None:
-        self._declared, self._names, self._place = declared, names, place
+    def __init__(
+        self, declared: Declared, names: Sequence[str], where: Callable[[int], str]
+    ) -> None:
+        self._declared, self._names, self._where = declared, names, where
         self._doubts: dict[float, dict[str, tuple[int, int]]] = {}
         self._readings: set[float] = set()
         self._odd: dict[float, list[str]] = {}
@@ -162,7 +164,7 @@ class CodeJudge:
             times = f"{sum(counts):,} times" if sum(counts) > 1 else "once"
             findings.append(
                 f"{spell_code(code)} stands {times} in {listed([*columns])} "
-                f"(first at {self._place} {min(firsts)})"
+                f"(first at {self._where(min(firsts))})"
             )
             scopes = [f"{name}=" for name in columns] if code in self._readings else [""]
             cures += [scope + spell_code(code) for scope in scopes]

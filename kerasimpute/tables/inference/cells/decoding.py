@@ -51,7 +51,7 @@ class Decoder:
         self.censored: dict[int, int] = {}
         self.kept: dict[int, list[int]] = {}
         self.tables: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        judge = CodeJudge(profile.declared, profile.source.names, profile.source.place)
+        judge = CodeJudge(profile.declared, profile.source.names, profile.source.where)
         for slot in slots:
             if slot not in context and slot not in labels:
                 self._refuse_unknown_words(slot)
@@ -155,7 +155,7 @@ class Decoder:
                     "If it marks a gap give ", Setting("missing", {name: word}), "; ", keep
                 )
             raise DataError(
-                f"{source.place} {marks.firsts[word]}: {shown!r} among the numbers of "
+                f"{source.where(marks.firsts[word])}: {shown!r} among the numbers of "
                 f"{name}{times} is no number. ",
                 cure,
             )

@@ -265,7 +265,7 @@ def refuse_thousands_dots(source: Source, sample: Chunk, column: int) -> None:
     far_larger = largest > 10 * max(map(float, dotted))
     if largest < 1000 and (inconsistent_zeros or far_larger):
         raise DataError(
-            f"{source.place} {sample.places[digits.index(dotted[0])]}: the dot in "
+            f"{source.where(sample.places[digits.index(dotted[0])])}: the dot in "
             f"{dotted[0]!r} may mark thousands, as {source.names[column]} also has {largest}",
             "; give ",
             *(Setting("decimal", ","), " for thousands or "),

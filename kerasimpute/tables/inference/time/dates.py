@@ -104,7 +104,7 @@ def _choose_order(
     row = int(np.argmax(read_alone(forms[0][1], cells).valid))
     cures = [word for format, _ in forms for word in (" or ", Setting("time_format", format))]
     raise AmbiguousDates(
-        f"{source.place} {sample.places[row]}: {cells[row].as_py()!r} in {name} does not show "
+        f"{source.where(sample.places[row])}: {cells[row].as_py()!r} in {name} does not show "
         "whether the day or the month comes first; give ",
         *cures[1:],
     )

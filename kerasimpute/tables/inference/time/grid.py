@@ -231,13 +231,13 @@ class Grid:
         lone_first = earlier[INSTANT] + earlier[OFFSET] - self.survey.first <= length
         lone_last = self.survey.last - later[INSTANT] - later[OFFSET] <= length
         stray = (lone_first or lone_last) and size > max(_STRAY_HOLE_ROWS, own)
-        place = self.reader.source.place
+        where = self.reader.source.where
         if (stray and not self._is_stated) or size > max(MAX_HOLE_ROWS, 10 * own):
             odd, usual = (earlier, later) if lone_first else (later, earlier)
             spelt = [self.reader.time.spell(at[INSTANT] + at[OFFSET]) for at in (odd, usual)]
             raise DataError(
-                f"{place} {odd[PLACE]}: {spelt[0]} lies {size:,.0f} steps of {self.frequency.step} "
-                f"from the nearest time ({spelt[1]}, {place} {usual[PLACE]}); correct it, split "
+                f"{where(odd[PLACE])}: {spelt[0]} lies {size:,.0f} steps of {self.frequency.step} "
+                f"from the nearest time ({spelt[1]}, {where(usual[PLACE])}); correct it, split "
                 "the table there, or, ",
                 ADD_NO_ROWS,
             )

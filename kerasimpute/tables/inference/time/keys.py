@@ -116,7 +116,7 @@ class KeyReader:
                     self.footer.insert(0, (int(chunk.places[first]), ""))
                     continue
                 raise DataError(
-                    f"{self.source.place} {chunk.places[first]} has readings but no "
+                    f"{self.source.where(chunk.places[first])} has readings but no "
                     "time; give it one, or, if the rows are at even steps, give ",
                     Setting("time", "none"),
                 )
@@ -129,7 +129,7 @@ class KeyReader:
         if skipped.any():
             row = np.flatnonzero(valid)[skipped][0]
             raise DataError(
-                f"{self.source.place} {chunk.places[row]}: the clocks in {self.zone} skipped "
+                f"{self.source.where(chunk.places[row])}: the clocks in {self.zone} skipped "
                 f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, give ",
                 Setting("timezone", "UTC"),
             )
@@ -165,7 +165,7 @@ class KeyReader:
         garbled = text[:1].isdigit() and len(self.footer) > 1
         if garbled or len(self.footer) > _FOOTER_ROWS or (chunk.places[valid] > place).any():
             raise DataError(
-                f"{self.source.place} {place}: {text!r} is not a time like the others; "
+                f"{self.source.where(place)}: {text!r} is not a time like the others; "
                 "correct it, or remove its row"
             )
 

@@ -39,7 +39,7 @@ def refuse_unnamed_series(reader: KeyReader, keys: Keys, exempt: Sequence[str]) 
             # Numbers that come back again and again may be a sensor's readings.
             if 1 < len(ids) <= len(keys) / 2 and not (numbers and len(runs) > len(ids)):
                 raise DataError(
-                    f"{source.place} {runs[1][0]}: {name} changes from {runs[0][1]!r} to "
+                    f"{source.where(runs[1][0])}: {name} changes from {runs[0][1]!r} to "
                     f"{runs[1][1]!r}. If it names the series, give ",
                     Setting("series", name),
                     "; if the rows are all one series, give ",

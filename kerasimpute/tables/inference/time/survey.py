@@ -109,7 +109,7 @@ class Survey:
             turns += rows[:, back].T[:_MOST_TURNS].tolist()
         if turns and all(map(self._changing_zone, turns)):
             raise DataError(
-                f"{self._reader.source.place} {turns[0][PLACE]}: the time goes back to "
+                f"{self._reader.source.where(turns[0][PLACE])}: the time goes back to "
                 f"{self._spell(turns[0])}, as at a clock change; name the zone, such as ",
                 Setting("timezone", self._changing_zone(turns[0])),
                 ", or, if the rows are only out of order, give ",
@@ -156,8 +156,7 @@ class Survey:
                 "if the clocks changed, name the zone, such as ", Setting("timezone", zone)
             )
         return DataError(
-            f"{self._reader.source.place}s {first} and {second} have the same time, "
-            f"{self._spell(one)}; ",
+            f"{self._reader.source.where(first, second)} have the same time, {self._spell(one)}; ",
             cure,
         )
 

@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import dataclass
 
 import dask
@@ -8,10 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import kerasimpute
 from kerasimpute import DataError, Imputer
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.pipeline import windows
+from kerasimpute.tables import source
+from kerasimpute.tables.formats.partitions import PARTITIONS_AT_ONCE
 
 
 @dataclass
@@ -71,11 +75,92 @@ def fitted(frame, **settings):
 @pytest.mark.parametrize("partitions", [1, 7])
 def test_the_result_equals_the_single_process_one(frame, settings, partitions):
     imputer = fitted(frame, **settings)
-    lazy = imputer.transform(dd.from_pandas(frame, partitions, sort=False))
+    parts = dd.from_pandas(frame, partitions, sort=False)
+    lazy = imputer.transform(parts)
     expected = imputer.transform(frame)
     pd.testing.assert_frame_equal(lazy.compute(), expected, check_exact=True, check_freq=False)
     pd.testing.assert_series_equal(lazy.dtypes, expected.dtypes)
-    assert lazy.npartitions == partitions
+    assert (lazy.npartitions, lazy.divisions) == (partitions, parts.divisions)
+
+
+def long_form():
+    frame = table(90).drop(columns="note").melt("time", var_name="tag").dropna()
+    return frame.sort_values("time", ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("frame", "settings"),
+    [
+        (table().assign(id=lambda rows: rows.index * 7919 % 1000), {"ignore": "id"}),
+        (table().set_index("time"), {"flags": True}),
+        (sites().astype({"site": "category"}), {"series": "site", "interval": 0.9}),
+        (long_form(), {}),
+    ],
+    ids=["integers", "time index", "series", "long form"],
+)
+def test_absent_rows_are_added_as_in_one_table(frame, settings):
+    imputer = fitted(frame, add_rows=True, **settings)
+    lazy, expected = imputer.transform(dd.from_pandas(frame, 7)), imputer.transform(frame)
+    assert len(expected) > len(frame)
+    assert (lazy.npartitions, lazy.known_divisions) == (7, True)
+    dd.assert_eq(lazy, expected, check_freq=False, sort_results=False)  # checks the divisions too
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_partitions_give_the_same_fills_counts_and_totals(seed, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(source, "_MIN_CHUNK_ROWS", 150)
+    frame, rng = table(seed=seed), np.random.default_rng(seed)
+    cuts = [0, *np.sort(rng.integers(len(frame), size=5)), len(frame)]
+    parts = dd.from_map(
+        lambda span: frame.iloc[span], [*map(slice, cuts, cuts[1:])], meta=frame[:0]
+    )
+    ours, theirs = (kerasimpute.run(data, "linear") for data in (parts, frame))
+    pd.testing.assert_frame_equal(ours.to_frame().compute(), theirs.to_frame())
+    pd.testing.assert_frame_equal(ours.cells, theirs.cells)
+    pd.testing.assert_frame_equal(ours.totals("year"), theirs.totals("year"))
+
+
+def test_every_entry_takes_a_dask_frame():
+    frame = table()
+    parts = dd.from_pandas(frame, 3)
+    for call in (
+        lambda data: Imputer("linear").fit(data).transform(data),
+        lambda data: Imputer("linear").fit(data).sample(data, 2)[1],
+        lambda data: kerasimpute.impute(data, "linear"),
+        lambda data: kerasimpute.impute(data, "linear", resample="7d"),
+    ):
+        pd.testing.assert_frame_equal(call(parts).compute(), call(frame))
+    totals = [kerasimpute.totals(data, "year", method="linear") for data in (parts, frame)]
+    pd.testing.assert_frame_equal(*totals)
+
+
+def test_only_a_few_partitions_are_in_memory_at_once():
+    frame, made, alive = table(), [], []
+
+    def read(start):
+        made.append(weakref.ref(rows := frame.iloc[start : start + 20].copy()))
+        alive.append(sum(one() is not None for one in made))
+        return rows
+
+    parts = dd.from_map(read, range(0, len(frame), 20), meta=frame[:0], enforce_metadata=False)
+    fitted(frame).transform(parts)
+    assert 1 < max(alive) <= 2 * PARTITIONS_AT_ONCE < parts.npartitions
+
+
+def test_a_partition_that_changes_is_refused_and_never_filled_in_the_wrong_rows(tmp_path):
+    frame = table()
+    frame.to_pickle(path := tmp_path / "rows")
+    lazy = fitted(frame).transform(dd.from_map(pd.read_pickle, [path], meta=frame[:0]))
+    frame[::-1].to_pickle(path)
+    with pytest.raises(DataError, match="another order"):
+        lazy.compute()
+
+
+def test_a_partition_with_no_cell_in_a_column_takes_the_type_of_the_others():
+    frame = hourly(a=pd.Series([None] * 4 + [1.5, 2.5, None, 4.5], dtype=object))
+    filled = kerasimpute.impute(dd.from_pandas(frame, 2), "linear").compute()
+    pd.testing.assert_frame_equal(filled, kerasimpute.impute(frame, "linear"))
 
 
 def test_empty_partitions_are_kept():
@@ -144,17 +229,28 @@ def test_a_folder_keeps_its_names_and_is_filled_as_one_table(tmp_path):
             name = f"site={site}/part.{number}.parquet"
             names[name] = rows[start : start + 50].drop(columns="site")
             (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
-            names[name].to_parquet(tmp_path / "in" / name)
+            names[name].to_parquet(tmp_path / "in" / name, index=False)
     imputer = fitted(frame, series="site")
 
-    with pytest.warns(UserWarning, match="also lacks 15 rows"):
-        counts = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
+    counts = imputer.fill_folder(tmp_path / "in", tmp_path / "out")
 
-    expected = imputer.transform(frame).drop(columns="site")
-    for name, rows in names.items():
-        written = pd.read_parquet(tmp_path / "out" / name, partitioning=None)
-        pd.testing.assert_frame_equal(written, expected.loc[rows.index])
-    assert counts.filled["a"] == frame["a"].isna().sum()
+    expected = imputer.set_params(add_rows=True).transform(frame)
+    assert len(expected) == len(frame) + 15
+    for site, rows in expected.groupby("site"):
+        own = [tmp_path / "out" / name for name in names if name.startswith(f"site={site}/")]
+        written = [pd.read_parquet(path, partitioning=None) for path in own]
+        pd.testing.assert_frame_equal(
+            pd.concat(written, ignore_index=True), rows.drop(columns="site").reset_index(drop=True)
+        )
+    assert counts.filled["a"] == frame["a"].isna().sum() + 15
+
+
+def test_an_empty_file_gains_the_new_columns_too(tmp_path):
+    (tmp_path / "in").mkdir()
+    table()[:0].to_parquet(tmp_path / "in/0.parquet", index=False)
+    table().to_parquet(tmp_path / "in/1.parquet", index=False)
+    fitted(table(), flags=True).fill_folder(tmp_path / "in", tmp_path / "out")
+    assert pd.read_parquet(tmp_path / "out")["a_filled"].sum() == table()["a"].isna().sum() + 15
 
 
 def test_a_folder_keeps_its_types(tmp_path):
@@ -176,12 +272,17 @@ def test_a_folder_is_never_overwritten_or_left_half_written(tmp_path):
     with pytest.raises(DataError, match="holds no"):
         imputer.fill_folder(source, tmp_path / "out")
     table().to_parquet(source / "1.parquet")
-    with pytest.raises(DataError, match="in the way"):
+    with pytest.raises(DataError, match="among the inputs"):
         imputer.fill_folder(source, source)
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken/1.parquet").write_text("an earlier result")
+    with pytest.raises(DataError, match="in the way"):
+        imputer.fill_folder(source, tmp_path / "taken")
+    assert (tmp_path / "taken/1.parquet").read_text() == "an earlier result"
     imputer.model_.infer = lambda *_: 1 / 0
     with pytest.raises(ZeroDivisionError):
         imputer.fill_folder(source, tmp_path / "out")
     (source / "2.parquet").write_text("torn")
     with pytest.raises(DataError, match=r"2\.parquet"):
         imputer.fill_folder(source, tmp_path / "out")
-    assert list(tmp_path.iterdir()) == [source]
+    assert sorted(tmp_path.iterdir()) == [source, tmp_path / "taken"]

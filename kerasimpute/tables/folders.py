@@ -1,0 +1,156 @@
+"""Several files, or a folder of them, read as one record and written back into a folder."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow.parquet as pq
+
+from kerasimpute.core.atomic import replacing
+from kerasimpute.core.panel import Fills
+from kerasimpute.core.wording import listed
+from kerasimpute.errors import DataError
+from kerasimpute.tables.files import SUFFIXES, File, FileTable, PathName, write_filled
+from kerasimpute.tables.formats.arrow import filled_schema
+from kerasimpute.tables.formats.registry import FORMATS
+from kerasimpute.tables.inference.header import NoData
+from kerasimpute.tables.inference.time.keys import ROW
+from kerasimpute.tables.layouts.choice import table_of
+from kerasimpute.tables.layouts.hive import with_keys
+from kerasimpute.tables.layouts.several import Several, blaming
+from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.source import Source
+from kerasimpute.tables.table import Edits
+
+
+class FolderTable(FileTable):
+    """Files of one layout as one record. Each is written back under its own name."""
+
+    def __init__(
+        self,
+        paths: Sequence[PathName],
+        options: ReadOptions,
+        model_columns: Sequence[str] = (),
+        model_step: str | None = None,
+    ) -> None:
+        self._paths = _by_name(paths)
+        self._folders = [Path(path) for path in paths if Path(path).is_dir()]
+        parts = {}
+        for name, path in self._paths.items():
+            with blaming(name), suppress(NoData):
+                parts[name] = with_keys(_read(path, options), name)
+        self._parquet = {name for name, part in parts.items() if part.format == "Parquet"}
+        self.source = source = Several(parts, options)
+        if empty := [name for name in self._paths if name not in source.parts]:
+            source.notes.append(f"there are no rows in {listed(empty)}")
+        self.wraps(table_of(source, options, model_columns, model_step))
+
+    def check_output(self, name: PathName | None) -> None:
+        folder = Path(name or "-")
+        named_as_file = folder.suffix.lower() in SUFFIXES or str(folder) == "-"
+        if not folder.is_dir() and (named_as_file or folder.exists()):
+            raise DataError(f"several files are filled into a folder, which {folder} is not")
+        if not folder.resolve().parent.is_dir():
+            raise DataError(f"cannot write {folder}; name a place in a folder that exists")
+        inputs = {path.resolve() for path in self._paths.values()}
+        if any(folder.resolve().is_relative_to(own.resolve()) for own in self._folders) or any(
+            path.resolve() in inputs for path in self.paths_under(folder)
+        ):
+            raise DataError(f"{folder} would be among the inputs; choose another folder")
+        # Readers take a folder of Parquet files as one table, so an older file would join it.
+        if self._folders and self._parquet and any(map(Path.is_file, folder.rglob("*"))):
+            raise DataError(f"{folder} is in the way; name a new or empty folder")
+        self.source.check_added_rows(self.added[ROW])
+
+    def paths_under(self, folder: PathName) -> list[Path]:
+        """The files that `save` would write."""
+        return [Path(folder, name) for name in self._paths]
+
+    def write(
+        self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
+    ) -> None:
+        raise DataError("several files are filled into a folder; name one")
+
+    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
+        """No file takes its place, and no new folder appears, before all are written."""
+        self.check_output(path)
+        edits = self.edits(fills, flags)
+        self.source.share_out(edits)
+        with _creating(Path(path)) as folder, ExitStack() as drafts:
+            # The edits are handed out in the order in which the files were read.
+            for name in dict.fromkeys([*self.source.parts, *self._paths]):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with drafts.enter_context(replacing(folder / name)).open("wb") as out:
+                    self._write_file(name, edits, out)
+            edits.finish()
+
+    def _write_file(self, name: str, edits: Edits, out: BinaryIO) -> None:
+        if name in self.source.parts:
+            write_filled(self.source.parts[name], edits, out, name)
+        elif name in self._parquet:  # it has no rows, but readers may take the schema from it
+            schema = filled_schema(pq.read_schema(self._paths[name]), edits)
+            pq.write_table(schema.empty_table(), out)
+        else:
+            out.write(self._paths[name].read_bytes())
+
+
+@contextmanager
+def _creating(folder: Path) -> Iterator[Path]:
+    """The folder if it exists, or else a draft that takes its name when the block succeeds."""
+    if folder.exists():
+        yield folder
+        return
+    target = folder.resolve()
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix=".kerasimpute-", dir=target.parent)
+    except OSError as error:
+        raise DataError(f"cannot write {folder}: {error.strerror}; choose another place") from None
+    with scratch:
+        draft = Path(scratch.name, target.name)
+        yield draft
+        draft.replace(target)
+
+
+def _read(path: Path, options: ReadOptions) -> Source:
+    """A torn Parquet file is refused, or it would pass for text with no rows and be copied."""
+    file, parquet = File(path), FORMATS["parquet"]
+    if path.suffix.lower() in parquet.suffixes and not file.magic.startswith(parquet.magic):
+        raise DataError("it is no Parquet file; replace or remove it")
+    return file.read(options)
+
+
+def _by_name(paths: Sequence[PathName]) -> dict[str, Path]:
+    """The files to read, by the relative names that they will be written under."""
+    files: dict[str, Path] = {}
+    for given in map(Path, paths):
+        for path in data_files(given) if given.is_dir() else [given]:
+            name = str(path.relative_to(given if given.is_dir() else given.parent))
+            if files.setdefault(name, path) != path:
+                raise DataError(f"two files are called {name}; give the folder that holds both")
+    return files
+
+
+def data_files(folder: Path) -> list[Path]:
+    """The files with the suffix that most of the data has, less notes and hidden files."""
+    found = [
+        path
+        for path in sorted(folder.rglob("*"), key=_natural_order)
+        if path.is_file() and not re.match(r"(?i)readme|licen[cs]e", path.name)
+        if not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
+    ]
+    kinds = [Path(path.name.lower().removesuffix(".gz")).suffix for path in found]
+    tables = [kind for kind in kinds if kind in {*SUFFIXES, ".dat"}] or kinds
+    if not found:
+        raise DataError(f"{folder} holds no files; name a file, or a folder of them")
+    usual = max(tables, key=tables.count)
+    return [path for path, kind in zip(found, kinds, strict=True) if kind == usual]
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """Puts `part.2` before `part.10`."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
