@@ -28,14 +28,14 @@ from kerasimpute.tables.parser import Parser
 from kerasimpute.tables.patches import Patcher
 from kerasimpute.tables.source import Chunk, Source
 
-_JUMPS_FOR_A_STEP = 5
+_JUMPS_FOR_A_STEP = 5  # few, so that a wrong step is refused soon; yet one hole cannot mislead
 
 
 @dataclass(eq=False)
 class LiveRow:
     """A row's readings in the model's order, its `Panel.clock`, and later its `fills`.
 
-    A row that never came `is_added`, and has the `ROW` of the next one in its series.
+    An absent row has `is_added` set, and takes the `ROW` of the next row of its series.
     """
 
     series: Hashable
@@ -68,8 +68,9 @@ class LiveParser(Parser):
         check_step(stated, self._learnt)
         self._step = None if options.step == "none" else stated or self._learnt
         self._frequency: Frequency | None = None
-        self._jumps: list[int] = [0] * _JUMPS_FOR_A_STEP if stated else []
-        self._last = np.empty((ROW + 1, 0), np.int64)
+        self._step_is_checked = stated is not None
+        self._jumps: list[int] = []  # the first differences between times, to check the step by
+        self._last = np.empty((ROW + 1, 0), np.int64)  # the keys of each series' latest row
 
     def rows(self, chunk: Chunk) -> list[LiveRow]:
         """The chunk's rows that have a time, with the absent ones among them."""
@@ -88,6 +89,7 @@ class LiveParser(Parser):
         ]
 
     def _absent(self, rows: np.ndarray) -> np.ndarray:
+        """The keys of the rows that the time step calls for before these, `[key, row]`."""
         time = self.reader.time
         if not time or not rows.size:
             return rows[:, :0]
@@ -107,10 +109,11 @@ class LiveParser(Parser):
         )
         if not self._step or not len(jumps):
             return rows[:, :0]
-        if len(self._jumps) < _JUMPS_FOR_A_STEP:
+        if not self._step_is_checked:
             self._jumps += jumps.tolist()
             if len(self._jumps) >= _JUMPS_FOR_A_STEP:
                 check_step(infer_step(np.array(self._jumps), time, self._learnt), self._learnt)
+                self._step_is_checked = True
         first = before[[INSTANT, OFFSET], :1]
         self._frequency = self._frequency or frequency_of(self._step, time, first)
         self._refuse(
@@ -123,6 +126,7 @@ class LiveParser(Parser):
         return added
 
     def _refuse(self, rows: np.ndarray, *reason: str | Setting | Message) -> None:
+        """Raise for the first of these rows, if there are any."""
         if rows.size and (time := self.reader.time):
             row = rows[:, rows[PLACE].argmin()]
             spelt = time.spell(row[INSTANT] + row[OFFSET])

@@ -71,7 +71,11 @@ def _open(data: Any, options: ReadOptions, columns: Sequence[str], step: str | N
 def _open_drivers(
     data: Any, options: ReadOptions, prefix: str, columns: Sequence[str], series: str | None
 ) -> Any:
-    """Of the options, only the zone, and codes that name no column, apply to it."""
+    """Open a table of drivers.
+
+    Of the main table's options, it takes only the time zone, the series, and the missing codes
+    that name no column.
+    """
 
     def own(entries: Sequence[str]) -> tuple[str, ...]:
         return tuple(entry for entry in entries if "=" not in entry)
@@ -82,12 +86,13 @@ def _open_drivers(
     reading = ReadOptions(
         missing=own(options.missing), real=own(options.real), timezone=options.timezone, step="none"
     )
-    # As for resampling, it matters whether its readings are held.
+    # Any `resample` makes the reader look for a log of changes, whose readings must be held.
     reading = replace(reading, resample="any", labels=labels, drivers=tuple(columns))
     if series:
         try:
             return _open(data, replace(reading, series=options.series, pooled=True), columns, None)
         except DataError as error:
-            if error.message.parts[0] != Setting("series"):  # or else it serves every series
+            if error.message.parts[0] != Setting("series"):
                 raise
+    # A table without the column of ids serves every series.
     return _open(data, reading, columns, None)

@@ -18,7 +18,13 @@ from kerasimpute.tables.options import ReadOptions, find_columns, left_out
 
 _FINER_ENDS = 2  # more decimals for an interval's ends, which are rounded outwards
 _UNKNOWN_DECIMALS = 18  # too many for fixed notation, so such fills get 15 significant digits
-_ESTIMATE, _FLAG, _LOWER, _UPPER = "", "_filled", "_lower", "_upper"
+_MOST_PLACES = 300  # near the largest power of ten that a float holds
+
+# What each kind of output column adds to its reading's name.
+_ESTIMATE = ""
+_FLAG = "_filled"
+_LOWER = "_lower"
+_UPPER = "_upper"
 GAP_LENGTH = "_gap_length"
 
 
@@ -53,6 +59,7 @@ class Patcher:
         outputs: For each of `columns`, its reading and the suffix of its name.
         is_flag: Which of `columns` are flags, and `is_whole` which are flags or gap lengths.
         is_text: Which of them must be spelt: words, and numbers with a unit.
+        most: For each reading, the most decimals that a fill is written with.
     """
 
     def __init__(
@@ -109,7 +116,7 @@ class Patcher:
         return texts
 
     def patch(self, readings: np.ndarray, filled: Fills) -> Patch:
-        """For some rows' readings, and the same rows of their fills."""
+        """The cells to write, given some rows' readings and the same rows of their fills."""
         fills, lower, upper, outcomes, lengths = map(
             filled.arrays.get, ("values", "lower", "upper", "outcomes", "gap_lengths")
         )
@@ -120,6 +127,7 @@ class Patcher:
         values = np.full(fills.shape, np.nan)
         columns = gaps % fills.shape[1]
         values.ravel()[gaps] = _round(fills.ravel()[gaps], self.most[columns], *bounds[columns].T)
+        # The usual case needs no copy: the output's columns are just the readings, in order.
         if not self.new_names and np.array_equal(self._readings, np.arange(fills.shape[1])):
             return Patch(values)
         kinds = {_ESTIMATE: values, _FLAG: ~np.isnan(values)}
@@ -127,7 +135,8 @@ class Patcher:
             kinds[GAP_LENGTH] = np.where(kinds[_FLAG], lengths, 0)
         if lower is not None and upper is not None:
             finer = np.where(self.most == UNROUNDED, UNROUNDED, self.most + _FINER_ENDS)
-            # Rounding may carry a fill past an end, unless the interval crosses north.
+            # Widen the interval to hold the rounded fill. An angle's interval that crosses north
+            # has its lower end above its upper one, and is left alone.
             held = np.where(lower <= upper, values, np.nan)
             kinds[_LOWER] = -_round_up(-np.fmin(lower, held), finer, -bounds[:, 0])
             kinds[_UPPER] = _round_up(np.fmax(upper, held), finer, bounds[:, 1])
@@ -148,13 +157,15 @@ def context_of(
     """The readings that are never written, among them the drivers that are `absent`."""
     chosen = {readings[at] for at in find_columns(options.columns, readings, "columns")}
     out = left_out(options, readings) | set(options.drivers) & set(absent)
-    return tuple(name for name in readings if (name not in chosen if chosen else name in out))
+    if chosen:
+        return tuple(name for name in readings if name not in chosen)
+    return tuple(name for name in readings if name in out)
 
 
 @np.errstate(over="ignore")
 def _round(values: np.ndarray, places: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """To the nearest number of so many decimals that does not cross a bound."""
-    scale = (10.0 ** np.arange(-1, 301))[places + 1]
+    scale = (10.0 ** np.arange(-1, _MOST_PLACES + 1))[places + 1]
     units = np.rint(values * scale)
     units -= (units / scale > high) & (values <= high)
     units += (units / scale < low) & (values >= low)
@@ -163,6 +174,7 @@ def _round(values: np.ndarray, places: np.ndarray, low: np.ndarray, high: np.nda
 
 @np.errstate(over="ignore")
 def _round_up(values: np.ndarray, places: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    """Up to so many decimals, or down where up would cross the upper `bound`."""
     scale = 10.0**places
     units = np.rint(values * scale)
     units += units / scale < values

@@ -96,6 +96,7 @@ class Several(Source):
         return next(iter(marks), None)
 
     def _types(self, heads: list[ArrowChunk]) -> dict[int, pa.DataType]:
+        """Types that hold every file's cells: floats, say, if one file has integers."""
         if not any(part.types for part in self.parts.values()):
             return {}
         names = next(iter(self.parts.values())).names
@@ -131,6 +132,7 @@ class Several(Source):
         return _Chunks([chunk for _, chunk in chunks], np.concatenate(places), self.types)
 
     def chunks(self) -> Iterator[Chunk]:
+        """Small files are joined, since the first chunk is the sample for all inference."""
         waiting: list[tuple[int, Chunk]] = []
         lengths, rows = [0] * len(self.parts), 0
         for at, (name, part) in enumerate(self.parts.items()):

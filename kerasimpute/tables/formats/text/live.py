@@ -31,7 +31,7 @@ from kerasimpute.tables.live import LiveParser, LiveRow, LiveSource, patch_of
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.patches import Patch
 
-_READ_BYTES = 1 << 16
+_READ_BYTES = 1 << 16  # a pipe's usual capacity; a read returns sooner with whatever has come
 
 
 class LiveText:
@@ -52,7 +52,8 @@ class LiveText:
         self._source, self._out, self._options = source, out, options
         self._columns, self._step, self._extras = columns, step, (flags, interval)
         self._encoding = find_encoding(b"", options.encoding or "utf-8")
-        # Each row, its block, and the block's rows that are written with it. None has no fills.
+        # Each row, its block, and the range of the block's rows that is written with it. The row
+        # is None for a block with nothing to fill, such as one of blank lines.
         self._waiting: deque[tuple[LiveRow | None, Block, int, int]] = deque()
         self._line = 1
 
@@ -78,13 +79,18 @@ class LiveText:
     def flush(self) -> None:
         """Write the rows that have their fills, up to the first that has none."""
         ready = []
-        while self.parser and self._waiting and getattr(self._waiting[0][0], "fills", True):
+        while self.parser and self._waiting:
+            row = self._waiting[0][0]
+            if row and not row.fills:
+                break
             ready.append(self._waiting.popleft())
+        # A block's own rows are spliced into its text, while added rows are new lines.
         for (block, _), items in groupby(ready, lambda one: (one[1], one[0] and one[0].is_added)):
             rows, _, starts, stops = zip(*items, strict=True)
             self._emit(self._lines(block, rows, starts[0], stops[-1]) if rows[0] else block.data)
 
     def _start(self, layout: TextLayout, first: Block) -> None:
+        """Infer the format from the first rows, and write the header."""
         source = LiveSource(
             str(layout), layout.header.names, place="line", decimal=layout.decimal, first=[first]
         )
@@ -94,6 +100,7 @@ class LiveText:
         self._emit(top_lines(layout, splicer).encode())
 
     def _lines(self, block: Block, rows: Sequence[LiveRow], start: int, stop: int) -> bytes:
+        """The filled text of rows that are all added, or all the block's from `start` to `stop`."""
         assert self.parser
         patcher, reader = self.parser.patcher(*self._extras), self.parser.reader
         splicer = Splicer(block.dialect, self.parser.source.decimal, patcher, {})
@@ -101,10 +108,8 @@ class LiveText:
         if reader.time and rows[0].is_added:
             cells = {at: block.column(at).take(keys[ROW]) for at in reader.series_columns}
             cells |= reader.time.write(keys[INSTANT] + keys[OFFSET], keys[OFFSET])
-            text, end = (
-                "".join(splicer.added_lines(block, values, cells).to_pylist()),
-                block.dialect.line_end,
-            )
+            text = "".join(splicer.added_lines(block, values, cells).to_pylist())
+            end = block.dialect.line_end
             return (text.removeprefix(end) + end).encode()
         patch = np.full((stop - start, values.shape[1]), np.nan)
         patch[keys[ROW] - start] = values
@@ -113,17 +118,18 @@ class LiveText:
     def _read_top(self, texts: Iterator[str]) -> tuple[TextLayout, str]:
         """Wait for the line that names the model's columns, and for a row of data under it."""
         lines: list[str] = []
-        options, names, best = self._options, set(self._columns), 0
+        options = stated = self._options
+        most_names = 0
         for text in texts:
             for line in io.StringIO(text, newline=""):
                 lines.append(line)
-                for mark in DELIMITERS if options.skip_rows < len(lines) <= HEAD_LINES else ():
-                    if (hits := len(names & {*split_line(line.strip("\ufeff#\r\n"), mark)})) > best:
-                        stated, best = self._options, hits
-                        row = len(lines) if stated.header_row is None else stated.header_row
-                        options = replace(
-                            stated, header_row=row, delimiter=stated.delimiter or mark
-                        )
+                if not stated.skip_rows < len(lines) <= HEAD_LINES:
+                    continue
+                count, mark = self._names_in(line)
+                if count > most_names:
+                    most_names = count
+                    row = len(lines) if stated.header_row is None else stated.header_row
+                    options = replace(stated, header_row=row, delimiter=stated.delimiter or mark)
             with suppress(NoData):
                 if options.header_row is not None:
                     layout = find_layout(lines, options)
@@ -134,6 +140,13 @@ class LiveText:
             f"the input has no line with the model's columns ({listed(self._columns)}) "
             "and rows of numbers under it"
         )
+
+    def _names_in(self, line: str) -> tuple[int, str]:
+        """How many of the model's columns a line names, by the delimiter that shows the most."""
+        text, names = line.strip("\ufeff#\r\n"), set(self._columns)
+        counts = {mark: len(names.intersection(split_line(text, mark))) for mark in DELIMITERS}
+        best = max(counts, key=counts.__getitem__)
+        return counts[best], best
 
     def _whole_lines(self) -> Iterator[str]:
         """Whatever whole lines have arrived, without waiting for more."""
