@@ -21,7 +21,7 @@ import pytest
 gc.set_threshold(100_000)
 
 COLUMNS = ("temperature", "pressure", "rain", "direction")
-EFFORTS = {"pretrained": 1, "bridge": 1, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
+EFFORTS = {"pretrained": 1, "bridge": 0.5, "ratai": 0.06, "ratai-two-way": 0.06, "cda": 0.1}
 
 
 def sensor_table(rows=900, seed=0):

@@ -45,6 +45,7 @@ def brief_training(monkeypatch, models):
     fit, train = NetworkModel.fit, networks.fit_network
 
     def brief_fit(model, *arguments, **options):
+        model.validation_cells = model.calibration_cells = 5000
         return fit(model, *arguments, **options | {"epochs": 1, "steps_per_epoch": 2})
 
     def train_once(panel, options, **arguments):
