@@ -12,7 +12,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from kerasimpute.backtest.fallback import FEWEST_ROWS, backtested
-from kerasimpute.columns.judging import find_faults, judged, reconciled
+from kerasimpute.columns.faults import find_faults
+from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.pipeline.counts import FillCounts

@@ -7,7 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-FAR, FAINTEST, MOST_STRETCH = 4.0, -2.0, 2.5
+FAR = 4.0  # spreads from the limit, beyond which the cut changes nothing
+FAINTEST = -2.0  # the lowest centre, in deviations: about 2% of draws then leave the limit
+MOST_STRETCH = 2.5  # times the spread, so that those few draws stay plausible
 
 
 def beside_limit(

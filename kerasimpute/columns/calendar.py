@@ -8,10 +8,14 @@ from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Calendar, Profile
 from kerasimpute.core.steps import Step
 
-HOUR, DAY = 3600, 86400
-REACH, ASKED, WITNESSES = 21, 6, 4  # periods to look across, readings to ask, and the fewest
-FAINT = 0.1  # of a column's range
-CHECKED_CELLS = 3000
+HOUR = 3600
+DAY = 86400
+REACH = 21  # days or weeks to look across for readings at the same time; nights change beyond it
+ASKED = 6  # the nearest of those readings that decide: three on each side
+WITNESSES = 4  # the fewest of them that can show a habit
+FAINT = 0.1  # of a column's range: twilight, and no longer a cloudy day
+UNREAD_SHARE = 1 / 8  # of the day; a shorter block without readings is just a gap that recurs
+CHECKED_CELLS = 3000  # enough to measure a share of 98%
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
 
@@ -31,7 +35,8 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     picks = rows if len(rows) <= CHECKED_CELLS else rows[(_SPREAD_OUT * len(rows)).astype(int)]
     levels, counts = np.unique(column[picks], return_counts=True)
     idle, share = float(levels[counts.argmax()]), counts.max() / len(picks)
-    # Where nearly all is idle, as with rain, the clock adds nothing.
+    # Below 8%, it is idle for under two hours a day. Above 90%, as with rain, the clock adds
+    # nothing.
     if not 0.08 < share < 0.9:
         return Calendar(unread_hours=unread_hours)
     periods = []
@@ -54,7 +59,7 @@ def is_idle(
 ) -> np.ndarray:
     """Whether these cells of `column[batch, time]` are idle.
 
-    The same time on nearby days has the last word, since nights change with the season and shops
+    The same time on nearby days overrules the calendar, since nights change with the season and shops
     differ in their hours.
     """
     always = np.isin(np.arange(7 * 24), calendar.idle_hours)
@@ -139,17 +144,17 @@ def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int,
 
 def _unread_hours(unread: np.ndarray, clock: np.ndarray) -> tuple[int, ...]:
     """One block of the day, in a column that is well read in the rest: not a daily sample."""
-    if unread.mean() < 1 / 8:
+    if unread.mean() < UNREAD_SHARE:
         return ()
     hours = (clock // HOUR).astype(int)
     rows, read = (np.bincount(hours % 24, weights, 24) for weights in (None, ~unread))
     present = np.flatnonzero(rows)
     never = read[present] == 0
     one_block = np.count_nonzero(never != np.roll(never, 1)) == 2
-    sizeable = min(never.sum(), (~never).sum()) >= max(2, len(present) / 8)
+    sizeable = min(never.sum(), (~never).sum()) >= max(2, UNREAD_SHARE * len(present))
     if not (one_block and sizeable and read.sum() >= 0.4 * rows[read > 0].sum()):
         return ()
-    # Series that share an outage are one witness to it, so it is days that count.
+    # Count days and not cells, or one outage that many series share would look like a habit.
     for cells, block in ((unread, never), (~unread, ~never)):
         days = np.bincount(np.unique(hours[cells]) % 24, minlength=24)
         if days[present[block]].mean() < 2.5:

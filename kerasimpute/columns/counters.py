@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from kerasimpute.columns.calendar import DAY
-from kerasimpute.columns.faults import counter_glitches
-from kerasimpute.columns.series import Gaps
+from kerasimpute.columns.series import Gaps, runs_of
 from kerasimpute.core.profile import Profile
 
-FEWEST_READINGS, FEWEST_RISES = 24, 8  # any quantity rises for a while
+FEWEST_READINGS = 24  # any quantity rises for a while
+FEWEST_RISES = 8  # fewer are a state's steps
+RISES_A_RESET = 2.5  # a total that resets more often is a signal that switches on and off
+GLITCH_STEPS = 10  # usual increments; a smaller dip may be the meter's rounding
+DAILY_SHARE = 0.8  # of days and of resets, which leaves room for dry days and gaps
 
 
 class Increments(NamedTuple):
@@ -25,22 +29,58 @@ class Increments(NamedTuple):
     deviation: np.ndarray
 
 
+@dataclass(frozen=True)
+class Moves:
+    """Counts of a column's moves from one reading to the next, which add up over chunks.
+
+    Attributes:
+        slips: The falls that are too small to be a reset.
+        repeated_changes: The changes that come straight after another.
+    """
+
+    rises: int = 0
+    falls: int = 0
+    slips: int = 0
+    repeated_changes: int = 0
+
+    @classmethod
+    def of(cls, readings: np.ndarray, series: np.ndarray) -> Moves:
+        same = series[1:] == series[:-1]
+        before, after = readings[:-1][same], readings[1:][same]
+        falls, changes = after < before, after != before
+        masks = after > before, falls, falls & ~resets(before, after), changes[1:] & changes[:-1]
+        return cls(*(int(np.count_nonzero(mask)) for mask in masks))
+
+    def __add__(self, other: Moves) -> Moves:
+        return Moves(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def are_a_counters(self) -> bool:
+        # A reset inside a gap can look like a small fall, so a few slips are allowed.
+        few_slips = self.slips <= 0.1 * self.falls + 0.002 * self.rises
+        return few_slips and self.rises >= max(FEWEST_RISES, RISES_A_RESET * self.falls)
+
+
 def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
     """Whether one column's readings only rise, but for resets and a rare glitch."""
     if len(readings) < FEWEST_READINGS or np.mean(readings[1:] < readings[:-1]) > 0.25:
         return False
-    glitches = counter_glitches(readings)
-    readings, series = readings[~glitches], series[~glitches]
-    same = series[1:] == series[:-1]
-    before, after = readings[:-1][same], readings[1:][same]
-    rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)
-    slips = falls - np.count_nonzero(resets(before, after))
-    return bool(
-        readings.min() >= 0
-        and rises >= max(FEWEST_RISES, 2.5 * falls)
-        # A reset inside a gap can look like a small fall.
-        and slips <= 0.1 * falls + 0.002 * rises
+    starts, lengths = runs_of(readings)
+    levels, valid = readings[starts], np.ones(len(starts), bool)
+    if len(levels) > 3:
+        usual_step = float(np.median(np.abs(np.diff(levels))))
+        valid[1:-1] = ~is_glitch(levels[:-2], levels[1:-1], levels[2:], usual_step)
+    valid = valid.repeat(lengths)
+    return bool(readings[valid].min() >= 0) and (
+        Moves.of(readings[valid], series[valid]).are_a_counters()
     )
+
+
+def is_glitch(
+    before: np.ndarray, level: np.ndarray, after: np.ndarray, usual_step: float
+) -> np.ndarray:
+    """Whether a total leaps or drops to each `level`, and then carries on from where it was."""
+    height = np.maximum(before - level, level - after)
+    return (after >= before) & (height > np.maximum(GLITCH_STEPS * usual_step, after - before))
 
 
 def daily_reset(column: np.ndarray, clock: np.ndarray) -> float | None:
@@ -51,7 +91,7 @@ def daily_reset(column: np.ndarray, clock: np.ndarray) -> float | None:
         return None
     time = times[counts.argmax()]
     chances = np.count_nonzero((seconds == time) & (before > 0) & (after == after))
-    return float(time) if counts.max() >= 0.8 * max(chances, counts.sum()) else None
+    return float(time) if counts.max() >= DAILY_SHARE * max(chances, counts.sum()) else None
 
 
 def differences(column: np.ndarray) -> np.ndarray:
@@ -100,7 +140,8 @@ def accumulate(
     least, most = np.minimum(start, end), np.maximum(start, end)
     between = (start + rise * share).clip(least, most)
 
-    # With an end missing, a total moves only on a model's word: a later reading may be lower.
+    # With an end missing, a total moves only by a model's increments. A guess at their mean
+    # could overshoot the reading that comes later.
     moves = whole & profile.differenced
     onward, backward = start + risen * moves, np.maximum(end - to_rise * moves, np.minimum(end, 0))
     top = np.maximum(start, max(profile.extent, default=np.inf))
@@ -129,4 +170,5 @@ def _share(
 
 
 def resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Whether each fall is a new start: to less than half, which no rounding explains."""
     return (after >= 0) & (after < before / 2)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from kerasimpute.columns.profiling import faults_in, profile_panel
+from kerasimpute.columns.calendar import UNREAD_SHARE
+from kerasimpute.columns.faults import find_faults, same_faults
+from kerasimpute.columns.profiling import profile_panel
 from kerasimpute.columns.scales import in_another_scale
-from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.columns.survey import surveyed
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.core.rows import new_rows
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
-from kerasimpute.pipeline.windows import scatter
+
+SURE_COUNTER_READINGS = 100  # to overrule a model: any quantity rises for a while
+KNOWN_LEVELS_SHARE = 0.9  # of a state's readings; with fewer at its learnt levels, it is no state
 
 
 def judged(panel: Panel, rules: Rules) -> Panel:
@@ -22,8 +26,12 @@ def judged(panel: Panel, rules: Rules) -> Panel:
     if panel.profiles:
         return panel
     rules.check(panel.columns, panel.step)
-    profiles, _ = profile_panel(sample_panel(panel), rules)
-    return replace(panel, profiles=profiles, faults=find_faults(panel, profiles))
+    sample = sample_panel(panel)
+    profiles, faults = profile_panel(sample, rules)
+    if len(sample.values) == len(panel.values) and len(sample.series) == len(panel.series):
+        return replace(panel, profiles=profiles, faults=faults)
+    panel = replace(panel, profiles=profiles, faults=find_faults(panel, profiles))
+    return _with_profiles(panel, surveyed(panel))
 
 
 def reconciled(panel: Panel, learnt: Mapping[str, Profile]) -> Panel:
@@ -33,59 +41,58 @@ def reconciled(panel: Panel, learnt: Mapping[str, Profile]) -> Panel:
         _updated(learnt[name], seen, column) if name in learnt else seen
         for name, seen, column in columns
     )
-    if [*map(_fault_settings, profiles)] == [*map(_fault_settings, panel.profiles)]:
+    return _with_profiles(panel, profiles)
+
+
+def _with_profiles(panel: Panel, profiles: tuple[Profile, ...]) -> Panel:
+    """The faults are sought again only if the new profiles could change them."""
+    if same_faults(profiles, panel.profiles):
         return replace(panel, profiles=profiles)
     return replace(panel, profiles=profiles, faults=find_faults(panel, profiles))
 
 
-def find_faults(panel: Panel, profiles: Sequence[Profile]) -> Rows | None:
-    """`Panel.faults`, for columns of these profiles."""
-    faults = None
-    for batch, by_column, found in faults_in(panel, profiles):
-        if found.any():
-            if faults is None:
-                faults = new_rows(len(panel.values), len(profiles), np.int8)
-            codes = sum(by_column.mask(found == code) * code for code in np.unique(found))
-            scatter(faults, batch, np.asarray(codes))
-    return faults
-
-
-def _fault_settings(profile: Profile) -> tuple:
-    """All that the search for faults takes from a profile."""
-    return profile.kind, profile.limits.stated and profile.limits, profile.daily_reset
-
-
 def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
+    """One column's profile, from the model's, this table's, and this table's valid readings."""
     readings = column[~np.isnan(column)]
     if not len(readings):
         return learnt
-    low, high = learnt.extent or (learnt.limits.low, learnt.limits.high)
-    constant = low == high
-    if not learnt.extent or constant:  # training showed nothing
-        # Any quantity rises for a while, and only a model that learnt an angle can fill one.
-        unsure = seen.kind == Kind.COUNTER and len(readings) < 100
-        keeps = learnt.stated or unsure or Kind.ANGLE in (learnt.kind, seen.kind)
-        limits = seen.limits if constant and not (keeps or learnt.limits.stated) else learnt.limits
-        return replace(seen, kind=learnt.kind if keeps else seen.kind, limits=limits, scaled=False)
-    if learnt.kind == Kind.STATE:
-        foreign = learnt.levels and np.isin(readings, learnt.levels).mean() < 0.9
-        if foreign and seen.kind != Kind.STATE and not learnt.stated:
+    if not learnt.extent or learnt.extent[0] == learnt.extent[1]:
+        return _newly_seen(learnt, seen, len(readings))
+    if learnt.kind == Kind.STATE and not learnt.stated and seen.kind != Kind.STATE:
+        known_share = np.isin(readings, learnt.levels).mean()
+        if learnt.levels and known_share < KNOWN_LEVELS_SHARE:
             return replace(learnt, kind=Kind.QUANTITY)
-    if learnt.kind == Kind.COUNTER and not learnt.stated:  # it may just have been on the rise
-        moves = np.diff(readings)
-        if np.sum(moves < 0) > max(5, np.sum(moves > 0) / 2):
-            return replace(
-                learnt,
-                kind=Kind.QUANTITY,
-                calendar=seen.calendar,
-                limits=learnt.limits if learnt.limits.stated else seen.limits,
-            )
+    if learnt.kind == Kind.COUNTER and not learnt.stated and _often_falls(readings):
+        limits = learnt.limits if learnt.limits.stated else seen.limits
+        return replace(learnt, kind=Kind.QUANTITY, calendar=seen.calendar, limits=limits)
     if seen.kind != learnt.kind:
         return learnt
     calendar = seen.calendar
     if not (calendar.idle_periods or calendar.idle_hours):
         calendar = replace(learnt.calendar, unread_hours=calendar.unread_hours)
-    if len(readings) < len(column) * 7 / 8 and not calendar.unread_hours:
+    # A table may be too short to show its unread hours, but it has room for the model's.
+    if 1 - len(readings) / len(column) > UNREAD_SHARE and not calendar.unread_hours:
         calendar = replace(calendar, unread_hours=learnt.calendar.unread_hours)
     scaled = learnt.scaled or seen.scaled or in_another_scale(learnt, seen)
     return replace(learnt, calendar=calendar, scaled=scaled and learnt.deviation > 0)
+
+
+def _newly_seen(learnt: Profile, seen: Profile, readings: int) -> Profile:
+    """For a column that was constant in training, or whose model was trained on bare arrays."""
+    low, high = learnt.extent or (learnt.limits.low, learnt.limits.high)
+    is_unsure = seen.kind == Kind.COUNTER and readings < SURE_COUNTER_READINGS
+    # Only a model that learnt an angle can fill one.
+    keeps_kind = learnt.stated or is_unsure or Kind.ANGLE in (learnt.kind, seen.kind)
+    keeps_limits = keeps_kind or learnt.limits.stated or low != high
+    return replace(
+        seen,
+        kind=learnt.kind if keeps_kind else seen.kind,
+        limits=learnt.limits if keeps_limits else seen.limits,
+        scaled=False,
+    )
+
+
+def _often_falls(readings: np.ndarray) -> bool:
+    """Whether falls are too many to be resets: it was just on the rise during training."""
+    moves = np.diff(readings)
+    return bool(np.sum(moves < 0) > max(5, np.sum(moves > 0) / 2))

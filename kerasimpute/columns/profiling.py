@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,19 +9,17 @@ import numpy as np
 
 from kerasimpute.columns.calendar import infer_calendar, rows_a_day
 from kerasimpute.columns.counters import daily_reset, differences, is_counter
-from kerasimpute.columns.faults import find_faults
+from kerasimpute.columns.faults import find_faults, same_faults
 from kerasimpute.columns.scales import infer_scale
-from kerasimpute.columns.series import SeriesByColumn
-from kerasimpute.columns.states import MOST_LEVELS, is_state
+from kerasimpute.columns.states import MOST_KEPT_LEVELS, is_state
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits
-from kerasimpute.core.panel import Panel
+from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
-from kerasimpute.pipeline.windows import Batch, blocks, gather, scatter
 
 
-def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], np.ndarray]:
-    """Each column's profile, and the panel's values with its faulty readings taken out."""
+def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], Rows | None]:
+    """Each column's profile, and the panel's faults."""
     values = panel.values[:]
     # A sample's blocks of one series share its id.
     ids = {name: number for number, name in enumerate(dict.fromkeys(panel.series))}
@@ -31,37 +28,31 @@ def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], np.n
 
     # Outliers would hide a column's kind, and its kind says what else is a fault.
     unknown = [Profile(Kind.STATE, limits=rules.limits(name, Limits())) for name in panel.columns]
-    plausible = without_faults(panel, unknown)
+    plausible = _without(values, find_faults(panel, unknown))
     kinds = [
         _kind(name, column, block, panel, rules)
         for name, column in zip(panel.columns, plausible.T, strict=True)
     ]
-    valid = without_faults(panel, kinds)
+    faults = find_faults(panel, kinds)
+    valid, first_guess = _without(values, faults), [*kinds]
     for at in np.flatnonzero((np.isnan(valid) != np.isnan(plausible)).any(axis=0)):
         kinds[at] = _kind(panel.columns[at], valid[:, at], block, panel, rules)
+    if not same_faults(first_guess, kinds):
+        faults = find_faults(panel, kinds)
+        valid = _without(values, faults)
     habits = partial(
         _habits,
         series=series,
         cells=np.bincount(series, (~np.isnan(values)).sum(axis=1)),
         panel=panel,
     )
-    return tuple(map(habits, kinds, valid.T, np.isnan(values.T))), valid
+    return tuple(map(habits, kinds, valid.T, np.isnan(values.T))), faults
 
 
-def faults_in(
-    panel: Panel, profiles: Sequence[Profile]
-) -> Iterator[tuple[Batch, SeriesByColumn, np.ndarray]]:
-    """Each block of the panel, its readings, and their faults."""
-    for batch in blocks(panel):
-        by_column = SeriesByColumn(gather(panel.values, batch))
-        yield batch, by_column, find_faults(by_column, profiles)
-
-
-def without_faults(panel: Panel, profiles: Sequence[Profile]) -> np.ndarray:
-    valid = np.array(panel.values[:], order="F")
-    for batch, by_column, faults in faults_in(panel, profiles):
-        if faults.any():
-            scatter(valid, batch, np.where(by_column.mask(faults > 0), np.nan, by_column.values))
+def _without(values: np.ndarray, faults: Rows | None) -> np.ndarray:
+    valid = np.array(values, order="F")
+    if faults is not None:
+        valid[faults[:] > 0] = np.nan
     return valid
 
 
@@ -69,7 +60,8 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
     known, labels = ~np.isnan(column), panel.labels.get(name, ())
     kind = Kind.STATE if labels else rules.kind(name)
     stated = kind is not None
-    shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not stated)
+    kind = kind or panel.kinds.get(name)
+    shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not kind)
     if kind == Kind.QUANTITY:
         shown = replace(shown, binary=False)
     limits = rules.limits(name, shown)
@@ -104,7 +96,7 @@ def _habits(
     profile = replace(profile, extent=(float(readings.min()), float(readings.max())))
     if profile.kind == Kind.STATE:
         levels = np.unique(readings).tolist()
-        profile = replace(profile, levels=tuple(levels if len(levels) <= 16 * MOST_LEVELS else ()))
+        profile = replace(profile, levels=tuple(levels if len(levels) <= MOST_KEPT_LEVELS else ()))
     elif profile.kind == Kind.COUNTER:
         column = differences(column)
         column[panel.edges[:-1][np.diff(panel.edges) > 0]] = np.nan

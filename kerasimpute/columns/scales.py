@@ -6,8 +6,9 @@ import numpy as np
 
 from kerasimpute.core.profile import Kind, Profile
 
-UNLIKE = 8.0  # the ratio beyond which two sizes are different scales
-FEWEST_READINGS, SETTLED_READINGS = 12, 100
+UNLIKE = 8.0  # the ratio beyond which two sizes are different scales: about an order of magnitude
+FEWEST_READINGS = 12  # to measure a series' deviation
+SETTLED_READINGS = 100  # to trust its mean as a level of its own
 
 
 def infer_scale(

@@ -6,15 +6,18 @@ import numpy as np
 
 from kerasimpute.columns.series import Gaps, SeriesByColumn
 
-MOST_LEVELS = 16
-HELD_ROWS, QUIET_ROWS = 5, 64
+MOST_LEVELS = 16  # of a code, as four bits give; a column with more can only be a setpoint
+MOST_KEPT_LEVELS = 256  # in a profile, which is saved with the model
+SETPOINT_HOLDS = 0.9  # the share of readings that repeat the last, in a value that is set by hand
+HELD_ROWS = 5  # equal readings on each side; fewer are common wherever a value is rounded
+QUIET_ROWS = 64  # readings on each side, so that their range bounds what lies between
 
 
 def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
     """Whether one column's readings switch among a few values, and are not merely coarse."""
     same = series[1:] == series[:-1]
     before, after = readings[:-1][same], readings[1:][same]
-    if len(np.unique(readings[:256])) > 4 * MOST_LEVELS:
+    if len(np.unique(readings[:256])) > 4 * MOST_LEVELS:  # spares most columns a full sort
         return False
     levels, counts = np.unique(readings, return_counts=True)
     if len(levels) <= 2:
@@ -26,15 +29,16 @@ def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
     spaces = np.diff(levels)
     if not len(changes):
         return False
-    if len(levels) > MOST_LEVELS:  # a setpoint, which can be set to anything
-        return holds > 0.9 and np.median(changes) > 4.5 * np.median(spaces)
+    if len(levels) > MOST_LEVELS:  # a setpoint, which jumps past several of its other values
+        return holds > SETPOINT_HOLDS and np.median(changes) > 4.5 * np.median(spaces)
+    # Rounding spaces values evenly, and codes such as 0, 2, 4, 8 are not. Each must be in real use.
     uneven = spaces.max() > 1.6 * spaces.min()
     if uneven and counts.min() >= max(5, 0.02 * counts.sum()):
         return True
     # A coarse reading of a quantity passes through each value on its way.
     ranks = np.abs(np.searchsorted(levels, after) - np.searchsorted(levels, before))
     skips = np.count_nonzero(ranks > 1) >= 0.25 * len(changes)
-    return bool((holds > 0.75 and skips) or (holds > 0.9 and uneven))
+    return bool((holds > 0.75 and skips) or (holds > SETPOINT_HOLDS and uneven))
 
 
 def choose_states(

@@ -6,104 +6,117 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile, runs_of
+from kerasimpute.columns.digest import Digest
+from kerasimpute.columns.runs import Runs, RunSummary
+from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile
 
-STUCK_ROWS = 12
-COMPARED_ROWS = 128
-
-
-def stuck_runs(by_column: SeriesByColumn, judged: np.ndarray) -> Iterator[slice]:
-    """The places of the `judged` series' stuck runs, among `by_column.readings`."""
-    still, reach = np.flatnonzero(by_column.jumps == 0), STUCK_ROWS - 2
-    starts = still[:-reach][still[reach:] - still[:-reach] == reach]
-    # Where most readings repeat the last, a long run is no news.
-    repeats = np.diff(np.searchsorted(still, by_column.edges))
-    judged = judged & (
-        by_column.counts - repeats >= np.maximum(FEWEST_READINGS, by_column.counts / 10)
-    )
-    for series, own in by_column.each(
-        judged & (np.diff(np.searchsorted(starts, by_column.edges)) > 0)
-    ):
-        sister = None
-        for start, stop, may_rest in _odd_runs(by_column.readings[own]):
-            run = slice(own.start + start, own.start + stop)
-            rows, level = by_column.rows(run), by_column.readings[run.start]
-            if may_rest:
-                sister = sister or _Sister(by_column, series, level)
-            if (
-                sister.disagrees(rows, level)
-                if sister and may_rest
-                else _others_move(by_column, series, rows)
-            ):
-                yield run
+STUCK_ROWS = 12  # readings; shorter runs are common wherever a value is rounded
+UNUSUAL_LENGTH = 10  # times the 95th percentile of the column's runs
+MOST_READINGS_A_RUN = 10  # on average; where nearly all readings repeat, a long run is normal
+MOST_LIKE_RUNS = 3  # at one value; more are a habit, such as a sensor's floor
+PLATEAU_SHARE = 0.3  # of readings in long runs: the process itself moves in plateaus
+MOVING_SHARE = 0.1  # of its range; a column that moves less is only showing noise
+COMPARED_ROWS = 128  # enough to tell a close correlation
+CLOSE_R2 = 0.8  # a looser partner cannot contradict a reading
+LEAST_UNEXPLAINED = 0.0025  # of the variance, so that an exact copy still allows for some noise
+CONTRADICTION = 4  # standard deviations of the partner's error
 
 
-def _odd_runs(readings: np.ndarray) -> Iterator[tuple[int, int, bool]]:
+def may_be_stuck(by_column: SeriesByColumn) -> np.ndarray:
+    """Which series have a long run, and otherwise move. This spares the rest a closer look."""
+    lengths = np.diff(by_column.changes)
+    first_runs = np.searchsorted(by_column.changes, by_column.edges)
+    longest, read = np.zeros(len(by_column.counts), int), by_column.counts > 0
+    longest[read] = np.maximum.reduceat(lengths, first_runs[:-1][read])
+    return _moves_otherwise(np.diff(first_runs), by_column.counts, longest)
+
+
+def stuck_runs(series: Digest, column: int, summary: RunSummary) -> Iterator[range]:
+    """The rows of each stuck run in one column of a series."""
+    if (runs := summary.finish()) is None:
+        return
+    partner = None
+    for run, may_be_real in _unusual_runs(runs, summary):
+        rows, level = range(runs.first_row[run], runs.last_row[run] + 1), runs.level[run]
+        if may_be_real:
+            partner = partner or _Partner(series.thinned, column, level)
+            is_stuck = partner.contradicts(series.part(rows.start, rows.stop).thinned, level)
+        else:
+            is_stuck = _others_move(series, column, rows)
+        if is_stuck:
+            yield rows
+
+
+def _moves_otherwise(
+    runs: np.ndarray | int, readings: np.ndarray | int, longest: np.ndarray | int
+) -> np.ndarray:
+    """The longest run is left out of the count, as it may be most of the series."""
+    enough = np.maximum(FEWEST_READINGS, (readings - longest) / MOST_READINGS_A_RUN)
+    return (runs >= enough) & (longest >= STUCK_ROWS)
+
+
+def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]:
     """The runs that are far longer than this column's and no habit, and if each may be real."""
-    starts, lengths = runs_of(readings)
-    long = np.flatnonzero(lengths >= STUCK_ROWS)
-    plateaus = len(long) > 2 and lengths[long].sum() > 0.3 * len(readings)
-    long = long[lengths[long] >= 10 * quantile(lengths, 0.95)]
-    levels, usual_step = readings[starts], None
-    for level in np.unique(levels[long]):
-        same, own = levels == level, long[levels[long] == level]
-        alike = np.sort(lengths[same])
-        own = own[len(alike) - np.searchsorted(alike, lengths[own] / 4) <= 3]
-        if not len(own):
-            continue
-        others = levels[~same]
-        low, high = others.min(), others.max()
-        usual_step = usual_step or quantile(np.abs(np.diff(levels)), 0.5)
-        at_an_end = 0 <= max(low - level, level - high) <= high - low
-        for run in own.tolist():
-            gentle = np.abs(levels[max(run - 1, 0) : run + 2] - level).max() <= 1.01 * usual_step
-            yield (
-                starts[run],
-                starts[run] + lengths[run],
-                level == 0 or at_an_end or gentle or plateaus,
-            )
+    readings = sum(length * count for length, count in summary.lengths.items())
+    if not _moves_otherwise(summary.lengths.total(), readings, max(summary.lengths)):
+        return
+    long = np.flatnonzero(runs.length >= STUCK_ROWS)
+    has_plateaus = len(long) > 2 and runs.length[long].sum() > PLATEAU_SHARE * readings
+    long = long[runs.length[long] >= UNUSUAL_LENGTH * summary.length_quantile(0.95)]
+    for level in np.unique(runs.level[long]):
+        own, lengths = long[runs.level[long] == level], np.sort(runs.length[runs.level == level])
+        # A run is like another if it is at least a quarter as long.
+        like_runs = len(lengths) - np.searchsorted(lengths, runs.length[own] / 4)
+        others = summary.extremes[summary.extremes != level]
+        low, high = others[0], others[-1]
+        at_floor_or_ceiling = 0 <= max(low - level, level - high) <= high - low
+        for run in own[like_runs <= MOST_LIKE_RUNS].tolist():
+            step = np.fmax(abs(runs.before[run] - level), abs(runs.after[run] - level))
+            is_slow_drift = step <= 1.01 * summary.usual_step  # 1% for rounding
+            yield run, level == 0 or at_floor_or_ceiling or is_slow_drift or has_plateaus
 
 
-def _others_move(by_column: SeriesByColumn, series: int, rows: np.ndarray) -> bool:
+def _others_move(series: Digest, column: int, rows: range) -> bool:
     """False where every one of several columns stands still: the thing itself is at rest."""
-    batch = series // by_column.width
-    table = by_column.values[batch, rows[1:-1]]
-    low, high = (end.reshape(-1, by_column.width)[batch] for end in by_column.extent)
+    table = series.part(rows.start, rows.stop).thinned
+    table = table[~np.isnan(table[:, column])][1:-1]  # the others may stop a row later
+    if not len(table):
+        return False
+    low, high = series.extent
     moves = np.fmax.reduce(table) - np.fmin.reduce(table)
-    return np.count_nonzero(moves == moves) == 1 or bool((moves > 0.1 * (high - low)).any())
+    is_alone = np.count_nonzero(~np.isnan(moves)) == 1
+    return is_alone or bool((moves > MOVING_SHARE * (high - low)).any())
 
 
-class _Sister:
-    """The column that best keeps step with a series, where that is not at `level`."""
+class _Partner:
+    """A regression of a column on the one that predicts it best, where it is not at `level`."""
 
-    def __init__(self, by_column: SeriesByColumn, series: int, level: float) -> None:
-        batch, column = divmod(series, by_column.width)
-        table = by_column.values[batch]
-        sample = table[:: len(table) // COMPARED_ROWS + 1]
-        sample = sample[np.abs(sample[:, column] - level) > 0]
-        known = sample == sample
+    def __init__(self, table: np.ndarray, column: int, level: float) -> None:
+        rows = np.flatnonzero(np.abs(table[:, column] - level) > 0)
+        sample = table[rows[:: len(rows) // COMPARED_ROWS + 1]]
+        known = ~np.isnan(sample)
         counts = known.sum(axis=0)
         pair = np.where(known, [np.broadcast_to(sample[:, [column]], sample.shape), sample], 0)
         means = pair.sum(axis=1) / counts.clip(1)
         own, theirs = (pair - means[:, None]) * known
         covariance, variance, own_variance = np.sum([own * theirs, theirs**2, own**2], axis=1)
-        explained = covariance**2 / (variance * own_variance).clip(1e-300)
-        explained[counts < FEWEST_READINGS] = explained[column] = 0
-        best = int(explained.argmax())
-        self._expected = None
-        if explained[best] >= 0.8:
-            slope = covariance[best] / variance[best]
-            self._expected = means[0, best] + slope * (table[:, best] - means[1, best])
-            self._noise = np.sqrt(
-                own_variance[best] / counts[best] * max(1 - explained[best], 0.0025)
-            )
+        r2 = covariance**2 / (variance * own_variance).clip(1e-300)
+        r2[counts < FEWEST_READINGS] = r2[column] = 0
+        best = int(r2.argmax())
+        self._column, self._best, self._is_close = column, best, r2[best] >= CLOSE_R2
+        if self._is_close:
+            self._slope = covariance[best] / variance[best]
+            self._intercept = means[0, best] - self._slope * means[1, best]
+            unexplained = max(1 - r2[best], LEAST_UNEXPLAINED)
+            self._noise = np.sqrt(own_variance[best] / counts[best] * unexplained)
 
-    def disagrees(self, rows: np.ndarray, level: float) -> bool:
-        """Whether it keeps moving in these rows, far from `level`."""
-        if self._expected is None:
+    def contradicts(self, table: np.ndarray, level: float) -> bool:
+        """Whether it keeps moving in the rows of a run, and predicts values far from `level`."""
+        if not self._is_close:
             return False
-        expected = self._expected[rows][~np.isnan(self._expected[rows])]
+        both_read = ~np.isnan(table[:, self._column] + table[:, self._best])
+        expected = self._intercept + self._slope * table[both_read, self._best]
         return len(expected) >= STUCK_ROWS and bool(
-            quantile(np.abs(expected - level), 0.5) > 4 * self._noise
+            quantile(np.abs(expected - level), 0.5) > CONTRADICTION * self._noise
             and expected.std() > self._noise
         )

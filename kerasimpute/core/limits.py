@@ -1,4 +1,4 @@
-"""Which values a column can take, and which of its readings cannot be believed."""
+"""Which values a column can take, and which of its readings are absurd."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 FULL_TURN = 360.0
-OUTLIER_RANGES = 50.0
-FEW_LEVELS = 20
+ABSURD = 1e5  # times the range of the other readings: no process does this, however often
+OUTLIER_RANGES = 50.0  # the same for lone readings; a heavy tail stays well within it
+LONE_SHARE = 0.01  # of the readings; more than this are a regime of their own
+FEW_LEVELS = 20  # distinct values, below which their range understates what is usual
 
 
 @dataclass(frozen=True)
@@ -57,27 +59,51 @@ def wrap(degrees: np.ndarray, low: np.ndarray | float = -FULL_TURN / 2) -> np.nd
 
 
 def outliers(column: np.ndarray) -> np.ndarray:
-    """Which readings of one column lie absurdly far from all the others."""
-    readings = column[np.isfinite(column)]
-    levels = np.unique(readings)
-    if len(levels) < 2:
-        return np.zeros(len(column), bool)
-    if len(levels) == 2:
-        # Nothing shows what a usual change is, so only the most absurd is an outlier.
-        low = high = min(levels, key=abs)
-        usual = max(abs(low), 1) * OUTLIER_RANGES**3
-    else:
-        # Distinct values, so that rain is judged beside other rain and not beside its zeros.
-        trim = max(1, len(levels) // 100)
-        low, high = levels[trim], levels[-1 - trim]
-        # The fewer the values, the less their range says.
-        usual = (high - low or np.diff(levels).min()) * max(1, (FEW_LEVELS / len(levels)) ** 2)
-    far = (column < low - OUTLIER_RANGES * usual) | (column > high + OUTLIER_RANGES * usual)
-    return far & (far.sum() <= max(1, len(readings) // 100))
+    """Which readings of one column, with NaN in its gaps, lie outside its `valid_range`."""
+    low, high = valid_range(column[np.isfinite(column)])
+    return (column < low) | (column > high)
+
+
+def valid_range(readings: np.ndarray, lone: bool = True) -> tuple[float, float]:
+    """The values beyond which a reading is absurd, going by these readings in any order.
+
+    Any number of readings are absurd if they are orders of magnitude beyond the rest. With `lone`,
+    so are a few that are merely very far. Leave that out where the readings' order is going to be
+    looked at, which can tell a spike from a flood.
+    """
+    largest = _largest_magnitude(readings)
+    readings = readings[np.abs(readings) <= largest]
+    if not lone or len(levels := np.unique(readings)) < 3:
+        return -largest, largest
+    # Distinct values, so that rain is judged beside other rain and not beside its zeros.
+    trim = max(1, int(LONE_SHARE * len(levels)))
+    low, high = levels[trim], levels[-1 - trim]
+    usual = (high - low or np.diff(levels).min()) * max(1, (FEW_LEVELS / len(levels)) ** 2)
+    low, high = low - OUTLIER_RANGES * usual, high + OUTLIER_RANGES * usual
+    if np.count_nonzero((readings < low) | (readings > high)) > max(1, LONE_SHARE * len(readings)):
+        return -largest, largest
+    return max(low, -largest), min(high, largest)
+
+
+def _largest_magnitude(readings: np.ndarray) -> float:
+    """A size within the first gap of several orders of magnitude in the readings, or infinity."""
+    sizes = np.unique(np.abs(readings))
+    if len(sizes) < 2:
+        return math.inf
+    spans = np.maximum(sizes[:-1] - sizes[0], 1)
+    spans[:2] *= 1e3  # one or two values do not show what a usual change is
+    thresholds = np.maximum(1e3 * sizes[:-1], ABSURD * spans)
+    for last in np.flatnonzero(sizes[1:] > thresholds):
+        # Large values that are both the more varied and the more common are the real ones.
+        is_varied, is_common = last + 1 >= FEW_LEVELS, np.mean(abs(readings) <= sizes[last]) > 0.5
+        if 2 * (last + 1) >= len(sizes) or (is_varied and is_common):
+            return float(thresholds[last])
+    return math.inf
 
 
 def _piles_up(counts: np.ndarray) -> bool:
     """Whether the first level is far commoner than the next ones, as at a sensor's end stop."""
+    # Five readings and 0.5% rule out chance; three times the next levels rules out a mere mode.
     return len(counts) > 5 and counts[0] >= max(5, 0.005 * counts.sum(), 3 * counts[1:6].mean())
 
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from kerasimpute.core.limits import Limits
-from kerasimpute.core.profile import Profile
+from kerasimpute.core.profile import Kind, Profile
 
 
 class Rows(Protocol):
@@ -40,6 +40,8 @@ class Panel:
         profiles: Each column's kind and habits, once `columns.judging` has decided them.
         faults: int8 `[row, column]`, decided with them: a suspect reading's `Fault`, and 0
             elsewhere. None if all readings are valid.
+        kept: bool `[row, column]`, if there are cells that are never overwritten, such as `<0.05`.
+        kinds: For a resampled table, the kinds that were found on its raw readings.
     """
 
     columns: tuple[str, ...]
@@ -53,6 +55,8 @@ class Panel:
     due: np.ndarray | None = None
     profiles: tuple[Profile, ...] = ()
     faults: Rows | None = None
+    kept: Rows | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
 
     def valid(self, rows: slice = slice(None)) -> np.ndarray:
         """These rows' values, with NaN in place of suspect readings."""

@@ -42,7 +42,7 @@ class Profile:
     Attributes:
         kind: What it is, and `stated` whether the user said so.
         limits: What its fills may be, in its own units.
-        extent: Its lowest and highest believed reading, if it has any.
+        extent: Its lowest and highest valid reading, if it has any.
         levels: A state's values, and `labels` the words that they stand for, if any.
         daily_reset: The second of the day from which a counter starts again.
         calendar: For a counter, that of its increments.

@@ -40,7 +40,8 @@ def take_blocks(panel: Panel, blocks: Iterable[range]) -> Panel:
 
 
 def _copied(panel: Panel, take: Callable[[Rows], np.ndarray]) -> Panel:
-    arrays = {name: getattr(panel, name) for name in ("values", "clock", "due", "faults")}
+    names = ("values", "clock", "due", "faults", "kept")
+    arrays = {name: getattr(panel, name) for name in names}
     taken: dict[str, Any] = {name: take(rows) for name, rows in arrays.items() if rows is not None}
     return replace(panel, **taken)
 
