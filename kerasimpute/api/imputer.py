@@ -23,7 +23,7 @@ from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pretrained.method import as_keras
-from kerasimpute.tables.memory import is_dask, is_labelled
+from kerasimpute.tables.memory import is_labelled
 from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.patches import Patcher, context_of
 
@@ -136,8 +136,7 @@ class Imputer(Settings, Transformer):
                 data = data.set_axis(self._labels, axis=1)
             elif self.time is None and self.series is None:
                 readings = tuple(self._labels)
-        mapper = current_mapper() if is_dask(data) else None
-        result = Result(Job(data, self, model, columns=readings), mapper=mapper)
+        result = Result(Job(data, self, model, columns=readings))
         frames = frames_of(result)
         result.tell_summary()
         return [frame.set_axis(renamed, axis=1) if renamed else frame for frame in frames]

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from kerasimpute.api.cluster import current_mapper
 from kerasimpute.api.job import Job
 from kerasimpute.api.outputs import Output, check_distinct, check_outputs, path_of, writing
 from kerasimpute.api.reading import is_file
@@ -28,6 +29,7 @@ from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.pipeline.batches import Mapper
 from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.tables.memory import is_dask
 from kerasimpute.tables.options import find_columns
 from kerasimpute.tables.patches import Patcher
 
@@ -53,6 +55,7 @@ class Result:
         self._job, self._table, self.model = job, job.table, model or job.predictor
         level = job.rules.interval or COVERAGE
         rules = replace(job.rules, interval=level) if intervals else job.rules
+        mapper = mapper or (current_mapper() if is_dask(job.data) else None)
         written = self._table.written().due
         with job.observer.step("Testing"):
             self._filled = FilledPanel(job.panel, self.model, rules, mapper, counted=written)
