@@ -108,6 +108,8 @@ class Stream(Generic[Row]):
         faults = None
         if self.filler.rules.clean or np.isnan(modelled[:count]).any():
             faults = self._judge(recent, values, clock)
+        if faults is not None:  # a long gap's first end is remembered after its row is dropped
+            recent.before = recent.before.judged(faults[:, self.filler.places], recent.start)
         batched = (None if rows is None else rows[None] for rows in (clock, faults))
         part = Part(window, values[None], *batched)
         fills, counts = recent.filler.fill(part)

@@ -59,8 +59,8 @@ def is_idle(
 ) -> np.ndarray:
     """Whether these cells of `column[batch, time]` are idle.
 
-    The same time on nearby days overrules the calendar, since nights change with the season and shops
-    differ in their hours.
+    The same time on nearby days overrules the calendar, since nights change with the season and
+    shops differ in their hours.
     """
     always = np.isin(np.arange(7 * 24), calendar.idle_hours)
     hour = (clock[batch, row] // HOUR).astype(int)

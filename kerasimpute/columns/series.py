@@ -8,15 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
+from kerasimpute.core.gaps import straight_line, walk_length
 from kerasimpute.core.limits import wrap
 
 FEWEST_READINGS = 20  # to know how a series usually moves
 
 
 class SeriesByColumn:
-    """The readings of `values[batch, time, column]`, series after series.
+    """The readings of `values[batch, time, column]`, as one flat array.
 
-    A series is one column of one series. Track `i` has `readings[edges[i] : edges[i + 1]]`.
+    Here a series is univariate: series `batch * width + column`, or `i`, has
+    `readings[edges[i] : edges[i + 1]]`.
     """
 
     def __init__(self, values: np.ndarray) -> None:
@@ -64,12 +66,6 @@ class SeriesByColumn:
 
     def rows(self, readings: np.ndarray | slice) -> np.ndarray:
         return self._cells[readings] % self.length
-
-    def mask(self, chosen: np.ndarray) -> np.ndarray:
-        """Some of the readings, as a mask of `values`."""
-        mask = np.zeros(self.values.size, bool)
-        mask[self._cells[chosen]] = True
-        return mask.reshape(-1, self.width, self.length).swapaxes(1, 2)
 
     def drift(self, circular: np.ndarray) -> np.ndarray:
         """Each series' move a row, as a random walk. `circular` marks the columns of angles."""
@@ -134,10 +130,8 @@ class Gaps:
     def line(self, circular: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The straight line, and the length of a free walk that would be as uncertain."""
         since, until = self.row - self.before_row, self.after_row - self.row
-        walk = 1 / np.maximum(1 / since + 1 / until, 1e-12)
-        rise = np.nan_to_num(self.after - self.before)
-        rise = np.where(circular[self.column], wrap(rise), rise)
-        return np.where(np.isnan(self.before), self.after, self.before + rise * walk / until), walk
+        line = straight_line(self.before, self.after, since, until, circular[self.column])
+        return line, walk_length(since, until)
 
 
 def quantile(values: np.ndarray, share: float) -> float:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from kerasimpute.core.limits import wrap
+
 
 def neighbours(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row of the reading at or before each cell (-1 if none), and at or after it (`time`)."""
@@ -27,11 +29,46 @@ def runs(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return columns, starts, np.nonzero(edges == -1)[1] - starts
 
 
-def interpolate(values: np.ndarray) -> np.ndarray:
-    """Linear interpolation with the ends held flat. A column with no reading stays NaN."""
+def straight_line(
+    before: np.ndarray,
+    after: np.ndarray,
+    since: np.ndarray,
+    until: np.ndarray,
+    circular: np.ndarray | bool = False,
+) -> np.ndarray:
+    """The value `since` rows past the reading `before`, and `until` rows short of the one `after`.
+
+    Where one reading is NaN, the other is held. Angles go the short way round, and may leave
+    their turn.
+    """
+    rise = after - before
+    if np.any(circular):
+        rise = np.where(circular, wrap(rise), rise)
+    with np.errstate(invalid="ignore"):  # a missing reading may be infinitely far
+        share = (since / np.maximum(since + until, 1)).astype(rise.dtype)
+    return np.where(np.isnan(rise), np.fmax(before, after), before + rise * share)
+
+
+def walk_length(since: np.ndarray, until: np.ndarray) -> np.ndarray:
+    """The rows of a free random walk that is as uncertain as one tied to both ends of a gap."""
+    with np.errstate(divide="ignore"):
+        return 1 / np.maximum(1 / since + 1 / until, 1e-12)
+
+
+def gap_ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The readings before and after each cell, and the rows since and until them.
+
+    Where there is none, the reading is NaN and infinitely far.
+    """
     length = values.shape[-2]
     before, after = neighbours(~np.isnan(values))
-    before, after = np.where(before < 0, after, before), np.where(after == length, before, after)
     first, last = (np.take_along_axis(values, at.clip(0, length - 1), -2) for at in (before, after))
-    share = (np.arange(length)[:, None] - before) / np.maximum(after - before, 1)
-    return first + (last - first) * share.astype(values.dtype)
+    rows = np.arange(length)[:, None]
+    since = np.where(before < 0, np.inf, rows - before)
+    until = np.where(after == length, np.inf, after - rows)
+    return first, last, since, until
+
+
+def interpolate(values: np.ndarray) -> np.ndarray:
+    """Linear interpolation with the ends held flat. A column with no reading stays NaN."""
+    return straight_line(*gap_ends(values))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerasimpute.core.gaps import neighbours
-from kerasimpute.core.limits import outliers, wrap
+from kerasimpute.core.gaps import gap_ends, straight_line, walk_length
+from kerasimpute.core.limits import wrap
 from kerasimpute.core.metadata import NORMAL_FACTORS, Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.core.training_options import TrainingOptions
 
-# Rows enough to see past an outlier at the edge of a gap.
+# Enough to see past a spike at the edge of a gap, to the valid reading beyond it.
 CONTEXT_ROWS = 8
 
 
@@ -22,21 +22,19 @@ class Baseline(Predictor):
     """Linear interpolation, the last reading, or the column's mean, as `metadata.method` says.
 
     The mean also stands in where the other two have no reading to go by. Spreads are those of a
-    random walk that moves by `drift` a row. Readings outside `believed` are passed over.
+    random walk that moves by `drift` a row.
     """
 
     metadata: Metadata
     mean: np.ndarray
     deviation: np.ndarray
     drift: np.ndarray
-    valid: np.ndarray
     learns = False
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        usable = (readings > self.valid[0]) & (readings < self.valid[1])
         fills, spread = np.broadcast_to(self.mean, readings.shape), self.deviation
         if self.metadata.method != "mean":
-            line, rows = self._join(np.where(usable, readings, np.nan))
+            line, rows = self._line(readings)
             alone = np.isnan(line)
             fills = np.where(alone, fills, line)
             spread = np.where(alone, spread, self.drift * np.sqrt(rows))
@@ -46,24 +44,13 @@ class Baseline(Predictor):
             "spread": np.where(known, 0.0, spread),
         }
 
-    def _join(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _line(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The fills, and the length of a free walk that would be as uncertain as each."""
-        length = readings.shape[-2]
-        before, after = neighbours(~np.isnan(readings))
+        before, after, since, until = gap_ends(readings)
         if self.metadata.method == "last":
-            after = before
-        else:
-            before = np.where(before < 0, after, before)
-            after = np.where(after == length, before, after)
-        first, last = (
-            np.take_along_axis(readings, at.clip(0, length - 1), -2) for at in (before, after)
-        )
-        rise = last - first
-        angles = [limits.circular for limits in self.metadata.limits]
-        rise[..., angles] = wrap(rise[..., angles])
-        since = np.arange(length)[:, None] - before
-        share = np.where(after > before, since / np.maximum(after - before, 1), 0)
-        return first + rise * share, np.abs(since) * (1 - share)
+            return before, walk_length(since, np.full_like(until, np.inf))
+        angles = np.array([limits.circular for limits in self.metadata.limits])
+        return straight_line(before, after, since, until, angles), walk_length(since, until)
 
     def _limit(self, fills: np.ndarray) -> np.ndarray:
         """Fills lie between readings, so only stated limits can be passed."""
@@ -90,7 +77,7 @@ def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baselin
             for column, limits in zip(panel.values[:].T, options.limits, strict=True)
         ]
     ).T
-    return Baseline(metadata, measures[0], measures[1], measures[2], measures[3:])
+    return Baseline(metadata, *measures)
 
 
 def mean_and_deviation(readings: np.ndarray, circular: bool) -> tuple[float, float]:
@@ -101,14 +88,11 @@ def mean_and_deviation(readings: np.ndarray, circular: bool) -> tuple[float, flo
 
 
 def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[float, ...]:
-    """The mean, deviation, drift a row, and the nearest outliers below and above."""
-    far = outliers(column)
-    rows = np.flatnonzero(~np.isnan(column) & ~far)
+    """The mean, the deviation and the drift a row. `owner` is each row's series."""
+    rows = np.flatnonzero(~np.isnan(column))
     readings, same_series = column[rows], np.diff(owner[rows]) == 0
     mean, deviation = mean_and_deviation(readings, circular)
     moves = wrap(np.diff(readings)) if circular else np.diff(readings)
     squares = (moves**2 / np.diff(rows))[same_series]
     drift = np.sqrt(squares.mean()) if len(squares) else deviation
-    below = column.max(initial=-np.inf, where=far & (column < readings.min()))
-    above = column.min(initial=np.inf, where=far & (column > readings.max()))
-    return mean, deviation, drift, below, above
+    return mean, deviation, drift

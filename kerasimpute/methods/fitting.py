@@ -50,16 +50,13 @@ def learn(
         raise DataError("there is no reading to learn from: every cell is empty")
     profiles, valid = sample.profiles, sample.valid()
     present = np.array([bool(profile.extent) for profile in profiles])
-    _refuse_disbelieved(sample, present)
+    _refuse_all_suspect(sample, present)
     valid = np.array(valid[:, present], order="C")
     columns = tuple(compress(panel.columns, present))
-    sample = replace(sample, columns=columns, values=valid, profiles=(), faults=None)
+    sample = replace(sample, columns=columns, values=valid, profiles=(), faults=None, kept=None)
     rows = np.count_nonzero(~np.isnan(valid).all(axis=1))
-    if (
-        only_for_gaps
-        and not (rules.clean and panel.faults is not None)
-        and not _has_gaps(panel, present)
-    ):
+    refills = rules.clean and panel.faults is not None
+    if only_for_gaps and not refills and not _has_gaps(panel, present):
         method = "mean"
     elif not always_train and rows < find_method(method).min_rows:
         method = "linear"
@@ -67,13 +64,7 @@ def learn(
         _as_modelled(profile, column, method not in BASELINES)
         for profile, column in zip(compress(profiles, present), valid.T, strict=True)
     )
-    encoded = [profile.differenced or profile.scaled for profile in profiles]
-    for batch in blocks(sample) if any(encoded) else ():
-        scatter(valid, batch, encode(gather(valid, batch), profiles)[0])
-    limits = tuple(
-        _encoded_limits(profile, column) if changed else profile.limits
-        for profile, column, changed in zip(profiles, valid.T, encoded, strict=True)
-    )
+    limits = _encode_in_place(sample, valid, profiles)
     predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
     predictor.metadata = replace(predictor.metadata, profiles=profiles)
     return predictor
@@ -90,12 +81,25 @@ def check_settings(methods: Iterable[str | Callable[..., Any]], seed: int, effor
         )
 
 
+def _encode_in_place(
+    sample: Panel, values: np.ndarray, profiles: tuple[Profile, ...]
+) -> tuple[Limits, ...]:
+    """Turn the sample's `values` into what a model is given, and return their limits."""
+    encoded = [profile.differenced or profile.scaled for profile in profiles]
+    for batch in blocks(sample) if any(encoded) else ():
+        scatter(values, batch, encode(gather(values, batch), profiles)[0])
+    return tuple(
+        _encoded_limits(profile, column) if changed else profile.limits
+        for profile, column, changed in zip(profiles, values.T, encoded, strict=True)
+    )
+
+
 def _has_gaps(panel: Panel, columns: np.ndarray) -> bool:
     spans = slices(len(panel.values), len(columns))
     return any(np.isnan(panel.values[rows][:, columns]).any() for rows in spans)
 
 
-def _refuse_disbelieved(sample: Panel, valid: np.ndarray) -> None:
+def _refuse_all_suspect(sample: Panel, valid: np.ndarray) -> None:
     for name in compress(sample.columns, ~np.isnan(sample.values[:]).all(axis=0) & ~valid):
         raise DataError(
             f"every reading of {name!r} is outside its ", Setting("bounds"), "; widen them"
@@ -103,7 +107,7 @@ def _refuse_disbelieved(sample: Panel, valid: np.ndarray) -> None:
 
 
 def _as_modelled(profile: Profile, column: np.ndarray, learns: bool) -> Profile:
-    """A model is given a counter's increments, if most readings have a neighbour to show one."""
+    """A model is given a counter's increments, if over a third of its readings show one."""
     if profile.kind != Kind.COUNTER:
         return profile
     differenced = learns and np.isfinite(np.diff(column)).sum() > np.isfinite(column).sum() / 3

@@ -80,5 +80,6 @@ def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:
             yield from short_series(starts, length, size, len(filler.metadata.columns))
             continue
         for start in starts:
-            series = stretches(panel.values, range(start, start + length), size, 0, filler.places)
+            rows = range(start, start + length)
+            series = stretches(panel, rows, size, filler.places, filler.rules.clean)
             yield from ((window, [start]) for window in plan_windows(list(series), filler.metadata))

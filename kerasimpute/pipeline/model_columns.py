@@ -9,13 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from kerasimpute.columns.calendar import rows_a_day
-from kerasimpute.core.limits import OUTLIER_RANGES
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
-from kerasimpute.pipeline.windows import Nearest
 
-SHORT_GAP = 4  # rows
+SHORT_GAP = 4  # rows; up to here a line is hard to beat, so these gaps are backtested apart
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,9 @@ class Columns:
         profiles: One for each column.
         step: The time step, as `Panel.step` spells it.
         looks_ahead: Whether a fill may lean on later readings.
-        learnt: Whether the estimates are a model's, which can be lost, and not a simple fill.
+        learnt: Whether the estimates are a model's, and not a simple fill's.
         constants: The value of each column that never moved in training, else NaN.
-        lost: `[short or long gaps, column]`: where the straight line takes over.
+        fallback: `[short or long gaps, column]`: where the straight line takes over.
         widening: Shaped likewise: what the spread is multiplied by.
     """
 
@@ -63,13 +61,6 @@ class Columns:
             fallback,
             np.ones(fallback.shape),
         )
-
-    def plausible(self, far: Nearest, never: float) -> Nearest:
-        """Without absurd readings: those beyond a window have no neighbours to be judged by."""
-        low, high = self.extents
-        beyond = np.maximum(low - far.values, far.values - high)
-        absurd = (beyond > OUTLIER_RANGES * (high - low)) & (high > low) & ~self.counters
-        return Nearest(np.where(absurd, never, far.rows), np.where(absurd, np.nan, far.values))
 
     @cached_property
     def day(self) -> int:

@@ -75,7 +75,7 @@ class Transform:
         faults: np.ndarray | None = None,
         clean: bool = False,
     ) -> None:
-        before, after = map(columns.plausible, (window.before, window.after), (-np.inf, np.inf))
+        before, after = window.before.if_valid(-np.inf), window.after.if_valid(np.inf)
         window = replace(window, before=before, after=after)
         self.columns, self.window, self._clock = columns, window, clock
         self._day = 0 if clock is None else columns.day

@@ -12,18 +12,22 @@ from itertools import accumulate
 
 import numpy as np
 
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.gaps import straight_line
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel, Rows
 
-WINDOW_CELLS, WIDE_WINDOW_CELLS = 50_000, 500_000
-WINDOW_MARGINS = 4
-FEWEST_BLOCK_ROWS = 2_000
+WINDOW_CELLS = 50_000  # a model's intermediate arrays then stay in the processor's cache
+WIDE_WINDOW_CELLS = 500_000  # what a wide table may take, to keep its margins a small part
+WINDOW_MARGINS = 4  # a core is this many times its margins, which are computed twice
+FEWEST_BLOCK_ROWS = 2_000  # enough to measure a series' scale by
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """Each column's nearest reading on one side: its row (infinite if none) and its value."""
+    """Each column's nearest reading on one side: its row (infinite if none) and its value.
+
+    A suspect reading has its row, as it still ends a gap, but its value is NaN.
+    """
 
     rows: np.ndarray
     values: np.ndarray
@@ -31,6 +35,15 @@ class Nearest:
     @classmethod
     def none(cls, width: int, row: float) -> Nearest:
         return cls(np.full(width, row), np.full(width, np.nan))
+
+    def judged(self, faults: np.ndarray, start: int) -> Nearest:
+        """With NaN for the readings that are suspect in `faults`, whose first row is `start`."""
+        suspect = (faults > 0) & (start + np.arange(len(faults))[:, None] == self.rows)
+        return Nearest(self.rows, np.where(suspect.any(axis=0), np.nan, self.values))
+
+    def if_valid(self, never: float) -> Nearest:
+        """Without the suspect readings, whose rows become `never`."""
+        return Nearest(np.where(np.isnan(self.values), never, self.rows), self.values)
 
     def replaced_by(self, nearer: Nearest) -> Nearest:
         found = np.isfinite(nearer.rows)
@@ -48,10 +61,12 @@ class Stretch:
     last: Nearest
 
     @classmethod
-    def of(cls, values: np.ndarray, start: int) -> Stretch:
+    def of(cls, values: np.ndarray, start: int, faults: np.ndarray | None = None) -> Stretch:
         known, columns = ~np.isnan(values), np.arange(values.shape[1])
         first, last = known.argmax(axis=0), len(values) - 1 - known[::-1].argmax(axis=0)
         found = known[first, columns]
+        if faults is not None:
+            values = np.where(faults, np.nan, values)
         return cls(
             range(start, start + len(values)),
             Nearest(np.where(found, start + first, np.inf), values[first, columns]),
@@ -85,7 +100,7 @@ class Window:
         return slice(self.core.start - self.seen.start, self.core.stop - self.seen.start)
 
     def seeded(self, values: np.ndarray, circular: np.ndarray, looks_ahead: bool) -> np.ndarray:
-        """`values[time, column]`, with the outer rows standing in for readings out of sight.
+        """`values[time, column]`, with the outer rows standing in for readings beyond them.
 
         Each stand-in lies on the line between the two readings that the gap really has.
         """
@@ -103,10 +118,9 @@ class Window:
             (0, hidden_before, self.before, first),
             (-1, hidden_after, self.after, last),
         ):
-            rise = np.nan_to_num(near.values - far.values)[hidden]
-            rise = np.where(circular[hidden], wrap(rise), rise)
-            share = (self.seen[at] - far.rows[hidden]) / (near.rows[hidden] - far.rows[hidden])
-            values[at, hidden] = far.values[hidden] + rise * share
+            since, until = abs(self.seen[at] - far.rows), abs(near.rows - self.seen[at])
+            line = straight_line(far.values, near.values, since, until, circular)
+            values[at, hidden] = line[hidden]
         return values
 
 
@@ -160,12 +174,15 @@ def window_rows(metadata: Metadata) -> int:
 
 
 def stretches(
-    values: Rows, rows: range, size: int, first: int = 0, columns: slice | list[int] = slice(None)
+    panel: Panel, series: range, size: int, columns: slice | list[int], clean: bool
 ) -> Iterator[Stretch]:
-    """One for each window's core among these `rows`, which begin at their series' row `first`."""
-    for at in range(0, len(rows), size):
-        core = rows[at : at + size]
-        yield Stretch.of(values[core.start : core.stop][:, columns], first + at)
+    """One for each window's core in a series. With `clean`, suspect readings are gaps."""
+    for at in range(0, len(series), size):
+        core = series[at : at + size]
+        rows = slice(core.start, core.stop)
+        values = panel.valid(rows) if clean else panel.values[rows]
+        faults = None if panel.faults is None else panel.faults[rows][:, columns]
+        yield Stretch.of(values[:, columns], at, faults)
 
 
 def plan_windows(series: Sequence[Stretch], metadata: Metadata) -> Iterator[Window]:

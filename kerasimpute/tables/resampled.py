@@ -14,6 +14,7 @@ from kerasimpute.core.panel import Fills
 from kerasimpute.errors import DataError, Message
 from kerasimpute.tables.files import FileTable, PathName
 from kerasimpute.tables.formats.registry import FORMATS
+from kerasimpute.tables.layouts.judged_signals import judge_signals, suspect_notes
 from kerasimpute.tables.layouts.resampling import resampled
 from kerasimpute.tables.memory import FrameTable
 from kerasimpute.tables.options import ReadOptions
@@ -23,7 +24,8 @@ class ResampledTable(FileTable):
     """A new, wide table, which is written in the format that its output's name asks for."""
 
     def __init__(self, raw: Any, options: ReadOptions, columns: Sequence[str], step: str | None):
-        frame, self._decimals = resampled(raw, options)
+        judged = list(judge_signals(raw.signals(), options))
+        frame, self._decimals = resampled(raw, judged, options)
         self._source = raw.grid.reader.source
         readings = [name for name in frame if name in raw.panel.columns]
         settled = ReadOptions(
@@ -40,6 +42,9 @@ class ResampledTable(FileTable):
         )
         self._table = FrameTable(frame, settled, columns, step)
         self.wraps(self._table.inner)
+        kinds = {one.signal.name: one.profile.kind for one in judged}
+        self.inner.panel = self.panel = replace(self.panel, kinds=kinds)
+        suspect = suspect_notes({one.signal.name: one.suspect for one in judged}, "the steps")
         was = raw.description
         note = Message(f"{was.rows:,} rows are resampled; each new row starts at its time")
         self.inner.description = self.description = replace(
@@ -47,7 +52,12 @@ class ResampledTable(FileTable):
             format=was.format,
             ignored=was.ignored,
             codes=was.codes,
-            notes=(*(one for one in was.notes if one.settings), note, *self.description.notes),
+            notes=(
+                *(one for one in was.notes if one.settings),
+                note,
+                *suspect,
+                *self.description.notes,
+            ),
         )
 
     def to_frame(self, fills: Fills, flags: bool = False, added_rows: bool | None = None) -> Any:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from kerasimpute.core.panel import Fills, Panel, Rows
-from kerasimpute.core.rows import slices, take
+from kerasimpute.core.rows import new_rows, put, slices, take
 from kerasimpute.errors import DataError
 from kerasimpute.tables.axis import TimeAxis
 from kerasimpute.tables.description import Description
@@ -28,7 +28,8 @@ from kerasimpute.tables.source import Chunk, Source
 class Signal:
     """One column's readings as they were logged, and their `[key, row]` by series and time.
 
-    If it is `held`, each reading stands until the next.
+    If it is `held`, each reading stands until the next. Those that are `kept`, such as `<0.05`,
+    are never overwritten.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Signal:
     style: Style
     labels: tuple[str, ...] = ()
     held: bool = False
+    kept: np.ndarray | None = None
 
     def jumps(self) -> np.ndarray:
         """The time from each reading to the next, or -1 where that is of another series."""
@@ -91,6 +93,21 @@ class WideTable(Table):
         self._parser = parser = TableParser(source, options, model_columns, step)
         self.panel, self.description = parser.panel, parser.description
         self.grid, self.added = parser.grid, parser.grid.added
+        if parser.decoder.kept:
+            self.panel = replace(self.panel, kept=self._kept_cells())
+
+    def _kept_cells(self) -> Rows:
+        parser, columns = self._parser, self.panel.columns
+        kept = new_rows(len(self.panel.values), len(columns), bool)
+        for rows in slices(len(self.grid.keys), len(columns)):
+            positions = self.grid.positions(rows)
+            cells = np.zeros((len(positions), len(columns)), bool)
+            for own, column in parser.kept(rows):
+                if (name := parser.source.names[column]) in columns:
+                    cells[own, columns.index(name)] = True
+            used = (positions >= 0) & cells.any(axis=1)
+            put(kept, positions[used], cells[used])
+        return kept
 
     def decimals(self) -> list[int]:
         return self._parser.patcher(flags=False, interval=False).most.tolist()
@@ -100,10 +117,11 @@ class WideTable(Table):
         positions, own = np.unique(self.grid.positions(slice(rows)), return_index=True)
         keys = self.grid.keys[:rows][own[positions >= 0]].T
         values = take(self.panel.values, positions[positions >= 0])
-        for name, column, style in zip(
-            self.panel.columns, values.T, self._parser.styles(), strict=True
-        ):
-            yield Signal(name, keys, column, style, self.panel.labels.get(name, ()))
+        panel = self.panel
+        kept = None if panel.kept is None else take(panel.kept, positions[positions >= 0])
+        for at, (name, style) in enumerate(zip(panel.columns, self._parser.styles(), strict=True)):
+            labels, own_kept = panel.labels.get(name, ()), None if kept is None else kept[:, at]
+            yield Signal(name, keys, values[:, at], style, labels, kept=own_kept)
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         parser, grid = self._parser, self.grid

@@ -137,9 +137,11 @@ class LongTable(Table):
         chosen = context_of(replace(options, ignore=(), kinds={}), columns)
         written = [tag.name for tag in tags if tag.name not in chosen]
         self._cells = {tag.name: self._nearest(tag.keys)[0] for tag in tags}
+        kept = np.zeros(values.shape, bool)
         for tag in tags:
             at, cells = columns.index(tag.name), self._cells[tag.name]
             values[cells, at], due[cells, at] = tag.values, True
+            kept[cells[tag.kept], at] = True
             tag.held |= bool(tag.labels) and tag.name not in steps and not options.hold
             if tag.held:
                 latest = np.searchsorted(cells, np.arange(len(values)), "right") - 1
@@ -161,6 +163,7 @@ class LongTable(Table):
             tuple(name for name in columns if name not in written),
             {tag.name: tag.labels for tag in tags if tag.labels},
             due,
+            kept=kept if kept.any() else None,
         )
 
     def _code(self, keys: np.ndarray) -> np.ndarray:

@@ -8,20 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kerasimpute.core.limits import Limits, angle_limits, infer_limits, wrap
+from kerasimpute.core.limits import wrap
 from kerasimpute.core.panel import Fills
-from kerasimpute.core.rows import new_rows, slices
+from kerasimpute.core.profile import Kind
+from kerasimpute.core.rows import new_rows, slices, with_width
 from kerasimpute.core.steps import DAY, SECOND, WEEK, Step
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import Frequency, ticks_in
 from kerasimpute.tables.inference.time.grid import MAX_ADDED_ROWS
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES
+from kerasimpute.tables.layouts.judged_signals import JudgedSignal, judge_signals, suspect_notes
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.table import Edits, Signal, Table
+from kerasimpute.tables.table import Edits, Table
 
-_MONDAY = 4 * DAY
-_FEW_LEVELS = 8
+_MONDAY = 4 * DAY  # times count from a Thursday
 
 
 class Sampler:
@@ -30,17 +31,10 @@ class Sampler:
     It is the mean, also for an angle. A state or a counter is `exact`, and takes its first reading.
     """
 
-    def __init__(self, signal: Signal, times: np.ndarray, options: ReadOptions) -> None:
-        self._signal, self._times = signal, times
-        some = signal.values[:200_000][~np.isnan(signal.values[:200_000])]
-        kind = "angle" if signal.name in options.circular else options.kinds.get(signal.name)
-        angle = kind == "angle" if kind else infer_limits(some).circular
-        self._turn = angle_limits(some) if angle else Limits()
-        levels, rises = np.unique(some), np.diff(some)
-        state = len(levels) <= min(_FEW_LEVELS, len(some) / 10) and not (levels % 1).any()
-        counter = len(some) > 50 and np.mean(rises >= 0) > 0.99 and np.mean(rises > 0) > 0.02
-        exact = kind in ("state", "counter") if kind else state or counter
-        self.exact = bool(exact or signal.labels or signal.held)
+    def __init__(self, judged: JudgedSignal, times: np.ndarray) -> None:
+        self._signal, self._times, self._turn = judged.signal, times, judged.profile.limits
+        self._is_state = judged.profile.kind == Kind.STATE
+        self.exact = judged.profile.kind in (Kind.STATE, Kind.COUNTER) or judged.signal.held
 
     def within(
         self, series: int, starts: np.ndarray, stops: np.ndarray, at: np.ndarray | None = None
@@ -67,29 +61,33 @@ class Sampler:
         if at is not None and len(times) > 1:
             jumps, before = np.diff(times), latest.clip(0, len(times) - 2)
             near = (last == first) & (latest == before) & (jumps[before] < 1.5 * np.median(jumps))
-            found[near] = values[before[near]] if self.exact else np.interp(at[near], times, values)
+            found[near] = (
+                values[before[near]] if self._is_state else np.interp(at[near], times, values)
+            )
         return wrap(np.angle(found, deg=True), self._turn.low) if self._turn.circular else found
 
 
-def resampled(table: Table, options: ReadOptions) -> tuple[pd.DataFrame, dict[str, int]]:
+def resampled(
+    table: Table, judged: list[JudgedSignal], options: ReadOptions
+) -> tuple[pd.DataFrame, dict[str, int]]:
     """A frame with a row for each step, which starts at its time, and each reading's decimals."""
     reader, about = table.grid.reader, table.description
     if not (time := reader.time):
         raise DataError(Setting("resample"), " needs a time; name it with ", Setting("time"))
-    step, signals = Step.parse(str(options.resample)), list(table.signals())
+    step, signals = Step.parse(str(options.resample)), [one.signal for one in judged]
     length = round(ticks_in(step, time))
     by_wall = Frequency(step, length).follows_wall
     # Shorter steps keep their length through a clock change, and start on the first local hour.
     shift = signals[0].keys[OFFSET, 0]
     axes = [one.keys[INSTANT] + (one.keys[OFFSET] if by_wall else shift) for one in signals]
-    samplers = [Sampler(*pair, options) for pair in zip(signals, axes, strict=True)]
+    samplers = [Sampler(*pair) for pair in zip(judged, axes, strict=True)]
     series = np.concatenate([one.keys[SERIES] for one in signals])
     spans = pd.Series(np.concatenate(axes)).groupby(series).agg(["min", "max"])
     if (rows := (spans["max"] - spans["min"]).sum() / length) > MAX_ADDED_ROWS + len(series):
         raise DataError(f"a step of {step} would make {rows:,.0f} rows; give a longer one")
     edges = {at: _edges(step, length, first, last) for at, first, last in spans.itertuples()}
 
-    starts = np.concatenate([its[:-1] for its in edges.values()])
+    starts = np.concatenate([own[:-1] for own in edges.values()])
     offsets = np.unique(np.concatenate([np.unique(one.keys[OFFSET]) for one in signals]))
     stamps = pd.DatetimeIndex(starts.view("M8[us]"))
     zone = getattr(reader.source.types.get(min(time.parts)), "tz", None) or reader.zone
@@ -103,11 +101,11 @@ def resampled(table: Table, options: ReadOptions) -> tuple[pd.DataFrame, dict[st
     ids = [table.panel.series[at] for at in edges]
     keys = [reader.source.names[at] for at in reader.series_columns]
     for key, cells in pd.DataFrame(ids, columns=keys).items() if keys else ():
-        frame[key] = cells.repeat([len(its) - 1 for its in edges.values()]).array
+        frame[key] = cells.repeat([len(own) - 1 for own in edges.values()]).array
     decimals = {}
     for one, sampler in zip(signals, samplers, strict=True):
         values = np.concatenate(
-            [sampler.within(at, its[:-1], its[1:]) for at, its in edges.items()]
+            [sampler.within(at, own[:-1], own[1:]) for at, own in edges.items()]
         )
         if one.labels:
             values = np.array([*one.labels, None])[np.nan_to_num(values, nan=-1).astype(int)]
@@ -133,11 +131,15 @@ class JoinedTable(Table):
         self.wraps(inner)
         panel, labels = inner.panel, dict(inner.panel.labels)
         drivers: dict[str, np.ndarray] = {}
+        kinds, suspect = dict(panel.kinds), {}
         for prefix, other in others.items():
-            drivers |= {prefix + name: values for name, values in self._join(other, options)}
+            for one, joined in self._join(other, judge_signals(other.signals(), options, prefix)):
+                name = prefix + one.signal.name
+                drivers[name], kinds[name], suspect[name] = joined, one.profile.kind, one.suspect
             labels |= {prefix + name: words for name, words in other.panel.labels.items()}
-        values = new_rows(len(panel.values), len(panel.columns) + len(drivers))
-        for rows in slices(len(values), len(panel.columns) + len(drivers)):
+        width = len(panel.columns) + len(drivers)
+        values = new_rows(len(panel.values), width)
+        for rows in slices(len(values), width):
             values[rows] = np.column_stack(
                 [panel.values[rows], *(of[rows] for of in drivers.values())]
             )
@@ -147,14 +149,19 @@ class JoinedTable(Table):
             values=values,
             context=(*panel.context, *drivers),
             labels=labels,
+            kinds=kinds,
+            kept=None if panel.kept is None else with_width(panel.kept, width),
             due=None
             if panel.due is None
             else np.pad(panel.due, [(0, 0), (0, len(drivers))], constant_values=True),
         )
         note = Message(f"joined on time, as drivers only: {listed([*drivers])}")
-        self.description = replace(inner.description, notes=(*inner.description.notes, note))
+        notes = (*inner.description.notes, note, *suspect_notes(suspect, "the drivers"))
+        self.description = replace(inner.description, notes=notes)
 
-    def _join(self, other: Table, options: ReadOptions) -> Iterable[tuple[str, np.ndarray]]:
+    def _join(
+        self, other: Table, signals: Iterable[JudgedSignal]
+    ) -> Iterable[tuple[JudgedSignal, np.ndarray]]:
         ours, theirs, panel = self.grid.reader, other.grid.reader, self.inner.panel
         if not (ours.time and theirs.time and ours.time.is_number == theirs.time.is_number):
             raise DataError(
@@ -169,19 +176,20 @@ class JoinedTable(Table):
         places = {str(id): place for place, id in enumerate(other.panel.series)}
         series = [places.get(str(id), -1) if theirs.series_columns else 0 for id in panel.series]
         met = False
-        for signal in other.signals():
+        for one in signals:
+            signal = one.signal
             times = (signal.keys[INSTANT] + signal.keys[OFFSET] * by_wall) * scale
-            sampler = Sampler(signal, times, options)
+            sampler = Sampler(one, times)
             parts = zip(series, np.split(at, panel.edges[1:-1]), strict=True)
             values = np.concatenate([sampler.within(id, t - half, t + half, t) for id, t in parts])
             met |= not np.isnan(values).all()
-            yield signal.name, values
+            yield one, values
         if not met:
-            mine, its = self.description, other.description
+            mine, other_about = self.description, other.description
             raise DataError(
                 Setting("others"),
-                f": its rows ({its.start} to {its.end}) meet none of the table's ({mine.start} to "
-                f"{mine.end}); give a table of the same times and series",
+                f": its rows ({other_about.start} to {other_about.end}) meet none of the "
+                f"table's ({mine.start} to {mine.end}); give a table of the same times and series",
             )
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:

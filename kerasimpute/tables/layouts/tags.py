@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class Tag(Signal):
     """One tag's signal, its `rows` in the table, and which of them are `kept` unwritten."""
 
     rows: np.ndarray
-    kept: np.ndarray
+    kept: np.ndarray = field()  # every tag has them
     gaps: dict[str, int]
     censored: int
 
