@@ -1,5 +1,6 @@
 """One small table, and one briefly trained model of each method for the whole run."""
 
+import dataclasses
 import gc
 import os
 
@@ -15,6 +16,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+
+from kerasimpute.backtest.residuals import Residuals
 
 # Importing TensorFlow and tracing graphs make millions of objects that stay alive. At its default
 # threshold, the garbage collector would scan them again and again.
@@ -162,3 +165,16 @@ def ratai_onnx(saved):
 @pytest.fixture(scope="session")
 def cda_keras(saved):
     return saved("cda.keras")
+
+
+@pytest.fixture
+def residual_table():
+    """Makes a table of residuals from its fields; by default of lone cells with a scale of 1."""
+
+    def make(residual, **given):
+        zeros = np.zeros(len(residual), int)
+        usual = {field.name: zeros for field in dataclasses.fields(Residuals)}
+        usual |= {"depth": zeros + 1.0, "scale": zeros + 1.0, "residual": residual}
+        return Residuals(**usual | given)
+
+    return make

@@ -72,6 +72,11 @@ class Residuals:
         """Each absolute residual over its predicted scale."""
         return np.abs(self.residual) / np.maximum(self.scale, 1e-12)
 
+    def rmse(self) -> tuple[float, float]:
+        """The model's and the baseline's, over all cells, in the model's units."""
+        model, baseline = np.array([self.residual, self.baseline_residual]) * self.gain
+        return float(np.sqrt(np.mean(model**2))), float(np.sqrt(np.mean(baseline**2)))
+
     @classmethod
     def concatenate(cls, tables: Iterable[Residuals]) -> Residuals:
         """Several tables as one, in which their gaps stay apart."""

@@ -9,14 +9,20 @@ import keras
 import numpy as np
 from keras import ops
 
+from kerasimpute.backtest.calibration import ColumnEffects, quantile_regression
+from kerasimpute.backtest.residuals import Residuals
 from kerasimpute.core.metadata import COVERAGE, NORMAL_FACTOR
-from kerasimpute.layers.time_ops import GapEdges, Tensor
+from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor
 
-SHORT, LONG = 0.1, 0.4  # depths: in a gap of two rows, and in the middle of one of about thirty
+SHORT = 0.1  # the `GapEdges.depth` in a gap of two rows
+LONG = 0.4  # and in the middle of one of about thirty
 CELLS_THAT_ERR_TOGETHER = (3, 12)  # in short gaps and in long ones
 # Deep in a gap a fill leans on relations between columns, and those drift after training.
-DRIFT = 0.3
-PRIOR_SLOPE, PRIOR_SAMPLES = 0.7, 20.0
+DRIFT = 0.3  # the rise in the spread's logarithm, from a short gap to the deepest
+PRIOR_SLOPE = 0.7  # without evidence, estimates are taken to be better than the baseline
+PRIOR_SAMPLES = 20.0  # a channel with fewer independent samples mostly follows the others
+SLOPE_RANGE = (-0.2, 1.2)  # a slope further out would sway the other channels through their mean
+SPREAD_PRIOR_CELLS = 20.0  # a column with fewer held-out cells mostly takes the shared spread
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -43,16 +49,11 @@ class Shrinkage(keras.layers.Layer):
         kept = self.kept[0] + (self.kept[1] - self.kept[0]) * _long_gap_weight(edges.depth())
         return baseline + (estimates - baseline) * ops.maximum(kept, edges.stranded())
 
-    def adapt(
-        self,
-        channel: np.ndarray,
-        depth: np.ndarray,
-        scale: np.ndarray,
-        offset: np.ndarray,
-        true_offset: np.ndarray,
-    ) -> None:
-        """Learn from held-out cells' offsets from the baseline, and their errors' `scale`."""
-        long = np.asarray(_long_gap_weight(depth), float)
+    def adapt(self, table: Residuals) -> None:
+        """Learn from held-out cells' residuals by channel, and those of the baseline."""
+        channel, scale = table.column, table.scale
+        true_offset, offset = table.baseline_residual, table.baseline_residual - table.residual
+        long = np.asarray(_long_gap_weight(_relative_depth(table)), float)
         kept = []
         for weight, together in zip((1 - long, long), CELLS_THAT_ERR_TOGETHER, strict=True):
             # A mix of squared and relative error, or a few deep cells would decide for all.
@@ -63,7 +64,7 @@ class Shrinkage(keras.layers.Layer):
             )
             # The effective sample size: cells in a gap err together, and spikes can dominate.
             samples = variance**2 / squares / together
-            slopes = np.clip(covariance / variance, -0.2, 1.2)
+            slopes = np.clip(covariance / variance, *SLOPE_RANGE)
             pooled = np.average([*slopes, PRIOR_SLOPE], weights=[*samples, PRIOR_SAMPLES / 2])
             slopes = (slopes * samples + pooled * PRIOR_SAMPLES) / (samples + PRIOR_SAMPLES)
             kept.append(np.interp(slopes, self.slopes, (0, 1)))
@@ -71,6 +72,11 @@ class Shrinkage(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"channels": self.channels, "slopes": self.slopes}
+
+
+def _relative_depth(table: Residuals) -> np.ndarray:
+    """Each cell's `GapEdges.depth`, from its depth in rows."""
+    return np.log1p(np.minimum(table.depth / 2, FAR)) / np.log1p(FAR)
 
 
 def _long_gap_weight(depth: Tensor) -> Tensor:
@@ -97,42 +103,35 @@ class Spread(keras.layers.Layer):
         """Each cell's factor, from its depth and its row's `[batch, time]` share of gaps."""
         return self._factors(self.own, depth, missing_share[..., None])
 
-    def of_cells(self, column: np.ndarray, depth: Tensor, missing_share: Tensor) -> np.ndarray:
-        """The same for a list of cells, each with its column."""
-        return np.asarray(self._factors(self.own.numpy()[:, column], depth, missing_share))
+    def half_widths(self, table: Residuals) -> np.ndarray:
+        """The table's scales as half-widths of the 90% interval."""
+        depth, missing_share = np.float32([_relative_depth(table), table.missing_share])
+        factors = self._factors(self.own.numpy()[:, table.column], depth, missing_share)
+        return table.scale * np.asarray(factors) * NORMAL_FACTOR
 
     def _factors(self, own: Tensor, depth: Tensor, missing_share: Tensor) -> Tensor:
         level, slope = self.shared[0] + own[0], self.shared[1] + own[1]
         curve = level + depth * (slope + depth * self.shared[2])
         return ops.exp(curve + missing_share * self.shared[3]) * (1 / NORMAL_FACTOR)
 
-    def adapt(
-        self, column: np.ndarray, depth: np.ndarray, missing_share: np.ndarray, errors: np.ndarray
-    ) -> np.ndarray:
-        """Quantile regression on `errors` over their scales. Returns them in spreads."""
-        columns = self.columns
-        target = np.log(np.maximum(errors, 1e-6))
-        means = np.array([0, depth.mean(), (depth**2).mean(), missing_share.mean()])
-        basis = np.column_stack([np.ones_like(depth), depth, depth**2, missing_share]) - means
-        project = np.linalg.solve(basis.T @ basis + np.diag([0, 1, 10, 1]), basis.T)
-        own_basis = basis[:, :2].T
-        own_size = np.array([np.bincount(column, term**2, columns) for term in own_basis])
-        prior = np.array([[15.0], [15.0]])
-        shared, own = np.array([np.quantile(target, COVERAGE), 0, 0, 0]), np.zeros((2, columns))
-        for rate in np.linspace(3.0, 0.3, 40):
-            fitted = basis @ shared + (own_basis * own[:, column]).sum(0)
-            outside = (target > fitted) - (1 - COVERAGE)
-            shared += rate * project @ outside
-            gradient = np.array(
-                [np.bincount(column, term * outside, columns) for term in own_basis]
-            )
-            own += rate * (gradient - 0.25 * prior * own) / (2 * own_size + prior)
+    def adapt(self, table: Residuals) -> np.ndarray:
+        """Fit the factors to held-out cells. Returns their residuals over the fitted 90% width."""
+        depth, ratios = _relative_depth(table), table.standardised
+        features = np.array([np.ones_like(depth), depth, depth**2, table.missing_share])
+        means = np.array([0, *features[1:].mean(axis=1)])
+        features -= means[:, None]
+        # A model's scales may be off by any factor, so the prior is a weak one at their quantile.
+        prior = np.array([np.log(np.quantile(ratios, COVERAGE) + 1e-6), 0, 0, 0])
+        effects = ColumnEffects(features[:2], table.column, self.columns, SPREAD_PRIOR_CELLS)
+        shared, own = quantile_regression(ratios, features, np.ones(len(table)), prior, 1, effects)
+        fitted = shared @ features + (own[:, table.column] * effects.features).sum(axis=0)
+        # The layer's features are not centred.
         shared[0] -= shared @ means
-        shared[:2] += DRIFT * np.array([-SHORT, 1])
         own[0] -= own[1] * means[1]
+        shared[:2] += DRIFT * np.array([-SHORT, 1])
         self.shared.assign(shared)
         self.own.assign(own)
-        return np.exp(target - fitted) * NORMAL_FACTOR
+        return ratios / np.exp(fitted)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"columns": self.columns}

@@ -13,8 +13,9 @@ from kerasimpute.layers.time_ops import GapEdges, Tensor, pick, take
 from kerasimpute.statistics.inflation import TERMS, ranks_of
 from kerasimpute.statistics.weights import Inflation
 
-# Depths: of a lone missing cell, at the edge of a long gap, and amid one of thirty rows.
-LONE, EDGE, DEEP = 0.075, 0.125, 0.4
+LONE = 0.075  # the `GapEdges.depth` of a lone missing cell, which gets no inflation
+EDGE = 0.125  # at the edge of a long gap
+DEEP = 0.4  # in the middle of a gap of thirty rows
 
 
 def inflation_terms(
@@ -22,9 +23,9 @@ def inflation_terms(
 ) -> Tensor:
     """`[term, cell]`: each cell's log inflation, shared among the terms that have a power."""
     variance, ranks = edges.variance(), ops.shape(inflation.related)[0]
-    theirs = take(inflation.related, cells.channel, axis=1) + cells.row * cells.channels
+    of_relatives = take(inflation.related, cells.channel, axis=1) + cells.row * cells.channels
     # A relative still helps if it has readings much nearer than the cell's own.
-    is_out = ops.cast(2 * pick(variance, theirs) >= cells.at(variance), "int32")
+    is_out = ops.cast(2 * pick(variance, of_relatives) >= cells.at(variance), "int32")
     rank = ops.arange(ranks, dtype="int32")[:, None]
     closest_out = ops.min(rank + is_out * (ranks - rank), axis=0)
     log_factor = pick(inflation.log_factors, cells.channel * (ranks + 1) + closest_out)

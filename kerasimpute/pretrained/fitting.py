@@ -1,12 +1,14 @@
-"""Fits the pretrained model to a table, and measures it on cells that the fit did not see."""
+"""Fits the pretrained model to a table, and calibrates it on cells that the fit did not see."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from kerasimpute.core.gaps import interpolate
+from kerasimpute.backtest.calibration import inflation_powers, interval_factors
+from kerasimpute.backtest.residuals import Residuals
 from kerasimpute.core.limits import outliers
 from kerasimpute.core.metadata import HeldOutError, Metadata
 from kerasimpute.core.panel import Panel
@@ -14,28 +16,24 @@ from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.fits.blocks import cut_into_blocks
-from kerasimpute.pretrained.fits.corrections import (
-    CORRECTIONS,
-    fit_corrections,
-    interval_factors,
-    log_outage_factors,
-)
+from kerasimpute.pretrained.fits.corrections import CORRECTIONS, fit_log_factors, with_correction
 from kerasimpute.pretrained.fits.seasons import place_span
-from kerasimpute.pretrained.fits.summaries import DEPTHS
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import Arrays, load_network
 from kerasimpute.pretrained.predictor import FittedPretrained
 from kerasimpute.pretrained.training_table import TrainingTable
-from kerasimpute.statistics.inflation import fit_powers
 from kerasimpute.statistics.scaling import fit_scaling
 
 METHOD = "pretrained"
-MOST_CELLS, FEWEST_ROWS = 500_000, 3000
-REFIT_CELLS = 60_000  # in a larger table, the hidden cells are not missed
-FEWEST_CELLS = 10
-CONTEXT_ROWS, MOST_CONTEXT_ROWS = 272, 640
-OUTAGE_CELLS = 32_000
-FITS_AN_EFFORT = 4
+MOST_CELLS = 500_000  # of a larger table only a sample is fitted, which bounds the time
+FEWEST_ROWS = 3000  # in that sample however wide it is, as the regressions need rows
+REFIT_CELLS = 60_000  # a larger table can spare the held-out cells, and is not fitted again
+FEWEST_CELLS = 10  # fewer held-out cells have no 90% quantile
+CONTEXT_ROWS = 272  # on each side of a window: beyond 256 rows, one gap is much like another
+CONTEXT_PERIODS = 3  # the seasonal mean leans most on the nearest cycles
+MOST_CONTEXT_ROWS = 640  # every window computes its context again, so more is slow
+OUTAGE_CELLS = 32_000  # only seven numbers are fitted to outages, so a part of the table will do
+FITS_AN_EFFORT = 4  # masks to fine-tune on, for each unit of effort; each needs a fit of its own
 
 # From the network's weights, and examples to learn from and to be judged on, to better weights.
 Tuner = Callable[[Arrays, list[Examples], Examples], Arrays]
@@ -44,17 +42,7 @@ Tuner = Callable[[Arrays, list[Examples], Examples], Arrays]
 def fit_pretrained(
     panel: Panel, options: TrainingOptions, tune: Tuner | None = None
 ) -> FittedPretrained:
-    # The blocks of a sample have their series' id, and are no series of their own.
-    whole = len(set(panel.series)) == len(panel.series)
-    span = place_span(np.diff(panel.edges), panel.clock is not None) * whole
-    sample = sample_panel(panel, max(MOST_CELLS, FEWEST_ROWS * len(panel.columns)))
-    # A series may be too short to show by itself that a reading is absurd.
-    values = np.column_stack([np.where(outliers(one), np.nan, one) for one in sample.values[:].T])
-    scaling = fit_scaling(values, options.limits)
-    clock = None if sample.clock is None else sample.clock[:]
-    rng = np.random.default_rng(options.seed)
-    table = TrainingTable(cut_into_blocks(values, clock, sample.edges), scaling, span, rng)
-
+    table = _training_table(panel, options)
     hidden, network = table.hide(), load_network()
     shown = table.without(hidden)
     fit = shown.fit()
@@ -62,57 +50,86 @@ def fit_pretrained(
         masks = (shown.hide() for _ in range(round(FITS_AN_EFFORT * options.effort)))
         training = [shown.examples(shown.without(mask).fit(), mask) for mask in masks if mask.any()]
         network = tune(network, training, table.examples(fit, hidden))
-    wanted = ~np.isin(panel.columns, panel.context)
-    corrections, factors, held_out = _calibrated(table, fit, network, hidden, wanted)
-    powers = fit.inflation.powers
-    if corrections.any() and len(panel.columns) > 1:
-        powers = _calibrate_outages(table.part(OUTAGE_CELLS), fit, network, corrections)
+
+    held_out, _ = table.residuals(fit, network, hidden)
+    # A series in which a column is wholly hidden has no line to compare with.
+    comparable = held_out[~np.isnan(held_out.baseline_residual)]
+    ratios = np.empty(0)
+    if len(comparable) >= FEWEST_CELLS:
+        fit, ratios = _calibrate_gaps(fit, held_out)
+        if len(panel.columns) > 1:
+            fit = _calibrate_outages(table.part(OUTAGE_CELLS), fit, network)
     if hidden.any() and np.count_nonzero(table.blocks.inside) * len(panel.columns) <= REFIT_CELLS:
-        fit = table.fit()
-    rows = int(np.clip(3 * fit.seasons.period, CONTEXT_ROWS, MOST_CONTEXT_ROWS).clip(span))
+        fit = _refit(table, fit)
+
+    rows = max(CONTEXT_ROWS, min(int(CONTEXT_PERIODS * fit.seasons.period), MOST_CONTEXT_ROWS))
     metadata = Metadata(
-        METHOD, panel.columns, options.limits, panel.step, rows, rows, factors, held_out
+        METHOD,
+        panel.columns,
+        options.limits,
+        panel.step,
+        rows_before=max(rows, table.span),
+        rows_after=max(rows, table.span),
+        interval_factors=interval_factors(ratios),
+        held_out=_held_out_error(comparable, panel, table.scaling.angles),
     )
-    inflation = fit.inflation._replace(powers=powers)
-    fit = fit._replace(corrections=fit.corrections + corrections, inflation=inflation)
     return FittedPretrained(metadata, fit, network)
 
 
-def _calibrated(
-    table: TrainingTable, fit: TableFit, network: Arrays, hidden: np.ndarray, wanted: np.ndarray
-) -> tuple[np.ndarray, tuple[float, ...], HeldOutError | None]:
-    """What to add to the corrections, the intervals' factors, and the `wanted` columns' error."""
-    entries, needed, sizes, ways, partly, _, scored = table.errors(fit, network, hidden)
-    by_line = (interpolate(table.without(hidden).channels) - table.channels)[scored]
-    both = ~np.isnan(by_line)  # a series in which the column is wholly hidden has no line
-    if both.sum() < FEWEST_CELLS:
-        return np.zeros_like(fit.corrections), interval_factors(np.empty(0)), None
-    rows = np.flatnonzero(scored) // scored.shape[2]
-    halves, channels = rows * 8 // (rows[-1] + 1) % 2, scored.shape[2]
-    corrections, errors = fit_corrections(entries, needed, sizes, ways, partly, halves, channels)
-    level, slope = corrections.reshape(-1, len(CORRECTIONS))[entries, :2].T
-    factors = interval_factors(np.abs(errors) / sizes / np.exp(level + slope * partly))
-
-    both &= np.r_[wanted, wanted[table.scaling.angles]][np.flatnonzero(scored) % channels]
-    if both.sum() < FEWEST_CELLS:
-        return corrections, factors, None
-    rmse = (float(np.sqrt(np.mean(np.square(error[both])))) for error in (errors, by_line))
-    return corrections, factors, HeldOutError(int(both.sum()), *rmse)
+def _training_table(panel: Panel, options: TrainingOptions) -> TrainingTable:
+    # The blocks of a sample repeat their series' id, and a row's place in one means nothing.
+    whole_series = len(set(panel.series)) == len(panel.series)
+    span = place_span(np.diff(panel.edges), panel.clock is not None) if whole_series else 0
+    sample = sample_panel(panel, max(MOST_CELLS, FEWEST_ROWS * len(panel.columns)))
+    # A series may be too short to show by itself that a reading is absurd.
+    values = np.column_stack([np.where(outliers(one), np.nan, one) for one in sample.values[:].T])
+    clock = None if sample.clock is None else sample.clock[:]
+    return TrainingTable(
+        cut_into_blocks(values, clock, sample.edges),
+        fit_scaling(values, options.limits),
+        int(span),
+        np.random.default_rng(options.seed),
+    )
 
 
-def _calibrate_outages(
-    table: TrainingTable, fit: TableFit, network: Arrays, corrections: np.ndarray
-) -> np.ndarray:
-    """Set the `corrections` for rows with no reading, and give the variance inflation's powers.
+def _calibrate_gaps(fit: TableFit, held_out: Residuals) -> tuple[TableFit, np.ndarray]:
+    """The fit with its scales calibrated, and the held-out residuals over those scales."""
+    log_factors, by_cell = fit_log_factors(held_out, len(fit.corrections))
+    corrections = with_correction(fit.corrections, "log_factor", log_factors)
+    return fit._replace(corrections=corrections), held_out.standardised / np.exp(by_cell)
+
+
+def _calibrate_outages(table: TrainingTable, fit: TableFit, network: Arrays) -> TableFit:
+    """Calibrate the scales in rows with no reading, and then the variance inflation.
 
     Where columns inform one another, their other gaps say little of an outage of many together.
     """
-    corrected = fit._replace(corrections=fit.corrections + corrections)
-    hidden = table.outages(fit)
-    out = table.errors(corrected, network, hidden)
-    misses, depth = np.abs(out.needed) / out.sizes, out.entries % len(DEPTHS)
-    blank = (hidden | np.isnan(table.blocks.values)).all(axis=2, keepdims=True)
-    blank = np.broadcast_to(blank, out.scored.shape)[out.scored]
-    factors = log_outage_factors(out.entries[blank], misses[blank])
-    corrections[..., CORRECTIONS.index("log_outage_factor")] = factors
-    return fit_powers(out.terms, misses / np.exp(factors[depth] * blank), DEPTHS[depth])
+    outages, terms = table.residuals(fit, network, table.outages(fit))
+    blank = outages.missing_share == 1
+    pooled = replace(outages, column=np.zeros_like(outages.column))[blank]
+    log_factors, by_cell = fit_log_factors(pooled, 1)
+    scale = outages.scale.copy()
+    scale[blank] *= np.exp(by_cell)
+    powers = inflation_powers(replace(outages, scale=scale), terms)
+    return fit._replace(
+        corrections=with_correction(fit.corrections, "log_outage_factor", log_factors),
+        inflation=fit.inflation._replace(powers=powers),
+    )
+
+
+def _refit(table: TrainingTable, calibrated: TableFit) -> TableFit:
+    """Fit to all the readings, and keep the calibration."""
+    fit = table.fit()
+    corrections = fit.corrections
+    for name in ("log_factor", "log_outage_factor"):
+        values = calibrated.corrections[..., CORRECTIONS.index(name)]
+        corrections = with_correction(corrections, name, values)
+    inflation = fit.inflation._replace(powers=calibrated.inflation.powers)
+    return fit._replace(corrections=corrections, inflation=inflation)
+
+
+def _held_out_error(table: Residuals, panel: Panel, angles: np.ndarray) -> HeldOutError | None:
+    """The model's and the line's RMSE, in the channels of the columns that are to be filled."""
+    is_filled = ~np.isin(panel.columns, panel.context)
+    table = table[np.concatenate([is_filled, is_filled[angles]])[table.column]]
+    return HeldOutError(len(table), *table.rmse()) if len(table) >= FEWEST_CELLS else None

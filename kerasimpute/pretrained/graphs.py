@@ -18,6 +18,8 @@ SMOOTHER, FEATURES, MODEL, NETWORK = (
     FOLDER / name
     for name in ("smoother.onnx", "features.onnx", "pretrained.onnx", "pretrained.npz")
 )
+# What the model's graph gives for each missing cell, for calibration; see `keras.filling.fill`.
+CELL_OUTPUTS = ("positions", "estimates", "scales", "terms")
 Arrays = dict[str, np.ndarray]
 
 

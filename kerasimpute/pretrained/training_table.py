@@ -4,33 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from kerasimpute.backtest.masks.calibration import holdout_mask, outage_mask
-from kerasimpute.core.parallel import in_parallel, split
+from kerasimpute.backtest.residuals import Residuals, residuals
+from kerasimpute.core.parallel import in_pieces
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.table_fit import fit_table
 from kerasimpute.pretrained.fits.weights import TableFit
-from kerasimpute.pretrained.graphs import FEATURES, MODEL, Arrays, run, session, solve
+from kerasimpute.pretrained.graphs import CELL_OUTPUTS, FEATURES, MODEL, Arrays, run, session, solve
+from kerasimpute.statistics.inflation import TERMS
 from kerasimpute.statistics.scaling import standardise
 from kerasimpute.statistics.weights import ScalingWeights
 
-FEWEST_PART_ROWS = 384
-
-
-class Errors(NamedTuple):
-    """The model on hidden cells; `corrections.fit_corrections` says what the first five are."""
-
-    entries: np.ndarray
-    needed: np.ndarray
-    sizes: np.ndarray
-    ways: np.ndarray
-    partly: np.ndarray
-    terms: np.ndarray  # of their variance inflation
-    scored: np.ndarray  # the `[tile, time, channel]` mask of those cells
+FEWEST_PART_ROWS = 384  # a block must hold a long outage and the rows read around it
 
 
 @dataclass(frozen=True)
@@ -69,25 +58,30 @@ class TrainingTable:
         seen = run(FEATURES, fit, values=values, clock=self.blocks.clock, cells=cells)
         return weighted_examples(seen, truth.ravel()[cells], cells % truth.shape[2])
 
-    def errors(self, fit: TableFit, network: Arrays, hidden: np.ndarray) -> Errors:
+    def residuals(
+        self, fit: TableFit, network: Arrays, hidden: np.ndarray
+    ) -> tuple[Residuals, np.ndarray]:
+        """The residuals by channel, and the `[term, cell]` terms of their variance inflation.
+
+        Their scale is the half-width of the 90% interval.
+        """
+
+        def estimate(readings: np.ndarray, clock: np.ndarray) -> np.ndarray:
+            outputs = run(MODEL, fit, CELL_OUTPUTS, readings=readings, clock=clock, **network)
+            positions, *by_cell = outputs.values()
+            grid = np.zeros((*readings.shape[:2], truth.shape[2], 2 + TERMS), "float32")
+            grid.reshape(-1, 2 + TERMS)[positions] = np.vstack(by_cell).T
+            return grid
+
         shown, truth = self.without(hidden), self.channels
+        session(MODEL)  # or each thread would open one
+        grid = in_pieces(estimate, shown.blocks.values, self.blocks.clock)
         # A constant column never misses, and would only narrow the others' intervals.
         varies = np.ptp(np.nan_to_num(truth), axis=(0, 1)) > 0
-        scored = np.isnan(shown.channels) & ~np.isnan(truth) & varies
-
-        def estimate(piece: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-            readings, clock, scored = piece
-            names = "positions", "entries", "estimates", "sizes", "ways", "partly", "terms"
-            outputs = run(MODEL, fit, names, readings=readings, clock=clock, **network)
-            positions, *cells = outputs.values()
-            return [part[..., scored.ravel()[positions]] for part in cells]
-
-        session(MODEL)  # or each thread would open one
-        pieces = in_parallel(estimate, split(shown.blocks.values, self.blocks.clock, scored))
-        entries, estimates, *others = (
-            np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True)
+        table = residuals(
+            truth, ~np.isnan(shown.channels), grid[..., 0], grid[..., 1], scored=varies
         )
-        return Errors._make([entries, truth[scored] - estimates, *others, scored])
+        return table, grid[table.cells][:, 2:].T
 
     def part(self, cells: int) -> TrainingTable:
         """About this many cells, from the starts of evenly spaced blocks."""

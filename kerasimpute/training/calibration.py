@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
 
+from kerasimpute.backtest.calibration import inflation_powers, interval_factors
 from kerasimpute.backtest.masks.calibration import outage_mask
+from kerasimpute.backtest.residuals import Residuals, residuals
 from kerasimpute.core.gaps import interpolate
-from kerasimpute.core.metadata import COVERAGE, INTERVAL_LEVELS, NORMAL_FACTOR, HeldOutError
+from kerasimpute.core.metadata import COVERAGE, NORMAL_FACTOR, HeldOutError
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.layers.calibration import Shrinkage, Spread
 from kerasimpute.layers.inflation import VarianceInflation, inflation_terms
 from kerasimpute.layers.missing_cells import MissingCells
 from kerasimpute.layers.scaling import Scaling
-from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor, pick
-from kerasimpute.statistics.inflation import fit_inflation, fit_powers
+from kerasimpute.layers.time_ops import BLIND_ROWS, FAR, GapEdges, Tensor
+from kerasimpute.statistics.inflation import fit_inflation
 from kerasimpute.statistics.relatives import change_correlations
 from kerasimpute.statistics.weights import Inflation
 from kerasimpute.training.training_set import TrainingSet, Windows
 
-FEWEST_CELLS, BLIND_CELLS, OUTAGE_CELLS = 10, 200_000, 100_000
-CONSTANT_SHARE = 0.85
-ROUNDS = 3
+FEWEST_CELLS = 10  # fewer have no 90% quantile
+BLIND_CELLS = 200_000  # sampled for `blind_spreads`, which bounds its time
+OUTAGE_CELLS = 100_000  # only four powers are fitted to outages, so a sample will do
+CONSTANT_SHARE = 0.85  # of the readings at one value, as in hourly rain
+ROUNDS = 3  # the spread and its inflation each move the other a little, so they are fitted in turn
 KEPT_IF_CONSTANT = [[0.25], [1.0]]  # of an offset from the line, in short gaps and in long ones
 
 
@@ -38,15 +42,11 @@ class Uncalibrated(NamedTuple):
     edges: GapEdges
 
 
-class _Misses(NamedTuple):
-    """Hidden cells: what `Spread.adapt` takes, their inflation's terms, and their depth in rows."""
+class _Backtest(NamedTuple):
+    """Residuals by column, and the `[term, cell]` terms of their variance inflation."""
 
-    column: np.ndarray
-    depth: np.ndarray
-    missing_share: np.ndarray
-    errors: np.ndarray
+    table: Residuals
     terms: np.ndarray
-    rows: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -71,94 +71,96 @@ class Calibrator:
         Args:
             network: A function of raw readings and their clock.
         """
-        truth, shown = held_out.values, held_out.known - held_out.hidden
-        estimates, scales, line, edges = outputs = self._run(network, held_out)
-        scored = (held_out.hidden > 0) & (np.asarray(edges.stranded()) == 0)
-
-        kept = self.shrinkage.kept
+        outputs = self._run(network, held_out)
         varies = np.ma.array(data.values, mask=~data.known).std(axis=0).filled(0) > 0
-        if self.shrinks:
-            offsets = (estimates - line)[scored], (truth - line)[scored]
-            depth = np.asarray(edges.depth())[scored]
-            self.shrinkage.adapt(np.nonzero(scored)[2], depth, scales[scored], *offsets)
-            kept.assign(kept * np.where(_mostly_constant(data), KEPT_IF_CONSTANT, 1.0))
-        kept.assign(kept * (varies & (data.is_split or not self.shrinks)))
+        self._adapt_shrinkage(outputs, held_out, data, varies)
 
-        scored = scored[..., : data.columns]
-        if scored.sum() < FEWEST_CELLS:
+        table = self._residuals(outputs, held_out)
+        # A column that is wholly hidden in a window has no line to compare with.
+        comparable = table[np.isfinite(table.depth)]
+        if len(comparable) < FEWEST_CELLS:
             return {}
         inflation = _inflation(data, rng)
-
-        def mask(gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-            return outage_mask(gaps.shape, inflation, self.scaling.angles, rng)
-
-        # A constant column has no error, and would only narrow the others' intervals.
-        counted = varies | ~varies.any()
-        outages = data.sample_held_out(OUTAGE_CELLS, rng, mask)
-        usual = self._misses(outputs, held_out, counted, inflation)
-        together = self._misses(self._run(network, outages), outages, counted, inflation)
-        in_spreads = self._adapt_spread(usual, together, inflation)
-
-        linear = np.nan_to_num(interpolate(np.where(shown > 0, truth, np.nan)))
-        rmse = (
-            float(np.sqrt(np.mean(self._errors(fills, truth)[scored] ** 2)))
-            for fills in (self.shrinkage(estimates, line, edges), linear)
+        outages = data.sample_held_out(
+            OUTAGE_CELLS,
+            rng,
+            lambda gaps, rng: outage_mask(gaps.shape, inflation, self.scaling.angles, rng),
         )
-        return {
-            "interval_factors": (0.0, *np.quantile(in_spreads, INTERVAL_LEVELS[1:]).tolist()),
-            "held_out": HeldOutError(int(scored.sum()), *rmse) if data.is_split else None,
-        }
+
+        def backtest(outputs: Uncalibrated, windows: Windows) -> _Backtest:
+            table = self._residuals(outputs, windows)
+            # A constant column has no error, and would only narrow the others' intervals.
+            table = table[varies[table.column] | ~varies.any()]
+            return _Backtest(table, _inflation_terms(table, inflation, outputs.edges, windows))
+
+        ratios = self._adapt_spread(
+            backtest(outputs, held_out), backtest(self._run(network, outages), outages), inflation
+        )
+        error = HeldOutError(len(comparable), *comparable.rmse()) if data.is_split else None
+        return {"interval_factors": interval_factors(ratios), "held_out": error}
 
     def _run(self, network: Callable[..., Uncalibrated], windows: Windows) -> Uncalibrated:
-        scaling, shown = self.scaling, (windows.known - windows.hidden)[..., : self.scaling.columns]
+        scaling, shown = self.scaling, windows.shown[..., : self.scaling.columns]
         readings = np.asarray(scaling.to_columns(windows.values), float) * scaling.scale.numpy()
-        readings = np.where(shown > 0, readings + scaling.centre.numpy(), np.nan)
+        readings = np.where(shown, readings + scaling.centre.numpy(), np.nan)
         return in_pieces(network, readings, windows.clock)
 
-    def _misses(
-        self, outputs: Uncalibrated, windows: Windows, counted: np.ndarray, inflation: Inflation
-    ) -> _Misses:
-        (estimates, scales, line, edges), columns = outputs, self.scaling.columns
-        errors = self._errors(self.shrinkage(estimates, line, edges), windows.values)
-        errors = errors / np.maximum(self.scaling.sizes_to_columns(scales), 1e-12)
-        shown, hidden = windows.known - windows.hidden, (windows.hidden > 0) & counted
-        hidden[..., columns:] = False
-        cells = MissingCells(ops.convert_to_tensor(np.flatnonzero(hidden), "int32"), edges)
-        fields = (
-            cells.channel,
-            cells.at(edges.depth()),
-            pick(1 - shown.mean(axis=2), cells.row),
-            errors[hidden[..., :columns]],
-            inflation_terms(inflation, cells, edges, shown),
-            2 * cells.at(edges.variance()),
+    def _adapt_shrinkage(
+        self, outputs: Uncalibrated, held_out: Windows, data: TrainingSet, varies: np.ndarray
+    ) -> None:
+        kept = self.shrinkage.kept
+        if self.shrinks:
+            table = held_out.residuals(outputs.estimates, outputs.scales, outputs.line)
+            self.shrinkage.adapt(table[np.isfinite(table.depth)])
+            kept.assign(kept * np.where(_mostly_constant(data), KEPT_IF_CONSTANT, 1.0))
+        # With no rows held out, nothing shows that the network beats the line.
+        kept.assign(kept * (varies & (data.is_split or not self.shrinks)))
+
+    def _residuals(self, outputs: Uncalibrated, windows: Windows) -> Residuals:
+        """Of the shrunk estimates, by column: standardised, but angles are in degrees."""
+        scaling, columns = self.scaling, self.scaling.columns
+        circular = np.isin(np.arange(columns), scaling.angles)
+        units = np.where(circular, np.degrees(1), 1)
+        fills = self.shrinkage(outputs.estimates, outputs.line, outputs.edges)
+        table = residuals(
+            np.asarray(scaling.to_columns(windows.values)) * units,
+            windows.shown[..., :columns],
+            np.asarray(scaling.to_columns(fills)) * units,
+            np.asarray(scaling.sizes_to_columns(outputs.scales)) * units,
+            scored=windows.hidden[..., :columns] > 0,
+            circular=circular,
+            looks_ahead=scaling.look_ahead,
         )
-        return _Misses(*map(np.asarray, fields))
+        # The model counts an angle's two channels in a row's missing share.
+        missing_share = 1 - windows.shown.mean(axis=2)[table.batch, table.row]
+        return replace(table, missing_share=missing_share, gain=1 / units[table.column])
 
-    def _adapt_spread(self, usual: _Misses, together: _Misses, inflation: Inflation) -> np.ndarray:
-        """Fit the spread to `usual` gaps and its inflation to outages, each given the other.
+    def _adapt_spread(
+        self, gaps: _Backtest, outages: _Backtest, inflation: Inflation
+    ) -> np.ndarray:
+        """Fit the spread to the usual `gaps` and its inflation to `outages`, each given the other.
 
-        Returns the `usual` errors in spreads.
+        Returns the residuals in `gaps` over their calibrated scales.
         """
 
         def adapt() -> np.ndarray:
-            return self.spread.adapt(
-                *usual[:3], usual.errors / np.exp(inflation.powers @ usual.terms)
-            )
+            inflated = gaps.table.scale * np.exp(inflation.powers @ gaps.terms)
+            return self.spread.adapt(replace(gaps.table, scale=inflated))
 
         for _ in range(ROUNDS):
             adapt()
-            misses = together.errors / (NORMAL_FACTOR * self.spread.of_cells(*together[:3]))
-            inflation.powers[:] = fit_powers(together.terms, misses, together.rows)
+            calibrated = replace(outages.table, scale=self.spread.half_widths(outages.table))
+            inflation.powers[:] = inflation_powers(calibrated, outages.terms)
         self.inflation.set_weights(list(inflation))
         return adapt()
 
-    def _errors(self, estimates: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """Absolute errors by column, the short way round for angles."""
-        scaling = self.scaling
-        errors = np.abs(np.asarray(scaling.to_columns(estimates) - scaling.to_columns(truth)))
-        turns = errors[..., scaling.angles]
-        errors[..., scaling.angles] = np.minimum(turns, np.abs(2 * np.pi - turns))
-        return errors
+
+def _inflation_terms(
+    table: Residuals, inflation: Inflation, edges: GapEdges, windows: Windows
+) -> np.ndarray:
+    positions = np.ravel_multi_index(table.cells, windows.values.shape)
+    cells = MissingCells(ops.convert_to_tensor(positions, "int32"), edges)
+    return np.asarray(inflation_terms(inflation, cells, edges, windows.shown.astype("float32")))
 
 
 def blind_spreads(data: TrainingSet, rng: np.random.Generator) -> np.ndarray:

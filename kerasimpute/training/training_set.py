@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from kerasimpute.backtest.masks.training import training_mask
+from kerasimpute.backtest.residuals import Residuals, residuals
 
-HELD_OUT_SHARE = 0.12
-FEWEST_ROWS_TO_SPLIT = 30
-SHORTEST_BLOCK, MOST_BLOCKS = 48, 8
-LONGEST_BLOCK, LONGEST_TILE = 512, 2048
-FEWEST_ROWS_TO_TILE = 2048
-CONTEXT_ROWS = 96  # around a held-out block
+HELD_OUT_SHARE = 0.12  # of the rows: enough to calibrate on, and little missed in training
+FEWEST_ROWS_TO_SPLIT = 30  # of fewer, the held-out share would be three rows or less
+SHORTEST_BLOCK = 48  # rows; a held-out block must have room for a long gap
+MOST_BLOCKS = 8  # spread over the seasons; each more cuts the rows to learn from again
+LONGEST_BLOCK = 512  # a longer one is cut up, so that a sample of blocks has a bounded size
+LONGEST_TILE = 2048  # rows; long beside the smoother's lags, so few rows are lost at the cuts
+FEWEST_ROWS_TO_TILE = 2048  # however wide the table, as a regression needs rows
+CONTEXT_ROWS = 96  # shown around a held-out block, as a real gap has readings around it
+MOST_MASKS = 24  # of each held-out block; by then every reading has been hidden several times
 LONGEST_SPAN = 256  # within the margin of a window, so the cut of a long series is not its start
 
 # From a `[batch, time, column]` mask of the table's own gaps elsewhere, to the cells to hide.
@@ -32,6 +36,17 @@ class Windows(NamedTuple):
     known: np.ndarray
     hidden: np.ndarray
     clock: np.ndarray
+
+    @property
+    def shown(self) -> np.ndarray:
+        """A mask of the cells that the model is given."""
+        return self.known > self.hidden
+
+    def residuals(self, fills: np.ndarray, scale: np.ndarray, baseline: np.ndarray) -> Residuals:
+        """Those of the hidden cells, by channel."""
+        return residuals(
+            self.values, self.shown, fills, scale, scored=self.hidden > 0, baseline=baseline
+        )
 
 
 class TrainingSet:
@@ -119,7 +134,7 @@ class TrainingSet:
         starts = np.maximum(first - CONTEXT_ROWS, self.edges[series - 1])
         stops = np.minimum(end + CONTEXT_ROWS, self.edges[series])
         rows = int((stops - starts).max())
-        count = min(max(1, cells // (rows * self.values.shape[1])), 24 * len(first))
+        count = min(max(1, cells // (rows * self.values.shape[1])), MOST_MASKS * len(first))
         chosen = np.resize(rng.permutation(len(first)), count)
         stops = self.edges[series][chosen]
         starts = np.maximum(

@@ -4,7 +4,7 @@ import pytest
 from kerasimpute.backtest.masks.calibration import outage_mask
 from kerasimpute.layers.inflation import VarianceInflation
 from kerasimpute.layers.time_ops import gap_edges
-from kerasimpute.statistics.inflation import LEAST_VARIANCE, fit_inflation, fit_powers
+from kerasimpute.statistics.inflation import LEAST_VARIANCE, fit_inflation
 
 # Channels 0 to 2 are nearly alike, and so are 3 and 4.
 FAMILY = np.array([0, 0, 0, 1, 1])
@@ -33,13 +33,6 @@ def test_outages_take_whole_rows_or_mostly_whole_families():
     patterns, counts = np.unique(hidden[hidden.any(axis=2)], axis=0, return_counts=True)
     commonest = {tuple(np.flatnonzero(pattern)) for pattern in patterns[np.argsort(counts)[-3:]]}
     assert commonest == {(0, 1, 2), (3, 4), (0, 1, 2, 3, 4)}
-
-
-def test_the_powers_are_those_with_which_nine_in_ten_are_covered():
-    rng, powers = np.random.default_rng(0), np.array([0.1, 0.9, 0.4, 0])
-    terms = np.eye(4)[:, rng.integers(4, size=40_000)] * rng.uniform(1, 2, 40_000)
-    misses = np.abs(rng.normal(size=40_000)) / 1.645 * np.exp(powers @ terms)
-    np.testing.assert_allclose(fit_powers(terms, misses, np.ones(40_000)), powers, atol=0.04)
 
 
 def test_only_relatives_that_are_out_about_as_long_widen_a_gap():

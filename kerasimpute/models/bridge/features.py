@@ -87,7 +87,6 @@ class BridgeFeatures(FittedLayer):
             "features": ops.transpose(features),
             "offsets": ops.transpose(seen.offsets),
             "reach": reach / (1 + reach),  # about how wrong a fill this deep in a gap can be
-            "depth": seen.depth,
             "share": cells.share,
             "channel": cells.channel,
             "at": ops.transpose(cells.row + ops.pad(cells.to_ends, [(1, 0), (0, 0)])),

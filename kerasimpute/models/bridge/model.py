@@ -23,10 +23,10 @@ from kerasimpute.models.network import NetworkModel
 from kerasimpute.statistics.structure import Structure
 from kerasimpute.training.compiled import Batch, Batches, compiled
 from kerasimpute.training.optimizer import JointAdamW
-from kerasimpute.training.training_set import TrainingSet
+from kerasimpute.training.training_set import TrainingSet, Windows
 
 OUTLIER = 6.0  # errors beyond this many times their expected size count linearly
-BULKY = ("rows", "readings", "features", "offsets")
+BULKY = ("rows", "readings", "features", "offsets")  # the features that take most of the memory
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -135,19 +135,23 @@ class Bridge(NetworkModel):
             self.smoother.assign(*weights)
             parts += in_parallel(lambda windows: featurise(*windows), batches)
         self.smoother.assign(*linear.weights)
-        pieces = split(*data.sample_held_out(self.validation_cells, rng))
-        held_out = MaskedWindows(list(in_parallel(lambda windows: featurise(*windows), pieces)))
-        return MaskedWindows(parts).batches(
-            batch_size, self.training_rows, rng
-        ), held_out.everything()
+        windows = data.sample_held_out(self.validation_cells, rng)
+        held_out = MaskedWindows(
+            list(in_parallel(lambda piece: featurise(*piece), split(*windows)))
+        )
+        # The loss reads only the features. `after_training` needs the windows they came from.
+        sources = {f"window_{name}": array[None] for name, array in windows._asdict().items()}
+        batches = MaskedWindows(parts).batches(batch_size, self.training_rows, rng)
+        return batches, held_out.everything() | sources
 
     def after_training(self, validation: Batch) -> None:
+        """Keep as much of the refiner's corrections to the smoother as proved right."""
         features = {name: field[0] for name, field in validation.items()}
+        windows = Windows(*(features[f"window_{name}"] for name in Windows._fields))
         fills, log_scales = map(ops.convert_to_numpy, self.refiner(features, features["clock"]))
-        offsets = fills - features["fill"], features["truth"] - features["fill"]
-        self.refiner_shrinkage.adapt(
-            features["channel"], features["depth"], np.exp(log_scales), *offsets
-        )
+        grids = np.zeros((3, *windows.values.shape))
+        grids[:, windows.hidden > 0] = fills, np.exp(log_scales), features["fill"]
+        self.refiner_shrinkage.adapt(windows.residuals(*grids))
 
     def _featurise(
         self, values: Tensor, known: Tensor, hidden: Tensor, clock: Tensor

@@ -8,7 +8,7 @@ import numpy as np
 
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.pretrained.fits.blocks import Blocks
-from kerasimpute.pretrained.fits.corrections import first_corrections
+from kerasimpute.pretrained.fits.corrections import initial_corrections
 from kerasimpute.pretrained.fits.random_features import fit_regression
 from kerasimpute.pretrained.fits.seasons import fit_seasons, seasonal_waves
 from kerasimpute.pretrained.fits.summaries import summarise
@@ -69,7 +69,7 @@ def fit_table(
         seasons,
         regression,
         summaries,
-        first_corrections(summaries, known.sum(axis=(0, 1))),
+        initial_corrections(known.sum(axis=(0, 1))),
         fit_inflation(changes, inside.sum()),
     )
 

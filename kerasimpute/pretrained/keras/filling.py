@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from keras import ops
 
@@ -14,18 +15,41 @@ from kerasimpute.layers.scaling import Standardiser
 from kerasimpute.layers.time_ops import Tensor, gap_edges, pick
 from kerasimpute.pretrained.fits.corrections import CANDIDATES, CORRECTIONS
 from kerasimpute.pretrained.fits.weights import TableFit
+from kerasimpute.pretrained.graphs import CELL_OUTPUTS
 from kerasimpute.pretrained.keras.features import Describer, look_up, select
 
-CELLS_AT_ONCE = 2048
-PARTLY = 0.2, 0.5  # the shares of a row that are missing where it starts to be partly out, and is
+CELLS_AT_ONCE = 2048  # their features then fit the processor's cache
+PARTIAL_OUTAGE = 0.2, 0.5  # a row's missing share where a partial outage starts, and is complete
 WIDEST_INFLATED = 2.5  # units: about a straight line's interval, which needs no relatives
-SMOOTHED_OVER = (-4, -2, -1, 1, 2, 4)
+SMOOTHED_OVER = (-4, -2, -1, 1, 2, 4)  # the rows, from a cell, that `to_smoothed` averages
+
+
+class _Advice(NamedTuple):
+    """What the network says of each missing cell. All but `entry` are `[…, cell]` and standardised.
+
+    Attributes:
+        entry: The cell's row in the table of corrections.
+        shift: From the smoother's fill to the network's.
+        scale: The half-width of the 90% interval, before calibration.
+        unit: The size of error that the network's inputs are measured in.
+        to_line, to_candidates: From the smoother's fill to the line, and to the `CANDIDATES`.
+    """
+
+    entry: Tensor
+    shift: Tensor
+    scale: Tensor
+    unit: Tensor
+    to_line: Tensor
+    to_candidates: Tensor
 
 
 def fill(
     fit: TableFit, mix: Callable[[Tensor, Tensor], Tensor], readings: Tensor, clock: Tensor
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The model's outputs; and for each missing cell, what `corrections` are fitted to.
+    """The model's outputs, and what calibration needs of each missing cell.
+
+    That is its flat position among the channels, its standardised estimate, the half-width of its
+    90% interval, and the terms of its variance inflation.
 
     Args:
         mix: A `FillMixer`.
@@ -35,59 +59,66 @@ def fill(
     edges = gap_edges(known)
     line, positions = edges.interpolate(values), missing_positions(known)
     describer = Describer(fit, line, known, edges, clock)
+    advice, missing = _advise(describer, mix, positions), MissingCells(positions, edges)
 
-    def network(chosen: Tensor) -> Tensor:
-        seen = describer.describe(pick(positions, chosen))
-        shift, log_size = ops.split(
-            ops.transpose(mix(seen.features, ops.transpose(seen.offsets))), 2
-        )
-        rows = [
-            shift,
-            ops.exp(log_size),
-            ops.ones_like(shift),
-            select(seen.offsets, "to_line", *CANDIDATES),
-        ]
-        entry = ops.cast(seen.entry, "float32")[None]
-        return ops.transpose(ops.concatenate([entry, ops.concatenate(rows) * seen.unit]))
-
-    count = ops.shape(positions)[0]
-    results = ops.zeros((count, 5 + len(CANDIDATES)), "float32")
-    results = replace_rows(results, ops.arange(count, dtype="int32"), network, CELLS_AT_ONCE)
-    entry, shift, size, unit, to_line, candidates = ops.split(
-        ops.transpose(results), [1, 2, 3, 4, 5]
-    )
-    entry = ops.cast(entry[0], "int32")
-
-    # The network takes one cell at a time, so its shifts can be rougher than a smooth series is.
-    missing = MissingCells(positions, edges)
-    nearby = missing.later(shifts(*SMOOTHED_OVER))
-    around = ops.sum(pick(scattered(shift[0], positions, known), nearby), axis=0, keepdims=True)
-    smoothed = (around + shift) / (len(SMOOTHED_OVER) + 1)
-    ways = [ops.zeros_like(shift), to_line, smoothed]
-    ways = ops.concatenate(
-        [ops.concatenate(ways) - shift, 2 * size * ops.tanh((candidates - shift) / (2 * size))]
-    )
-    corrections = look_up(fit.corrections, entry, len(CORRECTIONS))
-    log_factor, log_partly_factor, log_outage_factor, weights = ops.split(corrections, [1, 2, 3])
-    share_out = 1 - pick(ops.mean(known, axis=2), missing.row)
-    outage = 1 - pick(ops.max(known, axis=2), missing.row)
-    partly = ops.clip((share_out - PARTLY[0]) / (PARTLY[1] - PARTLY[0]), 0.0, 1.0) * (1 - outage)
-    calibrated = size * ops.exp(
-        log_factor + log_partly_factor * partly + log_outage_factor * outage
-    )
-    terms = inflation_terms(fit.inflation, missing, edges, known)
-    inflated = calibrated * inflation_factors(fit.inflation, terms)
-    calibrated = ops.maximum(calibrated, ops.minimum(inflated, WIDEST_INFLATED * unit))
-    shift = shift[0] + ops.sum(weights * ways, axis=0)
-
+    corrections = look_up(fit.corrections, advice.entry, len(CORRECTIONS))
+    log_factors, weights = ops.split(corrections, [CORRECTIONS.index("to_smoother")])
+    shift = advice.shift[0] + ops.sum(weights * _offsets(advice, missing, known), axis=0)
     estimates = describer.in_range(describer.filled + scattered(shift, positions, known))
-    sizes = scattered(calibrated[0] * (1 / NORMAL_FACTOR), positions, known)
+
+    scale = advice.scale * _calibration_factor(log_factors, missing, known)
+    terms = inflation_terms(fit.inflation, missing, edges, known)
+    inflated = scale * inflation_factors(fit.inflation, terms)
+    scale = ops.maximum(scale, ops.minimum(inflated, WIDEST_INFLATED * advice.unit))[0]
+
     gaps = ops.isnan(readings)
-    spread = standardiser.sizes_to_columns(sizes) * ops.cast(gaps, "float32")
+    spread = scattered(scale * (1 / NORMAL_FACTOR), positions, known)
+    spread = standardiser.sizes_to_columns(spread) * ops.cast(gaps, "float32")
     outputs = {
         "filled": ops.where(gaps, standardiser.decode(estimates, line), readings),
         "spread": ops.cast(spread, "float64") * fit.scaling.scale,
     }
-    cells = {"positions": positions, "entries": entry, "sizes": calibrated[0], "ways": ways}
-    cells |= {"partly": partly, "terms": terms, "estimates": pick(estimates, positions)}
-    return outputs, cells
+    by_cell = positions, pick(estimates, positions), scale, terms
+    return outputs, dict(zip(CELL_OUTPUTS, by_cell, strict=True))
+
+
+def _advise(
+    describer: Describer, mix: Callable[[Tensor, Tensor], Tensor], positions: Tensor
+) -> _Advice:
+    """Run the network on the missing cells, a block at a time."""
+
+    def network(chosen: Tensor) -> Tensor:
+        seen = describer.describe(pick(positions, chosen))
+        mixed = mix(seen.features, ops.transpose(seen.offsets))
+        shift, log_scale = ops.split(ops.transpose(mixed), 2)
+        offsets = select(seen.offsets, "to_line", *CANDIDATES)
+        in_units = ops.concatenate([shift, ops.exp(log_scale), ops.ones_like(shift), offsets])
+        entry = ops.cast(seen.entry, "float32")[None]
+        return ops.transpose(ops.concatenate([entry, in_units * seen.unit]))
+
+    count = ops.shape(positions)[0]
+    results = ops.zeros((count, 5 + len(CANDIDATES)), "float32")
+    results = replace_rows(results, ops.arange(count, dtype="int32"), network, CELLS_AT_ONCE)
+    entry, *others = ops.split(ops.transpose(results), [1, 2, 3, 4, 5])
+    return _Advice(ops.cast(entry[0], "int32"), *others)
+
+
+def _offsets(advice: _Advice, missing: MissingCells, known: Tensor) -> Tensor:
+    """`[fill, cell]`: from the network's fill to each other, in the order of `CORRECTIONS`."""
+    shift, limit = advice.shift, 2 * advice.scale
+    nearby = missing.later(shifts(*SMOOTHED_OVER))
+    around = pick(scattered(shift[0], missing.positions, known), nearby)
+    smoothed = (ops.sum(around, axis=0, keepdims=True) + shift) / (len(SMOOTHED_OVER) + 1)
+    plain = ops.concatenate([ops.zeros_like(shift), advice.to_line, smoothed]) - shift
+    # A candidate can be far off, so its pull is limited to about the interval's width.
+    return ops.concatenate([plain, limit * ops.tanh((advice.to_candidates - shift) / limit)])
+
+
+def _calibration_factor(log_factors: Tensor, missing: MissingCells, known: Tensor) -> Tensor:
+    """Each cell's factor on the network's scale, by how much of its row is missing."""
+    in_any_row, in_partial_outage, in_outage = ops.split(log_factors, 3)
+    missing_share = 1 - pick(ops.mean(known, axis=2), missing.row)
+    outage = 1 - pick(ops.max(known, axis=2), missing.row)
+    start, complete = PARTIAL_OUTAGE
+    partial = ops.clip((missing_share - start) / (complete - start), 0.0, 1.0) * (1 - outage)
+    return ops.exp(in_any_row + in_partial_outage * partial + in_outage * outage)
