@@ -35,6 +35,9 @@ WORSE = 1.15  # times the line's squared error; for less, a change of method gai
 MUCH_WORSE = 1.5  # times the line's error: enough to distrust the model at other gap lengths too
 # Times the line's error, in short and in long gaps: more than any rare event could make up for.
 FAR_OFF = np.array([[4.0], [10.0]])
+# Of the line's squared error over all readings. Errors smaller than that are not far off, even
+# where the line happens to make none, as in a dry spell.
+NEGLIGIBLE = 0.01
 MOST_WIDENING = 20.0  # a spread near 0 would otherwise get a factor without bound
 
 
@@ -133,6 +136,7 @@ def _fallback(columns: Columns, table: Residuals, line_mse: np.ndarray) -> np.nd
     line_squares = np.maximum(total(line**2), total(np.bincount(gap)) * line_mse)
     worse = (excess > LIKELY * standard_error) & (total(model**2) > WORSE * line_squares)
     far_off = (excess > NEARLY_CERTAIN * standard_error) & (total(model) > FAR_OFF * total(line))
+    far_off &= total(model**2) > NEGLIGIBLE * line_squares
     rejected = (worse | far_off) & (gaps >= FEWEST_GAPS)
     # A state, or a column that fails badly at one gap length, keeps the model only where it wins.
     suspect = columns.states | (rejected & (total(model) > MUCH_WORSE * total(line))).any(axis=0)
@@ -149,12 +153,13 @@ def _widening(table: Residuals, fallback: np.ndarray, factor: float) -> np.ndarr
     misses, group = np.abs(residual[uncertain]) / (factor * scale[uncertain]), group[uncertain]
     cells = np.bincount(group, minlength=fallback.size)
     coverage = np.bincount(group, misses <= 1, fallback.size) / cells.clip(1)
-    # A model was calibrated before, so its shortfall must be more than chance. The line was not.
+    # A model has been calibrated already, so it is widened only by as much as chance cannot
+    # explain. The line's spread has not.
     standard_error = np.sqrt(COVERAGE * (1 - COVERAGE) / gaps.clip(1))
-    too_narrow = coverage < COVERAGE - np.where(falls_back, 0, LIKELY * standard_error)
+    target = COVERAGE - np.where(falls_back, 0, LIKELY * standard_error)
     widening = np.ones(fallback.size)
-    for one in np.flatnonzero(too_narrow & (gaps >= FEWEST_GAPS) & (cells > 0)):
-        widening[one] = np.quantile(misses[group == one], COVERAGE, method="higher")
+    for one in np.flatnonzero((coverage < target) & (gaps >= FEWEST_GAPS) & (cells > 0)):
+        widening[one] = np.quantile(misses[group == one], target[one], method="higher")
     return widening.clip(1, MOST_WIDENING).reshape(fallback.shape)
 
 

@@ -23,9 +23,12 @@ from kerasimpute.pipeline.filler import Estimate, Filler
 from kerasimpute.pipeline.model_columns import Columns
 from kerasimpute.pipeline.windows import Batch
 
-MOST_DRAWS = 1000
-VALUES_AT_ONCE = 1_000_000
-SLOW_ROWS, CORRELATED_ROWS = 24, 5000
+MOST_DRAWS = 1000  # each may be a whole file, and more would not sharpen an interval
+VALUES_AT_ONCE = 1_000_000  # cells times draws, which bounds a window's memory
+SLOW_ROWS = 24  # slow changes are taken over a day, or over so many rows where there is none
+FEWEST_DAYS = 20  # to correlate the columns' changes from day to day
+CORRELATED_ROWS = 5000  # give a correlation to within about 0.015
+PRIOR_PAIRS = 5  # shrinks a correlation of few pairs of readings towards 0
 
 
 class Drawn(NamedTuple):
@@ -55,17 +58,14 @@ def drawing(
     spectrum, bursts = measure_spectrum(
         panel, filler, int(min(long_gap(sample), filler.longest_gap))
     )
-    lag = filler.columns.day if 1 < filler.columns.day <= len(sample.values) / 20 else SLOW_ROWS
-    values = sample.values[:][:, filler.places]
-    mixings = [_mixing(values, sample.edges, filler.columns, at) for at in (1, lag)]
-    noise = Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
+    noise = _noise(sample, filler, count, seed)
     places = np.arange(len(panel.columns))[filler.places]
 
     def draw(batch: Batch, estimate: Estimate) -> None:
         (window, starts), (transform, output, wanted) = batch, estimate
         gaps = transform.gaps
         first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
-        # With one end open, a gap is as the first half of one twice as long.
+        # A gap with one open end errs like the first half of one twice as long.
         lengths = transform.lengths() * (1 + np.isinf(gaps.length))
         variances, size = _shares(spectrum.at(lengths, gaps.column))
         of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
@@ -87,6 +87,14 @@ def drawing(
     return draw
 
 
+def _noise(sample: Panel, filler: Filler, count: int, seed: int) -> Noise:
+    """Noise that is correlated between columns as their changes are, row to row and day to day."""
+    day, values = filler.columns.day, sample.values[:][:, filler.places]
+    lag = day if 1 < day <= len(values) / FEWEST_DAYS else SLOW_ROWS
+    mixings = [_mixing(values, sample.edges, filler.columns, rows) for rows in (1, lag)]
+    return Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
+
+
 def _shares(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each scale's share of a cell's variance, and the cell's standard deviation."""
     total = variances.sum(axis=1)
@@ -101,17 +109,17 @@ def _mixing(values: np.ndarray, edges: np.ndarray, columns: Columns, lag: int) -
     changes = np.where(columns.circular, wrap(changes), changes)
     known = ~np.isnan(changes)
     changes = np.where(known, changes, 0)
-    if len(rows):  # a faulty reading must not decide
+    if len(rows):  # one spike must not decide the correlation
         most = np.quantile(np.abs(changes), 0.98, axis=0)
         changes = changes.clip(-most, most)
     changes = (changes - changes.sum(axis=0) / known.sum(axis=0).clip(1)) * known
     squares = (changes**2).T @ known
     correlation = changes.T @ changes / np.sqrt(squares * squares.T).clip(1e-300)
     pairs = known.T.astype(float) @ known
-    correlation *= pairs / (pairs + 5)
+    correlation *= pairs / (pairs + PRIOR_PAIRS)
     np.fill_diagonal(correlation, 1)
-    sizes, axes = np.linalg.eigh(correlation)
-    root = axes * np.sqrt(sizes.clip(1e-6)) @ axes.T
+    eigenvalues, axes = np.linalg.eigh(correlation)
+    root = axes * np.sqrt(eigenvalues.clip(1e-6)) @ axes.T
     return root / np.linalg.norm(root, axis=1, keepdims=True)
 
 

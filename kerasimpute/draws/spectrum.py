@@ -10,39 +10,54 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerasimpute.columns.series import SeriesByColumn
+from kerasimpute.backtest.masks.calibration import equal_gaps_mask
+from kerasimpute.backtest.residuals import pipeline_residuals
 from kerasimpute.core.gaps import runs
-from kerasimpute.core.limits import wrap
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.parallel import CELLS_AT_ONCE, in_parallel
 from kerasimpute.draws.noise import SPACINGS, correlations, slowest_scale
 from kerasimpute.draws.variation import doubt
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.transform import Transform
-from kerasimpute.pipeline.windows import Window, gather, short_series
+from kerasimpute.pipeline.transform import Postprocessed, Transform
+from kerasimpute.pipeline.windows import Batch, gather, short_series
 
-SHORTEST, LONGEST = 4, 1500  # rows of a hidden gap
-ROOM, FEWEST_ROWS = 5, 600  # a hidden gap's lengths for each gap, and rows for a model to go by
-SHORT_CELLS, LONG_CELLS, MOST_PASSES = 30_000, 300_000, 3
-WILDEST = 4.0  # spreads; or one storm would decide
+SHORTEST = 4  # rows of a hidden gap; fewer cannot tell two time scales apart
+LONGEST = 1500  # two months of hours; a longer gap is taken to err as this one does
+MIDDLE_FROM = 12 * SHORTEST  # beyond it a third length is measured, between the other two
+ROOM = 5  # a hidden gap takes a fifth of its rows at most, so that the model has the rest
+FEWEST_ROWS = 600  # around the hidden gaps: a model reads a few hundred rows each way
+SHORT_CELLS = 30_000  # are filled to measure short gaps, which they hold many of
+LONG_CELLS = 300_000  # and for the longest gaps, which they hold few of
+MOST_PASSES = 3  # over a small table; further masks would hide the same readings again
+WILDEST = 4.0  # spreads; larger errors are clipped, or one storm would decide
+# Noise that is cut off at a floor forgets sooner, so each scale of a burst gains this power.
 BURST_MEMORY = 0.6
 LEAST_SHORTFALL = 0.15  # of the mean height; less may be luck
-POOLED_WORTH = 3.0  # of a column's own measurements
-# A model has learnt from the hidden readings. That flatters it most at slow scales, and in a table
-# with few rows for each column. The share of variance that is added there:
-FLATTERY, FLATTERY_ROWS, MOST_FLATTERY = 0.6, 150, 2.0
+POOLED_SAMPLES = 3.0  # the columns' pooled estimate counts as so many of a column's own samples
+FIT_ROUNDS = 60  # of multiplicative updates, which converge slowly but cost little
+# A model has learnt from the hidden readings, so its errors on them are optimistic: most at slow
+# scales, and in a table with few rows for each column. The share of variance that is added at the
+# scale of `LONGEST` rows is this, plus `OPTIMISM_ROWS` over the rows for each column.
+OPTIMISM = 0.6
+OPTIMISM_ROWS = 150
+MOST_OPTIMISM = 2.0  # or a short, wide table would get draws far wider than its readings
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """`variances[length, column, scale]` and any `means[length, column, :]`, by gaps' `lengths`."""
+    """What was measured in gaps of a few `lengths`, which is interpolated for the others.
+
+    Attributes:
+        variances: `[length, column, time scale]`.
+        means: `[length, column, 3]`: for bursts, the mean burst, shortfall and height.
+    """
 
     lengths: np.ndarray
     variances: np.ndarray
     means: np.ndarray
 
     def at(self, lengths: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """`[cell, scale]`, with none in scales that are too slow to tell apart in its gap."""
+        """`[cell, scale]`, where scales too slow to tell apart in a gap are merged into one."""
         variances = self._between(self.variances, lengths, columns)
         slowest, slower = slowest_scale(lengths), variances[:, ::-1].cumsum(axis=1)[:, ::-1]
         beyond = np.arange(len(SPACINGS)) - slowest[:, None]
@@ -59,34 +74,30 @@ class Spectrum:
 
 
 def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectrum, Spectrum]:
-    """From gaps of up to `longest` rows, hidden in the panel: of errors over their `doubt`, and
-    of bursts. Those are what no spread foretells in a column that is mostly at its floor, such as
-    rain, in the model's scale.
+    """Hide gaps of up to `longest` rows in the panel, and measure two spectra.
+
+    The first is of the errors over their `doubt`. The second, in the model's scale, is of bursts:
+    errors that no spread foretells, in a column such as rain that is mostly at its floor.
     """
-    sizes = np.sort(np.diff(panel.edges))
-    usual = int(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
-    longest = max(min(max(longest, SHORTEST), LONGEST, usual // ROOM), 1)
-    count = 1 + (longest > 2 * SHORTEST) + (longest > 12 * SHORTEST)
-    lengths = np.geomspace(longest, SHORTEST, count).round().astype(int)[::-1]
+    series_rows, width = _median_series_rows(panel), len(filler.metadata.columns)
+    lengths = _gap_lengths(min(max(longest, SHORTEST), LONGEST, series_rows // ROOM))
     variances, bursts = [], []
     for length in lengths.tolist():
-        cells = min(
-            LONG_CELLS if length == longest > 12 * SHORTEST else SHORT_CELLS,
-            MOST_PASSES * len(panel.values) * len(filler.metadata.columns),
-        )
-        rows = min(max(ROOM * length, FEWEST_ROWS), usual)
+        cells = LONG_CELLS if length == lengths[-1] > MIDDLE_FROM else SHORT_CELLS
+        cells = min(cells, MOST_PASSES * len(panel.values) * width)
+        rows = min(max(ROOM * length, FEWEST_ROWS), series_rows)
         parts = zip(*_hidden_errors(panel, filler, length, rows, cells), strict=True)
-        errors, spreads, truth = map(np.concatenate, parts)
-        variances.append(_fitted(errors, spreads))
-        bursts.append(_bursts(errors, spreads, truth, filler.predictor.learns))
-    flattery = FLATTERY + FLATTERY_ROWS * len(variances[0]) / len(panel.values)
-    more = 1 + min(flattery, MOST_FLATTERY) * np.log(SPACINGS) / np.log(LONGEST)
+        errors, spreads, heights = map(np.concatenate, parts)
+        variances.append(_fit_variances(errors, spreads))
+        bursts.append(_bursts(errors, spreads, heights, filler.predictor.learns))
+    optimism = min(OPTIMISM + OPTIMISM_ROWS * width / len(panel.values), MOST_OPTIMISM)
+    corrected = np.array(variances) * (1 + optimism * np.log(SPACINGS) / np.log(LONGEST))
     means, of_bursts = map(np.array, zip(*bursts, strict=True))
-    return Spectrum(lengths, variances * more, 0 * means), Spectrum(lengths, of_bursts, means)
+    return Spectrum(lengths, corrected, np.zeros_like(means)), Spectrum(lengths, of_bursts, means)
 
 
 def long_gap(panel: Panel) -> int:
-    """The rows of a gap that few of the empty cells are in a longer one than."""
+    """The length, in rows, of the gaps that matter most to the error of a sum."""
     empty = np.isnan(panel.values[:])
     empty = np.insert(empty & ~empty.all(axis=0), panel.edges[1:-1], False, axis=0)
     lengths = np.sort(runs(empty)[2])
@@ -95,49 +106,65 @@ def long_gap(panel: Panel) -> int:
     return int(lengths[np.searchsorted(weights, weights[-1] / 2)]) if len(lengths) else 1
 
 
+def _median_series_rows(panel: Panel) -> int:
+    """The length of the series that the median row is in, with the series sorted by length."""
+    lengths = np.sort(np.diff(panel.edges))
+    return int(lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)])
+
+
+def _gap_lengths(longest: int) -> np.ndarray:
+    """One to three lengths of gap to measure, rising in equal ratios to the `longest`."""
+    count = 1 + (longest > 2 * SHORTEST) + (longest > MIDDLE_FROM)
+    return np.geomspace(max(longest, 1), SHORTEST, count).round().astype(int)[::-1]
+
+
+def _even_starts(edges: np.ndarray, rows: int, count: int) -> list[int]:
+    """The first rows of `count` blocks of `rows` rows, spread over the series that have room."""
+    lengths = np.diff(edges)
+    room = (lengths - rows + 1).clip(0)
+    ends = (lengths * (room > 0)).cumsum()
+    places = (np.arange(count) + 0.5) / count * ends[-1]
+    series = np.searchsorted(ends, places)
+    share = 1 - (ends[series] - places) / lengths[series]
+    return (edges[series] + share * (room[series] - 1)).astype(int).tolist()
+
+
 def _hidden_errors(
     panel: Panel, filler: Filler, length: int, rows: int, cells: int
 ) -> Iterator[np.ndarray]:
-    """`[error, spread or height above the floor, gap, row, column]` in gaps of one `length`, in
-    the model's scale; NaN where there is nothing to measure.
-    """
-    columns, width = filler.columns, len(filler.metadata.columns)
-    room = (np.diff(panel.edges) - rows + 1).clip(0)
-    count = max(cells // (rows * width), 1)
-    weights = (np.diff(panel.edges) * (room > 0)).cumsum()
-    places = (np.arange(count) + 0.5) / count * weights[-1]
-    series = np.searchsorted(weights, places)
-    share = 1 - (weights[series] - places) / np.diff(panel.edges)[series]
-    starts = (panel.edges[series] + share * (room[series] - 1)).astype(int).tolist()
-    slots = max(rows // (ROOM * length), 1)
+    """The residuals, their spreads, and the truth's height above its lowest, in gaps of one length.
 
-    def measured(piece: tuple[int, tuple[Window, list[int]]]) -> np.ndarray:
+    Each piece is `[one of those three, gap, row, column]`, in the model's scale, and NaN where
+    there is nothing to measure. About `cells` cells are filled, in blocks of `rows` rows.
+    """
+    width, gaps_a_block = len(filler.metadata.columns), max(rows // (ROOM * length), 1)
+    starts = _even_starts(panel.edges, rows, max(cells // (rows * width), 1))
+
+    def measure(piece: tuple[int, Batch]) -> np.ndarray:
         number, batch = piece
-        by_column = SeriesByColumn(gather(panel.values, batch)[..., filler.places])
-        clock = None if panel.clock is None else gather(panel.clock, batch)
-        truth = by_column.values
+        truth = gather(panel.values, batch)[..., filler.places]
         if panel.faults is not None:
             truth = np.where(gather(panel.faults, batch)[..., filler.places], np.nan, truth)
-        rng, slot = np.random.default_rng([length, number]), rows // slots
-        first = rng.integers(max(slot - length, 1), size=(len(truth), slots, 1, width))
-        hidden = first + slot * np.arange(slots)[:, None, None] + np.arange(length)[:, None]
-        hidden = hidden.reshape(len(truth), -1, width)
-        shown = truth.copy()
-        np.put_along_axis(shown, hidden, np.nan, axis=1)
-        transform = Transform(columns, batch[0], shown, clock)
-        inferred, gaps = filler.predictor.infer(transform.inputs, clock), transform.gaps
-        output = transform.postprocess(inferred["filled"], inferred["spread"])
-        found = np.full((3, *truth.shape), np.nan)
-        errors = truth[gaps.cells] - output.fills
-        errors = np.where(columns.circular[gaps.column], wrap(errors), errors)
-        heights = truth[gaps.cells] - by_column.extent[0][gaps.series]
-        gain = np.where(output.spread > 0, transform.gain[gaps.series], np.nan)
-        found[:, *gaps.cells] = np.array([errors, doubt(transform, output), heights]) * gain
-        found = np.take_along_axis(found, hidden[None], axis=2).reshape(3, -1, length, width)
+        clock = None if panel.clock is None else gather(panel.clock, batch)
+        rng = np.random.default_rng([length, number])
+        hidden = equal_gaps_mask(truth.shape, length, gaps_a_block, rng)
+        table = pipeline_residuals(filler, truth, hidden, clock, _doubt_of_inexact_fills)
+        heights = table.truth - np.fmin.reduce(truth, axis=1)[table.batch, table.column]
+        found = np.array([table.residual, table.scale, heights]) * table.gain
         # A counter's draws vary its increments, of which its own errors say little.
-        return np.where(np.isfinite(found).all(axis=0) & ~columns.counters, found, np.nan)
+        usable = np.isfinite(found).all(axis=0) & ~filler.columns.counters[table.column]
+        grid = np.full((3, *truth.shape), np.nan)
+        grid[:, *table.cells] = np.where(usable, found, np.nan)
+        by_column = grid.transpose(0, 3, 1, 2)[:, hidden.transpose(2, 0, 1)]
+        return by_column.reshape(3, width, -1, length).transpose(0, 2, 3, 1)
 
-    return in_parallel(measured, enumerate(short_series(starts, rows, 50_000 // width, width)))
+    batches = short_series(starts, rows, CELLS_AT_ONCE // width, width)
+    return in_parallel(measure, enumerate(batches))
+
+
+def _doubt_of_inexact_fills(transform: Transform, output: Postprocessed) -> np.ndarray:
+    """NaN for a fill with no spread, such as sunshine at night, which no draw will vary."""
+    return np.where(output.spread > 0, doubt(transform, output), np.nan)
 
 
 def _bursts(
@@ -149,48 +176,55 @@ def _bursts(
     """
     known = np.isfinite(errors)
     cells = known.sum(axis=(0, 1)).clip(1)
-    room = WILDEST * spreads * (heights > errors)  # a fill at the floor has none
+    room = WILDEST * spreads * (heights > errors)  # 0 for a fill at the floor
     errors = np.minimum(errors, heights)  # a fill below the floor misses no burst
     bursts = np.fmax(errors - room, 0) * (np.sum(heights == 0, axis=(0, 1)) > cells / 2)
     mean, variances = bursts.sum(axis=(0, 1)) / cells, np.zeros((len(cells), len(SPACINGS)))
     if (wet := mean > 0).any():
         bursts, known = (bursts - mean)[..., wet], known[..., wet]
         deviation = np.sqrt(np.sum(bursts**2 * known, axis=(0, 1)) / cells[wet])
-        # Noise that is cut off at a floor forgets sooner, so it is given a longer memory.
-        shares = _fitted(bursts * known, deviation * known) * SPACINGS**BURST_MEMORY
+        shares = _fit_variances(bursts * known, deviation * known) * SPACINGS**BURST_MEMORY
         variances[wet] = shares / shares.sum(axis=1, keepdims=True) * deviation[:, None] ** 2
     height, error = (np.nansum(part, axis=(0, 1)) / cells for part in (heights, errors))
     shortfall = error * (wet & learns & (error > LEAST_SHORTFALL * height))
     return np.column_stack([mean, shortfall, height]), variances
 
 
-def _fitted(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """`[column, scale]`: the variances that would give errors like these."""
+def _fit_variances(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """`[column, scale]`: the variances of noise that would give errors like these.
+
+    They are fitted to the errors' Haar wavelet energies, at block sizes that double.
+    """
     length, errors, spreads = errors.shape[1], np.nan_to_num(errors), np.nan_to_num(spreads)
-    # Each gap in its own size, so that the largest series does not speak for all.
-    size = spreads.sum(axis=1, keepdims=True) / (spreads > 0).sum(axis=1, keepdims=True).clip(1)
-    size[size == 0] = 1
-    errors, spreads = errors.clip(-WILDEST * spreads, WILDEST * spreads) / size, spreads / size
+    # Each gap is divided by its mean spread, so that the largest series does not speak for all.
+    scale = spreads.sum(axis=1, keepdims=True) / (spreads > 0).sum(axis=1, keepdims=True).clip(1)
+    scale[scale == 0] = 1
+    errors, spreads = errors.clip(-WILDEST * spreads, WILDEST * spreads) / scale, spreads / scale
     sums = np.pad([errors, spreads, spreads > 0], [(0, 0), (0, 0), (1, 0), (0, 0)]).cumsum(axis=2)
     blocks = [*(2 ** np.arange((length // 2).bit_length())).tolist(), length]
-    energies, counts, gains = map(np.array, zip(*(_contrast(sums, at) for at in blocks)))  # noqa: B905
-
+    contrasts = [_contrast(sums, block) for block in blocks]
+    energies, counts, gains = map(np.array, zip(*contrasts, strict=True))
     gains = gains[:, : slowest_scale(length) + 1]
-    flat = gains.mean(axis=1, keepdims=True)  # what is expected with nothing to go by
-    logs = np.log(energies.clip(1e-8))
-    pooled = (logs * counts**0.5).sum(axis=1, keepdims=True) + np.log(flat)
-    pooled /= (counts**0.5).sum(axis=1, keepdims=True) + 1
-    # The logarithm of a mean of few squares falls short by about one over their number.
-    pooled += (counts > 0).sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + 3)
-    energies = (counts * energies + POOLED_WORTH * np.exp(pooled)) / (counts + POOLED_WORTH)
-    own = np.exp((counts * logs + POOLED_WORTH * pooled) / (counts + POOLED_WORTH))
-    energies = np.where(counts > 10 * POOLED_WORTH, own, energies)
+    energies = _shrink_energies(energies, counts, prior=gains.mean(axis=1, keepdims=True))
 
     variances = np.full((gains.shape[1], errors.shape[2]), 1 / gains.shape[1])
-    for _ in range(60):  # multiplicative updates for the relative misfit, which stay above 0
+    for _ in range(FIT_ROUNDS):  # they lower the relative misfit, and keep the variances above 0
         expected = gains @ variances
         variances *= (gains.T @ (energies / expected**2)) / (gains.T @ (1 / expected))
     return np.pad(variances.T, [(0, 0), (0, len(SPACINGS) - len(variances))])
+
+
+def _shrink_energies(energies: np.ndarray, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Pull `[block size, column]` energies of few samples towards the columns' geometric mean."""
+    logs = np.log(energies.clip(1e-8))
+    pooled = (logs * counts**0.5).sum(axis=1, keepdims=True) + np.log(prior)
+    pooled /= (counts**0.5).sum(axis=1, keepdims=True) + 1
+    # The logarithm of a mean of few squares falls short by about one over their number.
+    pooled += (counts > 0).sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + 3)
+    arithmetic = (counts * energies + POOLED_SAMPLES * np.exp(pooled)) / (counts + POOLED_SAMPLES)
+    geometric = np.exp((counts * logs + POOLED_SAMPLES * pooled) / (counts + POOLED_SAMPLES))
+    # The geometric mean lets a well-measured column have a far lower energy than the others.
+    return np.where(counts > 10 * POOLED_SAMPLES, geometric, arithmetic)
 
 
 def _contrast(sums: np.ndarray, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

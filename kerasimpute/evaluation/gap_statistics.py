@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.rows import slices
+from kerasimpute.core.panel_gaps import due_before, find_gaps
 
 # Each class's longest gap, in rows. Errors grow with the logarithm of the length, so each is about
 # four times the last.
@@ -20,42 +18,12 @@ def length_class(lengths: np.ndarray) -> np.ndarray:
     return np.searchsorted(list(LENGTH_CLASSES.values()), lengths)
 
 
-def find_gaps(
-    panel: Panel, with_suspect: bool = False
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The column, first row and length of the gaps that end in each chunk, series kept apart."""
-    open_since, due = np.zeros(len(panel.columns), int), _due_before(panel)
-    for chunk in slices(len(panel.values), len(panel.columns)):
-        rows = np.arange(chunk.start, chunk.stop)
-        series = np.searchsorted(panel.edges, rows, side="right") - 1
-        and_next = slice(chunk.start, chunk.stop + 1)
-        missing = np.isnan(panel.valid(and_next) if with_suspect else panel.values[and_next])
-        goes_on = np.zeros((len(rows), len(panel.columns)), bool)
-        goes_on[: len(missing) - 1] = missing[1:]
-        goes_on[rows + 1 == panel.edges[series + 1]] = False
-        missing = missing[: len(rows)]
-
-        since = np.where(missing, panel.edges[series, None], rows[:, None] + 1)
-        since[0] = np.maximum(since[0], open_since)
-        since = np.maximum.accumulate(since, axis=0)
-        open_since = since[-1]
-        last, columns = np.nonzero(missing & ~goes_on)
-        starts, stops = since[last, columns], rows[last] + 1
-        real = slice(None) if due is None else due[stops, columns] > due[starts, columns]
-        yield columns[real], starts[real], (stops - starts)[real]
-
-
-def _due_before(panel: Panel) -> np.ndarray | None:
-    """How many of each column's readings were due before each row."""
-    return None if panel.due is None else np.pad(panel.due.cumsum(0, np.int32), [(1, 0), (0, 0)])
-
-
 def count_gaps(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For each column: its totals, and its number of gaps in each class of length."""
     width = len(panel.columns)
     by_length = np.zeros((width, len(LENGTH_CLASSES)), int)
     missing, longest = np.zeros(width, int), np.zeros(width, int)
-    due = _due_before(panel)
+    due = due_before(panel)
     rows = np.full(width, len(panel.values)) if due is None else due[-1]
     for columns, starts, lengths in find_gaps(panel):
         if due is not None:
@@ -72,12 +40,3 @@ def count_gaps(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
         "longest": longest,
     }
     return pd.DataFrame(totals, index), pd.DataFrame(by_length, index, list(LENGTH_CLASSES))
-
-
-def length_at_each_cell(panel: Panel) -> np.ndarray:
-    """The length of the gap that each cell lies in; 0 at a reading."""
-    changes = np.zeros((len(panel.values) + 1, len(panel.columns)), np.int32)
-    for columns, starts, lengths in find_gaps(panel):
-        changes[starts, columns] += lengths
-        changes[starts + lengths, columns] -= lengths
-    return changes[:-1].cumsum(axis=0, dtype=np.int32)

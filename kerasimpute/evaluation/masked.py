@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kerasimpute.backtest.masks.evaluation import Holdout, hide_at_random, hide_like_own_gaps
+from kerasimpute.backtest.residuals import residuals
 from kerasimpute.columns.judging import judged
-from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
-from kerasimpute.core.panel import Panel
+from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_at_each_cell, length_class
-from kerasimpute.evaluation.holdout import Holdout, hide_at_random, hide_like_own_gaps
-from kerasimpute.evaluation.scores import Evaluation, covers, errors_of
+from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_class
+from kerasimpute.evaluation.scores import Evaluation, covers
 from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
 from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.methods.fitting import check_settings, learn
@@ -27,7 +28,7 @@ from kerasimpute.methods.registry import BASELINES
 
 DEFAULT_INTERVAL = 0.9
 GIVEN_MODEL = "model"
-FEW_CELLS = 100
+FEW_CELLS = 100  # the RMSE of fewer is uncertain by more than about 7%
 
 
 def evaluate_panel(
@@ -54,11 +55,11 @@ def evaluate_panel(
     rules = replace(rules, interval=interval, circular=circular, clean=False)
     check_settings(methods, seed, effort)
     sample = sample_panel(judged(panel, rules))
-    # A faulty reading is no truth, and one error of 1e9 would drown all the others.
+    # A suspect reading cannot serve as the truth, and one error of 1e9 would drown all the others.
     profiles, valid = sample.profiles, sample.valid()
-    limits = tuple(its.limits for its in profiles)
+    limits = tuple(profile.limits for profile in profiles)
     holdout = _hide(sample, valid, rules, rate, np.random.default_rng(seed))
-    # Judged afresh, or the limits and habits that the fills go by would know the hidden readings.
+    # Judged afresh, or the limits and profiles that the fills go by would know the hidden readings.
     shown = np.where(holdout.hidden, np.nan, sample.values[:])
     tested = judged(replace(sample, values=shown, profiles=(), faults=None), rules)
 
@@ -105,47 +106,44 @@ def _compare(
     limits: Sequence[Limits],
 ) -> pd.DataFrame:
     """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
-    estimates = []
-    for predictor in predictors.values():
-        fills = FilledPanel(tested, predictor, rules).fills
-        parts = (fills.values, fills.lower, fills.upper)
-        estimates.append([part[:][scored] for part in parts if part is not None])
-    kept = ~np.isnan([fills for fills, _, _ in estimates]).any(axis=0)
-    rows, columns = (index[kept] for index in np.nonzero(scored))
-    truth = panel.values[:][rows, columns]
-    gap_rows = length_at_each_cell(tested)[rows, columns]
-    known = ~np.isnan(tested.values[:])
-    opened = np.maximum(neighbours(known)[0][rows, columns] + 1, _series_starts(panel, rows))
-    gaps = np.unique(opened * known.shape[1] + columns, return_inverse=True)[1]
-    is_angle = np.array([its.circular for its in limits])
-    deviations = [
-        mean_and_deviation(column[~np.isnan(column)], angle)[1] if scored[:, at].any() else np.nan
-        for at, (column, angle) in enumerate(zip(valid.T, is_angle, strict=True))
-    ]
-    circular, deviation = is_angle[columns], np.array(deviations)[columns]
+    fills = [FilledPanel(tested, predictor, rules).fills for predictor in predictors.values()]
+    for one in fills:
+        scored = scored & ~np.isnan(one.values[:])
+    truth, shown = panel.values[:][None], ~np.isnan(tested.values[:])[None]
+    circular = np.array([one.circular for one in limits])
+    deviations = np.full(len(limits), np.nan)
+    for at in np.flatnonzero(scored.any(axis=0)):
+        readings = valid[:, at]
+        deviations[at] = mean_and_deviation(readings[~np.isnan(readings)], circular[at])[1]
 
-    def compared(method: int) -> pd.DataFrame:
-        fills, lower, upper = (part[kept] for part in estimates[method])
-        errors = errors_of(fills, truth, circular)
+    def compared(method: int, filled: Fills) -> pd.DataFrame:
+        assert filled.lower is not None and filled.upper is not None
+        table = residuals(
+            truth,
+            shown,
+            filled.values[:][None],
+            scored=scored,
+            circular=circular,
+            edges=panel.edges,
+        )
+        lower, upper = (end[:][table.row, table.column] for end in (filled.lower, filled.upper))
+        # A constant column has no deviation to measure by, and stays out of pooled errors.
+        deviation = deviations[table.column]
+        deviation[deviation <= 1e-12 * np.abs(table.truth)] = np.nan
         return pd.DataFrame(
             {
-                "method": _categories(np.full(len(truth), method), list(predictors)),
-                "column": _categories(columns, panel.columns),
-                "gap": gaps,
-                "gap_length": _categories(length_class(gap_rows), list(LENGTH_CLASSES)),
-                "gap_rows": gap_rows,
-                "error": errors,
-                # A constant column has no deviation to measure by, and stays out of pooled errors.
-                "error_sd": errors / np.where(deviation > 1e-12 * np.abs(truth), deviation, np.nan),
-                "covered": covers(lower, upper, truth, circular),
+                "method": _categories(np.full(len(table), method), list(predictors)),
+                "column": _categories(table.column, panel.columns),
+                "gap": table.gap,
+                "gap_length": _categories(length_class(table.gap_rows), list(LENGTH_CLASSES)),
+                "gap_rows": table.gap_rows,
+                "error": -table.residual,
+                "error_sd": -table.residual / deviation,
+                "covered": covers(lower, upper, table.truth, circular[table.column]),
             }
         )
 
-    return pd.concat(map(compared, range(len(predictors))), ignore_index=True)
-
-
-def _series_starts(panel: Panel, rows: np.ndarray) -> np.ndarray:
-    return panel.edges[np.searchsorted(panel.edges, rows, "right") - 1]
+    return pd.concat(starmap(compared, enumerate(fills)), ignore_index=True)
 
 
 def _categories(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:

@@ -15,13 +15,14 @@ from plotly.offline import get_plotlyjs
 from kerasimpute.columns.faults import Fault
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.panel_gaps import find_gaps
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rules import Rules
 from kerasimpute.draws.totals import PeriodTotals, Totals, summable
 from kerasimpute.errors import Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.cells import column_table
-from kerasimpute.evaluation.gap_statistics import count_gaps, find_gaps
+from kerasimpute.evaluation.gap_statistics import count_gaps
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
 from kerasimpute.evaluation.timeline import Timeline
 from kerasimpute.methods.filling import FilledPanel

@@ -17,11 +17,6 @@ from kerasimpute.evaluation.wording import score_table
 REFERENCE = "linear"
 
 
-def errors_of(fills: np.ndarray, truth: np.ndarray, circular: np.ndarray) -> np.ndarray:
-    """`fills - truth`, the short way round where the column is an angle."""
-    return np.where(circular, wrap(fills - truth), fills - truth)
-
-
 def covers(
     lower: np.ndarray, upper: np.ndarray, truth: np.ndarray, circular: np.ndarray
 ) -> np.ndarray:

@@ -13,8 +13,8 @@ import numpy as np
 from kerasimpute.core.limits import FULL_TURN
 from kerasimpute.core.outcomes import is_fill
 from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.panel_gaps import find_gaps
 from kerasimpute.core.rows import CHUNK_CELLS
-from kerasimpute.evaluation.gap_statistics import find_gaps
 from kerasimpute.evaluation.series import series_name
 from kerasimpute.evaluation.verdict import gap_length
 from kerasimpute.tables.axis import TimeAxis

@@ -53,7 +53,8 @@ class FilledPanel:
         self._wider, helped = with_other_series(self.counted, predictor)
         self.informed: tuple[str, ...] = getattr(helped, "informed", ())
         filler = self._filler(self._wider, helped).with_profiles(self._wider.profiles)
-        self.filler, self.backtest = backtested(filler, self._wider)
+        self.filler, errors = backtested(filler, self._wider)
+        self.backtest = {name: errors[name] for name in panel.columns if name in errors}
         self._filled: tuple[Fills, FillCounts] | None = None
 
     @property

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 from kerasimpute.core import rows
 from kerasimpute.core.gaps import gap_lengths
+from kerasimpute.core.panel_gaps import length_at_each_cell
 from kerasimpute.evaluation import gap_statistics
 
 nan = np.nan
@@ -32,6 +33,6 @@ def test_a_gap_stops_at_the_end_of_its_series(panel_of):
 def test_lengths_do_not_depend_on_the_chunks(panel_of, known, cuts, chunk_cells):
     panel = panel_of(np.where(known, 1.0, nan), starts=(0, *sorted(cuts)))
     with mock.patch.object(rows, "CHUNK_CELLS", chunk_cells):
-        lengths = gap_statistics.length_at_each_cell(panel)
+        lengths = length_at_each_cell(panel)
     expected = np.vstack([gap_lengths(series) for series in np.split(known, sorted(cuts))])
     np.testing.assert_array_equal(lengths, expected)

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from kerasimpute.backtest.masks.evaluation import hide_at_random, hide_like_own_gaps
 from kerasimpute.core.gaps import runs
-from kerasimpute.evaluation.holdout import hide_at_random, hide_like_own_gaps
 
 
 def hide(panel, longest=np.inf):

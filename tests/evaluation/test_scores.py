@@ -4,12 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute.evaluation.scores import Evaluation, covers, errors_of
-
-
-def test_errors_on_angles_go_the_short_way_round():
-    errors = errors_of(np.array([2.0, 2.0]), np.array([358.0, 358.0]), np.array([True, False]))
-    assert errors.tolist() == [4, -356]
+from kerasimpute.evaluation.scores import Evaluation, covers
 
 
 @pytest.mark.parametrize(

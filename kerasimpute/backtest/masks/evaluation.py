@@ -1,4 +1,4 @@
-"""Choose the known cells to hide, so that filling them is as hard as filling the real gaps."""
+"""The readings that an evaluation hides: filling them must be as hard as filling real gaps."""
 
 from __future__ import annotations
 
@@ -8,14 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasimpute.core.panel import Panel
-from kerasimpute.evaluation.gap_statistics import find_gaps, length_at_each_cell
+from kerasimpute.core.panel_gaps import find_gaps, length_at_each_cell
 
-SCORED_SHARE = 0.1
-MOST_HIDDEN_SHARE = 0.4
-MOST_GAPS = 50_000
+SCORED_SHARE = 0.1  # of each column's readings; hiding more would make the table a harder one
+MOST_HIDDEN_SHARE = 0.4  # with those hidden to complete outages; a model must learn from the rest
+MOST_GAPS = 50_000  # they are placed one by one, so this bounds the time
+FEWEST_TRIES = 100  # for each column, however wide the table
+# For a table with no gaps to copy: mostly lone cells, and a few runs of up to a day of hours.
 STATED_LENGTHS = (1,) * 12 + (2, 2, 3, 3, 6, 6, 12, 24)
-ALIKE = 1.5  # Gaps that overlap, and whose lengths are within this ratio, are one outage.
-CANDIDATE_PLACES = 8
+BORROWED_GAPS = 200  # drawn for a column with none of its own, enough to show the others' lengths
+LONGEST_SHARE = 0.2  # of the rows; a longer gap is cut short, or it would be the whole test
+ALIKE = 1.5  # gaps that overlap, and whose lengths are within this ratio, are one outage
+CANDIDATE_PLACES = 8  # tried for each gap, as one that touches a real gap is longer than was meant
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def hide_like_own_gaps(panel: Panel, longest: float, rng: np.random.Generator) -
     hidden, scored = np.zeros_like(known), np.zeros_like(known)
     to_score = np.ceil(SCORED_SHARE * readings)
     spare = np.floor(MOST_HIDDEN_SHARE * readings)
-    tries = np.where(readings > 0, max(100, MOST_GAPS // width), 0)
+    tries = np.where(readings > 0, max(FEWEST_TRIES, MOST_GAPS // width), 0)
     wanting = readings > 0
 
     for columns, length in _outages(gaps, length_at_each_cell(panel), wanting, rng):
@@ -79,7 +83,7 @@ def _gaps_to_copy(
     else:
         pool = np.minimum(STATED_LENGTHS, max(1, longest)).astype(int)
         pattern = f"in gaps of 1 to {pool.max()} rows, as the table has no gaps to copy"
-    borrowers = np.setdiff1d(np.flatnonzero(has_readings), own[:, 0]).repeat(200)
+    borrowers = np.setdiff1d(np.flatnonzero(has_readings), own[:, 0]).repeat(BORROWED_GAPS)
     borrowed = [borrowers, np.full_like(borrowers, -1), rng.choice(pool, len(borrowers))]
     return np.vstack([own, np.column_stack(borrowed)]), pattern
 
@@ -107,7 +111,7 @@ def _clearest_place(
     known: np.ndarray, edges: np.ndarray, columns: np.ndarray, length: int, rng: np.random.Generator
 ) -> slice:
     """Of a few random places within one series, the first that runs into the fewest gaps."""
-    length = min(length, max(1, len(known) // 5))
+    length = min(length, max(1, int(len(known) * LONGEST_SHARE)))
     rows = rng.integers(len(known), size=CANDIDATE_PLACES)
     series = np.searchsorted(edges, rows, side="right")
     first, end = edges[series - 1], edges[series]
