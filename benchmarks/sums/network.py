@@ -2,8 +2,9 @@
 
     python -m benchmarks.sums.network FOLDER
 
-Each series loses cells in the scoreboard's `outages` pattern. The error is the RMSE in units of
-each column's standard deviation.
+Each series loses cells in the scoreboard's `outages` or `weeks` pattern. One model fills the whole
+table, and then each series by itself. The error is the RMSE in units of each column's standard
+deviation.
 """
 
 from __future__ import annotations
@@ -35,16 +36,38 @@ def networks(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "3 airports, 5 columns", weather[["temp", "dewp", "humid", "wind_speed", "pressure"]]
 
 
+def hidden_cells(truth: pd.DataFrame, pattern: str) -> np.ndarray:
+    rng = np.random.RandomState(1)
+    if pattern == "outages":
+        return cases.hide(pattern, *truth.shape, rng)
+    # These gaps are sized by the length of a series.
+    return np.vstack([cases.hide(pattern, *one.shape, rng) for _, one in truth.groupby("site")])
+
+
+def scores(truth: pd.DataFrame, gappy: pd.DataFrame) -> dict[str, str]:
+    def rmse(filled: pd.DataFrame) -> str:
+        errors = ((filled[truth.columns] - truth) / truth.std())[gappy.isna()]
+        return f"{np.sqrt(np.nanmean(errors**2)):.3f}"
+
+    imputer = kerasimpute.Imputer(series="site", interval=0.9).fit(gappy)
+    alone = pd.concat(imputer.transform(one) for _, one in gappy.groupby("site"))
+    together = imputer.transform(gappy)
+    lower, upper = (together[truth.columns + end].to_numpy() for end in ("_lower", "_upper"))
+    held = ((lower <= truth) & (truth <= upper)).to_numpy()[gappy.isna() & truth.notna()]
+    return {
+        "Each alone": rmse(alone),
+        "Together": rmse(together),
+        "90% intervals that hold": f"{held.mean():.0%}",
+    }
+
+
 def main() -> None:
     rows = []
     for name, truth in networks(Path(sys.argv[1])):
         truth = truth.rename_axis(["site", "time"]).sort_index()
-        gappy = truth.mask(cases.hide("outages", *truth.shape, np.random.RandomState(1)))
-        alone = kerasimpute.Imputer(series="site").fit_transform(gappy)
-        together = kerasimpute.impute(gappy, series="site")
-        errors = (((one - truth) / truth.std())[gappy.isna()] for one in (alone, together))
-        first, second = (f"{np.sqrt(np.nanmean(error**2)):.3f}" for error in errors)
-        rows.append({"Network": name, "Each alone": first, "Together": second})
+        for pattern in ("outages", "weeks"):
+            gappy = truth.mask(hidden_cells(truth, pattern))
+            rows.append({"Network": name, "Gaps": f"`{pattern}`", **scores(truth, gappy)})
     save(__file__, rows)
 
 
