@@ -26,14 +26,14 @@ PRIOR_SHAPE_CELLS = 500.0  # a tail quantile of fewer cells rests on a handful o
 
 
 class ColumnEffects(NamedTuple):
-    """`[feature, cell]` features whose coefficients each of `count` columns has to itself.
+    """`[feature, cell]` features whose coefficients each of the `columns` has to itself.
 
     They are shrunk towards 0 as if by `prior_cells` independent cells.
     """
 
     features: np.ndarray
     column: np.ndarray
-    count: int
+    columns: int
     prior_cells: float
 
 
@@ -62,8 +62,8 @@ def quantile_regression(
     effects = effects or ColumnEffects(features[:0], np.zeros(len(ratios), int), 1, 1.0)
 
     def by_column(terms: np.ndarray) -> np.ndarray:
-        sums = [np.bincount(effects.column, term, effects.count) for term in terms]
-        return np.reshape(sums, (len(terms), effects.count))
+        sums = [np.bincount(effects.column, term, effects.columns) for term in terms]
+        return np.reshape(sums, (len(terms), effects.columns))
 
     target = np.log(ratios + 1e-6)
     curvature = (features * weights) @ features.T + prior_cells * np.eye(len(features))

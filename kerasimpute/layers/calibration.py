@@ -105,7 +105,7 @@ class Spread(keras.layers.Layer):
 
     def half_widths(self, table: Residuals) -> np.ndarray:
         """The table's scales as half-widths of the 90% interval."""
-        depth, missing_share = np.float32([_relative_depth(table), table.missing_share])
+        depth, missing_share = np.array([_relative_depth(table), table.missing_share], "float32")
         factors = self._factors(self.own.numpy()[:, table.column], depth, missing_share)
         return table.scale * np.asarray(factors) * NORMAL_FACTOR
 

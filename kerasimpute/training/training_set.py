@@ -100,8 +100,10 @@ class TrainingSet:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each of `count` random windows, and the end of its stretch."""
         stretches = self.training if stretches is None else stretches
-        sizes = np.diff(stretches)[:, 0]
-        first, end = stretches[rng.choice(len(sizes), count, p=sizes / sizes.sum())].T
+        stretch_rows = np.diff(stretches)[:, 0]
+        first, end = stretches[
+            rng.choice(len(stretch_rows), count, p=stretch_rows / stretch_rows.sum())
+        ].T
         # Starts overhang the stretch and are pushed back in, so that its ends are seen as often.
         starts = rng.integers(first - rows // 2, np.maximum(end - rows // 2, first + 1))
         return np.maximum(np.minimum(starts, end - rows), first), end
@@ -111,13 +113,13 @@ class TrainingSet:
 
         Past `cells` cells, a random share of them.
         """
-        sizes = np.diff(self.training)[:, 0]
+        stretch_rows = np.diff(self.training)[:, 0]
         most_rows = max(cells // self.values.shape[1], FEWEST_ROWS_TO_TILE)
         # One long series among many short ones must not make every window long.
-        rows = int(min(2 * sizes.mean(), LONGEST_TILE, most_rows // 4))
+        rows = int(min(2 * stretch_rows.mean(), LONGEST_TILE, most_rows // 4))
         tiles = [
             tile
-            for (first, end), size in zip(self.training, sizes, strict=True)
+            for (first, end), size in zip(self.training, stretch_rows, strict=True)
             for tile in np.array_split(np.arange(first, end), -(-size // rows))
         ]
         starts, lengths = np.array([(tile[0], len(tile)) for tile in tiles]).T

@@ -141,8 +141,8 @@ class Bridge(NetworkModel):
         )
         # The loss reads only the features. `after_training` needs the windows they came from.
         sources = {f"window_{name}": array[None] for name, array in windows._asdict().items()}
-        batches = MaskedWindows(parts).batches(batch_size, self.training_rows, rng)
-        return batches, held_out.everything() | sources
+        training = MaskedWindows(parts).batches(batch_size, self.training_rows, rng)
+        return training, held_out.everything() | sources
 
     def after_training(self, validation: Batch) -> None:
         """Keep as much of the refiner's corrections to the smoother as proved right."""

@@ -10,7 +10,7 @@ from kerasimpute.backtest.calibration import (
     quantile_regression,
 )
 from kerasimpute.backtest.residuals import Residuals
-from kerasimpute.pretrained.fits.summaries import DEPTHS
+from kerasimpute.pretrained.fits.summaries import DEPTHS, SUMMARIES
 
 # Other fills, by the names of the network's inputs, towards which a saved model may be blended.
 CANDIDATES = (
@@ -22,8 +22,8 @@ CANDIDATES = (
 )
 # The logarithms of factors for the scale: in any row, in one that is partly missing, and in one
 # with no reading. Then the weights of the offsets to other fills. The order is part of the file
-# format. A fit sets `log_factor`, `log_outage_factor` and `to_line`; models that were saved by
-# releases 0.4 and 0.5 may hold the others.
+# format. A fit leaves the partial outage's factor, `to_smoother` and the candidates at 0; models
+# that were saved in formats 3 and 4 by earlier releases may hold values for them.
 CORRECTIONS = (
     *("log_factor", "log_partial_outage_factor", "log_outage_factor"),
     *("to_smoother", "to_line", "to_smoothed", *CANDIDATES),
@@ -35,14 +35,26 @@ LEAST_LOG_FACTOR = -0.7
 # A fill moves from the line to the network's between these numbers of readings: a handful show
 # nothing but the line between them.
 FEW_READINGS = (6, 16)
+# The network takes one cell at a time, so its fills jitter on a smooth series such as a river's
+# flow. They are smoothed as the line's error in the gap rises between these multiples of its
+# error in a lone cell, which in a noisy series it does not.
+SMOOTH_GROWTH = (3, 10)
 
 
-def initial_corrections(readings: np.ndarray) -> np.ndarray:
-    """`[channel, depth, correction]` before calibration, from each channel's count of readings."""
-    corrections = np.zeros((len(readings), len(DEPTHS), len(CORRECTIONS)), "float32")
-    corrections[..., CORRECTIONS.index("to_line")] = np.interp(
-        readings[:, None], FEW_READINGS, [1, 0]
-    )
+def initial_corrections(summaries: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """`[channel, depth, correction]` before calibration.
+
+    Args:
+        summaries: As in a `TableFit`.
+        readings: How many each channel has.
+    """
+    log_line_error = summaries[..., SUMMARIES.index("line_error")]
+    growth = log_line_error - log_line_error[:, :1]
+    smoothness = np.interp(growth, np.log(SMOOTH_GROWTH), [0, 1])
+    to_line = np.interp(readings, FEW_READINGS, [1, 0])[:, None]
+    corrections = np.zeros((*growth.shape, len(CORRECTIONS)), "float32")
+    corrections[..., CORRECTIONS.index("to_line")] = to_line
+    corrections[..., CORRECTIONS.index("to_smoothed")] = smoothness * (1 - to_line)
     return corrections
 
 

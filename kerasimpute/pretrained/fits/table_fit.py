@@ -69,7 +69,7 @@ def fit_table(
         seasons,
         regression,
         summaries,
-        initial_corrections(known.sum(axis=(0, 1))),
+        initial_corrections(summaries, known.sum(axis=(0, 1))),
         fit_inflation(changes, inside.sum()),
     )
 
