@@ -10,6 +10,9 @@ MOST_LEVELS = 16  # of a code, as four bits give; a column with more can only be
 MOST_KEPT_LEVELS = 256  # in a profile, which is saved with the model
 SETPOINT_HOLDS = 0.9  # the share of readings that repeat the last, in a value that is set by hand
 HELD_ROWS = 5  # equal readings on each side; fewer are common wherever a value is rounded
+CERTAIN_RUN_GAPS = 16  # times the gap's length: no night is that much longer than its day
+CERTAIN_RUN_ROWS = 96  # and at least a day of quarter-hours
+SURE_SPREADS = 3  # a model this far from a value is sure that it is wrong
 QUIET_ROWS = 64  # readings on each side, so that their range bounds what lies between
 
 
@@ -54,9 +57,9 @@ def choose_states(
     plain = np.where(later, gaps.after, gaps.before)
     level = nearest_level(levels, estimates)
     sure = np.abs(estimates - level) + spread < np.abs(level - plain) / 2
-    # An estimate between two different ends hedges, and may only happen to meet a third level.
-    hedges = (level - gaps.before) * (level - gaps.after) < 0
-    return np.where((sure & ~hedges) | np.isnan(plain), level, plain)
+    # An estimate between two different ends is their average, even if it meets a third level.
+    is_average = (level - gaps.before) * (level - gaps.after) < 0
+    return np.where((sure & ~is_average) | np.isnan(plain), level, plain)
 
 
 def nearest_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -68,7 +71,8 @@ def is_held(
 ) -> np.ndarray:
     """Whether the reading before each cell stands for long on both sides of its gap.
 
-    A night is as still, so a run that is not far longer than the gap gives way to a sure model.
+    A night is constant too, and a missing day between two nights must not be held. So unless the
+    run is far longer than the gap, a model that is sure of another value overrules it.
     """
     level, open_ended = gaps.before, np.isnan(gaps.after)
     alike = (level == gaps.after) | (open_ended & (level == level))
@@ -80,12 +84,14 @@ def is_held(
     length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)
     still = np.where(open_ended, back, np.minimum(back, ahead))
     number = gaps.number
-    doubted = np.bincount(number, np.abs(estimates - level) > 3 * spread)[number] > 0
-    beyond_doubt = (back + ahead >= np.maximum(16 * length, 96)) | (
+    contradicted = (
+        np.bincount(number, np.abs(estimates - level) > SURE_SPREADS * spread)[number] > 0
+    )
+    is_certain = (back + ahead >= np.maximum(CERTAIN_RUN_GAPS * length, CERTAIN_RUN_ROWS)) | (
         back + ahead == by_column.counts[gaps.series]
     )
-    plausible = (still >= length) & ~doubted & ~open_ended
-    return alike & (still >= HELD_ROWS) & (beyond_doubt | plausible)
+    plausible = (still >= length) & ~contradicted & ~open_ended
+    return alike & (still >= HELD_ROWS) & (is_certain | plausible)
 
 
 def keep_quiet(
@@ -95,8 +101,9 @@ def keep_quiet(
     estimates: np.ndarray,
     spread: np.ndarray,
 ) -> None:
-    """Clip `estimates` to the readings around a brief gap, where those are long far steadier than
-    the model is sure. A rare flood or surge makes a model coarse at all other times.
+    """Clip `estimates` to the readings around a short gap, if those vary less than the spread.
+
+    A rare flood or surge inflates a model's scale, which makes its fills noisy at all other times.
     """
     cells = np.flatnonzero(
         judged & (gaps.length <= QUIET_ROWS / 4) & (by_column.counts[gaps.series] > QUIET_ROWS)
@@ -111,6 +118,10 @@ def keep_quiet(
         ]
         low, high = readings.min(axis=1), readings.max(axis=1)
         beyond = np.maximum(low - estimates[cells], estimates[cells] - high)
-        strays = (beyond > 0) & (beyond < 3 * spread[cells]) & (high - low < 2 * spread[cells])
+        strays = (
+            (beyond > 0)
+            & (beyond < SURE_SPREADS * spread[cells])
+            & (high - low < 2 * spread[cells])
+        )
         cells = cells[strays]
     estimates[cells] = estimates[cells].clip(low[strays], high[strays])

@@ -6,8 +6,11 @@ import numpy as np
 
 # A scale has independent values at knots this many rows apart, and turns smoothly between them.
 SPACINGS = 3 ** np.arange(10)
-POOL_CELLS, FEWEST_POOL_ROWS = 20_000, 256
-_GOLDEN, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
+POOL_CELLS = 20_000  # for each draw; small enough to stay in the processor's cache
+FEWEST_POOL_ROWS = 256  # so that neighbouring knots in a wide table seldom take the same row
+# The multipliers of the SplitMix64 hash.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_STIR = np.uint64(0xBF58476D1CE4E5B9)
 
 
 def correlations(lags: np.ndarray) -> np.ndarray:

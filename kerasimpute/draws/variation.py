@@ -10,9 +10,9 @@ from kerasimpute.columns.states import is_held, nearest_level
 from kerasimpute.core.limits import wrap
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
-MARGIN = 0.25  # of the range that was read
-SMOOTHINGS = 6
-MEASURED_WORTH = 200  # of a series' own readings
+MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
+SMOOTHINGS = 6  # passes of a 1-2-1 filter, which average the spread over about five rows
+PRIOR_READINGS = 200  # a series needs this many to count as much as the pooled measurement
 
 
 def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
@@ -20,7 +20,7 @@ def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
     gaps, number = transform.known_ends(transform.gaps), transform.gaps.number
     held = is_held(transform.by_column, gaps, output.fills, output.spread)
     spread = np.where(held & (output.fills == gaps.before), 0, output.spread)
-    # A spread's jitter would make a slow deviation rough.
+    # Draws are smooth noise times the spread, so a jittery spread would make them rough.
     inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
     for _ in range(SMOOTHINGS):
         spread[inner] = (spread[inner - 1] + 2 * spread[inner] + spread[inner + 1]) / 4
@@ -48,7 +48,7 @@ class Variation:
         bursts: np.ndarray,
     ) -> None:
         columns, gaps, fills = transform.columns, transform.gaps, output.fills
-        self._settled, spread = output, doubt(transform, output) * size
+        self._output, spread = output, doubt(transform, output) * size
         self._angles = np.flatnonzero(columns.circular[gaps.column])
         self._turns = columns.limits[0, gaps.column[self._angles], None]
         least, most = _bounds(transform, fills, spread)
@@ -87,7 +87,7 @@ class Variation:
         """`[cell, draw]`, from noise of unit variance for all the cells, and for the `wet`."""
         draws = noise * self._spread[:, None]
         draws += self._centre[:, None]
-        # The cut comes first, or what lies below the floor would swallow much of a burst.
+        # Clip to the floor before adding bursts, or negative noise would cancel much of them.
         bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
         draws[self.wet] = np.maximum(draws[self.wet], self._bounds[0][self.wet]) + bursts
         draws.clip(*self._bounds, out=draws)
@@ -95,7 +95,7 @@ class Variation:
         for cells, firsts, levels in self._states:
             moved = self._centre[cells, None] + noise[firsts] * self._spread[cells, None]
             draws[cells] = nearest_level(levels, moved)
-        for cells, counting in self._settled.countings:
+        for cells, counting in self._output.countings:
             draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
         return draws
 
@@ -108,7 +108,7 @@ def _wetness(by_column: SeriesByColumn, series: np.ndarray, height: np.ndarray) 
     own = np.nan_to_num(
         by_column.reduce(np.add, by_column.readings) - by_column.counts * by_column.extent[0]
     )
-    return (own[series] / height + MEASURED_WORTH) / (counts + MEASURED_WORTH)
+    return (own[series] / height + PRIOR_READINGS) / (counts + PRIOR_READINGS)
 
 
 def _bounds(
@@ -120,7 +120,7 @@ def _bounds(
     margin = np.where(high > low, MARGIN * (high - low) + spread, np.inf)
     least, most = columns.limits[:, gaps.column]
     least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
-    # A limit that was only seen in training gives way to the readings around a gap.
+    # A limit that was only inferred is relaxed to take in the readings around a gap.
     stated = np.array([profile.limits.stated for profile in columns.profiles])[gaps.column]
     ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]
     return np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends])

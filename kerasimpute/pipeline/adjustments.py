@@ -1,0 +1,137 @@
+"""The rules that adjust a method's estimates. Each is one step of `Transform.postprocess`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kerasimpute.columns.calendar import twilight_ceiling
+from kerasimpute.columns.series import Gaps, SeriesByColumn
+from kerasimpute.columns.states import choose_states, is_held, keep_quiet
+from kerasimpute.core.limits import wrap
+from kerasimpute.core.outcomes import Outcome
+from kerasimpute.core.profile import Profile
+from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
+
+OUTAGE_MARGIN = 0.05  # of the range that was read: room for a peak, but not for a runaway trend
+
+
+def fall_back(window: WindowGaps, output: Postprocessed, chosen: np.ndarray) -> None:
+    """Fill the `chosen` cells by the straight line, with a random walk's spread."""
+    if not chosen.any():
+        return
+    columns, gaps = window.columns, window.gaps
+    line, walk = window.known_ends(gaps).line(columns.circular)
+    angles = columns.circular[gaps.column]
+    line[angles] = wrap(line[angles], columns.limits[0, gaps.column[angles]])
+    drift = window.by_column.drift(columns.circular)[gaps.series]
+    chosen = chosen & ~np.isnan(line)
+    np.copyto(output.fills, line, where=chosen)
+    np.copyto(output.spread, drift * np.sqrt(walk), where=chosen & ~np.isnan(drift))
+
+
+def clip_to_range(window: WindowGaps, output: Postprocessed, gain: np.ndarray) -> None:
+    """In an outage of all columns, keep fills near the range that was read.
+
+    Also keep a rescaled series (`gain` is not 1) within its limits, which the model cannot know.
+    """
+    columns, gaps, fills = window.columns, window.gaps, output.fills
+    low, high = window.extent()
+    cells = np.flatnonzero((fills < low[gaps.series]) | (fills > high[gaps.series]))
+    cells = cells[~(columns.circular | columns.counters)[gaps.column[cells]]]
+    if not len(cells):
+        return
+    gaps = gaps[cells]
+    low = np.fmin.reduce([low[gaps.series], gaps.before, gaps.after])
+    high = np.fmax.reduce([high[gaps.series], gaps.before, gaps.after])
+    is_outage = np.isnan(window.by_column.values[gaps.batch, gaps.row]).all(axis=1)
+    margin = np.where(is_outage, OUTAGE_MARGIN * (high - low), np.inf)
+    is_rescaled = gain[gaps.series] != 1
+    least, most = np.where(is_rescaled, columns.limits[:, gaps.column], [[-np.inf], [np.inf]])
+    fills[cells] = fills[cells].clip(
+        np.maximum(low - margin, np.minimum(least, low)),
+        np.minimum(high + margin, np.maximum(most, high)),
+    )
+
+
+def clip_in_quiet_spells(window: WindowGaps, output: Postprocessed) -> None:
+    """Keep a model's fills within the readings around them, where those are far steadier."""
+    columns, gaps = window.columns, window.known_ends(window.gaps)
+    if columns.learnt:
+        linear = ~(columns.counters | columns.circular)[gaps.column]
+        keep_quiet(window.by_column, gaps, linear, output.fills, output.spread)
+
+
+def hold_constant_runs(window: WindowGaps, output: Postprocessed) -> None:
+    """Give a gap the value that stands for long on both its sides, in place of a model's."""
+    columns, gaps = window.columns, window.known_ends(window.gaps)
+    if columns.learnt:
+        held = is_held(window.by_column, gaps, output.fills, output.spread)
+        held &= ~columns.counters[gaps.column]
+        output.fills[held], output.outcomes[held] = gaps.before[held], Outcome.HELD_VALUE
+
+
+def hold_stuck_runs(window: WindowGaps, output: Postprocessed) -> None:
+    """Fill a gap inside a stuck run that stays in the table as its sensor would have read."""
+    if window.stuck is None:
+        return
+    gaps = window.gaps
+    with_stuck = SeriesByColumn(np.where(window.stuck, window.readings, window.by_column.values))
+    ends = with_stuck.around(gaps.series, gaps.row)
+    follows_stuck = window.stuck[gaps.batch, ends.before_row.clip(0).astype(int), gaps.column]
+    inside = follows_stuck & ~np.isnan(ends.before)
+    inside &= (ends.after == ends.before) | np.isnan(ends.after)
+    output.fills[inside], output.outcomes[inside] = ends.before[inside], Outcome.HELD_VALUE
+
+
+def snap_states(window: WindowGaps, output: Postprocessed, fallback: np.ndarray) -> None:
+    """Give each state one of its own values. Only a model can overrule the gap's ends."""
+    for at, _, cells, gaps in window.each(window.columns.states):
+        if len(levels := window.levels(at)):
+            by_model = ~fallback[cells] & window.columns.learnt
+            output.fills[cells] = choose_states(
+                levels,
+                window.known_ends(gaps),
+                output.fills[cells],
+                np.where(by_model, output.spread[cells], np.inf),
+                window.by_column.dwell[gaps.series],
+            )
+
+
+def cap_twilight(window: WindowGaps, output: Postprocessed) -> None:
+    """Keep dawn and dusk no brighter than on the nearest days, in a column that is idle daily."""
+    for at, profile, cells, gaps in _idle_columns(window):
+        if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
+            ceiling = twilight_ceiling(profile, window.by_column.values[..., at], gaps, window.day)
+            output.fills[cells] = np.minimum(output.fills[cells], ceiling)
+
+
+def set_idle_values(window: WindowGaps, output: Postprocessed) -> None:
+    """Give a column the value that it always has at that time, such as 0 at night."""
+    for at, profile, cells, gaps in _idle_columns(window):
+        idle = cells[window.is_idle(at, window.by_column.values[..., at], gaps.batch, gaps.row)]
+        output.fills[idle], output.spread[idle] = profile.calendar.idle, 0
+        output.outcomes[idle] = Outcome.IDLE_VALUE
+
+
+def clip_to_bounds(window: WindowGaps, output: Postprocessed) -> None:
+    """Apply the user's bounds, which may be narrower than the limits that a model learnt."""
+    stated = [profile.limits.stated for profile in window.columns.profiles]
+    for _, profile, cells, _ in window.each(stated):
+        limits, fills = profile.limits, output.fills[cells]
+        output.fills[cells] = (
+            wrap(fills, limits.low) if limits.circular else fills.clip(limits.low, limits.high)
+        )
+
+
+def report_fallback(window: WindowGaps, output: Postprocessed, fallback: np.ndarray) -> None:
+    """Not for states, counters or constants: the simple fill is their normal method."""
+    columns, column = window.columns, window.gaps.column
+    reported = fallback & ~(columns.states | columns.counters)[column]
+    reported &= output.fills != columns.constants[column]
+    output.outcomes[reported & (output.outcomes == Outcome.METHOD)] = Outcome.FALLBACK
+
+
+def _idle_columns(window: WindowGaps) -> Iterator[tuple[int, Profile, np.ndarray, Gaps]]:
+    return window.each(window.columns.idles & ~window.columns.counters & (window.day > 0))

@@ -1,0 +1,41 @@
+"""Prediction intervals whose ends are values that their column can take."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kerasimpute.columns.states import nearest_level
+from kerasimpute.core.limits import FULL_TURN, wrap
+from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
+
+
+def interval(
+    window: WindowGaps, output: Postprocessed, factor: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of `fill ± factor · spread`, within each column's limits and kind."""
+    fills, half = output.fills, output.spread * factor
+    low, high = window.columns.limits[:, window.gaps.column]
+    # A fill beyond an inferred limit shows that the readings around it pass that limit too.
+    lower = np.maximum(fills - half, np.where(fills < low, -np.inf, low)).clip(output.least, fills)
+    upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(fills, output.most)
+
+    for at, _, cells, gaps in window.each(window.columns.states):
+        if len(levels := window.levels(at)):
+            # The switch between two different ends may have come at any row, so both are possible.
+            ends = np.where(half[cells] > 0, [gaps.before, window.known_ends(gaps).after], np.nan)
+            possible = [fills[cells], *ends]
+            lower[cells] = np.fmin.reduce([nearest_level(levels, lower[cells]), *possible])
+            upper[cells] = np.fmax.reduce([nearest_level(levels, upper[cells]), *possible])
+
+    angles = window.columns.circular[window.gaps.column]
+    lower[angles], upper[angles] = _arc(fills[angles], half[angles], low[angles])
+    return lower, upper
+
+
+def _arc(angle: np.ndarray, half: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Clockwise from the first to the second, in the turn that begins at `start`."""
+    is_full = half >= FULL_TURN / 2
+    return (
+        np.where(is_full, start, wrap(angle - half, start)),
+        np.where(is_full, start + FULL_TURN, wrap(angle + half, start)),
+    )
