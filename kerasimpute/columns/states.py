@@ -9,6 +9,7 @@ from kerasimpute.columns.series import Gaps, SeriesByColumn
 MOST_LEVELS = 16  # of a code, as four bits give; a column with more can only be a setpoint
 MOST_KEPT_LEVELS = 256  # in a profile, which is saved with the model
 SETPOINT_HOLDS = 0.9  # the share of readings that repeat the last, in a value that is set by hand
+SCHEDULE_LEVELS = 5  # such as night, day and comfort; a coarse sensor passes through more
 HELD_ROWS = 5  # equal readings on each side; fewer are common wherever a value is rounded
 CERTAIN_RUN_GAPS = 16  # times the gap's length: no night is that much longer than its day
 CERTAIN_RUN_ROWS = 96  # and at least a day of quarter-hours
@@ -41,7 +42,8 @@ def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
     # A coarse reading of a quantity passes through each value on its way.
     ranks = np.abs(np.searchsorted(levels, after) - np.searchsorted(levels, before))
     skips = np.count_nonzero(ranks > 1) >= 0.25 * len(changes)
-    return bool((holds > 0.75 and skips) or (holds > SETPOINT_HOLDS and uneven))
+    is_schedule = holds > SETPOINT_HOLDS and (uneven or len(levels) <= SCHEDULE_LEVELS)
+    return bool(is_schedule or (holds > 0.75 and skips))
 
 
 def choose_states(

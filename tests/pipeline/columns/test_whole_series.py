@@ -6,11 +6,17 @@ from kerasimpute import describe, impute
 from kerasimpute.columns import digest, judging
 from kerasimpute.columns.faults import Fault
 from kerasimpute.columns.judging import judged
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import take_blocks
 
 _ = np.nan
+
+
+def panel_of(values, starts=(0,)):
+    columns = tuple("abcd"[: values.shape[1]])
+    return Panel(columns, values, np.array([*starts, len(values)]), range(len(starts)))
 
 
 @pytest.fixture
@@ -23,7 +29,7 @@ def small_chunks(monkeypatch):
 
 
 @pytest.mark.parametrize("length", [30, 1200, 5700])
-def test_a_stuck_run_of_any_length_is_found_whole(panel_of, rng, small_chunks, length):
+def test_a_stuck_run_of_any_length_is_found_whole(rng, small_chunks, length):
     small_chunks()
     values = rng.normal(10, 1, (6000, 2))
     values[490 - length // 20 :][:length, 0] = 10.5
@@ -33,7 +39,7 @@ def test_a_stuck_run_of_any_length_is_found_whole(panel_of, rng, small_chunks, l
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_faults_do_not_depend_on_where_the_chunks_end(panel_of, small_chunks, seed):
+def test_faults_do_not_depend_on_where_the_chunks_end(small_chunks, seed):
     rng = np.random.default_rng(seed)
     values = np.column_stack([rng.normal(10, 1, (4000, 2)), 500 + rng.random(4000).cumsum()])
     expected = np.zeros(values.shape, np.int8)
@@ -55,14 +61,14 @@ def test_faults_do_not_depend_on_where_the_chunks_end(panel_of, small_chunks, se
     np.testing.assert_array_equal(judged(panel_of(values), Rules()).faults, expected)
 
 
-def test_a_short_series_is_judged_by_its_column_unless_it_is_just_large(panel_of, rng):
+def test_a_short_series_is_judged_by_its_column_unless_it_is_just_large(rng):
     values = rng.normal(10, 1, (1000, 1))
     values[7], values[20:25] = 9000, values[20:25] * 900
     faults = judged(panel_of(values, starts=range(0, 1000, 5)), Rules()).faults
     assert np.flatnonzero(faults).tolist() == [7]
 
 
-def test_kinds_follow_the_readings_that_a_sample_missed(panel_of, rng, monkeypatch):
+def test_kinds_follow_the_readings_that_a_sample_missed(rng, monkeypatch):
     monkeypatch.setattr(judging, "sample_panel", lambda panel: take_blocks(panel, [range(1000)]))
     rows = np.arange(2000)
     switch, rise, noise = rows // 50 % 2, rng.random(2000).cumsum(), rng.normal(0, 1, 2000)
