@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
-
-from kerasimpute.core.panel import Rows
 
 CHUNK_CELLS = 500_000  # 4 MB, of which the search for faults makes about ten copies
 FEWEST_CHUNK_ROWS = 2_000  # so that a wide table's chunks are still far longer than their margins
@@ -18,19 +16,19 @@ def chunk_rows(width: int) -> int:
 
 
 class Digest:
-    """The `rows` of `values`: read in chunks, or summarised in about one chunk's memory."""
+    """Some `rows`, which `read` gives by slice, in chunks or summarised in one chunk's memory."""
 
-    def __init__(self, values: Rows, rows: range, width: int) -> None:
-        self.values, self.rows, self.width = values, rows, width
+    def __init__(self, read: Callable[[slice], np.ndarray], rows: range, width: int) -> None:
+        self.read, self.rows, self.width = read, rows, width
         self.chunks = [
             rows[at : at + chunk_rows(width)] for at in range(0, len(rows), chunk_rows(width))
         ]
 
     def part(self, first: int, stop: int) -> Digest:
-        return Digest(self.values, range(first, stop), self.width)
+        return Digest(self.read, range(first, stop), self.width)
 
     def tables(self) -> Iterator[np.ndarray]:
-        return (self.values[chunk.start : chunk.stop] for chunk in self.chunks)
+        return (self.read(slice(chunk.start, chunk.stop)) for chunk in self.chunks)
 
     @cached_property
     def thinned(self) -> np.ndarray:

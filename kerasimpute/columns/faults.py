@@ -103,13 +103,13 @@ class _Judge:
         for start, columns in zip(starts, with_runs, strict=True):
             if columns.any():
                 series = range(start, start + length)
-                self._judge_runs(Digest(self._panel.values, series, self._width), columns)
+                self._judge_runs(Digest(self._valid, series, self._width), columns)
 
     def long_series(self, rows: range) -> None:
-        series = Digest(self._panel.values, rows, self._width)
+        series = Digest(self._panel.values.__getitem__, rows, self._width)
         low, high = np.full(self._width, -np.inf), np.full(self._width, np.inf)
         wide = np.flatnonzero(series.extent[1] - series.extent[0] > ABSURD)
-        for column, readings in zip(wide, series.representatives(wide), strict=True):
+        for column, readings in zip(wide.tolist(), series.representatives(wide), strict=True):
             low[column], high[column] = valid_range(readings, lone=False)
         if len(wide) or np.isfinite(self._bounds).any():
             for chunk, table in zip(series.chunks, series.tables(), strict=True):
@@ -127,7 +127,7 @@ class _Judge:
                 searches[column].add(own_rows, by_column.readings[own], least[column], chunk)
         for column, search in searches.items():
             self._mark_spikes(column, search)
-        self._judge_runs(series, self._may_stick | self._may_glitch)
+        self._judge_runs(Digest(self._valid, rows, self._width), self._may_stick | self._may_glitch)
 
     def _out_of_range(self, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The faults of the readings outside the user's bounds, or outside this valid range."""
@@ -158,7 +158,7 @@ class _Judge:
     @cached_property
     def _column_ranges(self) -> np.ndarray:
         """`[low or high, column]`: the valid range of all series together."""
-        whole = Digest(self._panel.values, range(len(self._panel.values)), self._width)
+        whole = Digest(self._panel.values.__getitem__, range(len(self._panel.values)), self._width)
         ranges = [
             valid_range(readings) if len(readings) >= FEWEST_READINGS else (-np.inf, np.inf)
             for readings in whole.representatives(np.arange(self._width))
@@ -177,14 +177,15 @@ class _Judge:
                 readings = np.ascontiguousarray(table[:, column])
                 rows = np.flatnonzero(~np.isnan(readings))
                 summary.add(rows + chunk.start, readings[rows])
+        found = []  # marked at the end, so that no column's verdict depends on their order
         for column, summary in summaries.items():
             if self._counters[column]:
-                fault, runs = Fault.OUTLIER, _glitches(summary)
+                found += [(run, column, Fault.OUTLIER) for run in _glitches(summary)]
             else:
-                fault, runs = Fault.STUCK, stuck_runs(series, column, summary)
-            for run in runs:
-                for part in slices(len(run), self._width):
-                    self._mark_column(np.array(run[part]), column, fault)
+                found += [(run, column, Fault.STUCK) for run in stuck_runs(series, column, summary)]
+        for run, column, fault in found:
+            for part in slices(len(run), self._width):
+                self._mark_column(np.array(run[part]), column, fault)
 
     def _valid(self, rows: slice) -> np.ndarray:
         values = self._panel.values[rows]

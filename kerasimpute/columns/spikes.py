@@ -62,7 +62,7 @@ class SpikeSearch:
             return
         readings = self._padded(rows, readings)
         moves = np.abs(np.diff(readings))
-        self._repeats += np.count_nonzero(moves == 0)
+        self._repeats += int(np.count_nonzero(moves == 0))
         self._count += len(moves)
 
         away, back, height = _excursions(rows, readings, moves, least)

@@ -14,7 +14,6 @@ HELD_ROWS = 5  # equal readings on each side; fewer are common wherever a value 
 CERTAIN_RUN_GAPS = 16  # times the gap's length: no night is that much longer than its day
 CERTAIN_RUN_ROWS = 96  # and at least a day of quarter-hours
 SURE_SPREADS = 3  # a model this far from a value is sure that it is wrong
-QUIET_ROWS = 64  # readings on each side, so that their range bounds what lies between
 
 
 def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
@@ -94,36 +93,3 @@ def is_held(
     )
     plausible = (still >= length) & ~contradicted & ~open_ended
     return alike & (still >= HELD_ROWS) & (is_certain | plausible)
-
-
-def keep_quiet(
-    by_column: SeriesByColumn,
-    gaps: Gaps,
-    judged: np.ndarray,
-    estimates: np.ndarray,
-    spread: np.ndarray,
-) -> None:
-    """Clip `estimates` to the readings around a short gap, if those vary less than the spread.
-
-    A rare flood or surge inflates a model's scale, which makes its fills noisy at all other times.
-    """
-    cells = np.flatnonzero(
-        judged & (gaps.length <= QUIET_ROWS / 4) & (by_column.counts[gaps.series] > QUIET_ROWS)
-    )
-    for reach in (1, 4, QUIET_ROWS):  # most cells drop out at little cost
-        series, around = (
-            gaps.series[cells, None],
-            gaps.following[cells, None] + np.arange(-reach, reach),
-        )
-        readings = by_column.readings[
-            around.clip(by_column.edges[series], by_column.edges[series + 1] - 1)
-        ]
-        low, high = readings.min(axis=1), readings.max(axis=1)
-        beyond = np.maximum(low - estimates[cells], estimates[cells] - high)
-        strays = (
-            (beyond > 0)
-            & (beyond < SURE_SPREADS * spread[cells])
-            & (high - low < 2 * spread[cells])
-        )
-        cells = cells[strays]
-    estimates[cells] = estimates[cells].clip(low[strays], high[strays])

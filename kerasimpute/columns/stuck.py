@@ -62,7 +62,9 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
         return
     long = np.flatnonzero(runs.length >= STUCK_ROWS)
     has_plateaus = len(long) > 2 and runs.length[long].sum() > PLATEAU_SHARE * readings
-    long = long[runs.length[long] >= UNUSUAL_LENGTH * summary.length_quantile(0.95)]
+    usual_length = summary.length_quantile(0.95)
+    is_coarse = usual_length > 1  # only a rounded value can stand still in a slow drift
+    long = long[runs.length[long] >= UNUSUAL_LENGTH * usual_length]
     for level in np.unique(runs.level[long]):
         own, lengths = long[runs.level[long] == level], np.sort(runs.length[runs.level == level])
         # A run is like another if it is at least a quarter as long.
@@ -72,7 +74,7 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
         at_floor_or_ceiling = 0 <= max(low - level, level - high) <= high - low
         for run in own[like_runs <= MOST_LIKE_RUNS].tolist():
             step = np.fmax(abs(runs.before[run] - level), abs(runs.after[run] - level))
-            is_slow_drift = step <= 1.01 * summary.usual_step  # 1% for rounding
+            is_slow_drift = is_coarse and step <= 1.01 * summary.usual_step  # 1% for rounding
             yield run, level == 0 or at_floor_or_ceiling or is_slow_drift or has_plateaus
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kerasimpute.columns.judging import judged
-from kerasimpute.core.limits import Limits, infer_limits
+from kerasimpute.core.limits import Limits, infer_limits, outliers
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.profile import Kind, Profile
@@ -65,6 +65,9 @@ def learn(
         for profile, column in zip(compress(profiles, present), valid.T, strict=True)
     )
     limits = _encode_in_place(sample, valid, profiles)
+    # A reading that is extreme but may be real is not suspect. It would still ruin a fit's scale.
+    for column in valid.T:
+        column[outliers(column)] = np.nan
     predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
     predictor.metadata = replace(predictor.metadata, profiles=profiles)
     return predictor

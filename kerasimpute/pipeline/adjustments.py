@@ -8,7 +8,7 @@ import numpy as np
 
 from kerasimpute.columns.calendar import twilight_ceiling
 from kerasimpute.columns.series import Gaps, SeriesByColumn
-from kerasimpute.columns.states import choose_states, is_held, keep_quiet
+from kerasimpute.columns.states import choose_states, is_held
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.profile import Profile
@@ -53,14 +53,6 @@ def clip_to_range(window: WindowGaps, output: Postprocessed, gain: np.ndarray) -
         np.maximum(low - margin, np.minimum(least, low)),
         np.minimum(high + margin, np.maximum(most, high)),
     )
-
-
-def clip_in_quiet_spells(window: WindowGaps, output: Postprocessed) -> None:
-    """Keep a model's fills within the readings around them, where those are far steadier."""
-    columns, gaps = window.columns, window.known_ends(window.gaps)
-    if columns.learnt:
-        linear = ~(columns.counters | columns.circular)[gaps.column]
-        keep_quiet(window.by_column, gaps, linear, output.fills, output.spread)
 
 
 def hold_constant_runs(window: WindowGaps, output: Postprocessed) -> None:

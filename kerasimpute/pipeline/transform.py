@@ -79,7 +79,6 @@ class Transform(WindowGaps):
         adjustments.fall_back(self, output, fallback)
         output.spread[:] *= widening
         adjustments.clip_to_range(self, output, self.gain)
-        adjustments.clip_in_quiet_spells(self, output)
         adjustments.hold_constant_runs(self, output)
         adjustments.hold_stuck_runs(self, output)
         adjustments.snap_states(self, output, fallback)

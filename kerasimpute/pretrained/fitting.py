@@ -9,7 +9,6 @@ import numpy as np
 
 from kerasimpute.backtest.calibration import inflation_powers, interval_factors
 from kerasimpute.backtest.residuals import Residuals
-from kerasimpute.core.limits import outliers
 from kerasimpute.core.metadata import HeldOutError, Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.sampling import sample_panel
@@ -81,8 +80,7 @@ def _training_table(panel: Panel, options: TrainingOptions) -> TrainingTable:
     whole_series = len(set(panel.series)) == len(panel.series)
     span = place_span(np.diff(panel.edges), panel.clock is not None) if whole_series else 0
     sample = sample_panel(panel, max(MOST_CELLS, FEWEST_ROWS * len(panel.columns)))
-    # A series may be too short to show by itself that a reading is absurd.
-    values = np.column_stack([np.where(outliers(one), np.nan, one) for one in sample.values[:].T])
+    values = sample.values[:]
     clock = None if sample.clock is None else sample.clock[:]
     return TrainingTable(
         cut_into_blocks(values, clock, sample.edges),

@@ -84,13 +84,13 @@ def test_a_missing_day_is_not_held_at_the_night_around_it(regression, solar):
     pd.testing.assert_frame_equal(impute(gappy, regression), truth, atol=1e-6)
 
 
-def test_a_rare_surge_does_not_make_quiet_fills_wander(regression, rng):
+def test_a_rare_surge_does_not_make_quiet_fills_wander(rng):
     surge = 1500.0 * (np.arange(3000) // 20 == 100)
     frame = pd.DataFrame(
         {"a": 2 + surge + rng.normal(0, 0.1, 3000), "b": surge + rng.normal(0, 0.35, 3000)}
     )
     frame.loc[:1500:10, "a"] = _
-    assert (impute(frame, regression)["a"][1:1500] - 2).abs().max() < 0.45
+    assert (impute(frame)["a"][1:1500] - 2).abs().max() < 0.45
 
 
 @pytest.mark.parametrize("days", [1, 2])

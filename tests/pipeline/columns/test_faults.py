@@ -36,7 +36,7 @@ def mast(hourly, wander, rng):
         ("out_of_bounds", ROWS == 600, 30, {"bounds": {"a": (0, 25)}}),
     ],
 )
-def test_a_faulty_reading_is_kept_and_counted_but_steers_nothing(
+def test_a_suspect_reading_is_kept_and_counted_but_steers_nothing(
     regression, mast, fault, rows, value, settings
 ):
     cells = rows[:, None] & [True, False] & mast.notna()
@@ -68,7 +68,7 @@ def test_a_faulty_reading_is_kept_and_counted_but_steers_nothing(
     ],
     ids=["storm", "step", "shutdown", "calm", "shower", "coarse", "heavy tail"],
 )
-def test_real_events_are_believed(mast, change):
+def test_real_events_are_valid(mast, change):
     assert not describe(mast.apply(change)).columns.drop(columns="kind").to_numpy().any()
 
 
@@ -89,7 +89,7 @@ def test_a_meter_that_drops_out_is_filled_from_where_it_was():
     assert filled[32] == 5032
 
 
-def test_a_faulty_reading_is_no_truth_to_score_by(mast):
+def test_a_suspect_reading_is_no_truth_to_score_by(mast):
     mast.iloc[::7, 0] = 1e9
     assert evaluate(mast, "linear").by_column["rmse"]["a", "linear"] < 2
 
@@ -102,3 +102,9 @@ def test_a_live_glitch_steers_nothing(mast):
         live, imputer.transform(mast)[500:650], check_freq=False, check_index_type=False
     )
     assert live["a"][101:110].min() > 0
+
+
+def test_a_live_outlier_before_a_long_gap_steers_nothing(mast):
+    imputer = Imputer("last").fit(mast)
+    mast.iloc[100, 0], mast.iloc[101:, 0] = 1e9, _
+    assert pd.DataFrame(imputer.stream(mast[:450]))["a"][101:].max() < 20
