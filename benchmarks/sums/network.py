@@ -37,11 +37,13 @@ def networks(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def hidden_cells(truth: pd.DataFrame, pattern: str) -> np.ndarray:
-    rng = np.random.RandomState(1)
+    rng, width = np.random.RandomState(1), len(truth.columns)
     if pattern == "outages":
-        return cases.hide(pattern, *truth.shape, rng)
+        return cases.hide(pattern, len(truth), width, rng)
     # These gaps are sized by the length of a series.
-    return np.vstack([cases.hide(pattern, *one.shape, rng) for _, one in truth.groupby("site")])
+    return np.vstack(
+        [cases.hide(pattern, len(one), width, rng) for _, one in truth.groupby("site")]
+    )
 
 
 def scores(truth: pd.DataFrame, gappy: pd.DataFrame) -> dict[str, str]:
@@ -62,7 +64,7 @@ def scores(truth: pd.DataFrame, gappy: pd.DataFrame) -> dict[str, str]:
 
 
 def main() -> None:
-    rows = []
+    rows: list[dict[str, object]] = []
     for name, truth in networks(Path(sys.argv[1])):
         truth = truth.rename_axis(["site", "time"]).sort_index()
         for pattern in ("outages", "weeks"):

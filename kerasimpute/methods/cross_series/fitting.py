@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerasimpute.backtest.masks.runs import random_runs
+from kerasimpute.backtest.masks.cross_series import cross_series_mask
 from kerasimpute.backtest.residuals import residuals
 from kerasimpute.columns.calendar import rows_a_day
 from kerasimpute.core.panel import Panel
@@ -24,11 +24,6 @@ FEWEST_SAMPLE_ROWS = 4000  # however wide the table, so that each column has gap
 BLOCK_ROWS = 2000  # room for long gaps with readings around them
 FEWEST_BLOCKS = 8  # so that no one series or season sets the weights
 MOST_PASSES = 2  # over a small table, each with other gaps
-RUN_SHARE = 0.15  # hiding more would leave the model far less than it has for real gaps
-OUTAGE_SHARE = 0.05  # a whole station down, when its own columns cannot help each other
-POINT_SHARE = 0.02  # lone cells, which runs do not include
-LONGEST_RUN = 256  # rows; reaches well past the depth at which the weights stop changing
-RUNS_IN_BLOCK = 6  # a block is at least this many times as long as a hidden run
 
 
 def fit_cross_series(panel: Panel, model: Predictor, drivers: Mapping[str, str]) -> CrossSeries:
@@ -71,11 +66,7 @@ def _hidden_cells(panel: Panel, stage: CrossSeries, number: int, batch: Batch) -
     values = encode(valid, [panel.profiles[at] for at in places])[0]
     truth, clock = values[..., :width].copy(), gather(panel.clock, batch)
 
-    rng = np.random.default_rng(number)
-    longest = min(LONGEST_RUN, size // RUNS_IN_BLOCK)
-    hidden = random_runs(truth.shape, RUN_SHARE, longest, rng)
-    hidden |= random_runs((*truth.shape[:2], 1), OUTAGE_SHARE, longest, rng)
-    hidden |= rng.random(truth.shape) < POINT_SHARE
+    hidden = cross_series_mask(truth.shape, np.random.default_rng(number))
     values[..., :width][hidden] = np.nan
     filled, spread, found = stage.uncorrected(values, clock)
     table = residuals(truth, ~np.isnan(values[..., :width]), filled, spread)
