@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from kerasimpute.backtest.fallback import FEWEST_ROWS, backtested
-from kerasimpute.columns.faults import find_faults
+from kerasimpute.columns.faults import Fault, find_faults
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.errors import DataError, Setting
@@ -107,9 +107,7 @@ class Stream(Generic[Row]):
         clock = None if recent.clock[-1] is None else np.array(recent.clock, float)
         faults = None
         if self.filler.rules.clean or np.isnan(modelled[:count]).any():
-            faults = self._judge(recent, values, clock)
-        if faults is not None:  # a long gap's first end is remembered after its row is dropped
-            recent.before = recent.before.judged(faults[:, self.filler.places], recent.start)
+            faults = self._remember_suspect_ends(recent, self._judge(recent, values, clock))
         batched = (None if rows is None else rows[None] for rows in (clock, faults))
         part = Part(window, values[None], *batched)
         fills, counts = recent.filler.fill(part)
@@ -124,6 +122,22 @@ class Stream(Generic[Row]):
         del recent.values[:stale], recent.clock[:stale]
         recent.start += stale
         return [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+
+    def _remember_suspect_ends(
+        self, recent: _Series[Row], faults: np.ndarray | None
+    ) -> np.ndarray | None:
+        """Keep the reading before a long gap suspect, after the rows that showed it are dropped."""
+        places, before = self.filler.places, recent.before
+        is_end = recent.start + np.arange(len(recent.values))[:, None] == before.rows
+        if (remembered := is_end & np.isnan(before.values)).any():
+            if faults is None:
+                faults = np.zeros((len(recent.values), len(recent.values[0])), np.int8)
+            own = faults[:, places]
+            faults[:, places] = np.where(remembered & (own == 0), Fault.OUTLIER, own)
+        if faults is not None:
+            suspect = (is_end & (faults[:, places] > 0)).any(axis=0)
+            recent.before = Nearest(before.rows, np.where(suspect, np.nan, before.values))
+        return faults
 
     def _judge(
         self, recent: _Series[Row], values: np.ndarray, clock: np.ndarray | None

@@ -36,11 +36,6 @@ class Nearest:
     def none(cls, width: int, row: float) -> Nearest:
         return cls(np.full(width, row), np.full(width, np.nan))
 
-    def judged(self, faults: np.ndarray, start: int) -> Nearest:
-        """With NaN for the readings that are suspect in `faults`, whose first row is `start`."""
-        suspect = (faults > 0) & (start + np.arange(len(faults))[:, None] == self.rows)
-        return Nearest(self.rows, np.where(suspect.any(axis=0), np.nan, self.values))
-
     def if_valid(self, never: float) -> Nearest:
         """Without the suspect readings, whose rows become `never`."""
         return Nearest(np.where(np.isnan(self.values), never, self.rows), self.values)

@@ -9,7 +9,9 @@ from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.gaps import interpolate
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.rules import Rules
 from kerasimpute.core.training_options import TrainingOptions
+from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.pretrained.fitting import fit_pretrained
 from kerasimpute.pretrained.graphs import FOLDER
@@ -135,7 +137,7 @@ def test_the_interval_holds_where_like_sensors_fail_together_and_others_do_not(r
 def test_an_absurd_reading_in_a_short_series_does_not_set_the_scale():
     readings = np.random.default_rng(0).normal(7.4, 0.05, (800, 1))
     readings[::3], readings[401] = np.nan, 735
-    model = fitted(readings, edges=np.arange(0, 801, 8))
+    model = learn(Panel(("a",), readings, np.arange(0, 801, 8), range(100)), "pretrained", Rules())
     assert np.abs(model.fill(readings.reshape(100, 8, 1))[0].ravel()[::3] - 7.4).max() < 0.15
 
 
