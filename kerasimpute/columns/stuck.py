@@ -13,6 +13,7 @@ from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile
 STUCK_ROWS = 12  # readings; shorter runs are common wherever a value is rounded
 UNUSUAL_LENGTH = 10  # times the 95th percentile of the column's runs
 MOST_READINGS_A_RUN = 10  # on average; where nearly all readings repeat, a long run is normal
+LONGEST_PAUSE = 48  # readings, in a column that seldom repeats; interpolated weather has 13 to 25
 MOST_LIKE_RUNS = 3  # at one value; more are a habit, such as a sensor's floor
 PLATEAU_SHARE = 0.3  # of readings in long runs: the process itself moves in plateaus
 MOVING_SHARE = 0.1  # of its range; a column that moves less is only showing noise
@@ -63,7 +64,6 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
     long = np.flatnonzero(runs.length >= STUCK_ROWS)
     has_plateaus = len(long) > 2 and runs.length[long].sum() > PLATEAU_SHARE * readings
     usual_length = summary.length_quantile(0.95)
-    is_coarse = usual_length > 1  # only a rounded value can stand still in a slow drift
     long = long[runs.length[long] >= UNUSUAL_LENGTH * usual_length]
     for level in np.unique(runs.level[long]):
         own, lengths = long[runs.level[long] == level], np.sort(runs.length[runs.level == level])
@@ -74,7 +74,8 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
         at_floor_or_ceiling = 0 <= max(low - level, level - high) <= high - low
         for run in own[like_runs <= MOST_LIKE_RUNS].tolist():
             step = np.fmax(abs(runs.before[run] - level), abs(runs.after[run] - level))
-            is_slow_drift = is_coarse and step <= 1.01 * summary.usual_step  # 1% for rounding
+            may_pause = usual_length > 1 or runs.length[run] < LONGEST_PAUSE
+            is_slow_drift = may_pause and step <= 1.01 * summary.usual_step  # 1% for rounding
             yield run, level == 0 or at_floor_or_ceiling or is_slow_drift or has_plateaus
 
 

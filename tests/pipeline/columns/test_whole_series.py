@@ -118,3 +118,10 @@ def test_a_suspect_reading_is_left_out_of_its_step_and_reported(minutes, value):
     minutes.iloc[100, 1] = value
     assert impute(minutes, "linear", resample="1h")["temp"].max() < 21
     assert "left out of the steps: temp (1)" in str(describe(minutes, resample="1h"))
+
+
+def test_a_pause_in_interpolated_readings_is_valid(rng):
+    hourly = rng.normal(0, 1, 300).cumsum()
+    hourly[100:103], hourly[103] = hourly[99] + 0.1, hourly[99] + 0.2
+    values = np.interp(np.arange(1794) / 6, np.arange(300), hourly)
+    assert judged(panel_of(values[:, None]), Rules()).faults is None
