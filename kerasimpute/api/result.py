@@ -15,6 +15,7 @@ from kerasimpute.api.job import Job
 from kerasimpute.api.outputs import Output, check_distinct, check_outputs, path_of, writing
 from kerasimpute.api.reading import is_file
 from kerasimpute.api.settings import Names, PathName, as_names
+from kerasimpute.backtest.fallback import ColumnErrors
 from kerasimpute.core.metadata import COVERAGE, HeldOutError
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
@@ -81,6 +82,13 @@ class Result:
     def held_out(self) -> HeldOutError | None:
         """The model's error beside linear interpolation's, as measured when it was fitted."""
         return self.model.metadata.held_out
+
+    @property
+    def backtest(self) -> pd.DataFrame:
+        """By column, the `ColumnErrors` on readings that were hidden in this table."""
+        errors = self._filled.backtest
+        index = pd.Index(errors, name="column")
+        return pd.DataFrame(errors.values(), index, ColumnErrors._fields)
 
     @cached_property
     def evaluation(self) -> Evaluation:

@@ -35,6 +35,8 @@ def test_each_cell_has_a_reason_and_an_outcome(files):
     assert "Refilled 1 suspect reading: level 1." in repr(result)
     assert "level_lower" not in result.to_frame()
     assert result.evaluation.hidden_cells > 0
+    errors = result.backtest.loc["level"]
+    assert errors["rmse"] == errors["line_rmse"] > 0
 
 
 def test_a_refill_that_equals_its_reading_is_still_flagged():
