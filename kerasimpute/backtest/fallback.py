@@ -153,13 +153,15 @@ def _widening(table: Residuals, fallback: np.ndarray, factor: float) -> np.ndarr
     misses, group = np.abs(residual[uncertain]) / (factor * scale[uncertain]), group[uncertain]
     cells = np.bincount(group, minlength=fallback.size)
     coverage = np.bincount(group, misses <= 1, fallback.size) / cells.clip(1)
-    # A model has been calibrated already, so it is widened only by as much as chance cannot
-    # explain. The line's spread has not.
+    # A model has been calibrated already, so its shortfall must be more than chance explains. The
+    # line's spread has not.
     standard_error = np.sqrt(COVERAGE * (1 - COVERAGE) / gaps.clip(1))
-    target = COVERAGE - np.where(falls_back, 0, LIKELY * standard_error)
+    chance, shortfall = np.where(falls_back, 0, LIKELY * standard_error), COVERAGE - coverage
     widening = np.ones(fallback.size)
-    for one in np.flatnonzero((coverage < target) & (gaps >= FEWEST_GAPS) & (cells > 0)):
-        widening[one] = np.quantile(misses[group == one], target[one], method="higher")
+    for one in np.flatnonzero((shortfall > chance) & (gaps >= FEWEST_GAPS) & (cells > 0)):
+        # Little of a shortfall near chance is made up, and nearly all of a large one.
+        target = COVERAGE - chance[one] ** 2 / shortfall[one]
+        widening[one] = np.quantile(misses[group == one], target, method="higher")
     return widening.clip(1, MOST_WIDENING).reshape(fallback.shape)
 
 
