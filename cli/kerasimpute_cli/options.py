@@ -137,7 +137,7 @@ _READING = (
         "--kind",
         "kinds",
         metavar="COLUMN=KIND",
-        help="What a column is: quantity, angle, counter, state or flag.",
+        help="What a column is: quantity, amount, angle, counter, state or flag.",
         multiple=True,
         callback=_parse_kinds,
     ),
@@ -179,6 +179,14 @@ _COLUMN_RULES = (
         callback=_parse_bounds,
     ),
     _option("--circular", "COLUMN", "A column of angles in degrees.", multiple=True),
+    click.option(
+        "--relation",
+        "relations",
+        metavar="RELATION",
+        help="State one, such as 'dew<=temp' or 'total=a+b'; remove one with 'not dew<=temp', or "
+        "all that are found with 'none'.",
+        multiple=True,
+    ),
 )
 _GAP_RULES = (
     _option("--max-gap", "LENGTH", "Leave longer gaps wholly empty. In rows (6) or time (3h)."),
@@ -189,6 +197,11 @@ _GAP_RULES = (
         flag_value=False,
         default=True,
         help="Leave the gaps before a column's first reading and after its last empty.",
+    ),
+    click.option(
+        "--every-blank",
+        is_flag=True,
+        help="Also fill blanks that look deliberate, such as a season that is never read.",
     ),
     click.option(
         "--clean",

@@ -8,7 +8,13 @@ from collections.abc import Mapping
 from kerasimpute.errors import Message, Setting
 
 # Where an option is not named as its Python keyword is.
-_OPTIONS = {"edges": "--no-edges", "kinds": "--kind", "others": "--with", "output": "-o"}
+_OPTIONS = {
+    "edges": "--no-edges",
+    "kinds": "--kind",
+    "others": "--with",
+    "output": "-o",
+    "relations": "--relation",
+}
 
 
 def arguments(setting: Setting) -> list[str]:

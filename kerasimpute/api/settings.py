@@ -62,6 +62,8 @@ class Settings:
         clean: bool = False,
         gap_lengths: bool = False,
         add_rows: bool | None = None,
+        relations: Names = None,
+        every_blank: bool = False,
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
         self.time, self.series, self.columns = time, series, columns
@@ -73,7 +75,7 @@ class Settings:
         self.header_row, self.skip_rows, self.sheet = header_row, skip_rows, sheet
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
-        self.gap_lengths = gap_lengths
+        self.gap_lengths, self.relations, self.every_blank = gap_lengths, relations, every_blank
 
     def keywords(self) -> dict[str, Any]:
         """Each setting, under the keyword that gives it."""
@@ -115,6 +117,8 @@ class Settings:
             flags=self.flags,
             clean=self.clean,
             gap_lengths=self.gap_lengths,
+            relations=as_names(self.relations),
+            every_blank=self.every_blank,
             kinds=_by_name(self.kinds),
         )
 

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from kerasimpute.columns.blanks import with_blanks
 from kerasimpute.columns.calendar import UNREAD_SHARE
 from kerasimpute.columns.faults import find_faults, same_faults
 from kerasimpute.columns.profiling import profile_panel
+from kerasimpute.columns.relations import with_relations
 from kerasimpute.columns.scales import in_another_scale
+from kerasimpute.columns.sensor_changes import with_sensor_changes
 from kerasimpute.columns.survey import surveyed
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
@@ -26,6 +29,11 @@ def judged(panel: Panel, rules: Rules) -> Panel:
     if panel.profiles:
         return panel
     rules.check(panel.columns, panel.step)
+    panel = with_sensor_changes(_profiled(panel, rules))
+    return with_relations(with_blanks(panel, rules), rules)
+
+
+def _profiled(panel: Panel, rules: Rules) -> Panel:
     sample = sample_panel(panel)
     profiles, faults = profile_panel(sample, rules)
     if len(sample.values) == len(panel.values) and len(sample.series) == len(panel.series):

@@ -10,6 +10,7 @@ import numpy as np
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.errors import Message
 
 
 class Rows(Protocol):
@@ -42,6 +43,10 @@ class Panel:
             elsewhere. None if all readings are valid.
         kept: bool `[row, column]`, if there are cells that are never overwritten, such as `<0.05`.
         kinds: For a resampled table, the kinds that were found on its raw readings.
+        blanks: int8 `[row, column]`, if some empty cells are meant to be empty: the `Outcome` that
+            says why, and 0 elsewhere.
+        relations: What the columns always keep among each other, such as an order or a sum.
+        notes: What was guessed about the columns. One that names a setting is in doubt.
     """
 
     columns: tuple[str, ...]
@@ -57,6 +62,9 @@ class Panel:
     faults: Rows | None = None
     kept: Rows | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    blanks: Rows | None = None
+    relations: tuple[Any, ...] = ()
+    notes: tuple[Message, ...] = ()
 
     def valid(self, rows: slice = slice(None)) -> np.ndarray:
         """These rows' values, with NaN in place of suspect readings."""

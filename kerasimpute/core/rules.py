@@ -29,6 +29,8 @@ class Rules:
         flags: Whether to add `<column>_filled`.
         clean: Whether to refill the faulty readings too. It sets `flags`.
         gap_lengths: Whether to add `<column>_gap_length`: the rows of the gap that a fill is in.
+        relations: Relations between columns to state or to remove, as the user wrote them.
+        every_blank: Whether to fill even the blanks that look deliberate.
     """
 
     max_gap: int | str | None = None
@@ -40,6 +42,8 @@ class Rules:
     kinds: Mapping[str, str] = field(default_factory=dict)
     clean: bool = False
     gap_lengths: bool = False
+    relations: tuple[str, ...] = ()
+    every_blank: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "flags", self.flags or self.clean)

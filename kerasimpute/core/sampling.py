@@ -40,7 +40,7 @@ def take_blocks(panel: Panel, blocks: Iterable[range]) -> Panel:
 
 
 def _copied(panel: Panel, take: Callable[[Rows], np.ndarray]) -> Panel:
-    names = ("values", "clock", "due", "faults", "kept")
+    names = ("values", "clock", "due", "faults", "kept", "blanks")
     arrays = {name: getattr(panel, name) for name in names}
     taken: dict[str, Any] = {name: take(rows) for name, rows in arrays.items() if rows is not None}
     return replace(panel, **taken)

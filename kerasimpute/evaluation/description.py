@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,14 @@ class Overview:
         gaps: By column: `readings`, `missing`, `missing_share`, `gaps` and the `longest`, in rows.
         gap_lengths: By column, the number of gaps in each class of length.
         columns: By column: its `kind`, and its faults: `out_of_bounds`, `outlier`, `stuck`.
+        relations: What the columns always keep among each other.
     """
 
     table: Description
     gaps: pd.DataFrame
     gap_lengths: pd.DataFrame
     columns: pd.DataFrame
+    relations: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: Description, panel: Panel) -> Overview:
@@ -42,7 +44,9 @@ class Overview:
         counts = _count_faults(panel)
         faults = {fault.name.lower(): counts[fault] for fault in Fault if fault}
         kinds = {"kind": [str(profile.kind) for profile in panel.profiles]}
-        return cls(table, gaps, lengths, pd.DataFrame(kinds | faults, gaps.index))
+        table = replace(table, notes=(*table.notes, *panel.notes))
+        columns = pd.DataFrame(kinds | faults, gaps.index)
+        return cls(table, gaps, lengths, columns, tuple(map(str, panel.relations)))
 
     def to_dict(self, spell: Callable[[Message], str] = str) -> dict[str, Any]:
         """The facts as strict JSON values, as the command line prints them for scripts."""
@@ -52,6 +56,7 @@ class Overview:
             "gaps": [row | {"by_length": lengths} for row, lengths in columns],
             "notes": list(map(spell, self.table.notes)),
             "columns": records(self.columns),
+            "relations": list(self.relations),
         }
 
     def __repr__(self) -> str:
@@ -67,11 +72,14 @@ class Overview:
         ]
         headings = ["column", "readings", "missing", "share", "gaps", "longest"]
         headings += [f"{name} row{'s' * (name != '1')}" for name in lengths]
-        facts = wording.aligned(self.table.facts(spell), text_columns=2)
+        facts = wording.aligned(
+            [*self.table.facts(spell), *(("relation", one) for one in self.relations)],
+            text_columns=2,
+        )
         gaps = wording.aligned([headings, *rows], text_columns=1)
         kinds = wording.aligned(
             [
-                ["column", "kind", "out of bounds", "outliers", "stuck"],
+                ["column", *(name.replace("_", " ") for name in self.columns)],
                 *(
                     [name, kind, *map(wording.count, numbers)]
                     for name, kind, *numbers in self.columns.itertuples()

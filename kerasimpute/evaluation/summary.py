@@ -98,6 +98,9 @@ def what_was_judged(panel: Panel, informed: Sequence[str] = ()) -> Iterator[Line
     for label, names in groups.items():
         if names:
             yield fact(f"  {label}: {listed(names, LISTED_COLUMNS)}")
+    if panel.relations:
+        yield fact(f"  relations: {listed(list(map(str, panel.relations)), LISTED_COLUMNS)}")
+    yield from notes_on_reading(panel.notes)
 
 
 def what_was_filled(counts: FillCounts, clean: bool) -> Iterator[Line]:

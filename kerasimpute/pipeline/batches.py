@@ -64,7 +64,7 @@ def fill_windows(
 
 
 def _part(panel: Panel, batch: Batch) -> Part:
-    optional = (panel.clock, panel.faults, panel.due)
+    optional = (panel.clock, panel.faults, panel.due, panel.blanks)
     return Part(
         batch[0],
         gather(panel.values, batch),

@@ -33,6 +33,7 @@ class Part(NamedTuple):
     clock: np.ndarray | None = None
     faults: np.ndarray | None = None
     due: np.ndarray | None = None
+    blanks: np.ndarray | None = None
 
 
 class Estimate(NamedTuple):
@@ -127,6 +128,9 @@ class Filler:
         if self.rules.clean:
             gaps |= faults > 0
         outcomes, long_gaps = self._plan(part.window, gaps)
+        if part.blanks is not None:
+            blanks = part.blanks[:, part.window.kept]
+            outcomes = np.where(gaps & (blanks != 0), blanks, outcomes)
         fills = Fills(
             core.copy(),
             lower=core.copy() if self.rules.interval else None,

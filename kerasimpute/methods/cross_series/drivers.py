@@ -81,6 +81,7 @@ def with_drivers(panel: Panel, columns: Sequence[str]) -> tuple[Panel, dict[str,
         context=(*panel.context, *names.values()),
         profiles=panel.profiles and (*panel.profiles, *(panel.profiles[at] for at in places)),
         faults=None if panel.faults is None else with_width(panel.faults, width),
+        blanks=None if panel.blanks is None else with_width(panel.blanks, width),
         due=None if panel.due is None else np.pad(panel.due, [(0, 0), (0, len(related))]),
     )
     return wider, names
