@@ -39,7 +39,8 @@ def coverage(case: cases.Case) -> dict[str, float]:
     track = column * len(panel.edges) + np.searchsorted(panel.edges, row, "right")
     day = row // 24 if panel.clock is None else panel.clock[:][row] // 86400
     gap = np.cumsum((np.diff(row, prepend=-2) != 1) | (np.diff(track, prepend=-1) != 0))
-    quantity = np.isin(panel.columns, model.metadata.columns_of("quantity"))[column]
+    quantities = [*model.metadata.columns_of("quantity"), *model.metadata.columns_of("amount")]
+    quantity = np.isin(panel.columns, quantities)[column]
     scored, found = quantity & errors[0].notna().to_numpy(), {}
     for name, key, cells in (
         ("Daily sums", day, scored),

@@ -30,6 +30,7 @@ class Fault(IntEnum):
     OUT_OF_BOUNDS = 1
     OUTLIER = 2
     STUCK = 3
+    CATCH_UP = 4  # an amount that also holds what the gap before it missed
 
 
 def find_faults(panel: Panel, profiles: Sequence[Profile]) -> Rows | None:
@@ -63,8 +64,8 @@ class _Judge:
         self._panel, self._width = panel, len(profiles)
         kinds = [profile.kind for profile in profiles]
         self._counters = np.array([kind == Kind.COUNTER for kind in kinds])
-        self._may_spike = np.array([kind == Kind.QUANTITY for kind in kinds])
-        self._may_stick = np.array([kind in (Kind.QUANTITY, Kind.ANGLE) for kind in kinds])
+        self._may_spike = np.array([kind.is_quantity for kind in kinds])
+        self._may_stick = np.array([kind.is_quantity or kind == Kind.ANGLE for kind in kinds])
         # A daily reset is a drop too, and an empty day after it looks like a glitch.
         self._may_glitch = self._counters & [profile.daily_reset is None for profile in profiles]
         self._bounds = np.array([_stated_bounds(profile) for profile in profiles]).T

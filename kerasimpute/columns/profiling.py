@@ -62,7 +62,7 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
     stated = kind is not None
     kind = kind or panel.kinds.get(name)
     shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not kind)
-    if kind == Kind.QUANTITY:
+    if kind and kind.is_quantity:
         shown = replace(shown, binary=False)
     limits = rules.limits(name, shown)
     if kind is None:
@@ -115,4 +115,4 @@ def _habits(
 
 
 def _has_scale(profile: Profile) -> bool:
-    return profile.kind in (Kind.QUANTITY, Kind.COUNTER)
+    return profile.kind.is_quantity or profile.kind == Kind.COUNTER

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.profile import Profile
 
 UNLIKE = 8.0  # the ratio beyond which two sizes are different scales: about an order of magnitude
 FEWEST_READINGS = 12  # to measure a series' deviation
@@ -47,7 +47,7 @@ def in_another_scale(learnt: Profile, seen: Profile) -> bool:
         return False
     sizes = (np.hypot(profile.mean, profile.deviation) for profile in (learnt, seen))
     ratios = np.log([np.divide(*sizes), learnt.deviation / seen.deviation])
-    return learnt.kind == Kind.QUANTITY and bool(abs(ratios).min() > np.log(UNLIKE))
+    return learnt.kind.is_quantity and bool(abs(ratios).min() > np.log(UNLIKE))
 
 
 def moments(column: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,13 +9,22 @@ from kerasimpute.core.limits import Limits
 
 
 class Kind(StrEnum):
-    """What a column is. A flag is carried along unread, so no panel or model has one."""
+    """What a column is. A flag is carried along unread, so no panel or model has one.
+
+    An amount is a quantity for each step, such as rain or kWh, which adds up over time.
+    """
 
     QUANTITY = "quantity"
+    AMOUNT = "amount"
     ANGLE = "angle"
     COUNTER = "counter"
     STATE = "state"
     FLAG = "flag"
+
+    @property
+    def is_quantity(self) -> bool:
+        """Whether it is judged and filled as a plain number, as an amount is too."""
+        return self in (Kind.QUANTITY, Kind.AMOUNT)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def summable(panel: Panel, modelled: Collection[str]) -> list[str]:
     return [
         name
         for name, profile in zip(panel.columns, panel.profiles, strict=True)
-        if profile.kind in (Kind.QUANTITY, Kind.COUNTER)
+        if profile.kind.is_quantity or profile.kind == Kind.COUNTER
         if name in modelled and name not in panel.context
     ]
 

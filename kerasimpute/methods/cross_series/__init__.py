@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
-from kerasimpute.core.profile import Kind
 from kerasimpute.methods.cross_series.drivers import with_drivers
 from kerasimpute.methods.cross_series.fitting import fit_cross_series
 
@@ -23,10 +22,11 @@ def with_other_series(panel: Panel, predictor: Predictor) -> tuple[Panel, Predic
     if not (predictor.learns and predictor.metadata.rows_after):
         return panel, predictor
     kinds = {name: one.kind for name, one in zip(panel.columns, panel.profiles, strict=True)}
+    learnt = zip(predictor.metadata.columns, predictor.metadata.known_profiles, strict=True)
     quantities = [
         name
-        for name in predictor.metadata.columns_of(Kind.QUANTITY)
-        if kinds[name] == Kind.QUANTITY and name not in panel.context
+        for name, profile in learnt
+        if profile.kind.is_quantity and kinds[name].is_quantity and name not in panel.context
     ]
     wider, drivers = with_drivers(panel, quantities)
     if not drivers:
