@@ -61,22 +61,29 @@ class FileTable(Table):
         self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
     ) -> None:
         """Write the file with its gaps filled; gzipped if the output's `name` ends in `.gz`."""
+        with tempfile.TemporaryDirectory(prefix="kerasimpute-") as folder:
+            draft = Path(folder, "output")
+            self._write_draft(fills, draft, flags, name)
+            with draft.open("rb") as written:
+                shutil.copyfileobj(written, out)
+
+    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
+        """`write` to a path, where the output appears whole or not at all."""
+        with replacing(path) as draft:
+            self._write_draft(fills, draft, flags, path)
+
+    def _write_draft(self, fills: Fills, draft: Path, flags: bool, name: PathName | None) -> None:
         self.check_output(name)
         edits, spans = self.edits(fills, flags), slices(len(fills.values), len(self.panel.columns))
         # A gap is NaN, and so differs even from itself.
         differ = ((fills.values[rows] != self.panel.values[rows]).any() for rows in spans)
         changes = edits.patcher.new_names or edits.added.size or any(differ)
         if changes or _is_zipped(name) != self._file.magic.startswith(GZIP_MAGIC):
-            write_filled(self.source, edits, out, name)
+            write_filled(self.source, edits, draft, name)
             edits.finish()
-        else:
-            with self._file.open() as original:  # byte for byte, in packed formats too
+        else:  # byte for byte, in packed formats too
+            with self._file.open() as original, draft.open("wb") as out:
                 shutil.copyfileobj(original, out)
-
-    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
-        """`write` to a path, where the output appears whole or not at all."""
-        with replacing(path) as draft, draft.open("wb") as out:
-            self.write(fills, out, flags, path)
 
     def to_frame(self, fills: Fills, flags: bool = False, added_rows: bool | None = None) -> Any:
         """The filled rows as a DataFrame, by default with the absent ones; NetCDF as a Dataset."""
@@ -89,13 +96,15 @@ def _is_zipped(name: PathName | None) -> bool:
     return str(name).lower().endswith(".gz")
 
 
-def write_filled(source: Any, edits: Edits, out: BinaryIO, name: PathName | None) -> None:
-    """Write a source with its edits, gzipped if `name` says so."""
-    if not _is_zipped(name):
-        source.write(edits, out)
-        return
-    with gzip.GzipFile("", "wb", _GZIP_LEVEL, out, mtime=0) as file:
-        source.write(edits, file)
+def write_filled(source: Any, edits: Edits, draft: Path, name: PathName | None) -> None:
+    """Write a source with its edits, gzipped if `name` says so, and verify what was written."""
+    with draft.open("wb") as out:
+        if _is_zipped(name):
+            with gzip.GzipFile("", "wb", _GZIP_LEVEL, out, mtime=0) as zipped:
+                source.write(edits, zipped)
+        else:
+            source.write(edits, out)
+    source.verify(draft)
 
 
 class File:

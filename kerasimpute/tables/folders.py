@@ -85,18 +85,18 @@ class FolderTable(FileTable):
             # The edits are handed out in the order in which the files were read.
             for name in dict.fromkeys([*self.source.parts, *self._paths]):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with drafts.enter_context(replacing(folder / name)).open("wb") as out:
-                    self._write_file(name, edits, out)
+                self._write_file(name, edits, drafts.enter_context(replacing(folder / name)))
             edits.finish()
 
-    def _write_file(self, name: str, edits: Edits, out: BinaryIO) -> None:
+    def _write_file(self, name: str, edits: Edits, draft: Path) -> None:
         if name in self.source.parts:
-            write_filled(self.source.parts[name], edits, out, name)
+            with blaming(name):
+                write_filled(self.source.parts[name], edits, draft, name)
         elif name in self._parquet:  # it has no rows, but readers may take the schema from it
             schema = filled_schema(pq.read_schema(self._paths[name]), edits)
-            pq.write_table(schema.empty_table(), out)
+            pq.write_table(schema.empty_table(), draft)
         else:
-            out.write(self._paths[name].read_bytes())
+            draft.write_bytes(self._paths[name].read_bytes())
 
 
 @contextmanager

@@ -68,18 +68,17 @@ class ResampledTable(FileTable):
         if Path(name or "").suffix.lower() in (".xls", ".xlsm", *FORMATS["netcdf"].suffixes):
             raise DataError("a resampled table is written as .csv, .parquet or .xlsx; name it so")
 
-    def write(
-        self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
-    ) -> None:
+    def _write_draft(self, fills: Fills, draft: Path, flags: bool, name: PathName | None) -> None:
         self.check_output(name)
         frame, suffix = self.to_frame(fills, flags), Path(name or "").suffix.lower()
         for end, finer in (("", 0), ("_lower", 2), ("_upper", 2)):
             frame = frame.round({at + end: most + finer for at, most in self._decimals.items()})
         if suffix in FORMATS["parquet"].suffixes:
-            return frame.to_parquet(out, index=False)
+            return frame.to_parquet(draft, index=False)
         frame = frame.astype(dict.fromkeys(frame.select_dtypes(bool), int))
         if suffix == ".xlsx":
-            return _write_workbook(frame, out)
+            with draft.open("wb") as out:
+                return _write_workbook(frame, out)
         layout = getattr(self._source, "layout", None)
         delimiter = layout.dialect.delimiter if layout and not layout.dialect.aligned else ","
         delimiter = "\t" if suffix == ".tsv" else delimiter
@@ -87,7 +86,7 @@ class ResampledTable(FileTable):
         text = frame.to_csv(
             sep=delimiter, decimal=decimal, index=False, float_format="%.15g"
         ).encode()
-        out.write(gzip.compress(text, mtime=0) if suffix == ".gz" else text)
+        draft.write_bytes(gzip.compress(text, mtime=0) if suffix == ".gz" else text)
 
 
 def _write_workbook(frame: pd.DataFrame, out: BinaryIO) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -18,6 +19,17 @@ MAX_COLUMNS = 5_000  # a wider table most likely has time running across the pag
 _MIN_CHUNK_ROWS = 5000  # the first chunk is the sample from which times and roles are inferred
 UNNAMED = "column {}"
 Opener = Callable[[], BinaryIO]
+
+
+class Altered(DataError):
+    """The output differs from the input in something that should be untouched."""
+
+    @classmethod
+    def at(cls, place: str) -> Altered:
+        return cls(
+            f"the output would differ from the input in {place}, so nothing was written; "
+            "export the table as CSV and fill that"
+        )
 
 
 class Chunk(Protocol):
@@ -85,6 +97,12 @@ class Source:
 
     def check_added_rows(self, after: np.ndarray) -> None:
         """Raise if rows cannot be inserted after these rows. It is called before the slow fill."""
+
+    def verify(self, draft: Path) -> None:
+        """Read back what `write` has just written, and raise `Altered` if more than fills changed.
+
+        It is called before the draft replaces a file or reaches a stream.
+        """
 
     def holds_numbers(self, column: int) -> bool:
         kind = self.types.get(column, pa.string())

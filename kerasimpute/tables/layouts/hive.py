@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
@@ -63,6 +63,9 @@ class KeyedFile(Source):
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
         self._file.write(_FileEdits(edits, self._width, len(self._values)), out)
+
+    def verify(self, draft: Path) -> None:
+        self._file.verify(draft)
 
 
 @dataclass
