@@ -15,7 +15,7 @@ from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
 from kerasimpute.errors import DataError
-from kerasimpute.tables.formats.cubes import CubeSource
+from kerasimpute.tables.formats.netcdf.cubes import CubeSource
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.formats.text.file import GZIP_MAGIC
 from kerasimpute.tables.inference.time.keys import ROW

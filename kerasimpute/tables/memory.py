@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from kerasimpute.core.panel import Fills
 from kerasimpute.tables.formats.arrow import ArrowSource
-from kerasimpute.tables.formats.cubes import CubeSource
 from kerasimpute.tables.formats.frames import ArraySource, FrameSource
+from kerasimpute.tables.formats.netcdf.cubes import CubeSource
 from kerasimpute.tables.inference.cells.numbers import means_missing, parse_numbers
 from kerasimpute.tables.layouts.choice import table_of
 from kerasimpute.tables.options import ReadOptions

@@ -85,6 +85,7 @@ class Source:
     settings: dict[str, Any] = field(default_factory=dict)
     spell_place: Callable[[int], str] = str
     adds_rows = True
+    masks_unread = False  # whether a column that a series never reads is a mask, as of land
     is_page = False  # whether it is laid out for people, and so may end in a footer of totals
 
     def chunks(self) -> Iterator[Chunk]:

@@ -30,7 +30,9 @@ FORMATS = {
     "parquet": Format(b"PAR1", (".parquet", ".pq", ".parq"), "parquet:ParquetSource"),
     "excel": Format(b"PK\x03\x04", (".xlsx", ".xlsm"), "excel.reading:WorkbookSource"),
     "netcdf": Format(
-        (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"), (".nc", ".nc4"), "cubes:NetcdfSource"
+        (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"),
+        (".nc", ".nc4"),
+        "netcdf.file:NetcdfSource",
     ),
     "text": Format(b"", (".csv", ".tsv", ".txt", ".gz"), "text.file:TextSource"),
 }

@@ -1,0 +1,193 @@
+"""xarray's arrays and datasets, filled along their time."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kerasimpute.core.wording import listed
+from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.tables.formats.frames import to_arrow
+from kerasimpute.tables.formats.netcdf import geometry
+from kerasimpute.tables.formats.netcdf.calendars import times_of
+from kerasimpute.tables.formats.netcdf.packing import Packing
+from kerasimpute.tables.options import ReadOptions, find_columns, split_names
+from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, own_types
+from kerasimpute.tables.table import Edits
+
+MOST_COLUMNS = 100  # a wider cube is a map or a fleet, and its places are read as series
+_UNNAMED = "values"
+_LONG_NAMES = {
+    "_filled": "whether {} was filled",
+    "_lower": "lower end of the prediction interval of {}",
+    "_upper": "upper end of the prediction interval of {}",
+    "_gap_length": "time steps in the gap of {} that was filled",
+}
+
+
+class CubeSource(Source):
+    """An xarray object as a table. Dimensions besides the time become columns, or series."""
+
+    adds_rows = False
+    masks_unread = True
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        self._given, self._is_array = data, not hasattr(data, "data_vars")
+        name = _UNNAMED if self._is_array and data.name is None else getattr(data, "name", None)
+        self._data = data = data.to_dataset(name=name) if self._is_array else data
+        notes: list[Message | str] = []
+        time = geometry.find_time(data, options)
+        geometry.refuse_other_features(data, time, options)
+        times = times_of(time, notes)
+        along = geometry.element_dimension(data, time, times)
+        stations = geometry.stations_along(data, along, options)
+        keys = geometry.quantities(data, time.dims, options)
+        keys = [key for key in keys if key != time.name and not (stations and key == stations[0])]
+        if not keys:
+            raise DataError(f"no variable holds numbers along {along}")
+        stated = None if stations and str(stations[0]) == options.series else options.series
+        series = _series_dimensions(data, keys, time, along, stated)
+        self._rows = {dim: data.sizes[dim] for dim in (*series, along)}
+        self._variables = {
+            key: data[key].transpose(*self._rows, ...)
+            for key in keys
+            if {*series} <= {*data[key].dims}
+        }
+        names, cells = self._reading_columns()
+
+        clock = time.variable.to_base_variable().copy(data=times.reshape(time.shape))
+        labels = {str(time.name): clock.set_dims(self._rows).values.ravel()}
+        if series:
+            count = len(cells[0]) // data.sizes[along]
+            ids = geometry.station_ids(data, series[0]) if len(series) == 1 else np.arange(count)
+            labels[" and ".join(map(str, series))] = ids.repeat(data.sizes[along])
+        if stations:
+            labels[str(stations[0])] = np.resize(stations[1], len(cells[0]))
+        self._used = self._used_rows(cells, labels)
+        self.columns = [pa.array(column[self._used]) for column in cells]
+        self.columns += [to_arrow(pd.Series(column[self._used])) for column in labels.values()]
+
+        types = own_types([column.type for column in self.columns])
+        super().__init__("xarray", [*names, *labels], types, notes=notes)
+        time_name, *series_names = labels
+        self.settings = {"time": (time_name,), "tag": ("none",)}
+        if series_names:
+            self.settings["series"] = ",".join(series_names)
+        for setting in ("columns", "ignore"):
+            asked = split_names(getattr(options, setting), [*names, *map(str, keys)])
+            self.settings[setting] = tuple(
+                column for name in asked for column in self._columns_of(name)
+            )
+        if left := [str(key) for key in keys if key not in self._variables]:
+            said = f"{listed(left)} do not run along {series_names[0]}, and are left as they are"
+            self.notes.append(Message(f"{said}; see ", Setting("series")))
+
+    def _reading_columns(self) -> tuple[list[str], list[np.ndarray]]:
+        """A column for each position of a variable along the dimensions that are not rows."""
+        names: list[str] = []
+        cells: list[np.ndarray] = []
+        self._owners = []
+        for key, one in self._variables.items():
+            if not one.size:
+                raise DataError(f"{key} has no values")
+            labels = (one[dim].values.tolist() for dim in one.dims[len(self._rows) :])
+            own = [" ".join(map(str, (key, *at))) for at in itertools.product(*labels)]
+            names += own
+            self._owners += [(key, at) for at in range(len(own))]
+            cells += [*Packing(one).readings().reshape(-1, len(own)).T]
+        return names, cells
+
+    def _used_rows(self, cells: list[np.ndarray], labels: dict[str, np.ndarray]) -> np.ndarray:
+        """Which rows are in the table: not the padding, nor a place that has no reading at all."""
+        is_read = np.any([~np.isnan(column) for column in cells], axis=0)
+        length = [*self._rows.values()][-1]
+        used = is_read.reshape(-1, length).any(axis=1).repeat(length)
+        for name, column in labels.items():
+            if count := np.sum(pd.isna(column) & is_read):
+                raise DataError(
+                    f"{name} is missing in {count:,} of the samples that have readings; give "
+                    "them one, or remove them"
+                )
+            used &= pd.notna(column)
+        return used
+
+    def _columns_of(self, name: str) -> list[str]:
+        """All of a variable's columns; any other name stands for itself."""
+        owners = zip(self.names, self._owners, strict=False)  # the key columns have no owner
+        return [column for column, (key, _) in owners if str(key) == name] or [name]
+
+    def chunks(self) -> Iterator[ArrowChunk]:
+        return chunks_of(self.columns)
+
+    def patches(self, edits: Edits) -> Iterator[tuple[Any, str, np.ndarray]]:
+        """For each output: its variable, the suffix of its name, and values with NaN for none."""
+        length, found = len(self.columns[0]), {}
+        patch = edits.next(length).values[:length]
+        places = dict(zip(self.names, self._owners, strict=False))
+        for output, (reading, suffix) in enumerate(edits.patcher.outputs):
+            if reading in places:
+                key, at = places[reading]
+                if (key, suffix) not in found:
+                    found[key, suffix] = np.full(self._variables[key].shape, np.nan)
+                found[key, suffix].reshape(len(self._used), -1)[self._used, at] = patch[:, output]
+        for (key, suffix), cells in found.items():
+            if suffix and f"{key}{suffix}" in self._data.variables:
+                raise DataError(f"there is already a variable {key}{suffix}; rename or remove it")
+            own = self._data[key]
+            cells = cells.transpose(self._variables[key].get_axis_num(own.dims))
+            if suffix in ("_lower", "_upper"):
+                cells = Packing(own).clipped(cells)
+            yield key, suffix, cells == 1 if suffix == "_filled" else cells
+
+    def added_attributes(self, key: Any, suffix: str) -> dict[str, Any]:
+        """The CF attributes of a variable that is added beside another."""
+        own = self._data[key].attrs
+        attributes = {"long_name": _LONG_NAMES[suffix].format(key)}
+        attributes |= {name: own[name] for name in ("units", "grid_mapping") if name in own}
+        if suffix == "_filled":
+            attributes.pop("units", None)
+            flags = {"flag_values": np.array([0, 1], "i1"), "flag_meanings": "not_filled filled"}
+            return attributes | flags | {"standard_name": "status_flag"}
+        return attributes | {"units": "1"} if suffix == "_gap_length" else attributes
+
+    def filled_cells(self, key: Any, fills: np.ndarray) -> np.ndarray:
+        """A variable's cells with these fills among them, in its own type and packing."""
+        cells, is_fill = self._data[key].values.copy(), ~np.isnan(fills)
+        cells[is_fill] = Packing(self._data[key]).cells(fills[is_fill])
+        return cells
+
+    def patched(self, edits: Edits) -> Any:
+        if edits.added.size:
+            raise DataError("rows cannot be added to an xarray object; reindex it along its time")
+        filled = self._data.copy()
+        for key, suffix, values in self.patches(edits):
+            own = self._data[key].variable
+            if suffix:
+                filled[f"{key}{suffix}"] = own.dims, values, self.added_attributes(key, suffix)
+            else:
+                filled[key] = own.copy(data=self.filled_cells(key, values))
+        if self._is_array and len(filled) == 1:
+            return next(iter(filled.values())).rename(self._given.name)
+        return filled
+
+
+def _series_dimensions(
+    data: Any, keys: list[Any], time: Any, along: Any, stated: str | None
+) -> list[Any]:
+    """The dimensions that tell series apart: those stated, or all if there are many columns.
+
+    So do the other dimensions of the time, since each station then has times of its own.
+    """
+    series = [dim for dim in time.dims if dim != along]
+    if not stated and sum(data[key].size for key in keys) > MOST_COLUMNS * time.size:
+        largest = max((data[key] for key in keys), key=lambda one: one.size)
+        series += [dim for dim in largest.dims if dim not in (along, "variable")]
+    elif stated not in (None, "none"):
+        dims = [dim for dim in data.dims if dim != along]
+        series += [dims[at] for at in find_columns([stated], [*map(str, dims)], "series")]
+    return [*dict.fromkeys(series)]
