@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,17 +14,17 @@ import pyarrow.parquet as pq
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.wording import listed
-from kerasimpute.errors import DataError
-from kerasimpute.tables.files import SUFFIXES, File, FileTable, PathName, write_filled
+from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.files import SUFFIXES, FileTable, PathName, write_filled
 from kerasimpute.tables.formats.arrow import filled_schema
-from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.inference.header import NoData
 from kerasimpute.tables.inference.time.keys import ROW
+from kerasimpute.tables.inference.time.series import file_column
 from kerasimpute.tables.layouts.choice import table_of
-from kerasimpute.tables.layouts.hive import with_keys
+from kerasimpute.tables.layouts.hive import differing_keys, with_keys
 from kerasimpute.tables.layouts.several import Several, blaming
+from kerasimpute.tables.listing import files_by_name, read_file
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.source import Source
 from kerasimpute.tables.table import Edits
 
 
@@ -38,17 +38,29 @@ class FolderTable(FileTable):
         model_columns: Sequence[str] = (),
         model_step: str | None = None,
     ) -> None:
-        self._paths = _by_name(paths)
+        self._paths, unread = files_by_name(paths, options)
         self._folders = [Path(path) for path in paths if Path(path).is_dir()]
         parts = {}
         for name, path in self._paths.items():
             with blaming(name), suppress(NoData):
-                parts[name] = with_keys(_read(path, options), name)
+                parts[name] = with_keys(read_file(path, options), name, options.series)
         self._parquet = {name for name, part in parts.items() if part.format == "Parquet"}
         self.source = source = Several(parts, options)
         if empty := [name for name in self._paths if name not in source.parts]:
             source.notes.append(f"there are no rows in {listed(empty)}")
-        self.wraps(table_of(source, options, model_columns, model_step))
+        if unread:
+            source.notes.append(f"these files are not read: {listed(unread)}")
+        try:
+            self.wraps(table_of(source, options, model_columns, model_step))
+        except DataError as error:
+            # The rows are of several series, and the subfolders' names already say which.
+            keys = differing_keys(source.parts.values())
+            cures = {Setting("series", name) for name in [*keys, file_column(source.names)]}
+            cures.add(Setting("series", ",".join(keys)))
+            if options.series or not keys or not any(map(error.message.settings.count, cures)):
+                raise
+            options = replace(options, series=",".join(keys))
+            self.wraps(table_of(source, options, model_columns, model_step))
 
     def check_output(self, name: PathName | None) -> None:
         folder = Path(name or "-")
@@ -114,43 +126,3 @@ def _creating(folder: Path) -> Iterator[Path]:
         draft = Path(scratch.name, target.name)
         yield draft
         draft.replace(target)
-
-
-def _read(path: Path, options: ReadOptions) -> Source:
-    """A torn Parquet file is refused, or it would pass for text with no rows and be copied."""
-    file, parquet = File(path), FORMATS["parquet"]
-    if path.suffix.lower() in parquet.suffixes and not file.magic.startswith(parquet.magic):
-        raise DataError("it is no Parquet file; replace or remove it")
-    return file.read(options)
-
-
-def _by_name(paths: Sequence[PathName]) -> dict[str, Path]:
-    """The files to read, by the relative names that they will be written under."""
-    files: dict[str, Path] = {}
-    for given in map(Path, paths):
-        for path in data_files(given) if given.is_dir() else [given]:
-            name = str(path.relative_to(given if given.is_dir() else given.parent))
-            if files.setdefault(name, path) != path:
-                raise DataError(f"two files are called {name}; give the folder that holds both")
-    return files
-
-
-def data_files(folder: Path) -> list[Path]:
-    """The files with the suffix that most of the data has, less notes and hidden files."""
-    found = [
-        path
-        for path in sorted(folder.rglob("*"), key=_natural_order)
-        if path.is_file() and not re.match(r"(?i)readme|licen[cs]e", path.name)
-        if not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
-    ]
-    kinds = [Path(path.name.lower().removesuffix(".gz")).suffix for path in found]
-    tables = [kind for kind in kinds if kind in {*SUFFIXES, ".dat"}] or kinds
-    if not found:
-        raise DataError(f"{folder} holds no files; name a file, or a folder of them")
-    usual = max(tables, key=tables.count)
-    return [path for path, kind in zip(found, kinds, strict=True) if kind == usual]
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    """Puts `part.2` before `part.10`."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]

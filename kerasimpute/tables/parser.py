@@ -75,6 +75,7 @@ class Parser:
             source, sample, self.reader.roles(self.times), stated, self._wanted, model_columns
         )
         self.profile = ColumnProfile(source, possible, Declared(options, known))
+        self.reader.reading_columns = self.profile.columns
         self.labels = {name: tuple(words) for name, words in options.labels.items()}
         self.notes: list[Message | str] = []
         self._recent: tuple[np.ndarray, ...] = np.empty((0, len(possible))), np.empty(0, np.int64)
@@ -90,7 +91,7 @@ class Parser:
         """The chunk's keys, and its raw cells as `[row, slot]`, codes and words not yet decoded."""
         times, cells = parsed or (None, None)
         keys = self.reader.read(chunk, times)
-        self.reader.refuse_timeless(chunk, keys, self.profile.columns)
+        self.reader.refuse_timeless(chunk, keys)
         return keys, self.profile.read(chunk, cells, keys[:, SERIES] != NO_SERIES)
 
     def read_live(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:

@@ -75,6 +75,7 @@ def find_header(
             first -= 1
         start = skipped if skipped and stated == 0 else first
         return Header(distinct_names([""] * body.length), None, start, [note] * (stated is None))
+    _refuse_second_table(rows, body, row, first, place)
     names = list(rows[row])
     if is_comment(names):
         names[0] = names[0].lstrip("# ") or "#"
@@ -103,6 +104,19 @@ def _find_names_row(
             Setting("header_row", 0),
         )
     return row
+
+
+def _refuse_second_table(
+    rows: Sequence[Row], body: _Body, names_row: int, first: int, place: str
+) -> None:
+    """Raise if other names stand among the data, as where a summary precedes the readings."""
+    for at in range(body.start - 1, first, -1):
+        if body.heads_table(rows[at]) and rows[at] not in rows[:first]:
+            raise DataError(
+                f"{place} {at + 1} begins another table than that of {place} {names_row + 1}. "
+                "To fill the upper one, save it by itself; to fill the lower one, give ",
+                Setting("header_row", at + 1),
+            )
 
 
 def _find_units_rows(rows: Sequence[Row], body: _Body, names_row: int, first: int) -> list[int]:
@@ -218,6 +232,13 @@ class _Body:
         values, words = self._counts(row)
         telling = words > 2 or (words == 2 and any(map(is_time_name, row)))
         return telling and not values and len(set(row)) >= self.width
+
+    def heads_table(self, row: Row) -> bool:
+        """Whether a row among the data is surely names, and no remark: one of them is a time's."""
+        key = (self.dates or self.values or [0])[0]
+        if len(row) != self.length or is_comment(row) or row[key][:1].isdigit():
+            return False
+        return any(map(is_time_name, row[:_COLUMNS_SEEN])) and self._is_names(row)
 
     def has_values(self, row: Row) -> bool:
         values, words = self._counts(row)

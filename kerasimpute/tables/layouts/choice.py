@@ -24,13 +24,18 @@ def table_of(
     With `model_columns`, the panel has just those. A step other than `model_step` is an error.
     """
     options = replace(options, **source.settings)
+    notes: tuple[Message, ...] = ()
     if form := find_form(source, options, model_columns):
-        with suppress(NotLong):
+        try:
             return LongTable(source, form, options, model_columns, model_step)
+        except NotLong as reason:
+            notes = reason.args
     if options.series and not (options.tag or options.value or options.pooled):
         with suppress(NotLong):
             return _series_as_tags(source, options, model_columns, model_step)
-    return _wide_table(source, options, model_columns, model_step)
+    table = _wide_table(source, options, model_columns, model_step)
+    _add_notes(table, *notes)
+    return table
 
 
 def _series_as_tags(

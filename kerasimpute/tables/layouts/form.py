@@ -136,7 +136,7 @@ class _Columns:
 
         self._cells = {at: as_text(sample.column(at)[: roles.SAMPLE_ROWS]) for at in free}
         self.numeric = self._numeric([at for at in free if at not in tags], source.decimal)
-        texts = [at for at in free if at not in self.numeric and self._cells[at][0].as_py()]
+        texts = [at for at in free if at not in self.numeric and self._is_written(at)]
 
         values = values + self._called(_VALUE, free) + self._called(_VALUE_IF_NUMERIC, self.numeric)
         self.sure_tags = tags or [at for at in self._called(_TAG, texts) if at not in values[:1]]
@@ -174,6 +174,11 @@ class _Columns:
     def _sites(self) -> list[int]:
         named = self._called(SERIES_NAME, self._texts)
         return [at for at in named if not self._called(_PERHAPS_TAG, [at])]
+
+    def _is_written(self, column: int) -> bool:
+        """Whether most of a column's cells hold something, as a tag's do and remarks do not."""
+        cells = self._cells[column].to_pylist()
+        return cells.count("") < len(cells) / 2
 
     def _repeats(self, column: int) -> bool:
         """Whether a column's values occur at least twice each, on average."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -14,6 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from kerasimpute.tables.inference.cells.roles import Role, words_of
+from kerasimpute.tables.inference.time.series import file_column
+from kerasimpute.tables.options import split_names
 from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Chunk, Source
 from kerasimpute.tables.table import Edits
@@ -22,17 +24,33 @@ _NULL = "__HIVE_DEFAULT_PARTITION__"  # the folder of the rows that have no valu
 _PERIOD_NAME = r"(.* )?(year|quarter|month|week|day|date|hour|dt|ds)"
 
 
-def with_keys(file: Source, name: str) -> Source:
-    """A file, with a column for each key in its relative path that it does not hold itself."""
+def with_keys(file: Source, name: str, series: str | None) -> Source:
+    """A file, with a column for each key in its relative path that it does not hold itself.
+
+    If the `series` setting asks for it, the path itself is one more key.
+    """
     pairs = (step.split("=", 1) for step in PurePath(name).parts[:-1] if "=" in step[1:])
     keys = {unquote(key): None if value == _NULL else unquote(value) for key, value in pairs}
+    own = file_column([*dict.fromkeys([*file.names, *keys])])
+    if series and own in split_names([series], file.names):
+        keys[own] = name
     return KeyedFile(file, keys) if keys else file
 
 
-def site_of(file: Source) -> tuple[str | None, ...]:
-    """The values of a file's keys, less those that only divide the time, such as `year`."""
+def site_keys(file: Source) -> dict[str, str | None]:
+    """A file's keys, less those that only divide the time, such as `year`."""
     keys = file.keys if isinstance(file, KeyedFile) else {}
-    return tuple(keys[key] for key in keys if not re.fullmatch(_PERIOD_NAME, words_of(key)))
+    return {key: keys[key] for key in keys if not re.fullmatch(_PERIOD_NAME, words_of(key))}
+
+
+def site_of(file: Source) -> tuple[str | None, ...]:
+    return tuple(site_keys(file).values())
+
+
+def differing_keys(files: Iterable[Source]) -> list[str]:
+    """The site keys in which these files differ."""
+    first, *others = map(site_keys, files)
+    return [key for key in first if any(other.get(key) != first[key] for other in others)]
 
 
 class KeyedFile(Source):

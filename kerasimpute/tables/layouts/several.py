@@ -14,13 +14,12 @@ from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
 from kerasimpute.tables.inference.time.finding import find_times
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, ROW
+from kerasimpute.tables.inference.time.series import PLACES_PER_FILE
 from kerasimpute.tables.layouts.hive import site_of
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import ArrowChunk, Chunk, Source, own_types
 from kerasimpute.tables.table import Edits
 
-# A row's place is its file's number times this, plus its line. No file has so many lines.
-_PLACES_PER_FILE = 10**10
 _HEAD_ROWS = 200  # of each file: enough to find the time, and few enough for thousands of files
 _PERIODS = ("M8[Y]", "M8[M]", "M8[D]", "M8[h]")  # that a file may cover, the longest first
 
@@ -75,7 +74,7 @@ class Several(Source):
         self._sort(heads, options)
 
     def _line_and_file(self, place: int) -> str:
-        file, line = divmod(int(place), _PLACES_PER_FILE)
+        file, line = divmod(int(place), PLACES_PER_FILE)
         return f"{line} of {[*self.parts][file]}"
 
     def _check_columns(self) -> None:
@@ -113,7 +112,7 @@ class Several(Source):
         if not found or found[0].is_dateless:
             return
         times = found[0].read(sample)
-        files, micros = sample.places[times.valid] // _PLACES_PER_FILE, times.micros[times.valid]
+        files, micros = sample.places[times.valid] // PLACES_PER_FILE, times.micros[times.valid]
         _, firsts = np.unique(files, return_index=True)
         if len(firsts) < len(heads):
             return
@@ -128,7 +127,7 @@ class Several(Source):
         self._starts = micros[firsts][order].view("M8[us]")
 
     def _joined(self, chunks: list[tuple[int, Chunk]]) -> _Chunks:
-        places = [at * _PLACES_PER_FILE + chunk.places.astype(np.int64) for at, chunk in chunks]
+        places = [at * PLACES_PER_FILE + chunk.places.astype(np.int64) for at, chunk in chunks]
         return _Chunks([chunk for _, chunk in chunks], np.concatenate(places), self.types)
 
     def chunks(self) -> Iterator[Chunk]:

@@ -19,16 +19,24 @@ from kerasimpute.tables.inference.cells.numbers import Style
 from kerasimpute.tables.inference.cells.profile import ColumnProfile
 from kerasimpute.tables.inference.cells.roles import Role
 from kerasimpute.tables.inference.time.frequency import infer_step
+from kerasimpute.tables.inference.time.interleaving import (
+    alternating_column,
+    is_one_signal,
+    refuse_alternating_column,
+    refuse_interleaved_files,
+)
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
+    NO_SERIES,
     PLACE,
     SERIES,
     KeyReader,
     series_columns,
 )
+from kerasimpute.tables.inference.time.parts import numbers_in
 from kerasimpute.tables.inference.time.series import telling_columns
 from kerasimpute.tables.inference.time.survey import Survey
-from kerasimpute.tables.layouts.changes import logs_changes, note_on, stated_logs
+from kerasimpute.tables.layouts.changes import JUDGED_ROWS, logs_changes, note_on, stated_logs
 from kerasimpute.tables.layouts.form import Form
 from kerasimpute.tables.options import ReadOptions, find_columns, left_out
 from kerasimpute.tables.source import (
@@ -44,7 +52,10 @@ _MOST_REPEATS = 0.1  # the share of a tag's times that may repeat by chance in a
 
 
 class NotLong(Exception):
-    """The table is better read as wide: it has one tag, or its tags are remarks or series."""
+    """The table is better read as wide: it has one tag, or its tags are remarks or series.
+
+    Its arguments are notes for the user.
+    """
 
 
 @dataclass(kw_only=True)
@@ -95,6 +106,7 @@ class TagLog:
         source, form, time = self._source, self.form, self._time
         reader = self.reader = KeyReader(source, form.sample, time, self._options)
         reader.series_columns, reader.ids = self.series + form.tags, {}
+        reader.reading_columns = [form.value]
         parsed = in_parallel(
             lambda chunk: (chunk, time.read(chunk), chunk.column(form.value)), source.chunks()
         )
@@ -110,7 +122,24 @@ class TagLog:
             jumps = np.abs(np.diff(np.sort(keys[keys[:, SERIES] >= 0, INSTANT])))
             if jumps.all() and infer_step(jumps, time, None) and not model_columns:
                 raise NotLong
+        if not (self._options.tag or self._options.value or form.as_series or model_columns):
+            self._check_tag_is_no_remark(cells)
         return cells
+
+    def _check_tag_is_no_remark(self, cells: pa.Array) -> None:
+        """Raise `NotLong` if the first rows are one signal, whatever the tag's column is called."""
+        if not self.reader.ids:
+            return
+        keys, tag = self.keys[:JUDGED_ROWS].copy(), len(self.series)
+        ids = [id if isinstance(id, tuple) else (id,) for id in self.reader.ids]
+        others: dict[tuple, int] = {}
+        series_of = [others.setdefault(id[:tag] + id[tag + 1 :], len(others)) for id in ids]
+        tags = keys[:, SERIES].copy()
+        keys[:, SERIES] = np.array([*series_of, NO_SERIES])[tags]
+        if is_one_signal(keys, tags, numbers_in(cells[:JUDGED_ROWS], self._source.decimal)):
+            name = self._source.names[self.form.tags[0]]
+            said = f"no time repeats, so the table is read as wide; if each {name} is a signal "
+            raise NotLong(Message(said, "of its own, give ", Setting("tag", name)))
 
     def _read(self, model_columns: Sequence[str]) -> bool:
         """Read the tags. True if another tag column was found, so they must be read again."""
@@ -144,7 +173,25 @@ class TagLog:
                 self.tags.append(tag)
             else:
                 self.ignored[name] = Role.TEXT
-        return any(map(self._split_repeats, self.tags))
+        return any(map(self._split_repeats, self.tags)) or self._split_turns()
+
+    def _split_turns(self) -> bool:
+        """Handle a tag whose rows are of several signals. True if `form` gained a tag column."""
+        reader, keys, names = self.reader, self.keys, self._source.names
+        if self._options.series == "none":
+            return False
+        refuse_interleaved_files(reader, keys)
+        values = np.full((len(keys), 1), np.nan)
+        for tag in self.tags:
+            values[tag.rows, 0] = tag.values
+        own = [*reader.series_columns, *self.form.flags, self.form.value]
+        exempt = {*left_out(self._options, names), *(names[at] for at in own)}
+        found = alternating_column(reader, keys, values.__getitem__, exempt, is_sorted=False)
+        if found and self._options.tag:
+            refuse_alternating_column(reader, keys, *found)
+        if found:
+            self.form = replace(self.form, tags=[*self.form.tags, found[0]])
+        return bool(found)
 
     def _name_tags(self) -> tuple[np.ndarray, np.ndarray]:
         """Each id's tag number and series number. Tags are named by the columns that differ."""

@@ -111,9 +111,8 @@ def test_a_subfolder_stands_for_a_column_and_its_files_keep_their_own(suffix, mo
             Path(f"hive/site={site}/month={month}").mkdir(parents=True)
             path = f"hive/site={site}/month={month}/0.{suffix}"
             getattr(rows, f"to_{kind}")(path, index=False)
-    assert "--series site" in run("impute hive -o out").stderr
-    assert not model or run("train hive --series site -o m.onnx").exit_code == 0
-    result = run(f"impute hive --series site --flags -o out {model or '--method linear'}")
+    assert not model or run("train hive -o m.onnx").exit_code == 0
+    result = run(f"impute hive --flags -o out {model or '--method linear'}")
     assert result.exit_code == 0, result.stderr
     for site, level in (("A%2F1", 10.0), ("7", 500.0)):
         for month, flags in ((1, [0, 0, 0, 1]), (2, [1, 0, 0, 0])):

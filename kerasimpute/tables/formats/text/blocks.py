@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,7 @@ from kerasimpute.tables.inference.cells.numbers import means_missing
 _CR, _LF, _SPACE, _TAB, _HASH, _QUOTE = b'\r\n \t#"'
 MAX_CELL_BYTES = 10_000  # a longer cell is most likely a quote that was never closed
 _MAX_BLOCK_CELLS = 10_000_000  # bounds the memory that padding short rows to full width takes
+_SHOWN_CHARACTERS = 40  # of a line, in a message
 # The space between a date and its time of day.
 STAMP_SPACE = rb"(?<=\d[-/.]\d\d) (?=\d\d?:\d\d)|(?<=[-/.]\d{4}) (?=\d\d?:\d\d)"
 
@@ -204,9 +206,11 @@ class Block:
         for row in long[spare]:
             rest = self.data[starts[firsts[row] + width] : self.line_ends[row]]
             if rest.strip(self.dialect.delimiter.encode() + b' "'):
+                extra = shorten(rest.decode(), _SHOWN_CHARACTERS, placeholder="…")
                 raise DataError(
                     f"line {self.places[row]} has {counts[row]} cells, but the table has {width} "
-                    "columns; correct it, or put quotes around a cell that holds the delimiter"
+                    f"columns. If {extra!r} is a remark, remove it there and on any other line; "
+                    "if a cell holds the delimiter, put quotes around it"
                 )
 
     def _line_up(self, row: int) -> None:

@@ -13,6 +13,7 @@ from typing import BinaryIO, TextIO
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.text.blocks import MAX_CELL_BYTES, Block
+from kerasimpute.tables.formats.text.foreign import refuse_binary, refuse_other_text
 from kerasimpute.tables.formats.text.layout import TextLayout, find_encoding, find_layout
 from kerasimpute.tables.formats.text.splicing import Splicer
 from kerasimpute.tables.options import ReadOptions
@@ -37,9 +38,13 @@ class TextSource(Source):
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         self._opened = opened
         with self._bytes() as file:
-            self._encoding = find_encoding(file.read(_HEAD_BYTES), options.encoding)
+            start = file.read(_HEAD_BYTES)
+        refuse_binary(start)
+        self._encoding = find_encoding(start, options.encoding)
         with self._text() as text:
-            head = whole_lines(text.read(_HEAD_BYTES), text, 1)
+            head = text.read(_HEAD_BYTES)
+            refuse_other_text(head)
+            head = whole_lines(head, text, 1)
         count = HEAD_LINES + max(options.skip_rows, options.header_row or 0)
         lines = list(islice(io.StringIO(head, newline=""), count))
         self.layout = find_layout(lines, options)

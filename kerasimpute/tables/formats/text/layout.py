@@ -87,6 +87,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> TextLayout:
         joined = [split_line(line, delimiter, joins_stamps=True) for line in bare]
         if joins_stamps := _fits_better_joined(rows, joined):
             rows = joined
+        rows = _without_remarks(rows)
     header = find_header(rows, options, "line", aligned=delimiter == " ")
     width, start = len(header.names), header.start
     titled = header.row is None and start and options.header_row is None
@@ -133,6 +134,25 @@ def _fits_better_joined(rows: list[list[str]], joined: list[list[str]]) -> bool:
         len(row) - (row[:1] == ["#"]) for row, same in zip(rows, joined, strict=True) if row == same
     }
     return len(rows[-1]) not in header_widths and len(joined[-1]) in header_widths
+
+
+def _without_remarks(rows: list[list[str]]) -> list[list[str]]:
+    """Rows of aligned text, less any words that follow the last named column on only some.
+
+    The table's width is then that of its plain rows, so a refusal names a line with a remark.
+    """
+    numeric = [bool(row) and row[0][:1].isdigit() for row in rows]
+    if not (data := list(compress(range(len(rows)), numeric))):
+        return rows
+    plain = data[len(data) // 10]  # near the top, but past any preamble
+    width = len(rows[plain])
+    names_and_units = [rows[at] for at in range(plain) if rows[at] and not numeric[at]][-2:]
+    if max(map(len, names_and_units), default=0) != width:
+        return rows
+    return [
+        row[:width] if is_data and row[width:] and not row[width][-1:].isdigit() else row
+        for row, is_data in zip(rows, numeric, strict=True)
+    ]
 
 
 def _refuse_lone_decimal_comma(text: str, line: int) -> None:

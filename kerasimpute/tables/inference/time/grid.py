@@ -15,6 +15,11 @@ from kerasimpute.tables.inference.time.frequency import (
     frequency_of,
     infer_step,
 )
+from kerasimpute.tables.inference.time.interleaving import (
+    alternating_column,
+    refuse_alternating_column,
+    refuse_interleaved_files,
+)
 from kerasimpute.tables.inference.time.keys import (
     INSTANT,
     OFFSET,
@@ -28,7 +33,7 @@ from kerasimpute.tables.inference.time.pauses import find_closures, local_steps,
 from kerasimpute.tables.inference.time.series import refuse_unnamed_series
 from kerasimpute.tables.inference.time.survey import LEAP, Readings, Survey
 from kerasimpute.tables.inference.time.zones import to_wall, zone_changing_at
-from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.options import ReadOptions, split_names
 
 MAX_ADDED_ROWS = 5_000_000  # their keys are all held in memory
 MAX_HOLE_ROWS = 100_000  # in one place, unless the series itself has a tenth as many
@@ -95,8 +100,8 @@ class Grid:
         self.keys, self.reader, self._readings = keys, reader, readings
         self.notes: list[Message | str] = []
         self.survey = Survey(keys, reader, readings)
-        if not options.series:
-            refuse_unnamed_series(reader, keys, [*options.columns, *options.ignore, *options.kinds])
+        if options.series != "none":
+            self._refuse_mixed_series(options)
         self._is_stated = options.step is not None
         self.frequency = self._find_frequency(options.step, stated_step(learnt))
         self._ranks = SpooledRows(None, length=len(keys))
@@ -120,6 +125,18 @@ class Grid:
         keys[:, positions[positions >= 0]] = self.keys[:][positions >= 0].T
         keys[:, self.added[POSITION]] = self.added[:ROW]
         return keys
+
+    def _refuse_mixed_series(self, options: ReadOptions) -> None:
+        """Raise if rows that are taken for one series seem to be of several."""
+        reader, keys, is_sorted = self.reader, self.keys, bool(self.survey.direction)
+        stated = [*options.columns, *options.ignore, *options.kinds]
+        exempt = split_names(stated, reader.source.names)
+        if not options.series:
+            refuse_unnamed_series(reader, keys, exempt)
+        if not is_sorted:
+            refuse_interleaved_files(reader, keys)
+        if found := alternating_column(reader, keys, self._readings, exempt, is_sorted):
+            refuse_alternating_column(reader, keys, *found)
 
     def _find_frequency(self, stated: str | None, learnt: Step | None) -> Frequency | None:
         time, survey = self.reader.time, self.survey
@@ -282,6 +299,9 @@ class Grid:
         self.added = self.added[:, order]
 
     def _add_notes(self) -> None:
+        if self.reader.skipped:
+            where = self.reader.source.where(self.reader.skipped[0])
+            self.notes.append(f"the hour that spring skips is left empty, from {where}")
         if not self.survey.direction:
             self.notes.append("the rows are not in time order; they keep the order that they have")
         if self.survey.repeats:

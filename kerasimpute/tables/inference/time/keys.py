@@ -39,17 +39,26 @@ def series_columns(source: Source, options: ReadOptions) -> list[int]:
 
 
 class KeyReader:
-    """Gives each row its `INSTANT`, `OFFSET` from UTC, `SERIES` number and `PLACE` in the file."""
+    """Gives each row its `INSTANT`, `OFFSET` from UTC, `SERIES` number and `PLACE` in the file.
+
+    Attributes:
+        series_columns: The columns that `SERIES` numbers. Long form adds its tags to the
+            `stated_series`, which are those of the options.
+        reading_columns: The columns whose numbers would be lost if a row were left out.
+        skipped: The places of empty rows at times that the zone's clocks skipped.
+    """
 
     def __init__(
         self, source: Source, sample: Chunk, time: TimeColumns | None, options: ReadOptions
     ) -> None:
         self.source, self.time = source, time
-        self.series_columns = series_columns(source, options)
+        self.series_columns = self.stated_series = series_columns(source, options)
         self.ids: dict[Hashable, int] = {} if self.series_columns else {None: 0}
         self.zone: str | None = None
         self.has_offsets = False
         self.footer: list[tuple[int, str]] = []
+        self.reading_columns: list[int] = []
+        self.skipped: list[int] = []
         self._rows = 0
         self._localizer = None
         self._latest = np.empty(0, np.int64)
@@ -104,35 +113,44 @@ class KeyReader:
             [*self.series_columns, *(self.time.parts if self.time else ())]
         )
 
-    def refuse_timeless(self, chunk: Chunk, keys: np.ndarray, columns: list[int]) -> None:
-        """Stop at a row among the others that has numbers in these columns, and no time."""
+    def refuse_timeless(self, chunk: Chunk, keys: np.ndarray) -> None:
+        """Stop at a row among the others that has readings, and no time."""
         footer = self.footer[0][0] if self.footer else np.inf
         rows = np.flatnonzero((keys[:, SERIES] == NO_SERIES) & (chunk.places < footer))
-        for column in columns if len(rows) else ():
-            numbers = np.isfinite(numbers_in(chunk.column(column).take(rows), self.source.decimal))
-            if numbers.any():
-                first = rows[numbers][0]
-                if (keys[first:, SERIES] == NO_SERIES).all():  # totals, unless more rows follow
-                    self.footer.insert(0, (int(chunk.places[first]), ""))
-                    continue
+        for first in self._with_numbers(chunk, rows)[:1]:
+            if (keys[first:, SERIES] != NO_SERIES).any():
                 raise DataError(
                     f"{self.source.where(chunk.places[first])} has readings but no "
                     "time; give it one, or, if the rows are at even steps, give ",
                     Setting("time", "none"),
                 )
+            self.footer.insert(0, (int(chunk.places[first]), ""))  # totals, as no rows follow
 
     def _set_offsets(
         self, localizer: Localizer, chunk: Chunk, keys: np.ndarray, valid: np.ndarray
     ) -> None:
-        """Give wall-clock times their zone's offsets. Raise at a time that the zone skipped."""
+        """Give wall-clock times their zone's offsets.
+
+        Some exports keep an empty row for the hour that spring skips. It is no part of the data.
+        """
         keys[valid, OFFSET], skipped = localizer.offsets(keys[valid, INSTANT], keys[valid, SERIES])
-        if skipped.any():
-            row = np.flatnonzero(valid)[skipped][0]
+        rows = np.flatnonzero(valid)[skipped]
+        for row in self._with_numbers(chunk, rows)[:1]:
             raise DataError(
                 f"{self.source.where(chunk.places[row])}: the clocks in {self.zone} skipped "
-                f"{self._time_text(chunk, [row])[0]!r}; if the logger ignores summer time, give ",
+                f"{self._time_text(chunk, [row])[0]!r}. If the row is only a placeholder, remove "
+                "it; if the logger ignores summer time, give ",
                 Setting("timezone", "UTC"),
             )
+        keys[rows, SERIES] = NO_SERIES
+        self.skipped += chunk.places[rows].tolist()
+
+    def _with_numbers(self, chunk: Chunk, rows: np.ndarray) -> np.ndarray:
+        """Those of these rows that have a number in any of the `reading_columns`."""
+        found = np.zeros(len(rows), bool)
+        for column in self.reading_columns if len(rows) else ():
+            found |= np.isfinite(numbers_in(chunk.column(column).take(rows), self.source.decimal))
+        return rows[found]
 
     def _count_days(self, clocks: np.ndarray) -> np.ndarray:
         """Times of day as times that run on past midnight."""

@@ -20,7 +20,7 @@ from kerasimpute.tables.inference.time.keys import (
     Keys,
     walk,
 )
-from kerasimpute.tables.inference.time.series import telling_columns
+from kerasimpute.tables.inference.time.series import PLACES_PER_FILE, file_cure, telling_columns
 from kerasimpute.tables.inference.time.zones import zone_changing_at
 
 _ROWS_PER_CHUNK = 1000  # sampled from each chunk after the first, which is kept whole
@@ -155,6 +155,8 @@ class Survey:
             cure = Message(
                 "if the clocks changed, name the zone, such as ", Setting("timezone", zone)
             )
+        elif first // PLACES_PER_FILE != second // PLACES_PER_FILE:
+            cure = Message("remove one of them, or, ", file_cure(self._reader))
         return DataError(
             f"{self._reader.source.where(first, second)} have the same time, {self._spell(one)}; ",
             cure,
