@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kerasimpute.tables.options import ReadOptions
+from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, distinct_names, own_types
 from kerasimpute.tables.table import Edits
 
+_UNNAMED_INDEX = "__index_level_0__"  # the column in which pandas stores an index with no name
 _SIMPLER = {
     pa.string_view(): pa.string(),
     pa.null(): pa.string(),
@@ -81,18 +83,45 @@ def typed_fills(edits: Edits, output: int, values: np.ndarray, kind: pa.DataType
     return pa.array(values).cast(kind, safe=False)
 
 
+def row_number_column(schema: pa.Schema, edits: Edits) -> int | None:
+    """The column of pandas' row numbers, if added rows have no value for it."""
+    index = (schema.pandas_metadata or {}).get("index_columns")
+    if not edits.added.size or index != [_UNNAMED_INDEX] or _UNNAMED_INDEX not in schema.names:
+        return None
+    column = schema.names.index(_UNNAMED_INDEX)
+    given = {*edits.constants, *edits.clocks[-1][0].parts, *edits.patcher.columns}
+    return column if pa.types.is_integer(schema.types[column]) and column not in given else None
+
+
+class RowNumbers:
+    """Numbers for added rows. Other rows keep theirs, which other tables may refer to."""
+
+    def __init__(self, used: pa.ChunkedArray) -> None:
+        self._used = np.sort(used.drop_null().to_numpy().astype(np.int64))
+        self._highest = int(self._used.max(initial=-1))
+
+    def following(self, own: pa.Array, after: np.ndarray) -> pa.Array:
+        """The numbers that were skipped after these rows of a batch, or else new ones."""
+        before = own.fill_null(0).to_numpy().astype(np.int64)[after.clip(0)]
+        numbers = before + 1 + np.arange(len(after)) - np.searchsorted(after, after)
+        next_used = np.append(self._used, 0)[np.searchsorted(self._used, before, "right")]
+        new = (numbers >= next_used) | (after < 0)
+        numbers[new] = self._highest + 1 + np.arange(new.sum())
+        self._highest += int(new.sum())
+        return pa.array(numbers)
+
+
 def filled_schema(schema: pa.Schema, edits: Edits) -> pa.Schema:
     """The output's schema: with any new columns, and nullable where added rows are empty."""
     fields, metadata, patcher = list(schema), schema.metadata, edits.patcher
     if edits.added.size:
         keys = {*edits.constants, *edits.clocks[-1][0].parts}
         fields = [f if at in keys else f.with_nullable(True) for at, f in enumerate(fields)]
-        known = keys.union(patcher.columns)
+        known = {*keys, *patcher.columns, row_number_column(schema, edits)}
         empty = {field.name for at, field in enumerate(fields) if at not in known}
         pandas_metadata = schema.pandas_metadata or {"columns": []}
-        for column in pandas_metadata[
-            "columns"
-        ]:  # or pandas would read integers with nulls as floats
+        # Declare nullable types, or pandas would read integers with nulls as floats.
+        for column in pandas_metadata["columns"]:
             kind = re.fullmatch(r"u?int\d+|bool", column["pandas_type"])
             if kind and kind[0] == column["numpy_type"] and column.get("field_name") in empty:
                 column["numpy_type"] = pd.array(np.zeros(0, kind[0])).dtype.name
@@ -105,9 +134,10 @@ def filled_schema(schema: pa.Schema, edits: Edits) -> pa.Schema:
     return pa.schema([*fields, *zip(patcher.new_names, kinds, strict=True)], metadata)
 
 
-def patched_batch(batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.RecordBatch:
+def patched_batch(
+    batch: pa.RecordBatch, patch: Patch, edits: Edits, schema: pa.Schema
+) -> pa.RecordBatch:
     """A batch with its fills, added rows and new columns, in its original types."""
-    patch = edits.next(len(batch))
     added, order, columns = len(patch.after), patch.order(), batch.columns
     outputs = {column: output for output, column in enumerate(edits.patcher.columns)}
     columns += [pa.nulls(len(batch), kind) for kind in schema.types[len(columns) :]]
@@ -122,16 +152,17 @@ def patched_batch(batch: pa.RecordBatch, edits: Edits, schema: pa.Schema) -> pa.
             values = patch.values[rows, outputs[column]]
             fills = typed_fills(edits, outputs[column], values, cells.type)
             cells = pc.replace_with_mask(cells, rows, fills)
-        columns[column] = restored(_in_order(cells, order) if added else cells, own)
+        columns[column] = restored(taken(cells, order) if added else cells, own)
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _in_order(cells: pa.Array, order: np.ndarray) -> pa.Array:
+def taken(cells: pa.Array, order: np.ndarray) -> pa.Array:
+    """`take`, for every type."""
     try:
         return cells.take(order)
     except pa.ArrowNotImplementedError:  # as for views within lists
         runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
-        return pa.concat_arrays([cells[run[0] : run[-1] + 1] for run in runs])
+        return pa.concat_arrays([cells[:0], *(cells[at[0] : at[-1] + 1] for at in runs if len(at))])
 
 
 class ArrowSource(Source):
@@ -154,7 +185,10 @@ class ArrowSource(Source):
 
     def patched(self, edits: Edits) -> Any:
         schema = filled_schema(self._table.schema, edits)
-        batches = [patched_batch(batch, edits, schema) for batch in self._table.to_batches()]
+        batches = [
+            patched_batch(batch, edits.next(len(batch)), edits, schema)
+            for batch in self._table.to_batches()
+        ]
         return self.like(pa.Table.from_batches(batches, schema))
 
     def like(self, table: Any) -> Any:

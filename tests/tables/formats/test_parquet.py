@@ -1,4 +1,5 @@
 import io
+from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
@@ -8,9 +9,13 @@ import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
+from kerasimpute.errors import DataError
+from kerasimpute.tables import ReadOptions, read_table
+from kerasimpute.tables.formats import parquet as parquet_format
 
-def parquet(table):
-    pq.write_table(table, out := io.BytesIO())
+
+def parquet(table, **options):
+    pq.write_table(table, out := io.BytesIO(), **options)
     return out.getvalue()
 
 
@@ -83,7 +88,8 @@ def test_every_type_is_carried(fill, name, rows):
     given, result = (pq.read_table(io.BytesIO(content)) for content in (data, fill(data)))
     assert result.schema.equals(given.schema, check_metadata=True)
     assert result["a"].to_pylist() == [at + 0.5 for at in range(places[-1] + 1)]
-    assert pa.concat_tables([result[at : at + 1] for at in places])[name].equals(given[name])
+    carried = pa.concat_tables([result[at : at + 1] for at in places])[name]
+    assert carried.equals(given[name])
 
 
 def test_codecs_row_groups_and_metadata_are_kept(fill):
@@ -126,3 +132,100 @@ def test_a_result_differs_only_in_gaps_and_added_rows(fill, seed):
     assert_frame_equal(result[["step", "site"]], whole[["step", "site"]])
     assert result["a"].notna().all()
     assert_frame_equal(result.loc[given.index].where(given.notna()), given)
+
+
+def hourly(**columns):
+    """A table with a gap and an absent row."""
+    times = pa.array([datetime(2024, 1, 1, at) for at in (0, 1, 2, 4, 5)])
+    return pa.table({"time": times, "a": [0.5, None, 2.5, 4.5, 5.5], **columns})
+
+
+INT96 = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+
+
+@pytest.mark.parametrize("far", [datetime(9999, 12, 31, 23, 59, 59, 999999), datetime(1, 1, 1)])
+@pytest.mark.parametrize("nest", [lambda date: date, lambda date: {"dates": [date]}])
+def test_int96_dates_outside_the_range_of_nanoseconds_are_kept(fill, far, nest):
+    dates = [nest(far), nest(datetime(2024, 5, 1)), None, nest(far), nest(far)]
+    filled = fill(parquet(hourly(valid_to=dates), **INT96))
+    result = pq.ParquetFile(io.BytesIO(filled), coerce_int96_timestamp_unit="us")
+    assert result.read()["valid_to"].to_pylist() == [*dates[:3], None, *dates[3:]]
+    assert result.schema.column(2).physical_type == "INT96"
+
+
+def test_int96_nanoseconds_are_kept_or_refused_by_name(fill):
+    stamps = pa.array([1, 22, 333, 4, 55], pa.timestamp("ns"))
+    result = pq.read_table(io.BytesIO(fill(parquet(hourly(seen=stamps), **INT96))))
+    assert result["seen"].drop_null().equals(pa.chunked_array([stamps]))
+    both = hourly(seen=stamps, valid_to=[datetime(9999, 12, 31)] * 5)
+    with pytest.raises(DataError, match=r"valid_to has a date outside .* seen has nanoseconds"):
+        fill(parquet(both, **INT96))
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [([0, 1, 2, 4, 5], [0, 1, 2, 3, 4, 5]), ([0, 1, 2, 3, 9], [0, 1, 2, 10, 3, 9])],
+)
+def test_added_rows_get_unused_numbers_in_a_stored_index(fill, index, expected):
+    result = pd.read_parquet(io.BytesIO(fill(hourly().to_pandas().set_axis(index).to_parquet())))
+    assert (result.index.tolist(), result.index.dtype) == (expected, np.int64)
+
+
+def test_nan_in_a_carried_column_is_no_change(fill):
+    lists = [[np.nan, 1.5], None, [], [None], [2.5]]
+    result = pq.read_table(io.BytesIO(fill(parquet(hourly(lists=lists)))))
+    assert str(result["lists"].to_pylist()) == str([*lists[:3], None, *lists[3:]])
+
+
+def with_cell(name, row, value):
+    def sabotage(batch):
+        cells = batch[name].to_pylist()
+        cells[row] = value
+        column = batch.schema.get_field_index(name)
+        return batch.set_column(column, name, pa.array(cells, batch[name].type))
+
+    return sabotage
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "place"),
+    [
+        (with_cell("a", 4, np.nextafter(4.5, 5)), "the column a"),
+        (with_cell("a", 0, None), "the column a"),
+        (with_cell("time", 5, datetime(2024, 1, 1, 6)), "the column time"),
+        (with_cell("lists", 0, [1, 3]), "the column lists"),
+        (lambda batch: batch[:-1], "its number of rows"),
+        (lambda batch: batch.take([0, 1, 3, 2, 4, 5]), "the column time"),
+    ],
+)
+def test_a_writer_that_changes_more_than_gaps_is_stopped(
+    linear, monkeypatch, tmp_path, sabotage, place
+):
+    sound = parquet_format.patched_batch
+    monkeypatch.setattr(parquet_format, "patched_batch", lambda *given: sabotage(sound(*given)))
+    (folder := tmp_path / "in").mkdir()
+    path, earlier = folder / "a.parquet", tmp_path / "out.parquet"
+    path.write_bytes(parquet(hourly(lists=[[1, 2], [], None, [3], [4]])))
+    earlier.write_bytes(b"earlier")
+    table, several = (read_table(source, ReadOptions()) for source in (path, folder))
+    stream, fills = io.BytesIO(), linear(table)
+    for write in (
+        lambda: table.save(fills, earlier),
+        lambda: table.write(fills, stream),
+        lambda: several.save(fills, tmp_path / "filled"),
+    ):
+        with pytest.raises(DataError, match=f"in {place}, so nothing was written"):
+            write()
+    assert (earlier.read_bytes(), stream.getvalue()) == (b"earlier", b"")
+    assert sorted(tmp_path.iterdir()) == [folder, earlier]
+
+
+def test_a_date_that_wraps_around_as_it_is_read_is_noticed(read, linear):
+    table = read(
+        parquet(hourly(valid_to=[datetime(9999, 12, at) for at in (1, 9, 3, 7, 5)]), **INT96)
+    )
+    table.source._unit = "ns"
+    with table.source._file() as file:
+        table.source._schema = file.schema_arrow
+    with pytest.raises(DataError, match="nothing was written"):
+        table.write(linear(table), io.BytesIO())
