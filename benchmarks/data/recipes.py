@@ -85,7 +85,7 @@ def beijing(archive: Path, sites: list[str], readings: list[str], start: str) ->
 
 
 def traffic(file: Path) -> pd.DataFrame:
-    table = pd.read_csv(file).add_prefix("s").round(2)
+    table = pd.read_csv(file).add_prefix("s").round(4).round(2)  # twice, as the scored table was
     return _timed(pd.Series(pd.date_range("2012-03-01", periods=len(table), freq="5min")), table)
 
 
