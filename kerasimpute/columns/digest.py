@@ -36,6 +36,11 @@ class Digest:
         return np.concatenate([table[:: len(self.chunks)].copy() for table in self.tables()])
 
     @cached_property
+    def thinned_rows(self) -> np.ndarray:
+        stride = len(self.chunks)
+        return np.concatenate([np.arange(part.start, part.stop, stride) for part in self.chunks])
+
+    @cached_property
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's lowest and highest reading; NaN if it has none."""
         lows, highs = zip(*map(_extent, self.tables()), strict=True)

@@ -11,28 +11,36 @@ from kerasimpute.core.rows import slices
 
 
 def find_gaps(
-    panel: Panel, with_suspect: bool = False
+    panel: Panel, with_suspect: bool = False, shortest: float = 1
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The column, first row and length of the gaps that end in each chunk, series kept apart."""
-    open_since, due = np.zeros(len(panel.columns), int), due_before(panel)
-    for chunk in slices(len(panel.values), len(panel.columns)):
-        rows = np.arange(chunk.start, chunk.stop)
-        series = np.searchsorted(panel.edges, rows, side="right") - 1
-        and_next = slice(chunk.start, chunk.stop + 1)
-        missing = np.isnan(panel.valid(and_next) if with_suspect else panel.values[and_next])
-        goes_on = np.zeros((len(rows), len(panel.columns)), bool)
-        goes_on[: len(missing) - 1] = missing[1:]
-        goes_on[rows + 1 == panel.edges[series + 1]] = False
-        missing = missing[: len(rows)]
+    length, width, due = len(panel.values), len(panel.columns), due_before(panel)
+    open_since = np.full(width, -1)  # the first row of each gap that goes on into the next chunk
+    for chunk in slices(length, width):
+        size, and_next = chunk.stop - chunk.start, slice(chunk.start, chunk.stop + 1)
+        values = panel.valid(and_next) if with_suspect else panel.values[and_next]
+        missing = np.zeros((width, size + 2), bool)  # with the rows before and after the chunk
+        missing[:, 0], missing[:, 1 : len(values) + 1] = open_since >= 0, np.isnan(values).T
+        joined = missing[:, :-1] & missing[:, 1:]
+        first, last = np.searchsorted(panel.edges, [chunk.start, chunk.stop + 1])
+        joined[:, panel.edges[first:last] - chunk.start] = False
 
-        since = np.where(missing, panel.edges[series, None], rows[:, None] + 1)
-        since[0] = np.maximum(since[0], open_since)
-        since = np.maximum.accumulate(since, axis=0)
-        open_since = since[-1]
-        last, columns = np.nonzero(missing & ~goes_on)
-        starts, stops = since[last, columns], rows[last] + 1
-        real = slice(None) if due is None else due[stops, columns] > due[starts, columns]
-        yield columns[real], starts[real], (stops - starts)[real]
+        opens, closes = missing[:, 1:-1] & ~joined[:, :-1], missing[:, 1:-1] & ~joined[:, 1:]
+        opens[:, 0] |= joined[:, 0]
+        closes[:, -1] |= joined[:, -1]
+        columns, starts = np.divmod(np.flatnonzero(opens), size)
+        stops = np.flatnonzero(closes) - columns * size + chunk.start + 1
+        starts = np.where(
+            (starts == 0) & joined[columns, 0], open_since[columns], starts + chunk.start
+        )
+        goes_on = (stops == chunk.stop) & joined[columns, -1]
+        open_since = np.full(width, -1)
+        open_since[columns[goes_on]] = starts[goes_on]
+        real = ~goes_on & (stops - starts >= shortest)
+        if due is not None:
+            real &= due[stops, columns] > due[starts, columns]
+        ended = np.flatnonzero(real)[np.argsort(stops[real], kind="stable")]
+        yield columns[ended], starts[ended], (stops - starts)[ended]
 
 
 def due_before(panel: Panel) -> np.ndarray | None:

@@ -58,6 +58,7 @@ class Profile:
         driver: Whether it only informed the fills of other columns in training.
         differenced: Whether the model is given its increments, not its readings.
         scaled: Whether the model is given each series moved to this `mean` and `deviation`.
+        blanks: The reasons, as `Outcome`s, for which some of its blanks were meant to be empty.
     """
 
     kind: Kind = Kind.QUANTITY
@@ -73,6 +74,7 @@ class Profile:
     scaled: bool = False
     mean: float = 0.0
     deviation: float = 0.0
+    blanks: tuple[int, ...] = ()
 
     @classmethod
     def of_limits(cls, limits: Limits) -> Profile:

@@ -61,7 +61,8 @@ def evaluate_panel(
     holdout = _hide(sample, valid, rules, rate, np.random.default_rng(seed))
     # Judged afresh, or the limits and profiles that the fills go by would know the hidden readings.
     shown = np.where(holdout.hidden, np.nan, sample.values[:])
-    tested = judged(replace(sample, values=shown, profiles=(), faults=None, notes=()), rules)
+    unjudged = replace(sample, profiles=(), faults=None, blanks=None, relations=(), notes=())
+    tested = judged(replace(unjudged, values=shown), rules)
 
     predictors = {GIVEN_MODEL: model} if model else {}
     named = {method if isinstance(method, str) else "custom": method for method in methods}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from kerasimpute.columns.blanks import DELIBERATE
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel
@@ -133,6 +134,13 @@ def doubts_on_totals(columns: Sequence[str]) -> Iterator[Line]:
 def _what_was_left(counts: FillCounts) -> Iterator[Line]:
     if cells := counts.with_outcome(Outcome.UNREAD_HOUR):
         yield warning(f"Left empty, in hours that are never read: {_by_column(cells)}.")
+    for outcome, reason in DELIBERATE.items():
+        if cells := counts.with_outcome(outcome):
+            yield warning(
+                f"Left empty, {reason}: {_by_column(cells)}. ",
+                Setting("every_blank", True),
+                " would fill them.",
+            )
     if cells := counts.with_outcome(Outcome.NO_ANCHOR):
         yield warning(f"Left empty, having no reading to count from: {_by_column(cells)}.")
     if counts.long_gaps:

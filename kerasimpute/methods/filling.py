@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from kerasimpute.backtest.fallback import backtested
+from kerasimpute.columns.blanks import with_learnt_blanks
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
@@ -48,7 +49,7 @@ class FilledPanel:
     ) -> None:
         self.predictor, self.rules, self._mapper = predictor, rules, mapper
         learnt = self._filler(panel, predictor).profiles
-        self.panel = reconciled(judged(panel, rules), learnt)
+        self.panel = with_learnt_blanks(reconciled(judged(panel, rules), learnt), learnt, rules)
         self.counted = self.panel if counted is None else replace(self.panel, due=counted)
         self._wider, helped = with_other_series(self.counted, predictor)
         self.informed: tuple[str, ...] = getattr(helped, "informed", ())

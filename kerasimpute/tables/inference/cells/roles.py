@@ -34,6 +34,8 @@ _FLAG = (
     r"|(?!(air|water|sleep|signal|link|power) quality)(.* )?quality( code)?"
     r"|(.* )?(grade|symbol|validity)|.+ (source|uncert|filled)|(record|row|entry) type"
 )
+# Flags that may be fractions, as a day's share of good readings is. An ore's grade is no such flag.
+_SHARE_FLAG = r".+ (qc|qa|qf|qaqc|qcf|[a-z]?flags?|flg|uncert|filled)\d*( .*)?"
 # Suffixes that mean a flag after another column's name, as in `flow` and `flow_cd`.
 _FLAG_OF_A_COLUMN = {"cd", "code", "status", "valid", "q", "f", "remark"}
 _STATE = r"(.* )?(state|status|mode)"
@@ -127,7 +129,8 @@ def plainly_carried(source: Source, sample: Chunk, columns: Sequence[int]) -> di
     for column in (*plain, *numeric):
         stem, _, last = stems[column].rpartition(" ")
         named = re.fullmatch(_FLAG, stems[column]) or (last in _FLAG_OF_A_COLUMN and stem in stems)
-        if named and _holds_flags(sample.column(column)[:SAMPLE_ROWS], source.decimal, bool(stem)):
+        shares = bool(stem and (stem in stems or re.fullmatch(_SHARE_FLAG, stems[column])))
+        if named and _holds_flags(sample.column(column)[:SAMPLE_ROWS], source.decimal, shares):
             carried[column] = Role.FLAG
     if plain := [column for column in plain if column not in carried]:
         carried |= _flags_and_text(source, sample, plain)

@@ -158,3 +158,9 @@ def test_an_arrays_column_can_be_left_out(settings):
     imputer = Imputer("linear", **settings)
     for filled in (impute(array, "linear", **settings), imputer.fit_transform(array)):
         np.testing.assert_array_equal(filled[1], [2, np.nan])
+
+
+def test_an_ore_grade_is_a_reading_though_a_share_of_good_readings_is_a_flag():
+    shares = [0.59, 0.61, None, 0.62, 0.6]
+    frame = pd.DataFrame({"cu_grade": shares, "feed": 490.5, "feed_qc": shares})
+    assert describe(frame).table.readings == ("cu_grade", "feed")

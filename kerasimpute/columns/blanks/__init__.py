@@ -1,0 +1,100 @@
+"""Tells blanks that are meant to be empty from gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from kerasimpute.columns.blanks.long_gaps import long_blanks
+from kerasimpute.columns.blanks.schedules import unscheduled
+from kerasimpute.columns.blanks.spans import Spans
+from kerasimpute.core.outcomes import Outcome
+from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.core.profile import Profile
+from kerasimpute.core.rows import new_rows, slices
+from kerasimpute.core.rules import Rules
+
+DELIBERATE = {
+    Outcome.NO_EVENT: "between the marks of events",
+    Outcome.NOT_DUE: "in rows where no value is due",
+    Outcome.OFF_SEASON: "in a season that is never read",
+    Outcome.BEYOND_RECORD: "at an edge longer than the column's own record",
+}
+# A mark is in fewer rows than this share of a usual column's. A 1 in more is a constant with gaps.
+MARKED_SHARE = 0.6
+WELL_READ_SHARE = 0.5  # of the rows; where most columns have fewer, a sparse one is no exception
+
+
+def with_blanks(panel: Panel, rules: Rules) -> Panel:
+    """The panel with its `blanks`. Each column's profile records the reasons for them."""
+    panel = replace(panel, blanks=None)
+    if rules.every_blank:
+        return panel
+    blanks: Rows | None = None
+    reasons: list[set[int]] = [set() for _ in panel.columns]
+    for spans in _deliberate_spans(panel):
+        if len(spans.columns):
+            if blanks is None:
+                blanks = new_rows(len(panel.values), len(panel.columns), np.int8)
+            spans.write(blanks, panel)
+            for column in np.unique(spans.columns).tolist():
+                reasons[column].add(int(spans.outcome))
+    if blanks is None:
+        return panel
+    profiles = tuple(
+        replace(profile, blanks=tuple(sorted(own)))
+        for profile, own in zip(panel.profiles, reasons, strict=True)
+    )
+    return replace(panel, blanks=blanks, profiles=profiles)
+
+
+def with_learnt_blanks(panel: Panel, learnt: Mapping[str, Profile], rules: Rules) -> Panel:
+    """The panel with only those deliberate blanks that a model's training data had too.
+
+    A model that saw a column read throughout can fill it in a short or sparse table. One that saw
+    only marks of events in it knows them for marks, even in a table that has none.
+    """
+    known = [learnt[name].blanks if name in learnt else (*DELIBERATE,) for name in panel.columns]
+    marks = np.array(
+        [
+            name in learnt and Outcome.NO_EVENT in own and profile.extent in ((), (1, 1))
+            for name, own, profile in zip(panel.columns, known, panel.profiles, strict=True)
+        ]
+    )
+    if rules.every_blank or (panel.blanks is None and not marks.any()):
+        return panel
+    unknown = {outcome: np.array([outcome not in own for own in known]) for outcome in DELIBERATE}
+    blanks = new_rows(len(panel.values), len(panel.columns), np.int8)
+    for rows in slices(len(panel.values), len(panel.columns)):
+        codes = blanks[rows] if panel.blanks is None else panel.blanks[rows].copy()
+        for outcome, columns in unknown.items():
+            codes[(codes == outcome) & columns] = 0
+        if marks.any():
+            codes[marks & (codes == 0) & np.isnan(panel.values[rows])] = Outcome.NO_EVENT
+        blanks[rows] = codes
+    return replace(panel, blanks=blanks)
+
+
+def _deliberate_spans(panel: Panel) -> Iterator[Spans]:
+    """A cell that is in several keeps the first one's reason."""
+    length, counts = len(panel.values), np.zeros(len(panel.columns), int)
+    for rows in slices(length, len(counts)):
+        counts += np.ascontiguousarray(~np.isnan(panel.values[rows]).T).sum(axis=1)
+    counts[np.isin(panel.columns, panel.context)] = 0  # these are never filled anyway
+    marks = _event_marks(panel, counts)
+    yield Spans.whole(Outcome.NO_EVENT, np.flatnonzero(marks), length)
+    counts[marks] = 0
+    yield from unscheduled(panel, counts)
+    yield from long_blanks(panel, (counts > 0) & (counts < length))
+
+
+def _event_marks(panel: Panel, counts: np.ndarray) -> np.ndarray:
+    """The columns that are 1, or one word, now and then, beside columns that are well read."""
+    is_mark = np.array([profile.extent == (1, 1) for profile in panel.profiles])
+    is_mark |= [len(panel.labels.get(name, ())) == 1 for name in panel.columns]
+    others = counts[~is_mark & (counts > 0)]
+    usual = np.median(others) if len(others) else len(panel.values)
+    is_exception = usual >= WELL_READ_SHARE * len(panel.values)
+    return is_mark & is_exception & (counts > 0) & (counts < MARKED_SHARE * usual)
