@@ -188,7 +188,8 @@ def _sums(
         outcomes = fills.outcomes[span][:, places]
         due = np.ones(values.shape, bool) if panel.due is None else panel.due[span][:, places]
         # Hours in which a column is never read are no gap in its total.
-        due = due & ((outcomes != Outcome.UNREAD_HOUR) | counters)
+        due = due & ((outcomes != Outcome.UNREAD_HOUR) | counters) & (outcomes != Outcome.NOT_DUE)
+        values = np.where(outcomes == Outcome.NO_EVENT, 0, values)
         if counters.any():
             earlier = take(fills.values, (rows - 1).clip(0))[:, places]
             earlier = np.where(np.isin(rows, panel.edges)[:, None], values, earlier)

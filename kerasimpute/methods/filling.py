@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from kerasimpute.backtest.fallback import backtested
-from kerasimpute.columns.blanks import with_learnt_blanks
+from kerasimpute.columns.blanks import with_counters_due, with_learnt_blanks
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
@@ -83,8 +84,13 @@ class FilledPanel:
 
     def totals(self, wanted: Totals, seed: int, progress: Progress | None = None) -> PeriodTotals:
         builder = TotalsBuilder(self.panel, wanted, self.predictor.metadata.columns)
-        self.draw(wanted.draw_count, seed, builder.add, progress)
-        return builder.finish(self.fills)
+        filled = self
+        # A counter rises between its due rows too, and a period may end there.
+        if (wider := with_counters_due(self._wider)) is not self._wider:
+            filled = copy(self)
+            filled._wider, filled._filled = wider, None
+        filled.draw(wanted.draw_count, seed, builder.add, progress)
+        return builder.finish(filled.fills)
 
     def _filler(self, panel: Panel, predictor: Predictor) -> Filler:
         return Filler(predictor, self.rules, panel.columns, panel.step, panel.context)

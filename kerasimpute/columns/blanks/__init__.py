@@ -12,7 +12,7 @@ from kerasimpute.columns.blanks.schedules import unscheduled
 from kerasimpute.columns.blanks.spans import Spans
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel, Rows
-from kerasimpute.core.profile import Profile
+from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import new_rows, slices
 from kerasimpute.core.rules import Rules
 
@@ -66,15 +66,30 @@ def with_learnt_blanks(panel: Panel, learnt: Mapping[str, Profile], rules: Rules
     if rules.every_blank or (panel.blanks is None and not marks.any()):
         return panel
     unknown = {outcome: np.array([outcome not in own for own in known]) for outcome in DELIBERATE}
-    blanks = new_rows(len(panel.values), len(panel.columns), np.int8)
-    for rows in slices(len(panel.values), len(panel.columns)):
-        codes = blanks[rows] if panel.blanks is None else panel.blanks[rows].copy()
-        for outcome, columns in unknown.items():
-            codes[(codes == outcome) & columns] = 0
-        if marks.any():
-            codes[marks & (codes == 0) & np.isnan(panel.values[rows])] = Outcome.NO_EVENT
-        blanks[rows] = codes
+    blanks = _blanks_without(panel, unknown)
+    if marks.any():
+        Spans.whole(Outcome.NO_EVENT, np.flatnonzero(marks), len(blanks)).write(blanks, panel)
     return replace(panel, blanks=blanks)
+
+
+def with_counters_due(panel: Panel) -> Panel:
+    """The panel with its counters due in every row; the same one if it has no blanks to drop."""
+    counters = np.array([profile.kind == Kind.COUNTER for profile in panel.profiles])
+    if panel.blanks is None or not counters.any():
+        return panel
+    return replace(panel, blanks=_blanks_without(panel, {Outcome.NOT_DUE: counters}))
+
+
+def _blanks_without(panel: Panel, dropped: Mapping[Outcome, np.ndarray]) -> Rows:
+    """A copy of the `blanks`, less each outcome in its mask of columns."""
+    blanks = new_rows(len(panel.values), len(panel.columns), np.int8)
+    if panel.blanks is not None:
+        for rows in slices(len(blanks), len(panel.columns)):
+            codes = panel.blanks[rows]
+            for outcome, columns in dropped.items():
+                codes = np.where((codes == outcome) & columns, np.int8(0), codes)
+            blanks[rows] = codes
+    return blanks
 
 
 def _deliberate_spans(panel: Panel) -> Iterator[Spans]:

@@ -77,7 +77,8 @@ def _off_season(panel: Panel, gaps: pd.DataFrame) -> pd.DataFrame:
 
     recurs = np.bincount(record, is_seasonal) >= 2
     unread = np.bincount(record, in_season * is_seasonal)
-    recurs &= unread >= np.maximum(UNREAD_MONTHS, SEASON_SHARE * all_blank.sum(axis=1))
+    blank_months = np.bincount(record, (stop - first) * (stop - first < 12))
+    recurs &= unread >= np.maximum(UNREAD_MONTHS, SEASON_SHARE * blank_months)
     is_off = is_seasonal & recurs[record]
     for at in np.flatnonzero(is_seasonal & ~is_off & (in_season >= SHORTEST_SEASON)):
         gap = gaps.iloc[at]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import Imputer, evaluate, impute
+from kerasimpute import Imputer, evaluate, impute, totals
 from kerasimpute.columns.judging import judged
 from kerasimpute.core import rows as core_rows
 from kerasimpute.core.gaps import runs
@@ -124,3 +124,16 @@ def test_gaps_are_found_whole_across_chunks_and_never_across_series(rng, monkeyp
     ]
     found = [gap for chunk in find_gaps(panel, shortest=2) for gap in zip(*chunk, strict=True)]
     assert sorted(found) == sorted(expected)
+
+
+def test_totals_count_marks_due_values_and_the_whole_rise_of_a_weekly_register(station):
+    weekly = ROWS % 7 == 4
+    station = station.assign(
+        b=station.b.where(weekly),
+        fog=np.where(ROWS % 17 == ROWS % 5, 1, np.nan),
+        meter=station.a.cumsum().where(weekly),
+    )[4:1000]
+    with pytest.warns(UserWarning):
+        found = totals(station, sum=["b", "fog", "meter"], method="linear").iloc[0]
+    assert (found.b, found.fog) == pytest.approx((station.b.sum(), station.fog.sum()))
+    assert found.meter == pytest.approx(station.meter.max() - station.meter.min(), rel=0.01)

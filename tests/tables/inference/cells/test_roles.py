@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import DataError, Imputer, impute
+from kerasimpute import DataError, Imputer, describe, impute
 from kerasimpute.tables import read_table
 
 CONTENT = "RECORD,LoggerID,site,humid,NO,steady\n" + "".join(
