@@ -22,9 +22,9 @@ DELIBERATE = {
     Outcome.OFF_SEASON: "in a season that is never read",
     Outcome.BEYOND_RECORD: "at an edge longer than the column's own record",
 }
-# A mark is in fewer rows than this share of a usual column's. A 1 in more is a constant with gaps.
+# A mark is in fewer rows than this share of a well-read column's. A 1 in more is a constant with gaps.
 MARKED_SHARE = 0.6
-WELL_READ_SHARE = 0.5  # of the rows; where most columns have fewer, a sparse one is no exception
+WELL_READ_SHARE = 0.5  # of the rows; where nearly all columns have fewer, a sparse one is no exception
 
 
 def with_blanks(panel: Panel, rules: Rules) -> Panel:
@@ -110,6 +110,6 @@ def _event_marks(panel: Panel, counts: np.ndarray) -> np.ndarray:
     is_mark = np.array([profile.extent == (1, 1) for profile in panel.profiles])
     is_mark |= [len(panel.labels.get(name, ())) == 1 for name in panel.columns]
     others = counts[~is_mark & (counts > 0)]
-    usual = np.median(others) if len(others) else len(panel.values)
+    usual = np.quantile(others, 0.75) if len(others) else len(panel.values)
     is_exception = usual >= WELL_READ_SHARE * len(panel.values)
     return is_mark & is_exception & (counts > 0) & (counts < MARKED_SHARE * usual)

@@ -63,9 +63,9 @@ def test_hours_that_are_never_read_stay_empty_in_every_season(solar):
     assert filled["sun"][solar["sun"] == 0].notna().mean() < 0.02
 
 
-def test_a_daily_sample_is_filled_at_every_hour(solar):
+def test_a_daily_sample_is_filled_at_every_hour_if_asked(solar):
     gappy = solar.assign(air=solar["air"].where(HOURS % 24 == 8))
-    assert impute(gappy, "linear").notna().all(axis=None)
+    assert impute(gappy, "linear", every_blank=True).notna().all(axis=None)
 
 
 def test_a_value_that_is_held_on_both_sides_is_held_inside(regression, hourly, wander):
