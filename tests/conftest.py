@@ -175,6 +175,7 @@ def residual_table():
         zeros = np.zeros(len(residual), int)
         usual = {field.name: zeros for field in dataclasses.fields(Residuals)}
         usual |= {"depth": zeros + 1.0, "scale": zeros + 1.0, "residual": residual}
+        usual["overruled"] = zeros.astype(bool)
         return Residuals(**usual | given)
 
     return make

@@ -2,6 +2,7 @@
 
 Where the model is clearly worse than a straight line, the line takes over. Where its intervals
 are too narrow, they are widened. Both are decided for each column, in short gaps and in long ones.
+An inferred rule that raises a column's error is dropped for it.
 """
 
 from __future__ import annotations
@@ -14,11 +15,12 @@ import numpy as np
 
 from kerasimpute.backtest.masks.calibration import backtest_mask
 from kerasimpute.backtest.residuals import Residuals, difference, pipeline_residuals
+from kerasimpute.backtest.rule_record import rule_record, under_record
 from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.sampling import take_blocks
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
+from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns, Rule
 from kerasimpute.pipeline.transform import encode
 from kerasimpute.pipeline.windows import blocks, gather
 
@@ -71,11 +73,13 @@ def backtested(filler: Filler, panel: Panel) -> tuple[Filler, dict[str, ColumnEr
     sample = Panel(names, valid, sample.edges, sample.series, sample.clock)
     table = Residuals.concatenate(_backtests(filler, sample))
     table = table[table.enclosed]
+    record = rule_record(table, len(names))
+    table = under_record(table, record)
     factor = filler.metadata.interval_factor(COVERAGE)
     fallback = _fallback(columns, table, _line_errors(columns, sample))
     widening = _widening(table, fallback, factor)
-    tested = filler.with_columns(replace(columns, fallback=fallback, widening=widening))
-    return tested, _column_errors(table, names, factor)
+    columns = replace(columns, fallback=fallback, widening=widening, record=record)
+    return filler.with_columns(columns), _column_errors(table, names, factor)
 
 
 def _sample_rows(length: int, width: int) -> list[range]:
@@ -149,7 +153,8 @@ def _widening(table: Residuals, fallback: np.ndarray, factor: float) -> np.ndarr
     gaps = np.bincount(group[table.opens_gap], minlength=fallback.size)
     residual = np.where(falls_back[group], table.baseline_residual, table.residual)
     scale = np.where(falls_back[group], table.baseline_scale, table.scale)
-    uncertain = scale > 0  # no factor widens an interval of no width
+    # No factor widens an interval of no width, and nights would hide a shortfall by day.
+    uncertain = (scale > 0) & ((table.rule != Rule.IDLE) | table.overruled)
     misses, group = np.abs(residual[uncertain]) / (factor * scale[uncertain]), group[uncertain]
     cells = np.bincount(group, minlength=fallback.size)
     coverage = np.bincount(group, misses <= 1, fallback.size) / cells.clip(1)

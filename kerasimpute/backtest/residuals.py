@@ -11,6 +11,7 @@ from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.model_columns import Rule
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 from kerasimpute.pipeline.windows import Window
 
@@ -34,6 +35,9 @@ class Residuals:
         baseline_scale: That which the baseline predicted, if it does.
         gain: The factor from the column's units to those that the model works in, which are
             comparable between series of different sizes.
+        rule: The inferred `Rule` that had a say in the fill, and `overruled` if the model did so.
+        rule_residual, estimate_residual: As `residual`, had that rule been obeyed, or had none.
+        tolerance: The largest residual that is no exception to a rule.
     """
 
     batch: np.ndarray
@@ -50,6 +54,11 @@ class Residuals:
     scale: np.ndarray
     baseline_scale: np.ndarray
     gain: np.ndarray
+    rule: np.ndarray
+    overruled: np.ndarray
+    rule_residual: np.ndarray
+    estimate_residual: np.ndarray
+    tolerance: np.ndarray
 
     def __len__(self) -> int:
         return len(self.row)
@@ -138,6 +147,7 @@ def residuals(
         )
     else:
         baseline_fills = baseline[cells]
+    residual = difference(truth[cells], fills[cells], is_angle)
     return Residuals(
         *cells,
         gap=np.cumsum(opens_gap) - 1,
@@ -146,11 +156,16 @@ def residuals(
         depth=depth,
         missing_share=1 - shown.mean(axis=2)[batch, row],
         truth=truth[cells],
-        residual=difference(truth[cells], fills[cells], is_angle),
+        residual=residual,
         baseline_residual=difference(truth[cells], baseline_fills, is_angle),
         scale=np.broadcast_to(scale, truth.shape)[cells],
         baseline_scale=np.full(len(row), np.nan),
         gain=np.ones(len(row)),
+        rule=np.full(len(row), Rule.NONE),
+        overruled=np.zeros(len(row), bool),
+        rule_residual=residual,
+        estimate_residual=residual,
+        tolerance=np.zeros(len(row)),
     )
 
 
@@ -177,21 +192,36 @@ def pipeline_residuals(
     inputs = [transform.inputs] if clock is None else [transform.inputs, clock]
     inferred = in_pieces(filler.predictor.infer, *inputs)
 
-    def fills_and_scales() -> np.ndarray:
-        output = transform.postprocess(inferred["filled"], inferred["spread"])
-        arrays = np.full((2, *truth.shape), np.nan)
-        arrays[:, *transform.gaps.cells] = output.fills, scale_of(transform, output)
-        return arrays
+    def on_grid(by_gap: np.ndarray) -> np.ndarray:
+        grid = np.full(truth.shape, np.nan)
+        grid[transform.gaps.cells] = by_gap
+        return grid
 
-    fills, scale = line, line_scale = fills_and_scales()
+    output = line = transform.postprocess(inferred["filled"], inferred["spread"])
     if columns.learnt:
         transform.columns = replace(columns, fallback=np.ones_like(columns.fallback))
-        line, line_scale = fills_and_scales()
+        line = transform.postprocess(inferred["filled"], inferred["spread"])
     table = residuals(
-        truth, ~np.isnan(shown), fills, scale, circular=columns.circular, baseline=line
+        truth,
+        ~np.isnan(shown),
+        on_grid(output.fills),
+        on_grid(scale_of(transform, output)),
+        circular=columns.circular,
+        baseline=on_grid(line.fills),
     )
-    gain = transform.gain.reshape(len(truth), -1)[table.batch, table.column]
-    return replace(table, baseline_scale=line_scale[table.cells], gain=gain)
+    # The table and the gaps are in the same order, but only the gaps have the real ones too.
+    listed, is_angle = ~np.isnan(truth[transform.gaps.cells]), columns.circular[table.column]
+    series = transform.gaps.series[listed]
+    return replace(
+        table,
+        baseline_scale=scale_of(transform, line)[listed],
+        gain=transform.gain[series],
+        rule=output.rule[listed].astype(int),
+        overruled=output.overruled[listed],
+        rule_residual=difference(table.truth, output.proposed[listed], is_angle),
+        estimate_residual=difference(table.truth, output.estimates[listed], is_angle),
+        tolerance=transform.tolerance[series],
+    )
 
 
 def difference(first: np.ndarray, second: np.ndarray, is_angle: np.ndarray) -> np.ndarray:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from kerasimpute.columns.series import Gaps
+from kerasimpute.columns.series import TOLERANCE, Gaps
 from kerasimpute.core.profile import Calendar, Profile
 from kerasimpute.core.steps import Step
 
@@ -15,6 +17,7 @@ ASKED = 6  # the nearest of those readings that decide: three on each side
 WITNESSES = 4  # the fewest of them that can show a habit
 FAINT = 0.1  # of a column's range: twilight, and no longer a cloudy day
 UNREAD_SHARE = 1 / 8  # of the day; a shorter block without readings is just a gap that recurs
+STANDSTILL_SHARE = 0.9  # of foretold cells; if so many are idle out of phase too, it is no schedule
 CHECKED_CELLS = 3000  # enough to measure a share of 98%
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
@@ -32,7 +35,7 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     if not day or len(rows) < 3 * WITNESSES:
         return Calendar()
     unread_hours = _unread_hours(unread, clock)
-    picks = rows if len(rows) <= CHECKED_CELLS else rows[(_SPREAD_OUT * len(rows)).astype(int)]
+    picks = _some(rows)
     levels, counts = np.unique(column[picks], return_counts=True)
     idle, share = float(levels[counts.argmax()]), counts.max() / len(picks)
     # Below 8%, it is idle for under two hours a day. Above 90%, as with rain, the clock adds
@@ -42,11 +45,31 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     periods = []
     for days in (1, 7) if day > 1 else (7,):
         agree, differ, _ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
-        foretold = column[picks][(agree >= WITNESSES) & (differ == 0)]
-        if len(foretold) >= 2 * WITNESSES and np.mean(foretold == idle) >= 0.98:
+        foretold = picks[(agree >= WITNESSES) & (differ == 0)]
+        is_reliable = len(foretold) >= 2 * WITNESSES and np.mean(column[foretold] == idle) >= 0.98
+        if is_reliable and not _is_standstill(column, foretold, days * day, idle):
             periods.append(days)
     idle_hours = _idle_hours(column[rows] == idle, (clock[rows] // HOUR).astype(int), share)
-    return Calendar(idle, tuple(periods), idle_hours, unread_hours)
+    calendar = Calendar(idle, tuple(periods), idle_hours, unread_hours)
+    return replace(calendar, error=_error(calendar, column, day))
+
+
+def always_idle(calendar: Calendar, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each time is in an hour of the day, and of the week, that is idle in all seasons."""
+    always = np.isin(np.arange(7 * 24), calendar.idle_hours)
+    hour = (clock // HOUR).astype(int)
+    return always.reshape(7, 24).all(axis=0)[hour % 24], always[hour % (7 * 24)]
+
+
+def is_usually_idle(
+    calendar: Calendar, column: np.ndarray, batch: np.ndarray, row: np.ndarray, day: int
+) -> np.ndarray:
+    """Whether most nearby weeks are idle at these cells' times, or in a tie, most nearby days."""
+    weekly, daily = (
+        np.subtract(*_witnesses(column, batch, row, days * day, calendar.idle)[:2])
+        for days in (7, 1)
+    )
+    return np.where(weekly == 0, daily, weekly) > 0
 
 
 def is_idle(
@@ -62,11 +85,9 @@ def is_idle(
     The same time on nearby days overrules the calendar, since nights change with the season and
     shops differ in their hours.
     """
-    always = np.isin(np.arange(7 * 24), calendar.idle_hours)
-    hour = (clock[batch, row] // HOUR).astype(int)
-    daily = (always.reshape(7, 24).sum(axis=0) == 7)[hour % 24]
+    daily, weekly = always_idle(calendar, clock[batch, row])
     idle = np.zeros(len(row), bool)
-    for days, expected in ((1, daily), (7, always[hour % (7 * 24)] & ~daily)):
+    for days, expected in ((1, daily), (7, weekly & ~daily)):
         if days in calendar.idle_periods or expected.any():
             agree, differ, _ = _witnesses(column, batch, row, days * day, calendar.idle)
             idle |= expected & (agree >= differ)
@@ -130,6 +151,34 @@ def _witnesses(
         if not len(cells := cells[asked[cells] < enough]):
             break
     return agree, asked - agree, highest
+
+
+def _some(rows: np.ndarray) -> np.ndarray:
+    return rows if len(rows) <= CHECKED_CELLS else rows[(_SPREAD_OUT * len(rows)).astype(int)]
+
+
+def _is_standstill(column: np.ndarray, foretold: np.ndarray, period: int, idle: float) -> bool:
+    """Whether the column is idle for whole periods on end, as snow depth is in summer.
+
+    Last week then foretells this one, but says nothing of when the standstill will end.
+    """
+    active = np.cumsum(~np.isnan(column) & (column != idle))
+    first, last = (foretold - period).clip(0), (foretold + period).clip(None, len(column) - 1)
+    return bool(np.mean(active[first] == active[last]) > STANDSTILL_SHARE)
+
+
+def _error(calendar: Calendar, column: np.ndarray, day: int) -> float:
+    """The calendar's error on the readings, each of which is foretold by the others.
+
+    Exceptions are rare, so every reading that could be one is looked at. One at a time that is
+    only usually idle counts too: it has spoilt its own hour's record, and may reach the next.
+    """
+    if not (calendar.idle_periods or calendar.idle_hours):
+        return 0.0
+    excess = np.abs(column - calendar.idle)
+    rows = np.flatnonzero(excess > TOLERANCE * np.nanstd(column))
+    missed = rows[is_usually_idle(calendar, column[None], 0 * rows, rows, day)]
+    return float(np.sqrt(np.sum(excess[missed] ** 2) / (np.sum(excess == 0) + len(missed))))
 
 
 def _idle_hours(idle: np.ndarray, hours: np.ndarray, share: float) -> tuple[int, ...]:

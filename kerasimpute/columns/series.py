@@ -12,6 +12,8 @@ from kerasimpute.core.gaps import straight_line, walk_length
 from kerasimpute.core.limits import wrap
 
 FEWEST_READINGS = 20  # to know how a series usually moves
+TOLERANCE = 0.25  # standard deviations: a smaller departure from a rule is noise, and no exception
+HELD_ROWS = 5  # equal readings; fewer are common wherever a value is rounded
 
 
 class SeriesByColumn:
@@ -52,6 +54,31 @@ class SeriesByColumn:
     def dwell(self) -> np.ndarray:
         """The mean length of each series' runs."""
         return self.counts / np.diff(np.searchsorted(self.changes, self.edges)).clip(1)
+
+    @cached_property
+    def deviation(self) -> np.ndarray:
+        """Each series' standard deviation."""
+        mean = self.reduce(np.add, self.readings) / self.counts
+        squares = (self.readings - mean.repeat(self.counts)) ** 2
+        return np.sqrt(self.reduce(np.add, squares) / self.counts)
+
+    @cached_property
+    def briefest_event(self) -> np.ndarray:
+        """The fewest readings in which each series has left a value that it held and settled again.
+
+        It is infinite for a series that has never done so.
+        """
+        starts, stops = self.changes[:-1], self.changes[1:]
+        is_long = stops - starts >= HELD_ROWS
+        starts, stops = starts[is_long], stops[is_long]
+        series = np.searchsorted(self.edges, starts, "right") - 1
+        briefest = np.full(len(self.counts), np.inf)
+        between = starts[1:] - stops[:-1]
+        unsettled = (series[1:] == series[:-1]) & (between > 0)
+        np.minimum.at(briefest, series[1:][unsettled], between[unsettled])
+        inner = (starts > self.edges[series]) & (stops < self.edges[series + 1])
+        np.minimum.at(briefest, series[inner], (stops - starts)[inner])
+        return briefest
 
     def reduce(self, function: np.ufunc, by_reading: np.ndarray) -> np.ndarray:
         """One number a series; NaN for a series with no reading."""

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.columns.series import Gaps, SeriesByColumn
+from kerasimpute.columns.series import HELD_ROWS, Gaps, SeriesByColumn
 
 MOST_LEVELS = 16  # of a code, as four bits give; a column with more can only be a setpoint
 MOST_KEPT_LEVELS = 256  # in a profile, which is saved with the model
 SETPOINT_HOLDS = 0.9  # the share of readings that repeat the last, in a value that is set by hand
 SCHEDULE_LEVELS = 5  # such as night, day and comfort; a coarse sensor passes through more
-HELD_ROWS = 5  # equal readings on each side; fewer are common wherever a value is rounded
-CERTAIN_RUN_GAPS = 16  # times the gap's length: no night is that much longer than its day
-CERTAIN_RUN_ROWS = 96  # and at least a day of quarter-hours
-SURE_SPREADS = 3  # a model this far from a value is sure that it is wrong
+LONG_RUN_GAPS = 16  # times the gap's length: no night is that much longer than its day
+LONG_RUN_ROWS = 96  # and at least a day of quarter-hours
+RARE_SHARE = 0.02  # of the readings; a level with fewer may be a stray value
 
 
 def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
@@ -36,8 +35,15 @@ def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
         return holds > SETPOINT_HOLDS and np.median(changes) > 4.5 * np.median(spaces)
     # Rounding spaces values evenly, and codes such as 0, 2, 4, 8 are not. Each must be in real use.
     uneven = spaces.max() > 1.6 * spaces.min()
-    if uneven and counts.min() >= max(5, 0.02 * counts.sum()):
+    if uneven and counts.min() >= max(5, RARE_SHARE * counts.sum()):
         return True
+    # A few values that mostly repeat, of which only one or two are common, are a setpoint with
+    # its exceptions. Showers on a dry record look the same, but start from 0 and do not last.
+    in_use = np.count_nonzero(counts >= RARE_SHARE * counts.sum())
+    if len(levels) <= SCHEDULE_LEVELS and (uneven or in_use <= 2):
+        is_dry = levels[counts.argmax()] == 0
+        if holds > 0.75 or (uneven and not is_dry and np.mean(before == after) > 0.75):
+            return True
     # A coarse reading of a quantity passes through each value on its way.
     ranks = np.abs(np.searchsorted(levels, after) - np.searchsorted(levels, before))
     skips = np.count_nonzero(ranks > 1) >= 0.25 * len(changes)
@@ -67,13 +73,10 @@ def nearest_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
     return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
 
 
-def is_held(
-    by_column: SeriesByColumn, gaps: Gaps, estimates: np.ndarray, spread: np.ndarray
-) -> np.ndarray:
+def is_held(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
     """Whether the reading before each cell stands for long on both sides of its gap.
 
-    A night is constant too, and a missing day between two nights must not be held. So unless the
-    run is far longer than the gap, a model that is sure of another value overrules it.
+    A gap with no end is held only if the run before it is far longer.
     """
     level, open_ended = gaps.before, np.isnan(gaps.after)
     alike = (level == gaps.after) | (open_ended & (level == level))
@@ -84,12 +87,19 @@ def is_held(
     back, ahead = gaps.following - changes[run - 1], changes[run] - gaps.following
     length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)
     still = np.where(open_ended, back, np.minimum(back, ahead))
-    number = gaps.number
-    contradicted = (
-        np.bincount(number, np.abs(estimates - level) > SURE_SPREADS * spread)[number] > 0
-    )
-    is_certain = (back + ahead >= np.maximum(CERTAIN_RUN_GAPS * length, CERTAIN_RUN_ROWS)) | (
-        back + ahead == by_column.counts[gaps.series]
-    )
-    plausible = (still >= length) & ~contradicted & ~open_ended
-    return alike & (still >= HELD_ROWS) & (is_certain | plausible)
+    is_long = back + ahead >= np.maximum(LONG_RUN_GAPS * length, LONG_RUN_ROWS)
+    is_constant = back + ahead == by_column.counts[gaps.series]
+    outlasts_gap = (still >= length) & ~open_ended
+    return alike & (still >= HELD_ROWS) & (is_long | is_constant | outlasts_gap)
+
+
+def could_hide_event(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
+    """Whether a value could leave and come back within each cell's gap.
+
+    The next event may be briefer than any so far, so half as long a gap counts too.
+    """
+    length = np.where(np.isinf(gaps.after_row), gaps.row - gaps.before_row, gaps.length)
+    moves = by_column.extent[1] > by_column.extent[0]
+    # A series with no whole event on record may have one of any length.
+    briefest = np.where(moves & np.isinf(by_column.briefest_event), 0, by_column.briefest_event)
+    return 2 * length > briefest[gaps.series]

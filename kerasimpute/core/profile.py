@@ -36,12 +36,14 @@ class Calendar:
         idle_periods: The days (1, 7) after which being idle repeats.
         idle_hours: The hours of the week, from Thursday 00:00, in which it is always idle.
         unread_hours: The hours of the day in which it never has a reading.
+        error: The root mean square by which its readings miss the idle value when it is foretold.
     """
 
     idle: float = 0.0
     idle_periods: tuple[int, ...] = ()
     idle_hours: tuple[int, ...] = ()
     unread_hours: tuple[int, ...] = ()
+    error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Profile:
     Attributes:
         kind: What it is, and `stated` whether the user said so.
         limits: What its fills may be, in its own units.
+        soft_floor: Whether its lower limit is a guess that the model was not given.
         extent: Its lowest and highest valid reading, if it has any.
         levels: A state's values, and `labels` the words that they stand for, if any.
         daily_reset: The second of the day from which a counter starts again.
@@ -75,6 +78,7 @@ class Profile:
     mean: float = 0.0
     deviation: float = 0.0
     blanks: tuple[int, ...] = ()
+    soft_floor: bool = False
 
     @classmethod
     def of_limits(cls, limits: Limits) -> Profile:

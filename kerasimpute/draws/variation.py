@@ -6,8 +6,9 @@ import numpy as np
 
 from kerasimpute.columns.bounded import beside_limit
 from kerasimpute.columns.series import SeriesByColumn
-from kerasimpute.columns.states import is_held, nearest_level
+from kerasimpute.columns.states import nearest_level
 from kerasimpute.core.limits import wrap
+from kerasimpute.pipeline.intervals import open_limits
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
@@ -16,10 +17,8 @@ PRIOR_READINGS = 200  # a series needs this many to count as much as the pooled 
 
 
 def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
-    """The fills' spreads, but none where the readings stand still on both sides."""
-    gaps, number = transform.known_ends(transform.gaps), transform.gaps.number
-    held = is_held(transform.by_column, gaps, output.fills, output.spread)
-    spread = np.where(held & (output.fills == gaps.before), 0, output.spread)
+    """The fills' spreads, but none where a rule is certain."""
+    number, spread = transform.gaps.number, np.where(output.certain, 0, output.spread)
     # Draws are smooth noise times the spread, so a jittery spread would make them rough.
     inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
     for _ in range(SMOOTHINGS):
@@ -118,7 +117,7 @@ def _bounds(
     columns, gaps = transform.columns, transform.gaps
     low, high = (end[gaps.series] for end in transform.extent())
     margin = np.where(high > low, MARGIN * (high - low) + spread, np.inf)
-    least, most = columns.limits[:, gaps.column]
+    least, most = open_limits(transform, fills)
     least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
     # A limit that was only inferred is relaxed to take in the readings around a gap.
     stated = np.array([profile.limits.stated for profile in columns.profiles])[gaps.column]

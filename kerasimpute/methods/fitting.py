@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kerasimpute.columns.floors import has_soft_floor
 from kerasimpute.columns.judging import judged
 from kerasimpute.core.limits import Limits, infer_limits, outliers
 from kerasimpute.core.panel import Panel
@@ -64,6 +65,7 @@ def learn(
         _as_modelled(profile, column, method not in BASELINES)
         for profile, column in zip(compress(profiles, present), valid.T, strict=True)
     )
+    profiles = _with_soft_floors(profiles, valid)
     limits = _encode_in_place(sample, valid, profiles)
     # A reading that is extreme but may be real is not suspect. It would still ruin a fit's scale.
     for column in valid.T:
@@ -92,7 +94,7 @@ def _encode_in_place(
     for batch in blocks(sample) if any(encoded) else ():
         scatter(values, batch, encode(gather(values, batch), profiles)[0])
     return tuple(
-        _encoded_limits(profile, column) if changed else profile.limits
+        _encoded_limits(profile, column) if changed else _firm_limits(profile)
         for profile, column, changed in zip(profiles, values.T, encoded, strict=True)
     )
 
@@ -117,6 +119,21 @@ def _as_modelled(profile: Profile, column: np.ndarray, learns: bool) -> Profile:
     return replace(
         profile, differenced=bool(differenced), scaled=bool(differenced and profile.scaled)
     )
+
+
+def _with_soft_floors(profiles: tuple[Profile, ...], values: np.ndarray) -> tuple[Profile, ...]:
+    lowest = np.array([profile.extent[0] for profile in profiles])
+    return tuple(
+        replace(profile, soft_floor=has_soft_floor(values, at, profile.limits, lowest))
+        if profile.kind == Kind.QUANTITY and profile.deviation
+        else profile
+        for at, profile in enumerate(profiles)
+    )
+
+
+def _firm_limits(profile: Profile) -> Limits:
+    """A model clips to its limits for good, so it gets none that evidence should overrule."""
+    return replace(profile.limits, low=-math.inf) if profile.soft_floor else profile.limits
 
 
 def _encoded_limits(profile: Profile, column: np.ndarray) -> Limits:

@@ -1,17 +1,13 @@
-"""The rules that adjust a method's estimates. Each is one step of `Transform.postprocess`."""
+"""Adjustments that every estimate gets. Each is one step of `Transform.postprocess`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from kerasimpute.columns.calendar import twilight_ceiling
-from kerasimpute.columns.series import Gaps, SeriesByColumn
-from kerasimpute.columns.states import choose_states, is_held
+from kerasimpute.columns.series import SeriesByColumn
+from kerasimpute.columns.states import choose_states
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.outcomes import Outcome
-from kerasimpute.core.profile import Profile
 from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
 
 OUTAGE_MARGIN = 0.05  # of the range that was read: room for a peak, but not for a runaway trend
@@ -49,19 +45,11 @@ def clip_to_range(window: WindowGaps, output: Postprocessed, gain: np.ndarray) -
     margin = np.where(is_outage, OUTAGE_MARGIN * (high - low), np.inf)
     is_rescaled = gain[gaps.series] != 1
     least, most = np.where(is_rescaled, columns.limits[:, gaps.column], [[-np.inf], [np.inf]])
+    least[columns.soft_floors[gaps.column]] = -np.inf
     fills[cells] = fills[cells].clip(
         np.maximum(low - margin, np.minimum(least, low)),
         np.minimum(high + margin, np.maximum(most, high)),
     )
-
-
-def hold_constant_runs(window: WindowGaps, output: Postprocessed) -> None:
-    """Give a gap the value that stands for long on both its sides, in place of a model's."""
-    columns, gaps = window.columns, window.known_ends(window.gaps)
-    if columns.learnt:
-        held = is_held(window.by_column, gaps, output.fills, output.spread)
-        held &= ~columns.counters[gaps.column]
-        output.fills[held], output.outcomes[held] = gaps.before[held], Outcome.HELD_VALUE
 
 
 def hold_stuck_runs(window: WindowGaps, output: Postprocessed) -> None:
@@ -77,34 +65,17 @@ def hold_stuck_runs(window: WindowGaps, output: Postprocessed) -> None:
     output.fills[inside], output.outcomes[inside] = ends.before[inside], Outcome.HELD_VALUE
 
 
-def snap_states(window: WindowGaps, output: Postprocessed, fallback: np.ndarray) -> None:
+def snap_states(window: WindowGaps, output: Postprocessed) -> None:
     """Give each state one of its own values. Only a model can overrule the gap's ends."""
     for at, _, cells, gaps in window.each(window.columns.states):
         if len(levels := window.levels(at)):
-            by_model = ~fallback[cells] & window.columns.learnt
             output.fills[cells] = choose_states(
                 levels,
                 window.known_ends(gaps),
                 output.fills[cells],
-                np.where(by_model, output.spread[cells], np.inf),
+                np.where(output.by_model[cells], output.spread[cells], np.inf),
                 window.by_column.dwell[gaps.series],
             )
-
-
-def cap_twilight(window: WindowGaps, output: Postprocessed) -> None:
-    """Keep dawn and dusk no brighter than on the nearest days, in a column that is idle daily."""
-    for at, profile, cells, gaps in _idle_columns(window):
-        if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
-            ceiling = twilight_ceiling(profile, window.by_column.values[..., at], gaps, window.day)
-            output.fills[cells] = np.minimum(output.fills[cells], ceiling)
-
-
-def set_idle_values(window: WindowGaps, output: Postprocessed) -> None:
-    """Give a column the value that it always has at that time, such as 0 at night."""
-    for at, profile, cells, gaps in _idle_columns(window):
-        idle = cells[window.is_idle(at, window.by_column.values[..., at], gaps.batch, gaps.row)]
-        output.fills[idle], output.spread[idle] = profile.calendar.idle, 0
-        output.outcomes[idle] = Outcome.IDLE_VALUE
 
 
 def clip_to_bounds(window: WindowGaps, output: Postprocessed) -> None:
@@ -123,7 +94,3 @@ def report_fallback(window: WindowGaps, output: Postprocessed, fallback: np.ndar
     reported = fallback & ~(columns.states | columns.counters)[column]
     reported &= output.fills != columns.constants[column]
     output.outcomes[reported & (output.outcomes == Outcome.METHOD)] = Outcome.FALLBACK
-
-
-def _idle_columns(window: WindowGaps) -> Iterator[tuple[int, Profile, np.ndarray, Gaps]]:
-    return window.each(window.columns.idles & ~window.columns.counters & (window.day > 0))

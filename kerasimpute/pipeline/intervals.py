@@ -14,10 +14,9 @@ def interval(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ends of `fill ± factor · spread`, within each column's limits and kind."""
     fills, half = output.fills, output.spread * factor
-    low, high = window.columns.limits[:, window.gaps.column]
-    # A fill beyond an inferred limit shows that the readings around it pass that limit too.
-    lower = np.maximum(fills - half, np.where(fills < low, -np.inf, low)).clip(output.least, fills)
-    upper = np.minimum(fills + half, np.where(fills > high, np.inf, high)).clip(fills, output.most)
+    low, high = open_limits(window, fills)
+    lower = np.maximum(fills - half, low).clip(output.least, fills)
+    upper = np.minimum(fills + half, high).clip(fills, output.most)
 
     for at, _, cells, gaps in window.each(window.columns.states):
         if len(levels := window.levels(at)):
@@ -26,10 +25,26 @@ def interval(
             possible = [fills[cells], *ends]
             lower[cells] = np.fmin.reduce([nearest_level(levels, lower[cells]), *possible])
             upper[cells] = np.fmax.reduce([nearest_level(levels, upper[cells]), *possible])
+            # A state that is not certain may be at a neighbouring level.
+            unsure = cells[(lower[cells] == upper[cells]) & ~output.certain[cells]]
+            place = np.searchsorted(levels, fills[unsure])
+            lower[unsure] = levels.take(place - 1, mode="clip").clip(low[unsure], fills[unsure])
+            upper[unsure] = levels.take(place + 1, mode="clip").clip(fills[unsure], high[unsure])
 
     angles = window.columns.circular[window.gaps.column]
     lower[angles], upper[angles] = _arc(fills[angles], half[angles], low[angles])
     return lower, upper
+
+
+def open_limits(window: WindowGaps, fills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's limits, less any that a fill in its gap passes: evidence has overruled those."""
+    low, high = window.columns.limits[:, window.gaps.column]
+    under, over = fills < low, fills > high
+    if not (under.any() or over.any()):
+        return low, high
+    number = window.gaps.number
+    under, over = (np.bincount(number, passes)[number] > 0 for passes in (under, over))
+    return np.where(under, -np.inf, low), np.where(over, np.inf, high)
 
 
 def _arc(angle: np.ndarray, half: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

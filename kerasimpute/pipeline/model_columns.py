@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,35 @@ from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
 
 SHORT_GAP = 4  # rows; up to here a line is hard to beat, so these gaps are backtested apart
+
+
+class Rule(IntEnum):
+    """The inferred rules that evidence can overrule."""
+
+    NONE = 0
+    FLOOR = 1  # not negative, in a column that merely has not been so yet
+    HELD = 2  # the value that stands on both sides of the gap
+    TWILIGHT = 3  # no brighter than at that time on the nearest days
+    IDLE = 4  # the value that the column has at that time of the day or week
+
+
+class RuleRecord(NamedTuple):
+    """How the rules did in the backtest. Each array is `[rule, column]`.
+
+    Attributes:
+        in_force: False where the rule raised the error.
+        model_may_overrule: False where the model was wrong to overrule it.
+        error: The root mean square of its misses, where those within tolerance count as 0.
+    """
+
+    in_force: np.ndarray
+    model_may_overrule: np.ndarray
+    error: np.ndarray
+
+    @classmethod
+    def untested(cls, width: int) -> RuleRecord:
+        shape = (len(Rule), width)
+        return cls(np.ones(shape, bool), np.ones(shape, bool), np.zeros(shape))
 
 
 @dataclass(frozen=True)
@@ -28,6 +59,7 @@ class Columns:
         constants: The value of each column that never moved in training, else NaN.
         fallback: `[short or long gaps, column]`: where the straight line takes over.
         widening: Shaped likewise: what the spread is multiplied by.
+        record: How the inferred rules did in the backtest.
     """
 
     profiles: Sequence[Profile]
@@ -37,6 +69,7 @@ class Columns:
     constants: np.ndarray
     fallback: np.ndarray
     widening: np.ndarray
+    record: RuleRecord
 
     @classmethod
     def of(cls, predictor: Predictor, rules: Rules, step: str | None) -> Columns:
@@ -60,6 +93,7 @@ class Columns:
             np.array(constants),
             fallback,
             np.ones(fallback.shape),
+            RuleRecord.untested(len(profiles)),
         )
 
     @cached_property
@@ -82,6 +116,10 @@ class Columns:
                 for profile in self.profiles
             ]
         )
+
+    @cached_property
+    def soft_floors(self) -> np.ndarray:
+        return np.array([one.soft_floor and not one.limits.stated for one in self.profiles])
 
     @cached_property
     def circular(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from kerasimpute.columns.counters import differences
 from kerasimpute.columns.scales import rescaling
 from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline import adjustments
+from kerasimpute.pipeline import adjustments, priors
 from kerasimpute.pipeline.counting import counting
 from kerasimpute.pipeline.intervals import interval
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
@@ -71,20 +71,25 @@ class Transform(WindowGaps):
         A later step overrules an earlier one.
         """
         gaps = self.gaps
-        output = Postprocessed.unadjusted(*self._decode(estimates, spreads, gaps.row, gaps))
         is_long = (gaps.length > SHORT_GAP).astype(int)
         fallback = self.columns.fallback[is_long, gaps.column]
         widening = self.columns.widening[is_long, gaps.column]
 
+        by_model = ~fallback & self.columns.learnt
+        decoded = self._decode(estimates, spreads, gaps.row, gaps)
+        output = Postprocessed.unadjusted(*decoded, by_model)
         adjustments.fall_back(self, output, fallback)
         output.spread[:] *= widening
         adjustments.clip_to_range(self, output, self.gain)
-        adjustments.hold_constant_runs(self, output)
+        adjustments.snap_states(self, output)
+        output.estimates[:] = output.fills
+
+        priors.keep_above_floor(self, output)
+        priors.hold_constant_runs(self, output)
         adjustments.hold_stuck_runs(self, output)
-        adjustments.snap_states(self, output, fallback)
         self._accumulate_counters(output, estimates, spreads, fallback, widening)
-        adjustments.cap_twilight(self, output)
-        adjustments.set_idle_values(self, output)
+        priors.cap_twilight(self, output)
+        priors.set_idle_values(self, output)
         adjustments.clip_to_bounds(self, output)
         adjustments.report_fallback(self, output, fallback)
         return output

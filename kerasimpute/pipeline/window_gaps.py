@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from kerasimpute.columns.calendar import is_idle, is_unread
 from kerasimpute.columns.faults import Fault
-from kerasimpute.columns.series import Gaps, SeriesByColumn
+from kerasimpute.columns.series import TOLERANCE, Gaps, SeriesByColumn
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline.model_columns import Columns
+from kerasimpute.pipeline.model_columns import Columns, Rule
 from kerasimpute.pipeline.windows import Window
 
 # From deviations of a counter's increments, in spreads, to what `accumulate` makes of them.
@@ -27,6 +28,10 @@ class Postprocessed:
         fills, spread: Each fill, and the scale of its error.
         least, most: What a counter's fill lies between; infinite for other columns.
         outcomes: Each cell's `Outcome`.
+        estimates: The fills before any rule, and `by_model` whether they are a model's.
+        rule: The last `Rule` that had a say in the cell, and `proposed` the value that it wanted.
+        overruled: Whether the model overruled that rule.
+        certain: Whether a rule filled the cell, and has no exception that the gap could hide.
         countings: For each counter, its cells and the function that draws its totals.
     """
 
@@ -35,12 +40,31 @@ class Postprocessed:
     least: np.ndarray
     most: np.ndarray
     outcomes: np.ndarray
+    estimates: np.ndarray
+    by_model: np.ndarray
+    rule: np.ndarray
+    proposed: np.ndarray
+    overruled: np.ndarray
+    certain: np.ndarray
     countings: list[tuple[np.ndarray, Counting]] = field(default_factory=list)
 
     @classmethod
-    def unadjusted(cls, fills: np.ndarray, spread: np.ndarray) -> Postprocessed:
-        least, most = np.full_like(fills, -np.inf), np.full_like(fills, np.inf)
-        return cls(fills, spread, least, most, np.full(len(fills), Outcome.METHOD, np.int8))
+    def unadjusted(
+        cls, fills: np.ndarray, spread: np.ndarray, by_model: np.ndarray
+    ) -> Postprocessed:
+        return cls(
+            fills,
+            spread,
+            least=np.full_like(fills, -np.inf),
+            most=np.full_like(fills, np.inf),
+            outcomes=np.full(len(fills), Outcome.METHOD, np.int8),
+            estimates=fills.copy(),
+            by_model=by_model,
+            rule=np.full(len(fills), Rule.NONE, np.int8),
+            proposed=fills.copy(),
+            overruled=np.zeros(len(fills), bool),
+            certain=np.zeros(len(fills), bool),
+        )
 
 
 class WindowGaps:
@@ -119,6 +143,17 @@ class WindowGaps:
         """Each series' lowest and highest reading, here or in training."""
         low, high = np.tile(self.columns.extents, len(self.by_column.values))
         return np.fmin(low, self.by_column.extent[0]), np.fmax(high, self.by_column.extent[1])
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        """For each series, how far from a rule a value must be to count as an exception."""
+        learnt = [
+            0 if profile.scaled or profile.differenced else profile.deviation
+            for profile in self.columns.profiles
+        ]
+        learnt = np.tile(learnt, len(self.by_column.values))
+        own = np.nan_to_num(self.by_column.deviation)
+        return TOLERANCE * np.where(learnt > 0, learnt, own)
 
     def levels(self, column: int) -> np.ndarray:
         """A state's values, here or in training, in order."""
