@@ -54,11 +54,27 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     return replace(calendar, error=_error(calendar, column, day))
 
 
-def always_idle(calendar: Calendar, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _always_idle(calendar: Calendar, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whether each time is in an hour of the day, and of the week, that is idle in all seasons."""
     always = np.isin(np.arange(7 * 24), calendar.idle_hours)
     hour = (clock // HOUR).astype(int)
     return always.reshape(7, 24).all(axis=0)[hour % 24], always[hour % (7 * 24)]
+
+
+def is_surely_idle(
+    calendar: Calendar, column: np.ndarray, gaps: Gaps, clock: np.ndarray, day: int
+) -> np.ndarray:
+    """Whether the schedule cannot have changed unseen in the gaps of these idle cells.
+
+    Either the hour is idle in all seasons, or it is idle on both sides of a gap that is not long.
+    """
+    confirmed = np.zeros(len(gaps.row), bool)
+    for days in calendar.idle_periods:
+        asked = column, gaps.batch, gaps.row, days * day, calendar.idle
+        earlier, later = (_witnesses(*asked, enough=1, sides=(side,))[0] for side in (-1, 1))
+        confirmed |= (earlier > 0) & (later > 0)
+    _, in_all_seasons = _always_idle(calendar, clock[gaps.batch, gaps.row])
+    return in_all_seasons | (confirmed & (gaps.length <= REACH * day))
 
 
 def is_usually_idle(
@@ -85,7 +101,7 @@ def is_idle(
     The same time on nearby days overrules the calendar, since nights change with the season and
     shops differ in their hours.
     """
-    daily, weekly = always_idle(calendar, clock[batch, row])
+    daily, weekly = _always_idle(calendar, clock[batch, row])
     idle = np.zeros(len(row), bool)
     for days, expected in ((1, daily), (7, weekly & ~daily)):
         if days in calendar.idle_periods or expected.any():

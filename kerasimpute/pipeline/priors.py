@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kerasimpute.columns.calendar import always_idle, is_usually_idle, twilight_ceiling
+from kerasimpute.columns.calendar import is_surely_idle, is_usually_idle, twilight_ceiling
 from kerasimpute.columns.series import Gaps
 from kerasimpute.columns.states import could_hide_event, is_held
 from kerasimpute.core.outcomes import Outcome
@@ -14,8 +14,6 @@ from kerasimpute.core.profile import Profile
 from kerasimpute.pipeline.evidence import Proposal, apply_rule
 from kerasimpute.pipeline.model_columns import Rule
 from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
-
-SURE_DAYS = 7  # in a longer gap, a schedule can change unseen
 
 
 def keep_above_floor(window: WindowGaps, output: Postprocessed) -> None:
@@ -80,9 +78,9 @@ def _idle_spread(window: WindowGaps, column: int, cells: np.ndarray) -> np.ndarr
     assert window.clock is not None
     calendar, gaps = window.columns.profiles[column].calendar, window.gaps[cells]
     error = max(calendar.error, window.columns.record.error[Rule.IDLE, column])
-    _, in_all_seasons = always_idle(calendar, window.clock[gaps.batch, gaps.row])
-    may_have_changed = ~in_all_seasons & (gaps.length > SURE_DAYS * window.day)
-    return np.maximum(error, may_have_changed * window.tolerance[gaps.series])
+    values = window.by_column.values[..., column]
+    is_sure = is_surely_idle(calendar, values, gaps, window.clock, window.day)
+    return np.maximum(error, np.where(is_sure, 0, window.tolerance[gaps.series]))
 
 
 def _beside_exception(

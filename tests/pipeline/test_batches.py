@@ -201,12 +201,12 @@ def test_a_model_finds_its_columns_by_name():
         ([5, 1, 0, _, 0], 0.5, 1, {}, (0, 0.5, 2.145)),
         ([5, 1, 0, _, 0], 9, 1, {"bounds": {"a": (None, 4)}}, (2.355, 4, 4)),
         ([5, 1, 0, _, 0], -3, 1, {}, (-4.645, -3, -1.355)),
-        ([0, 1, 0, _, 0], 0, 0.2, {}, (0, 0, 0)),
+        ([0, 1, 0, _, 0], 0, 0.2, {}, (0, 0, 1)),
         ([0, 1, 0, _, 0], 0, 0.4, {}, (0, 0, 1)),
         ([350, 5, 10, _, 1], 5, 10, {}, (348.551, 5, 21.449)),
         ([350, 5, 10, _, 1], 5, 200, {}, (0, 5, 360)),
     ],
-    ids=["rain", "bounds", "limit gave way", "sure 0", "unsure 0", "north", "any direction"],
+    ids=["rain", "bounds", "limit gave way", "0 with blips", "unsure 0", "north", "any direction"],
 )
 def test_the_rules_bind_an_interval(readings, guess, spread, rules, expected):
     panel = panel_of(a=readings, other=range(5))
