@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from kerasimpute.core.limits import Limits
-from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.errors import Message
 
@@ -79,16 +78,6 @@ class Panel:
         due = np.ones((len(self.values), len(self.columns)), bool)
         due[rows] = False
         return replace(self, due=due)
-
-    def with_unread_left(self) -> Panel:
-        """The same, but a column stays empty in each series that has no reading of it."""
-        if len(self.series) == 1:
-            return self
-        unread = np.logical_and.reduceat(np.isnan(self.values[:]), self.edges[:-1])
-        if not unread.any():
-            return self
-        blanks = (unread * np.int8(Outcome.NO_READINGS)).repeat(np.diff(self.edges), axis=0)
-        return replace(self, blanks=blanks)
 
     def split(self, rows: Rows) -> list[np.ndarray]:
         """The `values` or the `clock`, in memory, as an array for each series."""

@@ -43,7 +43,7 @@ class ResampledTable(FileTable):
         self._table = FrameTable(frame, settled, columns, step)
         self.wraps(self._table.inner)
         kinds = {one.signal.name: one.profile.kind for one in judged}
-        self.inner.panel = self.panel = replace(self.panel, kinds=kinds)
+        self.inner.panel = self.panel = self._source.amended(replace(self.panel, kinds=kinds))
         suspect = suspect_notes({one.signal.name: one.suspect for one in judged}, "the steps")
         was = raw.description
         note = Message(f"{was.rows:,} rows are resampled; each new row starts at its time")

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.errors import DataError, Message
 
@@ -85,7 +86,7 @@ class Source:
     settings: dict[str, Any] = field(default_factory=dict)
     spell_place: Callable[[int], str] = str
     adds_rows = True
-    masks_unread = False  # whether a column that a series never reads is a mask, as of land
+    own_calendar = ""  # its name, if the times drift away from the real dates that they show
     is_page = False  # whether it is laid out for people, and so may end in a footer of totals
 
     def chunks(self) -> Iterator[Chunk]:
@@ -95,6 +96,10 @@ class Source:
         """These rows in a message: `line 3`, or `lines 3 and 9`."""
         noun = self.place if len(places) == 1 else f"{self.place}s"
         return f"{noun} {' and '.join(map(self.spell_place, places))}"
+
+    def amended(self, panel: Panel) -> Panel:
+        """The panel that was read from this source, with what only its format knows."""
+        return panel
 
     def check_added_rows(self, after: np.ndarray) -> None:
         """Raise if rows cannot be inserted after these rows. It is called before the slow fill."""

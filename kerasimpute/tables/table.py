@@ -95,8 +95,7 @@ class WideTable(Table):
         self.grid, self.added = parser.grid, parser.grid.added
         if parser.decoder.kept:
             self.panel = replace(self.panel, kept=self._kept_cells())
-        if source.masks_unread:
-            self.panel = self.panel.with_unread_left()
+        self.panel = source.amended(self.panel)
 
     def _kept_cells(self) -> Rows:
         parser, columns = self._parser, self.panel.columns

@@ -29,10 +29,12 @@ WELL_READ_SHARE = 0.5  # of the rows; where nearly all columns have fewer, a spa
 
 def with_blanks(panel: Panel, rules: Rules) -> Panel:
     """The panel with its `blanks`. Each column's profile records the reasons for them."""
-    panel = replace(panel, blanks=None)
     if rules.every_blank:
-        return panel
+        return replace(panel, blanks=None)
     blanks: Rows | None = None
+    if panel.blanks is not None:  # keep the table's own, such as the land in a map of the sea
+        everywhere = np.ones(len(panel.columns), bool)
+        blanks = _blanks_without(panel, dict.fromkeys(DELIBERATE, everywhere))
     reasons: list[set[int]] = [set() for _ in panel.columns]
     for spans in _deliberate_spans(panel):
         if len(spans.columns):

@@ -151,6 +151,7 @@ class JoinedTable(Table):
             labels=labels,
             kinds=kinds,
             kept=None if panel.kept is None else with_width(panel.kept, width),
+            blanks=None if panel.blanks is None else with_width(panel.blanks, width),
             due=None
             if panel.due is None
             else np.pad(panel.due, [(0, 0), (0, len(drivers))], constant_values=True),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.rows import CHUNK_CELLS
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError
@@ -52,6 +53,11 @@ class Several(Source):
         self.parts, heads, self._starts = {}, [], np.empty(0, "M8[us]")
         for name, part in parts.items():
             with blaming(name):
+                if part.own_calendar:
+                    raise DataError(
+                        f"the calendar {part.own_calendar} is not supported across several files; "
+                        "join them into one first"
+                    )
                 if head := _head(part):
                     self.parts[name] = part
                     heads.append(head)
@@ -71,7 +77,11 @@ class Several(Source):
             settings=first.settings,
             spell_place=self._line_and_file,
         )
+        self.adds_rows = first.adds_rows
         self._sort(heads, options)
+
+    def amended(self, panel: Panel) -> Panel:
+        return next(iter(self.parts.values())).amended(panel)
 
     def _line_and_file(self, place: int) -> str:
         file, line = divmod(int(place), PLACES_PER_FILE)

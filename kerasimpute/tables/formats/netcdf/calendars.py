@@ -1,4 +1,4 @@
-"""Time coordinates in CF's units and calendars (4.4), as NumPy's dates or durations."""
+"""Time coordinates in CF's units and calendars (4.4), as NumPy's dates."""
 
 from __future__ import annotations
 
@@ -25,32 +25,80 @@ def is_dated(variable: Any) -> bool:
     return variable.dtype.kind == "M" or " since " in str(variable.attrs.get("units"))
 
 
-def times_of(variable: Any, notes: list[Any]) -> np.ndarray:
-    """A time coordinate's values, flattened, with NaT or NaN where they are missing."""
-    values = variable.values.ravel()
-    if not is_dated(variable):
-        if values.dtype.kind == "f":
-            return Packing(variable).readings().ravel()
-        return values if values.dtype.kind in "miu" else np.arange(len(values))
-    if values.dtype.kind == "M":
-        return values
-    if values.dtype == object:
-        present = pd.notna(values)
-    else:
-        numbers = Packing(variable).readings().ravel()
-        present = ~np.isnan(numbers)
-        # A float would round nanoseconds since 1970.
-        values = numbers if {"scale_factor", "add_offset"} & {*variable.attrs} else values
-    distinct, which = np.unique(values[present], return_inverse=True)
-    dates = distinct if distinct.dtype == object else _decoded(distinct, variable, notes)
-    if dates.dtype == object:
-        dates = _from_calendar(dates, notes)
-    times = np.full(len(values), "NaT", dates.dtype)
-    times[present] = dates[which]
-    return times
+class TimeCoordinate:
+    """A time coordinate's values, on a scale in which the time between them is true.
+
+    Attributes:
+        times: Flattened, with NaT or NaN where they are missing.
+        origin: cftime's first date, if the calendar has other days than the real one. `times`
+            then start at that date and drift away from the calendar's own; see `own_clock`.
+    """
+
+    def __init__(self, variable: Any) -> None:
+        self.origin: Any = None
+        self.notes: list[str] = []
+        values = variable.values.ravel()
+        if values.dtype.kind in "Mm":
+            self.times = values
+        elif is_dated(variable):
+            self.times = self._dates(variable)
+        elif values.dtype.kind == "f":
+            self.times = Packing(variable).readings().ravel()
+        elif values.dtype.kind in "iu":
+            self.times = values
+        else:
+            dates = pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
+            self.times = np.arange(len(values)) if dates.hasnans else dates.values
+
+    def own_clock(self, clock: np.ndarray) -> np.ndarray:
+        """`times` in seconds since 1970, moved to the dates that they have in their calendar."""
+        distinct, which = np.unique(clock, return_inverse=True)
+        elapsed = np.rint(distinct * 1e6).astype("M8[us]") - _real(np.array([self.origin]))
+        return _real(self.origin + elapsed.astype(object)).astype(np.int64)[which] / 1e6
+
+    def _dates(self, variable: Any) -> np.ndarray:
+        values = variable.values.ravel()
+        if values.dtype == object:
+            present = pd.notna(values)
+        else:
+            numbers = Packing(variable).readings().ravel()
+            present = ~np.isnan(numbers)
+            # Whole numbers stay whole, as a float would round nanoseconds since 1970.
+            values = numbers if {"scale_factor", "add_offset"} & {*variable.attrs} else values
+        distinct, which = np.unique(values[present], return_inverse=True)
+        dates = distinct if distinct.dtype == object else _decoded(distinct, variable, self.notes)
+        if dates.dtype == object:
+            dates = self._from_calendar(dates)
+        times = np.full(len(values), "NaT", dates.dtype)
+        times[present] = dates[which]
+        return times
+
+    def _from_calendar(self, dates: np.ndarray) -> np.ndarray:
+        """cftime's sorted dates as real ones if that keeps their steps, else as time elapsed."""
+        real, elapsed = _real(dates), (dates - dates[0]).astype("m8[us]")
+        months = real.astype("M8[M]")
+        is_monthly = (np.diff(elapsed) >= _SHORTEST_MONTH).all() and (np.diff(months) > 0).all()
+        if is_monthly or (real - real[0] == elapsed).all():
+            return real
+        self.origin = dates[0]
+        self.notes.append(
+            f"the calendar is {self.origin.calendar}; where a time is shown, it is "
+            f"{self.origin} plus the time since, in the real calendar"
+        )
+        return real[0] + elapsed
 
 
-def _decoded(numbers: np.ndarray, variable: Any, notes: list[Any]) -> np.ndarray:
+def _real(dates: np.ndarray) -> np.ndarray:
+    """cftime's dates as NumPy's. A day that its month lacks, such as 30 February, is the last."""
+    fields = [(at.year, at.month, at.day, at.hour, at.minute, at.second) for at in dates]
+    year, month, day, hour, minute, second = np.array(fields).T
+    months = np.datetime64("0000-01") + 12 * year + month - 1
+    days = np.minimum(months.astype("M8[D]") + day - 1, (months + 1).astype("M8[D]") - 1)
+    seconds = days.astype("M8[s]") + 3600 * hour + 60 * minute + second
+    return seconds.astype("M8[us]") + [at.microsecond for at in dates]
+
+
+def _decoded(numbers: np.ndarray, variable: Any, notes: list[str]) -> np.ndarray:
     import xarray
 
     units = variable.attrs["units"]
@@ -72,22 +120,3 @@ def _decoded(numbers: np.ndarray, variable: Any, notes: list[Any]) -> np.ndarray
             f"{variable.name} is in {units!r} with the calendar {calendar!r}, which give no "
             "dates; correct these attributes, or remove the units to read it as plain numbers"
         ) from None
-
-
-def _from_calendar(dates: np.ndarray, notes: list[Any]) -> np.ndarray:
-    """cftime's sorted dates as real ones if that keeps their steps, and else as elapsed time."""
-    elapsed = (dates - dates[0]).astype("m8[us]")
-    fields = [(at.year, at.month, at.day, at.hour, at.minute, at.second) for at in dates]
-    year, month, day, hour, minute, second = np.array(fields).T
-    months = np.datetime64("0000-01") + 12 * year + month - 1
-    days = np.minimum(months.astype("M8[D]") + day - 1, (months + 1).astype("M8[D]") - 1)
-    real = days.astype("M8[s]") + 3600 * hour + 60 * minute + second
-    real = real.astype("M8[us]") + [at.microsecond for at in dates]
-    is_monthly = (np.diff(elapsed) >= _SHORTEST_MONTH).all() and (np.diff(months) > 0).all()
-    if year[0] > 0 and (is_monthly or (real - real[0] == elapsed).all()):
-        return real
-    notes.append(
-        f"the {dates[0].calendar} calendar has other days than the real one, so its times are "
-        f"read as the time since {dates[0]}"
-    )
-    return elapsed

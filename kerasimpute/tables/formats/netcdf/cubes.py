@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kerasimpute.core.outcomes import Outcome
+from kerasimpute.core.panel import Panel
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.formats.frames import to_arrow
 from kerasimpute.tables.formats.netcdf import geometry
-from kerasimpute.tables.formats.netcdf.calendars import times_of
+from kerasimpute.tables.formats.netcdf.calendars import TimeCoordinate
 from kerasimpute.tables.formats.netcdf.packing import Packing
 from kerasimpute.tables.options import ReadOptions, find_columns, split_names
 from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, own_types
@@ -34,23 +37,21 @@ class CubeSource(Source):
     """An xarray object as a table. Dimensions besides the time become columns, or series."""
 
     adds_rows = False
-    masks_unread = True
 
     def __init__(self, data: Any, options: ReadOptions) -> None:
         self._given, self._is_array = data, not hasattr(data, "data_vars")
         name = _UNNAMED if self._is_array and data.name is None else getattr(data, "name", None)
         self._data = data = data.to_dataset(name=name) if self._is_array else data
-        notes: list[Message | str] = []
         time = geometry.find_time(data, options)
         geometry.refuse_other_features(data, time, options)
-        times = times_of(time, notes)
-        along = geometry.element_dimension(data, time, times)
+        self._time = TimeCoordinate(time)
+        along = geometry.element_dimension(data, time, self._time.times)
         stations = geometry.stations_along(data, along, options)
         keys = geometry.quantities(data, time.dims, options)
-        keys = [key for key in keys if key != time.name and not (stations and key == stations[0])]
+        keys = [key for key in keys if key != time.name and key not in stations]
         if not keys:
             raise DataError(f"no variable holds numbers along {along}")
-        stated = None if stations and str(stations[0]) == options.series else options.series
+        stated = None if options.series in [*map(str, stations)] else options.series
         series = _series_dimensions(data, keys, time, along, stated)
         self._rows = {dim: data.sizes[dim] for dim in (*series, along)}
         self._variables = {
@@ -58,53 +59,74 @@ class CubeSource(Source):
             for key in keys
             if {*series} <= {*data[key].dims}
         }
-        names, cells = self._reading_columns()
+        readings, row_keys = self._reading_columns(), self._key_columns(time, stations)
+        self._used = self._used_rows([cells for _, cells in readings], row_keys)
+        # With no series declared, the search for one needs the columns that could name it.
+        labels = {} if len(row_keys) > 1 else geometry.labels_along(data, along)
+        others = labels | row_keys
+        self.columns = [pa.array(cells[self._used]) for _, cells in readings]
+        self.columns += [to_arrow(pd.Series(cells[self._used])) for cells in others.values()]
+        names = [*(name for name, _ in readings), *others]
+        super().__init__("xarray", names, own_types([cells.type for cells in self.columns]))
+        self.labels = {*range(len(readings), len(names))}
+        self.notes += self._time.notes
+        self.own_calendar = self._time.origin.calendar if self._time.origin else ""
+        self._settle(options, [*row_keys], keys)
 
-        clock = time.variable.to_base_variable().copy(data=times.reshape(time.shape))
-        labels = {str(time.name): clock.set_dims(self._rows).values.ravel()}
+    def _settle(self, options: ReadOptions, row_keys: list[str], variables: list[Any]) -> None:
+        """Turn the options, which name variables and dimensions, into the table's `settings`."""
+        for setting in ("resample", "others", "timezone"):  # these need real dates
+            if self.own_calendar and getattr(options, setting):
+                raise DataError(
+                    Setting(setting),
+                    f" is not supported in the calendar {self.own_calendar}; convert it first "
+                    "with xarray's convert_calendar",
+                )
+        time, *series = row_keys
+        self.settings = {"tag": ("none",)}
+        if options.time != ("none",):
+            self.settings["time"] = (time,)
         if series:
-            count = len(cells[0]) // data.sizes[along]
-            ids = geometry.station_ids(data, series[0]) if len(series) == 1 else np.arange(count)
-            labels[" and ".join(map(str, series))] = ids.repeat(data.sizes[along])
-        if stations:
-            labels[str(stations[0])] = np.resize(stations[1], len(cells[0]))
-        self._used = self._used_rows(cells, labels)
-        self.columns = [pa.array(column[self._used]) for column in cells]
-        self.columns += [to_arrow(pd.Series(column[self._used])) for column in labels.values()]
-
-        types = own_types([column.type for column in self.columns])
-        super().__init__("xarray", [*names, *labels], types, notes=notes)
-        time_name, *series_names = labels
-        self.settings = {"time": (time_name,), "tag": ("none",)}
-        if series_names:
-            self.settings["series"] = ",".join(series_names)
+            self.settings["series"] = ",".join(series)
         for setting in ("columns", "ignore"):
-            asked = split_names(getattr(options, setting), [*names, *map(str, keys)])
+            asked = split_names(getattr(options, setting), [*self.names, *map(str, variables)])
             self.settings[setting] = tuple(
                 column for name in asked for column in self._columns_of(name)
             )
-        if left := [str(key) for key in keys if key not in self._variables]:
-            said = f"{listed(left)} do not run along {series_names[0]}, and are left as they are"
-            self.notes.append(Message(f"{said}; see ", Setting("series")))
+        if left := [str(key) for key in variables if key not in self._variables]:
+            said = f"{listed(left)} do not run along {series[0]}, and are left as they are; see "
+            self.notes.append(Message(said, Setting("series")))
 
-    def _reading_columns(self) -> tuple[list[str], list[np.ndarray]]:
+    def _key_columns(self, time: Any, stations: dict[Any, np.ndarray]) -> dict[str, np.ndarray]:
+        """Each row's time, and then whatever tells its series."""
+        *series, along = self._rows
+        times = time.variable.to_base_variable().copy(data=self._time.times.reshape(time.shape))
+        times = times.set_dims(self._rows).values.ravel()
+        columns, length = {str(time.name): times}, self._rows[along]
+        if series:
+            places = np.arange(len(times) // length)
+            ids = geometry.station_ids(self._data, series[0]) if len(series) == 1 else places
+            columns[" and ".join(map(str, series))] = ids.repeat(length)
+        return columns | {str(key): np.resize(ids, len(times)) for key, ids in stations.items()}
+
+    def _reading_columns(self) -> list[tuple[str, np.ndarray]]:
         """A column for each position of a variable along the dimensions that are not rows."""
-        names: list[str] = []
-        cells: list[np.ndarray] = []
+        columns: list[tuple[str, np.ndarray]] = []
         self._owners = []
         for key, one in self._variables.items():
             if not one.size:
                 raise DataError(f"{key} has no values")
             labels = (one[dim].values.tolist() for dim in one.dims[len(self._rows) :])
             own = [" ".join(map(str, (key, *at))) for at in itertools.product(*labels)]
-            names += own
             self._owners += [(key, at) for at in range(len(own))]
-            cells += [*Packing(one).readings().reshape(-1, len(own)).T]
-        return names, cells
+            columns += zip(own, Packing(one).readings().reshape(-1, len(own)).T, strict=True)
+        return columns
 
     def _used_rows(self, cells: list[np.ndarray], labels: dict[str, np.ndarray]) -> np.ndarray:
         """Which rows are in the table: not the padding, nor a place that has no reading at all."""
         is_read = np.any([~np.isnan(column) for column in cells], axis=0)
+        if not is_read.any():
+            raise DataError(f"there is no reading in {listed([*map(str, self._variables)])}")
         length = [*self._rows.values()][-1]
         used = is_read.reshape(-1, length).any(axis=1).repeat(length)
         for name, column in labels.items():
@@ -120,6 +142,18 @@ class CubeSource(Source):
         """All of a variable's columns; any other name stands for itself."""
         owners = zip(self.names, self._owners, strict=False)  # the key columns have no owner
         return [column for column, (key, _) in owners if str(key) == name] or [name]
+
+    def amended(self, panel: Panel) -> Panel:
+        """With the calendar's own dates, and with masks such as the land in a map of the sea."""
+        if self._time.origin and panel.clock is not None:
+            panel = replace(panel, clock=self._time.own_clock(panel.clock[:]))
+        if len(panel.series) == 1:
+            return panel
+        unread = np.logical_and.reduceat(np.isnan(panel.values[:]), panel.edges[:-1])
+        if not unread.any():
+            return panel
+        blanks = unread * np.int8(Outcome.NO_READINGS)
+        return replace(panel, blanks=blanks.repeat(np.diff(panel.edges), axis=0))
 
     def chunks(self) -> Iterator[ArrowChunk]:
         return chunks_of(self.columns)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import shutil
 import tempfile
 from contextlib import suppress
@@ -18,7 +17,6 @@ from kerasimpute.tables.formats.netcdf import geometry
 from kerasimpute.tables.formats.netcdf.comparing import Changes, compare
 from kerasimpute.tables.formats.netcdf.cubes import CubeSource
 from kerasimpute.tables.formats.netcdf.packing import Packing
-from kerasimpute.tables.formats.text.file import GZIP_MAGIC
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import Opener
 from kerasimpute.tables.table import Edits
@@ -94,7 +92,8 @@ class NetcdfSource(CubeSource):
             # Assignment would round to `least_significant_digit`, even with scaling turned off.
             box = cells[*map(slice, start, stop)]
             variable._put(box.copy(), start, stop - start, [1] * cells.ndim)
-        if np.size(declared := getattr(variable, "actual_range", None)) == 2:
+        declared = np.asarray(variable.__dict__.get("actual_range"))
+        if declared.size == 2 and declared.dtype.kind in "fiu":
             readings = Packing(self._data[variable.name].copy(data=cells)).readings()[is_fill]
             ends = min(declared[0], readings.min()), max(declared[1], readings.max())
             self._set(variable, "actual_range", np.array(ends, declared.dtype))
@@ -126,10 +125,7 @@ class NetcdfSource(CubeSource):
         owner.setncattr(name, value)
 
     def verify(self, draft: Path) -> None:
-        with draft.open("rb") as file:
-            is_zipped = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
-        memory = gzip.decompress(draft.read_bytes()) if is_zipped else None
-        with netCDF4.Dataset(self._path) as given, netCDF4.Dataset(draft, memory=memory) as written:
+        with netCDF4.Dataset(self._path) as given, netCDF4.Dataset(draft) as written:
             compare(given, written, self._changes)
 
 

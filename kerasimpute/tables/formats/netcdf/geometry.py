@@ -24,7 +24,8 @@ _REFERENCES = ("bounds", "climatology", "coordinates", "ancillary_variables")
 def find_time(data: Any, options: ReadOptions) -> Any:
     """The time coordinate, as a DataArray. A bare dimension gives its positions."""
     names = [*dict.fromkeys([*data.dims, *(key for key in data.variables if data[key].ndim)])]
-    stated = [names[at] for at in find_columns(options.time, [*map(str, names)], "time")]
+    asked = [name for name in options.time if name != "none"]
+    stated = [names[at] for at in find_columns(asked, [*map(str, names)], "time")]
     dims = [dim for dim in data.dims if dim in stated or not stated]
     dated = [key for key in names if is_dated(data[key]) and data[key].size > 1]
     marked = [key for key in names if _is_marked_time(data[key]) and data[key].size > 1]
@@ -93,27 +94,37 @@ def _is_vertical(variable: Any) -> bool:
     return variable.attrs.get("axis") == "Z" or "positive" in variable.attrs
 
 
-def stations_along(data: Any, dim: Any, options: ReadOptions) -> tuple[Any, np.ndarray] | None:
-    """If series share a dimension: the variable that says so, and each sample's series or null."""
+def stations_along(data: Any, dim: Any, options: ReadOptions) -> dict[Any, np.ndarray]:
+    """If series share a dimension: each sample's series or null, under the name of the series."""
     key = {str(key): key for key in data.variables}.get(options.series or "")
     if key is not None and key != dim and data[key].dims == (dim,):
-        return key, _ids(data[key])
+        return {key: _ids(data[key])}
     for one in _having(data, "sample_dimension", (dim,)):  # a contiguous ragged array
         counts = np.nan_to_num(Packing(one).readings()).astype(int)
         if (counts < 0).any() or counts.sum() > data.sizes[dim]:
             raise DataError(f"the counts in {one.name} do not fit the size of {dim}; correct them")
-        index = np.arange(len(counts)).repeat(counts)
-        unused = data.sizes[dim] - len(index)
-        return one.dims[0], np.append(station_ids(data, one.dims[0])[index], [None] * unused)
+        ids = station_ids(data, one.dims[0]).repeat(counts)
+        return {one.dims[0]: np.append(ids, np.full(data.sizes[dim] - len(ids), None))}
     for one in _having(data, "instance_dimension"):  # an indexed ragged array
         if one.dims == (dim,):
             stations, index = one.attrs["instance_dimension"], Packing(one).readings()
-            ids = station_ids(data, stations) if stations in data.dims else ()
-            return stations, pd.Series(index).map(dict(enumerate(ids)) or float).to_numpy(object)
+            if stations not in data.dims:  # no variable runs along it
+                return {stations: _ids(one)}
+            return {stations: pd.Series(station_ids(data, stations)).reindex(index).to_numpy()}
     for one in _having(data, "cf_role", _IDS):  # an id on every row
         if one.dims == (dim,):
-            return one.name, _ids(one)
-    return None
+            return {one.name: _ids(one)}
+    return {}
+
+
+def labels_along(data: Any, dim: Any) -> dict[str, np.ndarray]:
+    """The texts and integer coordinates along a dimension, which may name undeclared series."""
+    return {
+        str(key): _ids(data[key])
+        for key, one in data.variables.items()
+        if one.dims == (dim,) and key != dim and not is_dated(one)
+        if one.dtype.kind in ("OSUiu" if key in data.coords else "OSU")
+    }
 
 
 def station_ids(data: Any, dim: Any) -> np.ndarray:
@@ -127,9 +138,11 @@ def station_ids(data: Any, dim: Any) -> np.ndarray:
 def _ids(variable: Any) -> np.ndarray:
     values = variable.values
     if values.dtype.kind in "fiu":
-        return np.where(np.isnan(Packing(variable).readings()), None, values.astype(object))
-    texts = [one.decode(errors="replace") if isinstance(one, bytes) else one for one in values]
-    return np.array([str(one) if pd.notna(one) and one else None for one in texts], object)
+        ids = values.astype(object)
+        ids[np.isnan(Packing(variable).readings())] = None
+        return ids
+    texts = (one.decode(errors="replace") if isinstance(one, bytes) else one for one in values)
+    return np.array([None if pd.isna(one) is True else str(one) or None for one in texts], object)
 
 
 def quantities(data: Any, dims: tuple, options: ReadOptions) -> list[Any]:

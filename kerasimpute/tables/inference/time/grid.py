@@ -223,6 +223,8 @@ class Grid:
 
     def check_share(self) -> None:
         """Stop if more rows are absent than present, unless the step was stated."""
+        if not self.reader.source.adds_rows:
+            return
         own = self.survey.counts.sum()
         if self.frequency and not self._is_stated and self._added_count > max(own, _FEW_ROWS):
             step = self.frequency.step
