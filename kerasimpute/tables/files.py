@@ -11,10 +11,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pandas as pd
+
 from kerasimpute.core.atomic import replacing
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.rows import slices
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.netcdf.cubes import CubeSource
 from kerasimpute.tables.formats.registry import FORMATS
 from kerasimpute.tables.formats.text.file import GZIP_MAGIC
@@ -36,6 +38,8 @@ class FileTable(Table):
     The file is read again when the filled one is written.
     """
 
+    _can_highlight = False
+
     def __init__(
         self,
         source: PathName | BinaryIO,
@@ -45,11 +49,13 @@ class FileTable(Table):
     ) -> None:
         self._file = File(source)
         self.source = self._file.read(options := options or ReadOptions())
+        self._can_highlight = self.source.can_highlight
         self.wraps(table_of(self.source, options, model_columns, model_step))
 
     def check_output(self, name: PathName | None) -> None:
         """Refuse a name that promises another format than the table's own."""
-        suffix, own = Path(name or "").suffix.lower(), self._file.format.suffixes
+        suffix = Path(name or "").suffix.lower()
+        own = self.source.suffixes or self._file.format.suffixes
         if suffix in SUFFIXES and suffix not in own:
             raise DataError(
                 f"the output has the format of the input ({self.description.format}), so its "
@@ -57,20 +63,60 @@ class FileTable(Table):
             )
         self.source.check_added_rows(self.added[ROW])
 
+    def check_highlight(self) -> None:
+        """Refuse to highlight the fills of anything but a workbook."""
+        if not self._can_highlight:
+            raise DataError(
+                "fills are highlighted only in a single Excel workbook that is not resampled; "
+                "mark them in columns of their own with ",
+                Setting("flags", True),
+            )
+
     def write(
-        self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
+        self,
+        fills: Fills,
+        out: BinaryIO,
+        flags: bool = False,
+        name: PathName | None = None,
+        highlight: pd.DataFrame | None = None,
     ) -> None:
-        """Write the file with its gaps filled; gzipped if the output's `name` ends in `.gz`."""
+        """Write the file with its gaps filled; gzipped if the output's `name` ends in `.gz`.
+
+        With `highlight`, a workbook's fills are coloured, and that table is added as a sheet.
+        """
         with tempfile.TemporaryDirectory(prefix="kerasimpute-") as folder:
             draft = Path(folder, "output")
-            self._write_draft(fills, draft, flags, name)
+            self._draft(fills, draft, flags, name, highlight)
             with draft.open("rb") as written:
                 shutil.copyfileobj(written, out)
 
-    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
+    def save(
+        self,
+        fills: Fills,
+        path: PathName,
+        flags: bool = False,
+        highlight: pd.DataFrame | None = None,
+    ) -> None:
         """`write` to a path, where the output appears whole or not at all."""
         with replacing(path) as draft:
-            self._write_draft(fills, draft, flags, path)
+            self._draft(fills, draft, flags, path, highlight)
+
+    def _draft(
+        self,
+        fills: Fills,
+        draft: Path,
+        flags: bool,
+        name: PathName | None,
+        highlight: pd.DataFrame | None,
+    ) -> None:
+        if highlight is None:
+            self._write_draft(fills, draft, flags, name)
+            return
+        self.check_highlight()
+        self.check_output(name)
+        edits = self.edits(fills, flags)
+        write_filled(self.source, edits, draft, name, highlight=highlight)
+        edits.finish()
 
     def _write_draft(self, fills: Fills, draft: Path, flags: bool, name: PathName | None) -> None:
         self.check_output(name)
@@ -96,14 +142,16 @@ def _is_zipped(name: PathName | None) -> bool:
     return str(name).lower().endswith(".gz")
 
 
-def write_filled(source: Any, edits: Edits, draft: Path, name: PathName | None) -> None:
+def write_filled(
+    source: Any, edits: Edits, draft: Path, name: PathName | None, **options: Any
+) -> None:
     """Write a source with its edits, gzipped if `name` says so, and verify what was written."""
     with draft.open("wb") as out:
         if _is_zipped(name):
             with gzip.GzipFile("", "wb", _GZIP_LEVEL, out, mtime=0) as zipped:
-                source.write(edits, zipped)
+                source.write(edits, zipped, **options)
         else:
-            source.write(edits, out)
+            source.write(edits, out, **options)
     source.verify(draft)
 
 

@@ -84,12 +84,21 @@ class FolderTable(FileTable):
         return [Path(folder, name) for name in self._paths]
 
     def write(
-        self, fills: Fills, out: BinaryIO, flags: bool = False, name: PathName | None = None
+        self,
+        fills: Fills,
+        out: BinaryIO,
+        flags: bool = False,
+        name: PathName | None = None,
+        highlight: object = None,
     ) -> None:
         raise DataError("several files are filled into a folder; name one")
 
-    def save(self, fills: Fills, path: PathName, flags: bool = False) -> None:
+    def save(
+        self, fills: Fills, path: PathName, flags: bool = False, highlight: object = None
+    ) -> None:
         """No file takes its place, and no new folder appears, before all are written."""
+        if highlight is not None:
+            self.check_highlight()
         self.check_output(path)
         edits = self.edits(fills, flags)
         self.source.share_out(edits)

@@ -73,6 +73,7 @@ class Source:
         label_role: What to call those columns: a value of `Role`.
         settings: Fields of `ReadOptions` that the source's own shape decides.
         spell_place: Turns one of `Chunk.places` into the number that the user would look for.
+        suffixes: Those that the output's name may have, if not all of its format's.
     """
 
     format: str
@@ -85,8 +86,10 @@ class Source:
     label_role: str = "the index"
     settings: dict[str, Any] = field(default_factory=dict)
     spell_place: Callable[[int], str] = str
+    suffixes: tuple[str, ...] = ()
     adds_rows = True
     own_calendar = ""  # its name, if the times drift away from the real dates that they show
+    can_highlight = False  # whether `write` takes `highlight`, the cells to list
     is_page = False  # whether it is laid out for people, and so may end in a footer of totals
 
     def chunks(self) -> Iterator[Chunk]:

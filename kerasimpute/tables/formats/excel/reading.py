@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -16,6 +17,8 @@ from openpyxl.utils import get_column_letter, range_boundaries
 from kerasimpute.core.rows import slices
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.tables.formats.excel.check import Changes, compare
+from kerasimpute.tables.formats.excel.highlight import LIST_TITLE
 from kerasimpute.tables.formats.excel.package import Package, Sheet, cells_of, refusing_damage
 from kerasimpute.tables.formats.excel.values import NUMBER, Values
 from kerasimpute.tables.formats.excel.writing import SheetLayout, Writer
@@ -35,11 +38,12 @@ _TABLE_SHARE = 0.25  # of the fullest column's cells; a sparser one that stands 
 
 class WorkbookSource(Source):
     is_page = True
+    can_highlight = True
 
     def __init__(self, opened: Opener, options: ReadOptions) -> None:
         with opened() as file, refusing_damage():
             package = Package(file.read())
-            values = Values(package)
+            values, suffix = Values(package), package.suffix()
             sheets = _candidate_sheets(package, values, options)
             cells, header = _first_with_table(sheets, options)
         notes: list[Message | str] = [*header.notes, *cells.notes]
@@ -47,7 +51,7 @@ class WorkbookSource(Source):
             said = f"of {len(package.sheets)} sheets, {cells.title!r} is filled; "
             notes.append(Message(said, Setting("sheet"), " names another"))
         super().__init__(f"Excel workbook, sheet {cells.title!r}", header.names, notes=notes)
-        self._cells = cells
+        self._cells, self._package, self.suffixes = cells, package, (suffix,)
         rows, columns, forms, formulas = cells.facts
         body = rows >= cells.places[header.start]
         is_number = np.array([kind == NUMBER for kind, _ in cells.forms])[forms]
@@ -64,7 +68,7 @@ class WorkbookSource(Source):
         counts = seen[readings[body]].groupby(level=0)["form"].value_counts()
         styles = {column: cells.forms[form] for column, form in counts.groupby(level=0).idxmax()}
         names_row = None if header.row is None else int(cells.places[header.row])
-        layout = SheetLayout(
+        self._layout = layout = SheetLayout(
             cells.title, names_row, self._places, cells.last_row, cells.used, styles
         )
         with refusing_damage():
@@ -78,8 +82,18 @@ class WorkbookSource(Source):
         with refusing_damage():
             self._writer.check(after)
 
-    def write(self, edits: Edits, out: BinaryIO) -> None:
-        self._writer.write(edits, out)
+    def write(self, edits: Edits, out: BinaryIO, highlight: pd.DataFrame | None = None) -> None:
+        patch, patcher = edits.next(len(self._places)), edits.patcher
+        width, new = len(self.names), len(patcher.new_names)
+        self._changes = Changes.of(
+            patch, self._places, patcher.columns[patcher.columns < width] + 1
+        )
+        self._changes.new_columns = self._layout.free_columns(width, new)
+        self._changes.restyles = highlight is not None
+        self._writer.write(patch, edits, out, highlight)
+
+    def verify(self, draft: Path) -> None:
+        compare(self._package, draft, self._layout.title, self._changes)
 
     def _set_decimal(self, body: np.ndarray, is_number: np.ndarray, stated: str | None) -> None:
         """Find the decimal mark of numbers kept as text, and give the true numbers the same."""
@@ -194,6 +208,7 @@ def _candidate_sheets(package: Package, values: Values, options: ReadOptions) ->
     chosen = [title for title in titles if title == options.sheet] or titles
     sheets = [_Cells(package, values, title, bool(options.columns)) for title in chosen]
     sheets.sort(key=lambda sheet: -len(np.unique(sheet.facts[0, sheet.facts[3] == 0])))
+    sheets.sort(key=lambda sheet: sheet.title.startswith(LIST_TITLE))  # an earlier run's list
     if options.sheet not in (None, *titles):
         said = f"there is no sheet {options.sheet!r} among {listed(titles)}; try "
         raise DataError(said, Setting("sheet", sheets[0].title))

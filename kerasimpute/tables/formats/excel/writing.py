@@ -8,18 +8,28 @@ from collections import defaultdict, deque
 from copy import copy
 from dataclasses import dataclass
 from typing import BinaryIO
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
-from openpyxl.formula.translate import Translator
+import pandas as pd
 from openpyxl.utils import get_column_letter, range_boundaries
 
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.excel import package as xml
-from kerasimpute.tables.formats.excel.package import Element, Package, Sheet, cells_of, child
+from kerasimpute.tables.formats.excel.fill_down import FillDown
+from kerasimpute.tables.formats.excel.highlight import Highlighter
+from kerasimpute.tables.formats.excel.package import (
+    Element,
+    Package,
+    Sheet,
+    cells_of,
+    child,
+    formulas_of,
+)
 from kerasimpute.tables.formats.excel.references import Shift, unshare
 from kerasimpute.tables.formats.excel.values import NUMBER, Values
 from kerasimpute.tables.inference.cells.codes import FORMULA
+from kerasimpute.tables.patches import Patch
 from kerasimpute.tables.table import Edits
 
 # The parts, besides sheets and the workbook, that may refer to a sheet's rows.
@@ -48,12 +58,25 @@ class SheetLayout:
     used: np.ndarray
     styles: dict[int, tuple[str, str | None]]
 
+    def free_columns(self, width: int, count: int) -> range:
+        """The first `count` unused columns in a row, to the right of a table this wide."""
+        taken = np.union1d(self.used[self.used > width], [width])
+        first = int(taken[np.diff(taken, append=np.inf) > count][0]) + 1
+        if first + count - 1 > xml.MAX_COLUMNS:
+            raise DataError("the sheet has no room for the new columns; save it as CSV first")
+        return range(first, first + count)
+
 
 def _recalculate_on_load(workbook: Element) -> None:
     """Have Excel recompute the formulas, whose cached results were computed from the gaps."""
     if workbook.find("{*}calcPr") is None:
         [*workbook.iterchildren(*_BEFORE_CALCULATION)][-1].addnext(child(workbook, "calcPr"))
     workbook.find("{*}calcPr").set("fullCalcOnLoad", "1")
+
+
+def _new_cell(row: Element, style: str | None) -> Element:
+    """Its address is set later, but comes first, as Excel writes it and as is quickest to check."""
+    return child(row, "c", r="", **({"s": style} if style else {}))
 
 
 class Writer:
@@ -84,33 +107,43 @@ class Writer:
             if shift.cannot_follow(defined, False, [*package.sheets]):
                 refuse(f"break the name {defined.get('name')}")
 
-    def write(self, edits: Edits, out: BinaryIO) -> None:
+    def write(
+        self, patch: Patch, edits: Edits, out: BinaryIO, highlight: pd.DataFrame | None
+    ) -> None:
+        """Write the workbook with the patch of all its table's rows."""
         package = self._package
-        self._plan(edits)
+        self._plan(patch, edits)
+        with xml.refusing_damage():
+            self._highlighter = (
+                None if highlight is None else Highlighter(package, self._values, highlight)
+            )
+            changed = {at: data for at in package.zip.namelist() if (data := self._changed(at))}
+            changed |= self._highlighter.parts(changed) if self._highlighter else {}
         with ZipFile(out, "w") as target:
             for part in package.zip.infolist():
                 # calcChain.xml lists cells by address. Excel rebuilds it if it is left out.
                 if not (self._shift.after and part.filename.endswith("calcChain.xml")):
                     with xml.refusing_damage():
-                        data = self._changed(part.filename) or package.zip.read(part)
+                        data = changed.pop(part.filename, None) or package.zip.read(part)
                     target.writestr(copy(part), data)
+            for name, data in changed.items():
+                target.writestr(ZipInfo(name), data, ZIP_DEFLATED)
 
-    def _plan(self, edits: Edits) -> None:
+    def _plan(self, patch: Patch, edits: Edits) -> None:
         """Work out each cell to write, by its row in the output and its column."""
         layout, patcher, source = self._layout, edits.patcher, edits.source
-        patch, names = edits.next(len(layout.places)), patcher.new_names
+        names = patcher.new_names
         after = np.append(layout.places, layout.places[0] - 1)[patch.after]
         self._shift = Shift(layout.title, after.tolist())
         own = layout.places + np.searchsorted(after, layout.places)
         added = after + np.arange(1, len(after) + 1)
-        places, self._added = np.concatenate([own, added]), set(added.tolist())
-        # New columns go in the first run of unused columns, right of the table, that holds them.
-        taken = np.union1d(layout.used[layout.used > len(source.names)], [len(source.names)])
-        free = int(taken[np.diff(taken, append=np.inf) > len(names)][0]) + 1
-        if free + len(names) - 1 > xml.MAX_COLUMNS:
-            raise DataError("the sheet has no room for the new columns; save it as CSV first")
-        self._new, self._width = dict(enumerate(names, free)), len(source.names)
+        places = np.concatenate([own, added])
+        self._added = dict(zip(added.tolist(), after.tolist(), strict=True))
+        self._width = len(source.names)
+        self._new = dict(zip(layout.free_columns(self._width, len(names)), names, strict=True))
         columns = [*(patcher.columns[: len(patcher.columns) - len(names)] + 1).tolist(), *self._new]
+        outputs = zip(columns, patcher.outputs, strict=True)
+        self._estimates = {column for column, (_, suffix) in outputs if not suffix}
         self._cells: dict[int, dict[int, str]] = defaultdict(dict)
         for column in patch.keys.keys() - (source.labels & edits.constants.keys()):
             for row, text in zip(added.tolist(), patch.keys[column].to_pylist(), strict=True):
@@ -150,53 +183,52 @@ class Writer:
         """A sheet's new XML, if it changes. `own` says that it is the sheet with the table."""
         shift, sheet = self._shift, Sheet(self._package, part)
         due, rows, above = deque(sorted(self._cells) if own else ()), [], None
-        shared: dict[str, Translator] = {}
+        shared: dict[str, tuple[str, int, int]] = {}
+        self._fill_down = fill_down = self._formulas_to_fill_down() if own else None
         for number, row in sheet.rows():
             place = shift.row(number) if own else number
-            for formula in row.iter("{*}f") if shift.after else ():
-                unshare(formula, shared)
-                shift.part(formula, own)
+            for column, formula in formulas_of(row) if shift.after else ():
+                unshare(formula, number, column, shared)
+                text = formula.text
+                if fill_down and text and not formula.get("t"):
+                    formula.text = fill_down.moved(column, number, text)
+                else:
+                    shift.part(formula, own)
             while due and due[0] < place:
-                rows.append(self._row(self._below(above, row, due[0]), due.popleft()))
+                rows.append(self._row(self._blank(above, row), due.popleft()))
             if due and due[0] == place:
                 due.popleft()
             leads = own and place + 1 in self._added and number >= self._layout.places[0]
             above = copy(row) if leads else None
-            if above is not None:
-                above.set("r", str(place))
             if place <= xml.MAX_ROWS:  # `check` saw to it that later rows hold only formats
                 changed = own and (place != number or place in self._cells)
                 rows.append(self._row(row, place) if changed else xml.as_bytes(row))
-        rows += [self._row(self._below(above, row, place), place) for place in due]
+        rows += [self._row(self._blank(above, row), place) for place in due]
         shift.part(sheet.root, own)
         if own:
             self._widen(sheet.root)
             self._unmerge(sheet.root)
-        return sheet.around(rows) if own or shift.moved else None
+        return xml.with_rows(sheet.root, rows) if own or shift.moved else None
 
-    def _below(self, above: Element | None, any_row: Element, place: int) -> Element:
-        """A new row. An added one has the formats and the formulas of the row above."""
+    def _formulas_to_fill_down(self) -> FillDown | None:
+        if not (self._added and self._has_formulas(self._part)):
+            return None
+        places, sheet = self._layout.places, Sheet(self._package, self._part)
+        written = {column for place in self._added for column in self._cells.get(place, ())}
+        columns = set(range(1, self._width + 1)) - written
+        return FillDown(sheet, self._shift, range(places[0], places[-1] + 1), self._width, columns)
+
+    def _blank(self, above: Element | None, any_row: Element) -> Element:
+        """A new row. An added one has the formats of the row above."""
         if above is None:
             return any_row.makeelement(any_row.tag, nsmap=any_row.nsmap)
-        row, down = copy(above), place - int(above.get("r"))
+        row = copy(above)
         for attribute in ("hidden", "collapsed"):
             row.attrib.pop(attribute, None)
-        for column, cell in cells_of(row):
-            formula = cell.find("{*}f")
+        for _, cell in cells_of(row):
             del cell[:]
-            cell.attrib.pop("t", None)
-            # A relative reference to another sheet is not copied: that sheet has gained no row,
-            # so the copy would point at the data of another time.
-            if (
-                formula is not None
-                and column <= self._width
-                and column not in self._cells[place]
-                and not formula.get("t")
-                and not re.search(r"!\$?[A-Z]+\d", formula.text or "!A1")
-            ):
-                child(cell, "f").text = Translator(f"={formula.text}", "A1").translate_formula(
-                    row_delta=down
-                )[1:]
+            for attribute in ("t", "cm", "vm"):
+                cell.attrib.pop(attribute, None)
         return row
 
     def _row(self, row: Element, place: int) -> bytes:
@@ -207,9 +239,18 @@ class Writer:
             if place == self._layout.names_row:
                 kind, style = "s", cells[self._width].get("s") if self._width in cells else None
             if column not in cells:
-                cells[column] = child(row, "c", **({"s": style} if style else {}))
+                cells[column] = _new_cell(row, style)
             if cells[column].find("{*}f") is None:
                 self._values.write(cells[column], text, kind)
+                is_fill = column in self._estimates and place != self._layout.names_row
+                if self._highlighter and is_fill:
+                    self._highlighter.colour(cells[column])
+        if self._fill_down and place in self._added:
+            for column, formula in self._fill_down.added(self._added[place], place).items():
+                if column not in cells:
+                    style = self._layout.styles.get(column, (NUMBER, None))[1]
+                    cells[column] = _new_cell(row, style)
+                child(cells[column], "f").text = formula
         row.attrib.pop("spans", None)
         row.set("r", str(place))
         for column, cell in cells.items():
