@@ -66,6 +66,11 @@ def refused(read, fill):
     return refused
 
 
+@pytest.fixture(scope="session", name="follow")
+def follow_fixture():
+    return follow
+
+
 def follow(setting, options):
     """The options of `read`, with a setting added."""
     value = setting.value

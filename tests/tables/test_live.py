@@ -45,6 +45,21 @@ def test_rows_come_back_in_order_however_they_are_answered(pipe):
     assert out.getvalue().decode() == FILLED
 
 
+@pytest.mark.parametrize(
+    ("rows", "cure"),
+    [
+        (["01:00,A", "01:00,B", "02:00,A"], {"series": "site"}),
+        (["01:00,A", "02:00,A", "02:00,A"], {"timezone": "Europe/Berlin"}),
+    ],
+)
+def test_the_advice_on_a_time_that_is_not_later_works(rows, cure):
+    content = "time,site,a\n" + "".join(f"2024-10-27 {row},{at}\n" for at, row in enumerate(rows))
+    with pytest.raises(DataError, match=f"not later.*{next(iter(cure))}="):
+        list(live(io.BytesIO(content.encode()))[0])
+    table, _ = live(io.BytesIO(content.encode()), **cure)
+    assert [row.values[0] for rows in table for row in rows] == [0, 1, 2]
+
+
 def test_a_row_is_written_before_the_next_is_read():
     source = Trickle(CONTENT.encode())
     table, out = live(source, series="site")

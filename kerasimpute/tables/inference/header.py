@@ -10,6 +10,7 @@ from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.cells.numbers import means_missing
 from kerasimpute.tables.inference.time.candidate import is_time_name
 from kerasimpute.tables.inference.time.dates import looks_like_date
+from kerasimpute.tables.inference.time.finding import FIELD_NAMES
 from kerasimpute.tables.inference.time.parts import LONGEST_TIME
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.source import distinct_names
@@ -283,4 +284,7 @@ class _Body:
             -numbers,
             not is_comment(row),
             all(map(any, below)),
+            # In aligned text, a sentence may have as many words as there are columns.
+            any(re.fullmatch(FIELD_NAMES["year"], name.lower()) for name in names),
+            len(row) == self.length,
         )

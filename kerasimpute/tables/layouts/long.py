@@ -73,7 +73,9 @@ class LongTable(Table):
             jumps = jumps[jumps > 0]
             step = infer_step(jumps[:JUDGED_ROWS], self._time, learnt)
             regular = step and len(jumps) >= enough
-            if stated or (step and regular and jumps.mean() < 10 * ticks_in(step, self._time)):
+            # The longest jump is left out, so that a stray date is refused as in a wide table.
+            pace = (jumps.sum() - jumps.max(initial=0)) / max(len(jumps) - 1, 1)
+            if stated or (step and regular and pace < 10 * ticks_in(step, self._time)):
                 steps[tag.name] = stated or step
         return steps  # type: ignore[return-value]
 
@@ -129,7 +131,7 @@ class LongTable(Table):
             raise DataError(
                 f"{len(columns):,} tags at a step of {step} make too large a table; give a longer "
                 "step with ",
-                Setting("resample"),
+                Setting("step") if stated_step(options.step) else Setting("resample"),
             )
         self._codes = self._code(keys)
         values = np.full((keys.shape[1], len(columns)), np.nan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -95,6 +96,8 @@ class TagLog:
             raise DataError(f"the table lacks {lack}; its tags are {listed(self._names)}")
         if len(self._names) == 1 and not (home_assistant or model_columns or options.tag):
             raise NotLong
+        if not (options.tag or form.as_series):
+            self._refuse_second_spelling()
         logs = stated_logs(options, self._names)
         for tag in self.tags:
             tag.held = home_assistant or logs_changes(tag) if logs is None else tag.name in logs
@@ -192,6 +195,23 @@ class TagLog:
         if found:
             self.form = replace(self.form, tags=[*self.form.tags, found[0]])
         return bool(found)
+
+    def _refuse_second_spelling(self) -> None:
+        """Raise at tags like `temp` and `Temp.` that never share a time.
+
+        Each would be given the other's rows, with fills in place of the readings.
+        """
+        spellings: dict[str, Tag] = {}
+        for tag in sorted(self.tags, key=lambda tag: -len(tag.rows)):
+            words = unicodedata.normalize("NFKC", tag.name).casefold().split()
+            usual = spellings.setdefault(" ".join(word.rstrip(".") for word in words), tag)
+            if usual is not tag and not np.isin(tag.keys[INSTANT], usual.keys[INSTANT]).any():
+                names = ",".join(self._source.names[at] for at in self.form.tags)
+                raise DataError(
+                    f"{self._source.where(tag.keys[PLACE].min())}: {tag.name!r} seems another "
+                    f"spelling of {usual.name!r}. Correct it, or, if they are two signals, give ",
+                    Setting("tag", names),
+                )
 
     def _name_tags(self) -> tuple[np.ndarray, np.ndarray]:
         """Each id's tag number and series number. Tags are named by the columns that differ."""

@@ -155,7 +155,7 @@ def test_mistakes_name_their_line_and_tag(refused):
     rows = [f"00:{at}0,{tag},{at}" for at in range(5) for tag in "ab"]
     odd = lines(*rows).replace("a,2", "a,Shutdown")
     refused(odd, "line 6: 'Shutdown' among the numbers of a", [lines(*rows), odd])
-    refused(lines(*rows, "00:40,b,9"), "lines 11 and 12 have the same time", [lambda table: True])
+    refused(lines(*rows, "00:40,b,9"), "lines 11 and 12 have the same time.*remove one of them$")
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
@@ -217,3 +217,8 @@ def test_drivers_keep_the_series_of_their_table(read):
     panel = read(lines(*rows, header="time,sensor,a"), series="sensor", others=(other,)).panel
     assert panel.columns == ("a", "with.value")
     assert panel.values[:, 0].tolist() == panel.values[:, 1].tolist()
+
+
+def test_tags_that_differ_only_in_case_are_two_if_they_share_their_times(read):
+    rows = [f"00:{at}0,{tag},{at}.5" for at in range(4) for tag in ("Co", "CO")]
+    assert read(lines(*rows)).panel.columns == ("Co", "CO")

@@ -132,3 +132,67 @@ def test_a_folder_does_not_appear_if_its_last_file_cannot_be_written():
     with pytest.raises(kerasimpute.DataError, match="damaged"):
         result.save("out")
     assert [path.name for path in Path().iterdir()] == ["in"]
+
+
+MARCH = "time,a\n2024-02-01 03:00,8.0\n"
+
+
+@pytest.mark.parametrize("name", ["april.txt", "april.CSV.bak", "april"])
+def test_a_file_with_another_suffix_is_part_of_the_record(name):
+    Path("in", name).write_text(MARCH)
+    assert kerasimpute.impute("in", "linear")["a"].tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
+
+
+def test_files_that_are_not_read_are_named():
+    for name in ("jan.json", "notes.txt", "_old.csv", ".hidden"):
+        Path("in", name).write_text('{"a": 1}')
+    summary = run("impute in -o out --method linear").stderr
+    assert "not read: README.txt, _old.csv, jan.json, notes.txt\n" in summary
+
+
+@pytest.mark.parametrize("name", ["m2.zip", "april.xls", "april.xlsx", "april.txt"])
+def test_a_part_of_the_record_that_cannot_be_read_with_the_rest_is_a_stop(name):
+    Path("in/m1.csv").write_text("time,a\n")
+    Path("in", name).write_text(MARCH.replace(",a", ",b") if name.endswith("txt") else "<a></a>")
+    if name.endswith("xlsx"):
+        pd.read_csv("in/jan.csv", comment="#").to_excel(Path("in", name), index=False)
+    with pytest.raises(kerasimpute.DataError, match=name):
+        kerasimpute.impute("in", "linear")
+
+
+def write_logs(files, header="time,a"):
+    """Each file's readings are its minutes since midnight, plus its offset."""
+    for name, (minutes, offset) in files.items():
+        tags = ["x,", "y,"] if "tag" in header else [""]
+        rows = [
+            f"2024-05-01 {at // 60:02}:{at % 60:02},{tag}{at + offset}.5\n"
+            for at in minutes
+            for tag in tags
+        ]
+        Path("logs", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("logs", name).write_text(header + "\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("header", ["time,a", "time,tag,value"])
+def test_files_that_interleave_are_filled_apart(header):
+    write_logs({"a.csv": (range(0, 600, 60), 0), "b.csv": (range(7, 600, 60), 5000)}, header)
+    whole = Path("logs/a.csv").read_text()
+    Path("logs/a.csv").write_text(whole.replace("120.5", ""))
+    assert "give --series file" in run("impute logs -o out --method linear").stderr
+    assert run("impute logs -o out --method linear --series file").exit_code == 0
+    assert Path("out/a.csv").read_text() == whole
+
+
+def test_subfolders_that_interleave_are_series():
+    write_logs({"f=a/0.csv": (range(0, 600, 60), 0), "f=b/0.csv": (range(7, 600, 60), 5000)})
+    assert kerasimpute.impute("logs", "linear")["f"].tolist() == ["a"] * 10 + ["b"] * 10
+
+
+@pytest.mark.parametrize(
+    "second", [range(300, 600, 10), range(0, 600, 60), [50, 150, 250, 350]], ids=str
+)
+def test_a_file_may_repeat_another_or_supply_the_rows_that_it_lacks(second):
+    first = [at for at in range(0, 600, 10) if at % 100 != 50 or at > 400]
+    write_logs({"a.csv": (first, 0), "b.csv": (second, 0)})
+    filled = kerasimpute.impute("logs", "linear")
+    assert sorted(set(filled["a"])) == [at + 0.5 for at in range(0, 600, 10)]

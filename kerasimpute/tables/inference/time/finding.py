@@ -22,7 +22,7 @@ from kerasimpute.tables.source import Chunk, Source
 
 _DATE_LIKE = r"\d:\d\d|(?<!\d)(19|20)\d\d(?!\d)|\d[-/.]\d\d?[-/.]\d"
 _NANOS = r"1\d{18}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d{7,9}Z?"
-_FIELD_NAMES = {
+FIELD_NAMES = {
     "year": r"year|yr|yy|yyyy|jahr",
     "month": r"month|mon|mo|mm|monat",
     "day": r"day|dd|dy|da|tag",
@@ -89,7 +89,7 @@ class _Finder:
         """The time in the columns that the `time` setting names."""
         found = [*self._joined(columns)] or [*self.dated(columns, strict=True)]
         if len(columns) > 1:
-            in_order = [name for name in _FIELD_NAMES if name != "doy"]
+            in_order = [name for name in FIELD_NAMES if name != "doy"]
             found += self._from_fields(dict(zip(in_order, columns, strict=False)), columns)
         for time in [*found, columns[0].as_undated(self.format)]:
             if time and len(time.parts) == len(columns):
@@ -225,7 +225,7 @@ def _fields(columns: Columns) -> Fields:
     fields: Fields = {}
     for column in columns:
         spelt = " ".join(re.findall(r"[^\W_]+", column.name[:LONGEST_NAME].lower()))
-        for name, pattern in _FIELD_NAMES.items():
+        for name, pattern in FIELD_NAMES.items():
             if name not in fields and re.fullmatch(pattern, spelt):
                 fields[name] = column
                 break

@@ -56,7 +56,9 @@ def refuse_interleaved_files(reader: KeyReader, keys: Keys) -> None:
         & (following["time"] < times["time"] + times["jump"])
         & (times["jump"] <= (1 + _JITTER) * times["step"])
     )
-    if len(found := np.flatnonzero(inside)) >= _FEWEST_TURNS:
+    # It must hold both ways, as any rows lie between those of a sparse file that patches another.
+    found = np.flatnonzero(inside & inside.shift(-1, fill_value=False))
+    if len(found) >= _FEWEST_TURNS:
         places = rows[times.index[found[0] : found[0] + 2], PLACE]
         raise DataError(
             f"{reader.source.where(*places)} begin a period that both files cover, each at its "

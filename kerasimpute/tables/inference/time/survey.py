@@ -141,6 +141,8 @@ class Survey:
             "remove one of them, or, if the rows are one series at even steps, give ",
             Setting("time", "none"),
         )
+        if self._reader.series_columns != self._reader.stated_series:
+            cure = Message("remove one of them")  # without its times, long form would mix the tags
         zone = self._changing_zone(one)
         column, counts = telling_columns(self._reader, self._keys, (one[ROW], other[ROW]))
         if column:
