@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Generic, TypeVar
 
@@ -14,10 +14,15 @@ import numpy as np
 from kerasimpute.backtest.fallback import FEWEST_ROWS, backtested
 from kerasimpute.columns.faults import Fault, find_faults
 from kerasimpute.columns.judging import judged, reconciled
+from kerasimpute.columns.relations import found_relations
+from kerasimpute.columns.relations.measuring import measure
+from kerasimpute.columns.relations.parsing import parse_relations
 from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.relations import Register, Relation
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler, Part
+from kerasimpute.pipeline.relations.registers import find_anchors
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
@@ -33,6 +38,7 @@ class _Series(Generic[Row]):
     filler: Filler
     start: int = 0
     next_backtest: int = FEWEST_ROWS
+    found: list[Relation] = field(default_factory=list)
     values: list[np.ndarray] = field(default_factory=list)
     clock: list[float | None] = field(default_factory=list)
     waiting: list[Row] = field(default_factory=list)
@@ -65,6 +71,7 @@ class Stream(Generic[Row]):
                 Setting("max_gap", 6),
                 ", or a gap would wait for ever for its end",
             )
+        self._stated = parse_relations(filler.rules.relations, filler.metadata.columns)
         self._width = len(filler.metadata.columns)
         self._series: dict[Hashable, _Series[Row]] = defaultdict(
             lambda: _Series(Nearest.none(self._width, -np.inf), filler)
@@ -108,8 +115,13 @@ class Stream(Generic[Row]):
         faults = None
         if self.filler.rules.clean or np.isnan(modelled[:count]).any():
             faults = self._remember_suspect_ends(recent, self._judge(recent, values, clock))
-        batched = (None if rows is None else rows[None] for rows in (clock, faults))
-        part = Part(window, values[None], *batched)
+        batched = [None if rows is None else rows[None] for rows in (clock, faults)]
+        part = Part(window, values[None], batched[0], batched[1])
+        if registers := [one for one in recent.filler.relations if isinstance(one, Register)]:
+            valid = values if faults is None else np.where(faults, np.nan, values)
+            stretches = np.split(valid, [window.kept.start, window.kept.stop])
+            anchors = find_anchors(registers, self.filler.metadata.columns, stretches)
+            part = part._replace(anchors=anchors[1])
         fills, counts = recent.filler.fill(part)
         self.counts.add(counts)
 
@@ -142,7 +154,9 @@ class Stream(Generic[Row]):
     def _judge(
         self, recent: _Series[Row], values: np.ndarray, clock: np.ndarray | None
     ) -> np.ndarray | None:
-        """The faults in a series' last rows. Now and then, it also tests the model on them."""
+        """The faults in a series' last rows. It also checks the relations on them, and now and
+        then tests the model.
+        """
         filler, metadata = self.filler, self.filler.metadata
         panel = Panel(
             metadata.columns,
@@ -156,9 +170,16 @@ class Stream(Generic[Row]):
         length = recent.start + len(values)
         if length >= recent.next_backtest:
             recent.next_backtest = length + min(length, BACKTEST_EVERY)
-            panel = reconciled(judged(panel, filler.rules), filler.profiles)
+            # A stream goes on even if its readings come to break a relation that was stated.
+            rules = replace(filler.rules, relations=("none",))
+            panel = reconciled(judged(panel, rules), filler.profiles)
             recent.filler, _ = backtested(filler.with_profiles(panel.profiles), panel)
-            faults = panel.faults
+            recent.found = list({*recent.found, *found_relations(panel, self._stated)})
+            recent.found.sort(key=str)
         else:
-            faults = find_faults(panel, recent.filler.columns.profiles)
-        return None if faults is None else faults[:]
+            panel = replace(panel, faults=find_faults(panel, recent.filler.columns.profiles))
+        # Even one reading overrules a relation that was only found.
+        recent.found = [one.relation for one in measure(recent.found, panel) if not one.broken]
+        stated = [one.relation for one in measure(self._stated.kept, panel)]
+        recent.filler = recent.filler.with_relations([*stated, *recent.found])
+        return None if panel.faults is None else panel.faults[:]

@@ -10,6 +10,7 @@ import numpy as np
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.relations import Relation
 from kerasimpute.errors import Message
 
 
@@ -63,7 +64,7 @@ class Panel:
     kept: Rows | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     blanks: Rows | None = None
-    relations: tuple[Any, ...] = ()
+    relations: tuple[Relation, ...] = ()
     notes: tuple[Message, ...] = ()
 
     def valid(self, rows: slice = slice(None)) -> np.ndarray:

@@ -62,7 +62,7 @@ def drawing(
     places = np.arange(len(panel.columns))[filler.places]
 
     def draw(batch: Batch, estimate: Estimate) -> None:
-        (window, starts), (transform, output, wanted) = batch, estimate
+        (window, starts), (transform, output, wanted, fills, constraints) = batch, estimate
         gaps = transform.gaps
         first, rows = np.array(starts)[gaps.batch], gaps.row + window.seen.start
         # A gap with one open end errs like the first half of one twice as long.
@@ -75,14 +75,16 @@ def drawing(
 
         def draws() -> Iterator[np.ndarray]:
             for some in (slice(at, at + step) for at in range(0, count, step)):
-                yield variation.draws(
+                varied = variation.draws(
                     noise.at(first, rows, gaps.column, variances, some),
                     noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
-                )[wanted]
+                )
+                yield (constraints.kept(varied) if constraints else varied)[wanted]
 
-        columns = places[gaps.column[wanted]]
-        fills, shortfalls = output.fills[wanted], variation.shortfalls[wanted]
-        use(Drawn((first + rows)[wanted], columns, fills, shortfalls, draws()))
+        columns, shortfalls = places[gaps.column[wanted]], variation.shortfalls
+        if constraints and shortfalls.any():  # so that the expected totals keep them too
+            shortfalls = constraints.kept((output.fills + shortfalls)[:, None])[:, 0] - fills
+        use(Drawn((first + rows)[wanted], columns, fills[wanted], shortfalls[wanted], draws()))
 
     return draw
 

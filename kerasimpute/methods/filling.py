@@ -55,7 +55,8 @@ class FilledPanel:
         self._wider, helped = with_other_series(self.counted, predictor)
         self.informed: tuple[str, ...] = getattr(helped, "informed", ())
         filler = self._filler(self._wider, helped).with_profiles(self._wider.profiles)
-        self.filler, errors = backtested(filler, self._wider)
+        filler, errors = backtested(filler, self._wider)
+        self.filler = filler.with_relations(self.panel.relations)
         self.backtest = {name: errors[name] for name in panel.columns if name in errors}
         self._filled: tuple[Fills, FillCounts] | None = None
 

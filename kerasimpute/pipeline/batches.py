@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.predictor import Progress
+from kerasimpute.core.relations import Register
 from kerasimpute.core.rows import new_rows
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Estimate, Filler, Part
+from kerasimpute.pipeline.relations.registers import Anchors, find_anchors
 from kerasimpute.pipeline.windows import (
     Batch,
     by_length,
@@ -42,12 +45,13 @@ def fill_windows(
     window_cells = window_rows(filler.metadata) * len(filler.metadata.columns)
     threads = min(MAX_THREADS, CELLS_AT_ONCE // window_cells)
     batches = list(whole_series(panel, filler))
+    jobs = zip(batches, _anchors(panel, filler, batches), strict=True)
     if mapper and not watch:  # a watcher gathers its results in this process
-        results = mapper(filler.fill, (_part(panel, batch) for batch in batches))
+        results = mapper(filler.fill, (_part(panel, *job) for job in jobs))
     else:
         results = in_parallel(
-            lambda batch: filler.fill(_part(panel, batch), watch and partial(watch, batch)),
-            batches,
+            lambda job: filler.fill(_part(panel, *job), watch and partial(watch, job[0])),
+            jobs,
             threads,
         )
     length, done, counts, whole = len(panel.values), 0, FillCounts(), None
@@ -63,13 +67,25 @@ def fill_windows(
     return whole, counts
 
 
-def _part(panel: Panel, batch: Batch) -> Part:
-    optional = (panel.clock, panel.faults, panel.due, panel.blanks)
-    return Part(
-        batch[0],
-        gather(panel.values, batch),
-        *(None if rows is None else gather(rows, batch) for rows in optional),
+def _part(panel: Panel, batch: Batch, anchors: dict[Register, Anchors]) -> Part:
+    clock, faults, due, blanks = (
+        None if rows is None else gather(rows, batch)
+        for rows in (panel.clock, panel.faults, panel.due, panel.blanks)
     )
+    return Part(batch[0], gather(panel.values, batch), clock, faults, due, blanks, anchors)
+
+
+def _anchors(
+    panel: Panel, filler: Filler, batches: Sequence[Batch]
+) -> Iterator[dict[Register, Anchors]]:
+    """For each batch, the registers' readings in the other windows of its series."""
+    registers = [one for one in filler.relations if isinstance(one, Register)]
+    for start, group in groupby(batches, lambda batch: batch[1][0]):
+        cores = [slice(start + one.core.start, start + one.core.stop) for one, _ in group]
+        if registers and len(cores) > 1:
+            yield from find_anchors(registers, panel.columns, map(panel.valid, cores))
+        else:
+            yield from ({} for _ in cores)
 
 
 def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:

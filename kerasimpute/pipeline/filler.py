@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,17 +16,23 @@ from kerasimpute.core.outcomes import Outcome, is_fill
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind, Profile
+from kerasimpute.core.relations import Register, Relation
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.steps import Step, spell_step
 from kerasimpute.errors import DataError, ModelError, Setting
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.model_columns import Columns
+from kerasimpute.pipeline.relations.constraints import Constraints
+from kerasimpute.pipeline.relations.registers import Anchors
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 from kerasimpute.pipeline.windows import Window
 
 
 class Part(NamedTuple):
-    """One window of some series: `[batch, time, …]` arrays, each as a `Panel` has it."""
+    """One window of some series: `[batch, time, …]` arrays, each as a `Panel` has it.
+
+    A series that is cut into several windows has `anchors` for its registers.
+    """
 
     window: Window
     values: np.ndarray
@@ -34,14 +40,20 @@ class Part(NamedTuple):
     faults: np.ndarray | None = None
     due: np.ndarray | None = None
     blanks: np.ndarray | None = None
+    anchors: Mapping[Register, Anchors] = {}
 
 
 class Estimate(NamedTuple):
-    """A window's gaps, their fills, and which of those are `wanted` by the rules."""
+    """A window's gaps, their fills, and which of those are `wanted` by the rules.
+
+    The `output` is as it was before any `constraints` between columns moved it to the `fills`.
+    """
 
     transform: Transform
     output: Postprocessed
     wanted: np.ndarray
+    fills: np.ndarray
+    constraints: Constraints | None
 
 
 class Filler:
@@ -71,6 +83,7 @@ class Filler:
         self.columns = Columns.of(predictor, rules, step or self.metadata.step)
         limits = {name: profile.limits for name, profile in self.profiles.items()}
         self.limits = [limits.get(name, Limits()) for name in columns]
+        self.relations: Sequence[Relation] = ()
 
     @property
     def profiles(self) -> dict[str, Profile]:
@@ -80,6 +93,11 @@ class Filler:
     def with_columns(self, columns: Columns) -> Filler:
         filler = copy(self)
         filler.columns = columns
+        return filler
+
+    def with_relations(self, relations: Sequence[Relation]) -> Filler:
+        filler = copy(self)
+        filler.relations = relations
         return filler
 
     def with_profiles(self, profiles: Sequence[Profile]) -> Filler:
@@ -191,12 +209,31 @@ class Filler:
         if not np.isfinite(output.fills[wanted]).all():
             raise ModelError("the model gave a fill that is not a number; train it again")
         found = {"values": output.fills, "outcomes": output.outcomes}
+        if constraints := self._constraints(part, cells, transform, output):
+            found["values"] = constraints.kept(output.fills[:, None])[:, 0]
+            moved = constraints.moved(found["values"])
+            found["outcomes"] = np.where(moved, Outcome.RELATION, output.outcomes)
         if self.rules.interval:
             factor = self.metadata.interval_factor(self.rules.interval)
-            found["lower"], found["upper"] = transform.interval(output, factor)
+            ends = transform.interval(output, factor)
+            if constraints:
+                ends = constraints.intervals(found["values"], *ends)
+            found["lower"], found["upper"] = ends
         if self.rules.gap_lengths:
             found["gap_lengths"] = transform.lengths()
         for name, values in found.items():
             arrays[name].put(cells[wanted], values[wanted])
         if watch:
-            watch(Estimate(transform, output, wanted))
+            watch(Estimate(transform, output, wanted, found["values"], constraints))
+
+    def _constraints(
+        self, part: Part, cells: np.ndarray, transform: Transform, output: Postprocessed
+    ) -> Constraints | None:
+        if not self.relations:
+            return None
+        valid = part.values[:, part.window.kept]
+        if part.faults is not None:
+            valid = np.where(part.faults[:, part.window.kept], np.nan, valid)
+        return Constraints(
+            self.relations, self._names, valid, cells, part.anchors, transform, output
+        )

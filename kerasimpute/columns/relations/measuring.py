@@ -15,6 +15,7 @@ from kerasimpute.core.rows import slices
 MOST_DECIMALS = 9  # readings with more are taken to be unrounded
 SINGLE_PRECISION = 2.0**-23  # the relative error of a reading that was once a float32
 DOUBLE_PRECISION = 1e-13  # the same for float64, after some arithmetic
+LARGEST_STEP = 10  # a sensor may count in steps of 2, 5 or 10 of its last decimal
 PRECISION_READINGS = 1000  # enough to show a column's last decimal
 ROUNDING_DEVIATIONS = 5  # that the rounding errors of many amounts may add up to
 
@@ -71,7 +72,9 @@ def measure(relations: Sequence[Relation], panel: Panel) -> list[Measurement]:
     for columns, edges in _chunks(panel, names):
         for measured in (way for options in ways for way in options):
             own = measured.relation.columns
-            _add(measured, [columns[name] for name in own], [precisions[name] for name in own], edges)
+            _add(
+                measured, [columns[name] for name in own], [precisions[name] for name in own], edges
+            )
     best = [min(options, key=lambda way: (way.broken, way.relation.tolerance)) for options in ways]
     for measured in best:
         decimals = tuple(precisions[name].decimals for name in measured.relation.columns)
@@ -85,7 +88,9 @@ def _chunks(panel: Panel, names: set[str]) -> Iterator[tuple[dict[str, np.ndarra
     # As many rows as would fit of a hundred columns, or a wide table's chunks would be a few rows.
     for span in slices(len(panel.values), min(len(names), 100)):
         parts = [
-            panel.valid(slice(span.start + rows.start, span.start + rows.stop))[:, [*places.values()]]
+            panel.valid(slice(span.start + rows.start, span.start + rows.stop))[
+                :, [*places.values()]
+            ]
             for rows in slices(span.stop - span.start, len(panel.columns))
         ]
         yield dict(zip(places, np.vstack(parts).T, strict=True)), panel.edges - span.start
@@ -110,7 +115,9 @@ def _precision(readings: np.ndarray) -> Precision:
         if noise * 10**decimals > 0.1 and decimals:
             break  # any number would pass for one of so many decimals
         if (np.abs(readings.round(decimals) - readings) <= min(noise, 0.1)).all():
-            return Precision(decimals, 10.0**-decimals / 2 + size * DOUBLE_PRECISION + noise)
+            units = np.rint(readings * 10**decimals).astype(np.int64)
+            step = int(np.gcd.reduce(units, initial=LARGEST_STEP)) if len(units) > 10 else 1
+            return Precision(decimals, step / 10**decimals / 2 + noise)
     return Precision(None, size * SINGLE_PRECISION)
 
 
@@ -126,7 +133,8 @@ def _add(
     if isinstance(relation, Order):
         misses, allowed = (columns[0] - columns[1]).clip(0), 0.0
     elif isinstance(relation, Sum):
-        misses, allowed = np.abs(np.array(relation.signs) @ np.array(columns)), sum(errors)
+        misses = np.abs(np.array(relation.signs) @ np.array(columns))
+        allowed = 2 * (sum(errors) - min(errors))  # some loggers cut digits off, and do not round
     else:
         first, last, rises = spans(columns[0], edges)
         sums, missing = RunningTotals(columns[1]).between(first, last, relation.leads)

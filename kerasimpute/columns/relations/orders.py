@@ -11,9 +11,12 @@ from kerasimpute.columns.relations.neighbours import screened_rows
 from kerasimpute.core.relations import Order, Sum
 
 FEWEST_ROWS = 100  # an order that is false in 1 row of 20 survives these less than once in 100
-FEWEST_APPROACHES = 10  # slow columns can stay apart for a whole record by chance
-NEAR = 0.5  # of the mean difference: an approach goes from above that mean to below this
-NEAREST = 0.25  # of the mean difference; twins with a steady offset never come this close
+# An approach is a fall of the difference from above its mean to below a share of that mean. Slow
+# columns can stay apart by chance, so an order needs many approaches, or a few close ones.
+NEAR = 0.5
+FEWEST_APPROACHES = 20
+CLOSE = 0.25  # twins with a steady offset never come this close
+FEWEST_CLOSE_APPROACHES = 8
 LEAST_OVERLAP = 0.05  # the share of readings from different rows that would break the order
 
 
@@ -40,14 +43,18 @@ def _is_order(low: np.ndarray, high: np.ndarray) -> bool:
     compared = ~np.isnan(low + high) & ((low != 0) | (high != 0))
     low, high = low[compared], high[compared]
     difference = high - low
-    if len(difference) < FEWEST_ROWS or not 0 <= difference.min() <= NEAREST * difference.mean():
+    if len(difference) < FEWEST_ROWS or not 0 <= difference.min() <= CLOSE * difference.mean():
         return False
-    # Nor does a dry hour's rain come close to a calm hour's wind.
-    near = (difference <= NEAR * difference.mean()) & (low > high.min())
-    turns = near[near | (difference > difference.mean())]
-    if np.count_nonzero(turns[1:] & ~turns[:-1]) < FEWEST_APPROACHES:
+    if np.searchsorted(np.sort(high), low).mean() < LEAST_OVERLAP * len(high):
         return False
-    return np.searchsorted(np.sort(high), low).mean() >= LEAST_OVERLAP * len(high)
+
+    def approaches(share: float) -> int:
+        # A dry hour's rain beside a calm hour's wind is none: each is just at its own floor.
+        near = (difference <= share * difference.mean()) & (low > high.min())
+        turns = near[near | (difference > difference.mean())]
+        return int(np.count_nonzero(turns[1:] & ~turns[:-1]))
+
+    return approaches(NEAR) >= FEWEST_APPROACHES or approaches(CLOSE) >= FEWEST_CLOSE_APPROACHES
 
 
 def without_implied(

@@ -39,7 +39,10 @@ def find_registers(
         up = np.flatnonzero(rises > 0)
         some = up[np.unique(np.linspace(0, len(up) - 1, count).astype(int))]
         fits = [
-            (*_best_fit(rises[some], *totals.between(first[some], last[some], leads), factors), leads)
+            (
+                *_best_fit(rises[some], *totals.between(first[some], last[some], leads), factors),
+                leads,
+            )
             for leads in (False, True)
         ]
         misfit, best, factor, leads = min(fits)

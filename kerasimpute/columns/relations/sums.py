@@ -15,7 +15,7 @@ SCREENED_CELLS = 2_000_000  # a narrow table is screened on more rows, to find c
 MOST_ROWS = 2_000
 CELLS_AT_ONCE = 1_000_000  # in the regressions that are solved together
 SPARE_ROWS = 20  # complete rows beyond a regression's terms, so that no fit is exact by chance
-COLLINEAR = 1e-4  # of a neighbour's variance: with less of its own, it repeats nearer ones
+COLLINEAR = 1e-4  # of a neighbour's variance: with less of its own, it repeats others
 MOST_UNEXPLAINED = 0.01  # of a total's variance, which leaves room for coarse rounding
 NEAR_WHOLE = 0.2  # how far rounding may take a coefficient from 0 or 1
 FEWEST_VALUES = 8  # distinct values of a total; a few on/off columns can add up by chance
@@ -28,7 +28,8 @@ def find_sums(values: np.ndarray, names: Sequence[str], neighbours: np.ndarray) 
     count = min(neighbours.shape[1], MOST_PARTS)
     # Each further neighbour costs the rows in which it has a gap, so fewer are tried as well.
     while count and len(rows) > SPARE_ROWS:
-        groups = np.column_stack([neighbours[:, :count], np.arange(len(names))])
+        # The farthest first, or a mean of the parts would explain their total before they did.
+        groups = np.column_stack([neighbours[:, count - 1 :: -1], np.arange(len(names))])
         step = max(CELLS_AT_ONCE // (len(rows) * count), 1)
         for start in range(0, len(names), step):
             found.update(_whole_fits(screened, groups[start : start + step]))

@@ -68,4 +68,7 @@ def _rules(options: ReadOptions, names: Sequence[str]) -> Rules:
         return {name: value for name, value in by_name.items() if name in names}
 
     circular = tuple(name for name in options.circular if name in names)
-    return Rules(bounds=own(options.bounds), circular=circular, kinds=own(options.kinds))
+    # Relations are sought later, in the resampled table.
+    return Rules(
+        bounds=own(options.bounds), circular=circular, kinds=own(options.kinds), relations=("none",)
+    )
