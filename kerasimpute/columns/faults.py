@@ -31,6 +31,7 @@ class Fault(IntEnum):
     OUTLIER = 2
     STUCK = 3
     CATCH_UP = 4  # an amount that also holds what the gap before it missed
+    PARTED = 5  # from a twin sensor
 
 
 def find_faults(panel: Panel, profiles: Sequence[Profile]) -> Rows | None:

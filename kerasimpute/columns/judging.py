@@ -49,7 +49,9 @@ def reconciled(panel: Panel, learnt: Mapping[str, Profile]) -> Panel:
         _updated(learnt[name], seen, column) if name in learnt else seen
         for name, seen, column in columns
     )
-    return _with_profiles(panel, profiles)
+    if same_faults(profiles, panel.profiles):
+        return replace(panel, profiles=profiles)
+    return with_sensor_changes(_with_profiles(panel, profiles))
 
 
 def _with_profiles(panel: Panel, profiles: tuple[Profile, ...]) -> Panel:

@@ -12,31 +12,34 @@ GROUP_COLUMNS = 256  # in a wider table, a column is compared only with those ne
 
 
 class Lines(NamedTuple):
-    """`[column, partner]`: the least-squares line from a partner to a column, and its R².
+    """`[column, partner]`: the least-squares slope from a partner to a column, and its R².
 
     R² is 0 for a column and itself, and where too few rows have both.
     """
 
     r2: np.ndarray
     slope: np.ndarray
-    intercept: np.ndarray
 
 
 def fit_lines(table: np.ndarray) -> Lines:
-    """For every pair of columns, on the rows in which both are read."""
+    """For every pair of columns of `[..., row, column]`, on the rows in which both are read."""
     known = ~np.isnan(table)
-    centre = np.where(known, table, 0).sum(axis=0) / known.sum(axis=0).clip(1)
-    values, weights = np.where(known, table - centre, 0), known.astype(float)
-    counts = (weights.T @ weights).clip(1)
-    mean = values.T @ weights / counts
-    square = (values**2).T @ weights / counts
+    centre = np.where(known, table, 0).sum(axis=-2) / known.sum(axis=-2).clip(1)
+    values, weights = np.where(known, table - centre[..., None, :], 0), known.astype(float)
+    counts = (_flip(weights) @ weights).clip(1)
+    mean = _flip(values) @ weights / counts
+    square = _flip(values**2) @ weights / counts
     variance = square - mean**2
-    covariance = values.T @ values / counts - mean * mean.T
-    varies = variance > 1e-9 * square  # beyond rounding
-    usable = varies & varies.T & (counts >= FEWEST_READINGS) & ~np.eye(len(counts), dtype=bool)
+    covariance = _flip(values) @ values / counts - mean * _flip(mean)
+    usable = (variance > 1e-9 * square) & (counts >= FEWEST_READINGS)  # it varies beyond rounding
+    usable &= _flip(usable) & ~np.eye(table.shape[-1], dtype=bool)
     covariance, variance = np.where(usable, covariance, 0), np.where(usable, variance, 1)
-    slope, mean = covariance / variance.T, mean + centre[:, None]
-    return Lines(slope * covariance / variance, slope, mean - slope * mean.T)
+    slope = covariance / _flip(variance)
+    return Lines(slope * covariance / variance, slope)
+
+
+def _flip(matrices: np.ndarray) -> np.ndarray:
+    return matrices.swapaxes(-1, -2)
 
 
 def groups(columns: np.ndarray) -> list[np.ndarray]:

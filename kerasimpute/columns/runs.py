@@ -38,11 +38,13 @@ class RunSummary:
     Attributes:
         lengths: How many runs there are of each length.
         extremes: The two lowest and the two highest values, in order.
+        turns: How many runs are a peak or a trough.
     """
 
     def __init__(self, keep_falls: bool = False) -> None:
         self.lengths: Counter[int] = Counter()
         self.extremes = np.empty(0)
+        self.turns = 0
         self._keep_falls = keep_falls
         self._kept: list[Runs] = []
         self._steps: list[float] = []
@@ -90,6 +92,7 @@ class RunSummary:
         self.lengths.update(dict(zip(long_lengths.tolist(), counts.tolist(), strict=True)))
 
         level = runs.level
+        self.turns += int(np.count_nonzero((level - runs.before) * (level - runs.after) > 0))
         low, high = level.min(), level.max()
         second_low = level.min(where=level > low, initial=high)
         second_high = level.max(where=level < high, initial=low)

@@ -11,7 +11,13 @@ from kerasimpute.columns.runs import Runs, RunSummary
 from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn, quantile
 
 STUCK_ROWS = 12  # readings; shorter runs are common wherever a value is rounded
+FEWEST_STUCK_ROWS = 4  # where a value hardly ever repeats; three may be a logger's hiccup
+ENOUGH_READINGS = 100  # to know how seldom a value repeats
+SMOOTH_SHARE = 0.15  # of its values are peaks or troughs, at most; two in three of noise's are
+CHANCE = 1e-6  # of a run that long somewhere in the series, if its repeats were independent
 UNUSUAL_LENGTH = 10  # times the 95th percentile of the column's runs
+CLEAR_LENGTH = 2  # times its longest runs but three, for one that is less unusual than that
+SMOOTH_LENGTH = 3  # times as long again in a smooth column, which can slow down and stop
 MOST_READINGS_A_RUN = 10  # on average; where nearly all readings repeat, a long run is normal
 LONGEST_PAUSE = 48  # readings, in a column that seldom repeats; interpolated weather has 13 to 25
 MOST_LIKE_RUNS = 3  # at one value; more are a habit, such as a sensor's floor
@@ -29,7 +35,10 @@ def may_be_stuck(by_column: SeriesByColumn) -> np.ndarray:
     first_runs = np.searchsorted(by_column.changes, by_column.edges)
     longest, read = np.zeros(len(by_column.counts), int), by_column.counts > 0
     longest[read] = np.maximum.reduceat(lengths, first_runs[:-1][read])
-    return _moves_otherwise(np.diff(first_runs), by_column.counts, longest)
+    runs = np.diff(first_runs)
+    repeats = (by_column.counts - runs - longest + 2) / (by_column.counts - longest + 2)
+    is_long = longest >= np.minimum(_beyond_chance(repeats, by_column.counts), STUCK_ROWS)
+    return is_long & _moves_otherwise(runs, by_column.counts, longest)
 
 
 def stuck_runs(series: Digest, column: int, summary: RunSummary) -> Iterator[range]:
@@ -53,7 +62,32 @@ def _moves_otherwise(
 ) -> np.ndarray:
     """The longest run is left out of the count, as it may be most of the series."""
     enough = np.maximum(FEWEST_READINGS, (readings - longest) / MOST_READINGS_A_RUN)
-    return (runs >= enough) & (longest >= STUCK_ROWS)
+    return runs >= enough
+
+
+def _beyond_chance(repeats: np.ndarray | float, readings: np.ndarray | int) -> np.ndarray:
+    """The length that no run reaches by chance, if this share of readings repeat the last one."""
+    rarity = np.log(np.clip(repeats, CHANCE, 1 - CHANCE))
+    return np.maximum(1 + np.log(CHANCE / np.maximum(readings, 1)) / rarity, FEWEST_STUCK_ROWS)
+
+
+def _unheard_of_length(summary: RunSummary) -> float:
+    """The readings from which a run is beyond both chance and the column's other runs."""
+    lengths, counts = np.array(sorted(summary.lengths.items())).T
+    readings = lengths @ counts
+    if readings < ENOUGH_READINGS:
+        return np.inf
+    # The longest few runs are the ones on trial, so they must not set the standard.
+    longer = counts[::-1].cumsum()[::-1] - counts
+    usual = counts - np.where(lengths >= FEWEST_STUCK_ROWS, MOST_LIKE_RUNS - longer, 0).clip(
+        0, counts
+    )
+    repeats = ((lengths - 1) @ usual + 1) / (lengths @ usual + 1)
+    # Repeats come in spells, as on a calm night, so the others' lengths must be left behind too.
+    clear = CLEAR_LENGTH * lengths[usual > 0].max()
+    if summary.turns < SMOOTH_SHARE * counts.sum():
+        clear = max(SMOOTH_LENGTH * clear, STUCK_ROWS)
+    return float(max(_beyond_chance(repeats, readings), clear))
 
 
 def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]:
@@ -64,7 +98,9 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
     long = np.flatnonzero(runs.length >= STUCK_ROWS)
     has_plateaus = len(long) > 2 and runs.length[long].sum() > PLATEAU_SHARE * readings
     usual_length = summary.length_quantile(0.95)
-    long = long[runs.length[long] >= UNUSUAL_LENGTH * usual_length]
+    unheard_of = _unheard_of_length(summary)
+    shortest = min(unheard_of, max(STUCK_ROWS, UNUSUAL_LENGTH * usual_length))
+    long = np.flatnonzero(runs.length >= shortest)
     for level in np.unique(runs.level[long]):
         own, lengths = long[runs.level[long] == level], np.sort(runs.length[runs.level == level])
         # A run is like another if it is at least a quarter as long.
@@ -74,7 +110,7 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
         at_floor_or_ceiling = 0 <= max(low - level, level - high) <= high - low
         for run in own[like_runs <= MOST_LIKE_RUNS].tolist():
             step = np.fmax(abs(runs.before[run] - level), abs(runs.after[run] - level))
-            may_pause = usual_length > 1 or runs.length[run] < LONGEST_PAUSE
+            may_pause = usual_length > 1 or runs.length[run] < min(unheard_of, LONGEST_PAUSE)
             is_slow_drift = may_pause and step <= 1.01 * summary.usual_step  # 1% for rounding
             yield run, level == 0 or at_floor_or_ceiling or is_slow_drift or has_plateaus
 
@@ -119,7 +155,7 @@ class _Partner:
             return False
         both_read = ~np.isnan(table[:, self._column] + table[:, self._best])
         expected = self._intercept + self._slope * table[both_read, self._best]
-        return len(expected) >= STUCK_ROWS and bool(
+        return len(expected) >= FEWEST_STUCK_ROWS and bool(
             quantile(np.abs(expected - level), 0.5) > CONTRADICTION * self._noise
             and expected.std() > self._noise
         )

@@ -55,7 +55,7 @@ def test_imports_nothing_heavy():
 def test_gives_kinds_and_counts_faulty_readings():
     text = "mode,level\n" + "2,1.5\n2,1e9\n8,-3\n8,2.5\n8,2\n"
     columns = json.loads(describe("--json", "--bounds", "level=0:", text=text))["columns"]
-    assert [list(column.values()) for column in columns] == [
-        ["mode", "state", 0, 0, 0],
-        ["level", "quantity", 1, 1, 0],
+    assert [{key: value for key, value in column.items() if value} for column in columns] == [
+        {"column": "mode", "kind": "state"},
+        {"column": "level", "kind": "quantity", "out_of_bounds": 1, "outlier": 1},
     ]

@@ -22,9 +22,8 @@ DELIBERATE = {
     Outcome.OFF_SEASON: "in a season that is never read",
     Outcome.BEYOND_RECORD: "at an edge longer than the column's own record",
 }
-# A mark is in fewer rows than this share of a well-read column's. A 1 in more is a constant with gaps.
-MARKED_SHARE = 0.6
-WELL_READ_SHARE = 0.5  # of the rows; where nearly all columns have fewer, a sparse one is no exception
+MARKED_SHARE = 0.6  # of a well-read column's rows; a 1 in more of them is a constant with gaps
+WELL_READ_SHARE = 0.5  # of the rows; in a table that is sparse throughout, a blank is just a gap
 
 
 def with_blanks(panel: Panel, rules: Rules) -> Panel:
