@@ -16,6 +16,7 @@ from kerasimpute.api.outputs import Output, check_distinct, check_outputs, path_
 from kerasimpute.api.reading import is_file
 from kerasimpute.api.settings import Names, PathName, as_names
 from kerasimpute.backtest.fallback import ColumnErrors
+from kerasimpute.columns.faults import Fault
 from kerasimpute.core.metadata import COVERAGE, HeldOutError
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
@@ -142,8 +143,9 @@ class Result:
         job, wanted = self._job, plan_totals(self._job, by, sum, mean, draws)
         with job.observer.step("Drawing") as progress:
             totals = self._filled.totals(wanted, job.settings.seed, progress)
-        kept = self.counts.suspect - self.counts.refilled
-        job.observer.tell(summary.doubts_on_totals([name for name in totals.names if kept[name]]))
+        kept = self.counts.suspect - self.counts.refilled - self.counts.with_fault(Fault.CATCH_UP)
+        job.observer.tell(summary.doubts_on_totals([name for name in totals.tainted if kept[name]]))
+        job.observer.tell(map(summary.warning, totals.doubts))
         return totals.to_frame(job.panel, self._table.description.series, wanted.mean)
 
     def report(self, path: PathName, series: Hashable | list[Hashable] = None) -> None:

@@ -32,8 +32,8 @@ def totals(
     Args:
         data: Whatever `impute` takes.
         by: `day`, `week` (from Monday), `month`, `year` or `all`.
-        sum, mean: The columns to total. By default, all quantities and counters are summed. A
-            counter's sum is how much it rose.
+        sum, mean: The columns to total. By default, all quantities, amounts and counters are
+            summed. A counter's sum is how much it rose.
         draws: How many draws the intervals come from; 100, or more for a wide `interval`.
         method: What to learn from `data`, unless there is a `model`.
         model: A fitted `Imputer`, a trained model, or a model's file.
@@ -56,7 +56,9 @@ def total(
     if suffix not in ("", ".csv", ".txt", ".parquet"):
         raise UsageError(f"totals are written as .csv or .parquet, not {suffix}")
     check_outputs([output], job.inputs)
-    plan_totals(job, by, sums, means, draws)
+    wanted = plan_totals(job, by, sums, means, draws)
+    if not job.model:  # a kind in doubt stops the job before the long work
+        wanted.columns(job.panel, job.panel.columns)
     result = Result(job)
     frame = result.totals(by, sum=sums, mean=means, draws=draws)
     if output is not None:
@@ -68,7 +70,7 @@ def total(
     result.tell_summary()
     if empty := int(frame.isna().any(axis=1).sum()):
         periods = counted(empty, "period")
-        job.observer.tell([fact(f"Left totals empty in {periods}, where a gap was not filled.")])
+        job.observer.tell([fact(f"Left totals empty in {periods}, where cells stay empty.")])
     if path:
         job.observer.tell([fact(f"Wrote {counted(len(frame), 'row')} of totals to {path}")])
     return frame

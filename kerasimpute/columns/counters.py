@@ -1,4 +1,4 @@
-"""Totals that never fall, except at a reset."""
+"""Running totals: how one is recognised, and how its gaps are filled."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from kerasimpute.columns.calendar import DAY
+from kerasimpute.columns.rises import Pace, is_glitch, is_new_meter, resets, rollover
 from kerasimpute.columns.series import Gaps, runs_of
 from kerasimpute.core.profile import Profile
 
 FEWEST_READINGS = 24  # any quantity rises for a while
 FEWEST_RISES = 8  # fewer are a state's steps
 RISES_A_RESET = 2.5  # a total that resets more often is a signal that switches on and off
-GLITCH_STEPS = 10  # usual increments; a smaller dip may be the meter's rounding
+SLIPS_A_RISE = 0.03  # a column that steps back more often is a noisy quantity with a trend
 DAILY_SHARE = 0.8  # of days and of resets, which leaves room for dry days and gaps
 
 
@@ -34,13 +35,15 @@ class Moves:
     """Counts of a column's moves from one reading to the next, which add up over chunks.
 
     Attributes:
-        slips: The falls that are too small to be a reset.
+        slips: The falls that are no larger than a usual rise or two.
+        drops: The larger ones that stop short of a reset, as when the meter is replaced.
         repeated_changes: The changes that come straight after another.
     """
 
     rises: int = 0
     falls: int = 0
     slips: int = 0
+    drops: int = 0
     repeated_changes: int = 0
 
     @classmethod
@@ -48,20 +51,30 @@ class Moves:
         same = series[1:] == series[:-1]
         before, after = readings[:-1][same], readings[1:][same]
         falls, changes = after < before, after != before
-        masks = after > before, falls, falls & ~resets(before, after), changes[1:] & changes[:-1]
+        rises, partial = after > before, falls & ~resets(before, after)
+        usual = np.median((after - before)[rises]) if rises.any() else 0
+        slips = partial & (before - after <= 2 * usual)
+        masks = rises, falls, slips, partial & ~slips, changes[1:] & changes[:-1]
         return cls(*(int(np.count_nonzero(mask)) for mask in masks))
 
     def __add__(self, other: Moves) -> Moves:
         return Moves(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def are_a_counters(self) -> bool:
-        # A reset inside a gap can look like a small fall, so a few slips are allowed.
-        few_slips = self.slips <= 0.1 * self.falls + 0.002 * self.rises
-        return few_slips and self.rises >= max(FEWEST_RISES, RISES_A_RESET * self.falls)
+        # A reset inside a gap can look like a small fall, so a few more are allowed among resets.
+        hidden_resets = 0.1 * self.falls
+        few_slips = self.slips <= hidden_resets + SLIPS_A_RISE * self.rises
+        # Any record may see one new meter. A tank that is drawn from drops again and again.
+        few_drops = self.drops <= hidden_resets + 0.002 * self.rises + (
+            self.rises >= FEWEST_READINGS
+        )
+        return (
+            few_slips and few_drops and self.rises >= max(FEWEST_RISES, RISES_A_RESET * self.falls)
+        )
 
 
 def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
-    """Whether one column's readings only rise, but for resets and a rare glitch."""
+    """Whether one column's readings only rise, but for resets and rare mishaps."""
     if len(readings) < FEWEST_READINGS or np.mean(readings[1:] < readings[:-1]) > 0.25:
         return False
     starts, lengths = runs_of(readings)
@@ -75,35 +88,32 @@ def is_counter(readings: np.ndarray, series: np.ndarray) -> bool:
     )
 
 
-def is_glitch(
-    before: np.ndarray, level: np.ndarray, after: np.ndarray, usual_step: float
-) -> np.ndarray:
-    """Whether a total leaps or drops to each `level`, and then carries on from where it was."""
-    height = np.maximum(before - level, level - after)
-    return (after >= before) & (height > np.maximum(GLITCH_STEPS * usual_step, after - before))
-
-
 def daily_reset(column: np.ndarray, clock: np.ndarray) -> float | None:
     """The second of the day at which a counter with NaN in its gaps always starts again."""
     seconds, before, after = clock[1:] % DAY, column[:-1], column[1:]
-    times, counts = np.unique(seconds[after < before], return_counts=True)
-    if counts.max(initial=0) < 2:
-        return None
-    time = times[counts.argmax()]
-    chances = np.count_nonzero((seconds == time) & (before > 0) & (after == after))
-    return float(time) if counts.max() >= DAILY_SHARE * max(chances, counts.sum()) else None
-
-
-def differences(column: np.ndarray) -> np.ndarray:
-    """The increment into each row of `column[..., time]`; NaN at a gap or a fall."""
-    increments = np.diff(column, prepend=np.nan)
-    return np.where(increments >= 0, increments, np.nan)
+    times, counts = np.unique(seconds[resets(before, after)], return_counts=True)
+    if counts.max(initial=0) >= 2:
+        time = times[counts.argmax()]
+        # A storm through the reset can pass yesterday's total, so only standing still denies it.
+        denials = np.count_nonzero((seconds == time) & (before > 0) & (after == before))
+        passes = np.count_nonzero((seconds == time) & (before > 0) & (after > before))
+        falls = np.count_nonzero((seconds == time) & (after < before))
+        others = counts.sum() - counts.max()
+        if falls > passes and falls >= DAILY_SHARE * (falls + denials + others):
+            return float(time)
+    # An inverter sleeps at night, and a logger's times may wander, so try any time over midnight.
+    known = ~np.isnan(column)
+    readings, overnight = column[known], np.diff(clock[known] // DAY) > 0
+    fell = resets(readings[:-1], readings[1:])
+    chances = max(np.count_nonzero(overnight & (readings[:-1] > 0)), np.count_nonzero(fell))
+    return 0.0 if np.count_nonzero(fell & overnight) >= max(2, DAILY_SHARE * chances) else None
 
 
 def accumulate(
     profile: Profile,
     gaps: Gaps,
     increments: Increments,
+    pace: Pace,
     whole: np.ndarray,
     clock: np.ndarray | None,
     day: int,
@@ -144,22 +154,33 @@ def accumulate(
     # could overshoot the reading that comes later.
     moves = whole & profile.differenced
     onward, backward = start + risen * moves, np.maximum(end - to_rise * moves, np.minimum(end, 0))
-    top = np.maximum(start, max(profile.extent, default=np.inf))
+    # Before a reset it stays below its highest reading, unless this gap begins with that one.
+    highest, rows = max(profile.extent, default=np.inf), since + until
+    top = rollover(start, pace, rows)
+    top = np.where(np.isnan(top), np.where(start < highest, highest, np.inf), top)
     reset = np.where(end >= to_rise, end - to_rise, np.minimum(start + risen, top))
-    cases = [np.isnan(end), np.isnan(start), resets(start, end)]
+    # When a meter was replaced is unknown, so the old one runs on to the end of the gap.
+    replaced = is_new_meter(start, end, pace, rows)
+    cases = [np.isnan(end), np.isnan(start), replaced, resets(start, end)]
     # Errors in neighbouring increments are partly alike, so they add up faster than in a walk.
     spread = np.select(
         cases,
-        [past / since**0.25, future / until**0.25, past + future + start / 2],
+        [
+            past / since**0.25,
+            future / until**0.25,
+            past + np.abs(rise) / 2,
+            past + future + start / 2,
+        ],
         future * _share(past, future, since, until) * 2 / (since + until) ** 0.25,
     )
     # A rise that nothing explains, such as a shower, may have come at any row.
+    unexplained = np.where(replaced, 0, unexplained)
     spread = np.hypot(spread, np.nan_to_num(unexplained * np.sqrt((share * (1 - share)).clip(0))))
     return (
-        np.select(cases, [onward, backward, reset], between),
+        np.select(cases, [onward, backward, start + risen, reset], between),
         spread,
-        np.select(cases, [start, np.minimum(end, 0), 0], least),
-        np.select(cases, [np.inf, end, top], most),
+        np.select(cases, [start, np.minimum(end, 0), 0, 0], least),
+        np.select(cases, [np.inf, end, np.inf, top], most),
     )
 
 
@@ -167,8 +188,3 @@ def _share(
     past: np.ndarray, future: np.ndarray, since: np.ndarray, until: np.ndarray
 ) -> np.ndarray:
     return np.divide(past, past + future, out=since / (since + until), where=past + future > 0)
-
-
-def resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Whether each fall is a new start: to less than half, which no rounding explains."""
-    return (after >= 0) & (after < before / 2)

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kerasimpute.columns.counters import is_glitch
 from kerasimpute.columns.digest import Digest, chunk_rows
+from kerasimpute.columns.rises import is_glitch
 from kerasimpute.columns.runs import RunSummary
 from kerasimpute.columns.series import FEWEST_READINGS, SeriesByColumn
 from kerasimpute.columns.spikes import SpikeSearch, least_leaps

@@ -9,7 +9,9 @@ import numpy as np
 
 from kerasimpute.columns.blanks import with_blanks
 from kerasimpute.columns.calendar import UNREAD_SHARE
+from kerasimpute.columns.catch_ups import with_catch_up_faults, with_catch_ups
 from kerasimpute.columns.faults import find_faults, same_faults
+from kerasimpute.columns.kind_doubts import notes_on_kinds
 from kerasimpute.columns.profiling import profile_panel
 from kerasimpute.columns.relations import with_relations
 from kerasimpute.columns.scales import in_another_scale
@@ -29,8 +31,10 @@ def judged(panel: Panel, rules: Rules) -> Panel:
     if panel.profiles:
         return panel
     rules.check(panel.columns, panel.step)
-    panel = with_sensor_changes(_profiled(panel, rules))
-    return with_relations(with_blanks(panel, rules), rules)
+    panel = _profiled(panel, rules)
+    panel = replace(panel, notes=(*panel.notes, *notes_on_kinds(panel, panel.profiles)))
+    panel = with_sensor_changes(panel)
+    return with_relations(with_catch_ups(with_blanks(panel, rules), rules), rules)
 
 
 def _profiled(panel: Panel, rules: Rules) -> Panel:
@@ -58,7 +62,8 @@ def _with_profiles(panel: Panel, profiles: tuple[Profile, ...]) -> Panel:
     """The faults are sought again only if the new profiles could change them."""
     if same_faults(profiles, panel.profiles):
         return replace(panel, profiles=profiles)
-    return replace(panel, profiles=profiles, faults=find_faults(panel, profiles))
+    faults = find_faults(panel, profiles)
+    return with_catch_up_faults(replace(panel, profiles=profiles, faults=faults))
 
 
 def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
@@ -68,6 +73,10 @@ def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
         return learnt
     if not learnt.extent or learnt.extent[0] == learnt.extent[1]:
         return _newly_seen(learnt, seen, len(readings))
+    # A model takes an amount as any quantity. A daily counter that was resampled is one too.
+    is_open = learnt.kind.is_quantity and not learnt.stated
+    if seen.kind == Kind.AMOUNT and (seen.stated or is_open):
+        learnt = replace(learnt, kind=Kind.AMOUNT)
     if learnt.kind == Kind.STATE and not learnt.stated and seen.kind != Kind.STATE:
         known_share = np.isin(readings, learnt.levels).mean()
         if learnt.levels and known_share < KNOWN_LEVELS_SHARE:
@@ -75,7 +84,7 @@ def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
     if learnt.kind == Kind.COUNTER and not learnt.stated and _often_falls(readings):
         limits = learnt.limits if learnt.limits.stated else seen.limits
         return replace(learnt, kind=Kind.QUANTITY, calendar=seen.calendar, limits=limits)
-    if seen.kind != learnt.kind:
+    if seen.kind != learnt.kind and not (seen.kind.is_quantity and learnt.kind.is_quantity):
         return learnt
     calendar = seen.calendar
     if not (calendar.idle_periods or calendar.idle_hours):

@@ -7,15 +7,18 @@ from functools import partial
 
 import numpy as np
 
-from kerasimpute.columns.calendar import infer_calendar, rows_a_day
-from kerasimpute.columns.counters import daily_reset, differences, is_counter
+from kerasimpute.columns.calendar import DAY, infer_calendar, rows_a_day
+from kerasimpute.columns.counters import daily_reset, is_counter
 from kerasimpute.columns.faults import find_faults, same_faults
+from kerasimpute.columns.kind_doubts import is_amount, is_unsure
+from kerasimpute.columns.rises import differences
 from kerasimpute.columns.scales import infer_scale
 from kerasimpute.columns.states import MOST_KEPT_LEVELS, is_state
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
+from kerasimpute.core.steps import Step
 
 
 def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], Rows | None]:
@@ -60,7 +63,9 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
     known, labels = ~np.isnan(column), panel.labels.get(name, ())
     kind = Kind.STATE if labels else rules.kind(name)
     stated = kind is not None
-    kind = kind or panel.kinds.get(name)
+    # Resampling has gone by the user's kind already, and turns a daily counter into an amount.
+    found = panel.kinds.get(name)
+    kind = found if kind is None or (kind, found) == (Kind.COUNTER, Kind.AMOUNT) else kind
     shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not kind)
     if kind and kind.is_quantity:
         shown = replace(shown, binary=False)
@@ -72,14 +77,31 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
             kind = Kind.QUANTITY
         elif limits.binary or is_state(column[known], block[known]):
             kind = Kind.STATE
+        elif is_counter(column[known], block[known]):
+            kind = Kind.COUNTER
+        elif name not in panel.logs and is_amount(name, column[known]):
+            kind = Kind.AMOUNT
         else:
-            kind = Kind.COUNTER if is_counter(column[known], block[known]) else Kind.QUANTITY
+            kind = Kind.QUANTITY
+    daily = panel.clock is not None and _is_daily(panel.step)
+    unsure = not stated and is_unsure(name, kind, column[known], block[known], daily)
     reset = None
     if kind == Kind.COUNTER and panel.clock is not None and rows_a_day(panel.step) > 1:
         reset = daily_reset(column, panel.clock[:])
     return Profile(
-        kind, stated, limits, labels=tuple(labels), daily_reset=reset, driver=name in panel.context
+        kind,
+        stated,
+        limits,
+        labels=tuple(labels),
+        daily_reset=reset,
+        driver=name in panel.context,
+        unsure=unsure,
     )
+
+
+def _is_daily(step: str | None) -> bool:
+    """Whether a step in time is a day or longer."""
+    return step is not None and Step.parse(step).seconds >= DAY
 
 
 def _habits(

@@ -28,6 +28,7 @@ class Outcome(IntEnum):
     NOT_DUE = -8  # the column is read only every few rows, and this is not one of them
     OFF_SEASON = -9  # the column is never read at that time of the year
     BEYOND_RECORD = -10  # in a gap at an edge that is longer than the column's record
+    IN_NEXT_READING = -11  # the reading after the gap holds its amount
 
     @property
     def label(self) -> str:

@@ -47,6 +47,12 @@ class Panel:
         blanks: int8 `[row, column]`, if some empty cells are meant to be empty: the `Outcome` that
             says why, and 0 elsewhere.
         relations: What the columns always keep among each other, such as an order or a sum.
+        logs: For each log of changes, its readings at their own times, which the rows only sample:
+            `[series or clock or value, reading]`, in order.
+        catch_ups: `[gap, column or first row or last row]`: the gaps in amounts whose last row, a
+            reading, holds the sum of them all.
+        part_sums: For each resampled amount, `[sum that was read or share that was not, row]` in
+            the steps that were read in part, and NaN elsewhere.
         notes: What was guessed about the columns. One that names a setting is in doubt.
     """
 
@@ -65,6 +71,9 @@ class Panel:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     blanks: Rows | None = None
     relations: tuple[Relation, ...] = ()
+    logs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    catch_ups: np.ndarray | None = None
+    part_sums: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[Message, ...] = ()
 
     def valid(self, rows: slice = slice(None)) -> np.ndarray:

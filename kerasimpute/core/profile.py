@@ -52,6 +52,7 @@ class Profile:
 
     Attributes:
         kind: What it is, and `stated` whether the user said so.
+        unsure: Whether it may as well be a counter as an amount that grows, so has no safe sum.
         limits: What its fills may be, in its own units.
         soft_floor: Whether its lower limit is a guess that the model was not given.
         extent: Its lowest and highest valid reading, if it has any.
@@ -79,6 +80,7 @@ class Profile:
     deviation: float = 0.0
     blanks: tuple[int, ...] = ()
     soft_floor: bool = False
+    unsure: bool = False
 
     @classmethod
     def of_limits(cls, limits: Limits) -> Profile:

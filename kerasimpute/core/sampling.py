@@ -36,6 +36,8 @@ def take_blocks(panel: Panel, blocks: Iterable[range]) -> Panel:
         _copied(panel, lambda rows: np.concatenate([rows[part] for _, part in parts])),
         edges=np.cumsum([0] + [rows.stop - rows.start for _, rows in parts]),
         series=[panel.series[series] for series, _ in parts],
+        catch_ups=None,  # these go by the rows of the whole panel
+        part_sums={},
     )
 
 

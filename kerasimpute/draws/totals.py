@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kerasimpute.columns.calendar import DAY
-from kerasimpute.columns.counters import resets
+from kerasimpute.columns.held_means import held_means
+from kerasimpute.columns.kind_doubts import which_kind
 from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.core.outcomes import Outcome, is_fill
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import slices, take
+from kerasimpute.core.wording import listed
+from kerasimpute.draws.counter_totals import CounterRises
 from kerasimpute.draws.sampler import MOST_DRAWS, Drawn, check_draws
-from kerasimpute.errors import DataError, Setting
+from kerasimpute.errors import DataError, Message, Setting
 
 PERIODS = {"day": "D", "week": "D", "month": "M", "year": "Y", "all": None}  # NumPy's units
 SUFFIXES = ("", "_lower", "_upper", "_filled")
 DEFAULT_DRAWS = 100  # five lie beyond each end of a 90% interval, which then moves little by seed
+# Blanks that are no gap in a sum. A mean would miss that part of the day or year, so has none.
+NEVER_READ = (Outcome.UNREAD_HOUR, Outcome.OFF_SEASON)
+ADD_NOTHING = (Outcome.NO_EVENT, Outcome.IN_NEXT_READING)  # blanks that count as 0
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,13 @@ class Totals:
     def columns(self, panel: Panel, modelled: Collection[str]) -> list[str]:
         """The columns of a judged panel to total."""
         kinds = dict(zip(panel.columns, (profile.kind for profile in panel.profiles), strict=True))
-        names = [*self.sum, *self.mean] or summable(panel, modelled)
+        names = [*self.sum, *self.mean] or summable(panel, modelled, unsure=True)
+        for name, profile in zip(panel.columns, panel.profiles, strict=True):
+            if name in names and name not in self.mean and profile.unsure and not profile.stated:
+                raise DataError(
+                    f"{name} keeps growing, so its sum may be its rise or the sum of its rows; ",
+                    which_kind(name),
+                )
         if not names:
             raise DataError("no column is a quantity or a counter; name one with ", Setting("mean"))
         for name in names:
@@ -81,13 +94,14 @@ class Totals:
         return names
 
 
-def summable(panel: Panel, modelled: Collection[str]) -> list[str]:
-    """The quantities and counters that are filled."""
+def summable(panel: Panel, modelled: Collection[str], unsure: bool = False) -> list[str]:
+    """The quantities, amounts and counters that are filled; with those of `unsure` kind or not."""
     return [
         name
         for name, profile in zip(panel.columns, panel.profiles, strict=True)
         if profile.kind.is_quantity or profile.kind == Kind.COUNTER
         if name in modelled and name not in panel.context
+        if unsure or profile.stated or not profile.unsure
     ]
 
 
@@ -101,6 +115,9 @@ class PeriodTotals:
         sums: `[estimate or lower or upper, period, column]`.
         cells: `[period, column]`: how many cells each sum is over; NaN for none.
         filled_share: Shaped likewise: the share of those cells that were filled.
+        partial: Shaped likewise: whether the column is never read in part of the period.
+        tainted: The columns whose totals count any suspect readings that are kept.
+        doubts: What was guessed in working out the totals, or kept one from being worked out.
     """
 
     names: Sequence[str]
@@ -109,10 +126,13 @@ class PeriodTotals:
     sums: np.ndarray
     cells: np.ndarray
     filled_share: np.ndarray
+    partial: np.ndarray
+    tainted: Sequence[str]
+    doubts: tuple[Message, ...]
 
     @property
     def means(self) -> np.ndarray:
-        return self.sums / self.cells
+        return np.where(self.partial, np.nan, self.sums / self.cells)
 
     def to_frame(self, panel: Panel, series: str | None, means: Collection[str]) -> pd.DataFrame:
         """A row for each series and period. `series` names the column of ids, if there is one."""
@@ -143,20 +163,110 @@ class TotalsBuilder:
 
     def __init__(self, panel: Panel, wanted: Totals, modelled: Collection[str]) -> None:
         wanted.check(panel)
-        self._panel, self._names = panel, wanted.columns(panel, modelled)
+        self._panel, self._wanted, self._names = panel, wanted, wanted.columns(panel, modelled)
         self._places = np.array([panel.columns.index(name) for name in self._names])
         # The sum of a counter is its rise; its mean is that of its readings.
         is_counter = np.array([panel.profiles[at].kind == Kind.COUNTER for at in self._places])
         self._counters = is_counter & [name not in wanted.mean for name in self._names]
+        self._rises = CounterRises(panel, self._places[self._counters].tolist())
         self._starts, self._days = _periods(panel, wanted.by)
-        self._errors = _Errors(panel, self._starts, self._places, self._counters, wanted.interval)
+        self._errors = _Errors(panel, self._starts, self._places, self._rises, wanted.interval)
         self.add = self._errors.add
 
     def finish(self, fills: Fills) -> PeriodTotals:
-        sums, cells, filled = _sums(self._panel, fills, self._starts, self._places, self._counters)
+        sums, cells, filled, in_fills, never_read = self._sums(fills)
         cells[cells == 0] = np.nan
+        for at, (name, place) in enumerate(zip(self._names, self._places, strict=True)):
+            adds_up = self._counters[at] or self._panel.profiles[place].kind == Kind.AMOUNT
+            if name in self._panel.logs and not adds_up:
+                weighted = self._held_means(name, fills) * (cells - filled)[:, at] + in_fills[:, at]
+                sums[:, at] = np.where(np.isnan(weighted + sums[:, at]), sums[:, at], weighted)
         sums = np.where(np.isnan(cells), np.nan, sums + self._errors.offsets())
-        return PeriodTotals(self._names, self._starts, self._days, sums, cells, filled / cells)
+        partial, names = never_read > 0, self._names
+        tainted = [*compress(names, ~self._counters)]
+        doubts = tuple(self._doubts(partial.any(axis=0)))
+        return PeriodTotals(
+            names, self._starts, self._days, sums, cells, filled / cells, partial, tainted, doubts
+        )
+
+    def _sums(self, fills: Fills) -> np.ndarray:
+        """`[sum, cells due, cells filled, sum of fills or cells never read, period, column]`."""
+        panel, places = self._panel, self._places
+        assert fills.outcomes is not None
+        sums = np.zeros((5, len(self._starts), len(places)))
+        for span in slices(len(fills.values), len(panel.columns)):
+            values, outcomes = fills.values[span][:, places], fills.outcomes[span][:, places]
+            due = np.ones(values.shape, bool) if panel.due is None else panel.due[span][:, places]
+            never_read = np.isin(outcomes, NEVER_READ) & due
+            due = due & ~never_read & (outcomes != Outcome.NOT_DUE)
+            filled = is_fill(outcomes) & due
+            added = np.where(due & ~np.isin(outcomes, ADD_NOTHING), values, 0)
+            for at in np.flatnonzero(self._counters):
+                totals = values[:, at]
+                if panel.faults is not None:  # a glitch says nothing of what was counted
+                    suspect = (panel.faults[span][:, places[at]] > 0) & ~is_fill(outcomes[:, at])
+                    totals = np.where(suspect, np.nan, totals)
+                rises = self._rises.in_rows(places[at], span.start, totals)
+                added[:, at] = np.where(np.isnan(added[:, at]), np.nan, rises)
+            periods = np.searchsorted(self._starts, np.arange(span.start, span.stop), "right") - 1
+            periods, firsts = np.unique(periods, return_index=True)
+            parts = np.array([added, due, filled, np.where(filled, added, 0), never_read])
+            sums[:, periods] += np.add.reduceat(parts, firsts, axis=1)
+        return sums
+
+    def _held_means(self, name: str, fills: Fills) -> np.ndarray:
+        """The time-weighted mean of a log of changes in each period."""
+        panel, (series, times, values) = self._panel, self._panel.logs[name]
+        if panel.faults is not None and fills.outcomes is not None:
+            place = panel.columns.index(name)
+            refilled = panel.values[:][is_fill(fills.outcomes[:][:, place]), place]
+            values = np.where(np.isin(values, refilled), np.nan, values)
+        owners = np.searchsorted(panel.edges, self._starts, "right") - 1
+        ends = np.full(len(panel.series), -np.inf)  # the export stops at any column's last change
+        for log in panel.logs.values():
+            np.maximum.at(ends, log[0].astype(int), log[1])
+        assert panel.clock is not None
+        if len(panel.logs) < len(panel.columns):
+            ends = np.maximum(ends, take(panel.clock, panel.edges[1:] - 1))
+        starts, stops = np.full(len(owners), -np.inf), ends[owners]
+        if self._days is not None:
+            following = self._days + (7 if self._wanted.by == "week" else 1)
+            starts, stops = _seconds(self._days), np.minimum(stops, _seconds(following))
+        means = np.full(len(owners), np.nan)
+        for one in np.unique(series):
+            own, periods = series == one, owners == one
+            means[periods] = held_means(times[own], values[own], starts[periods], stops[periods])
+        return means
+
+    def _doubts(self, partial: np.ndarray) -> Iterator[Message]:
+        panel, means = self._panel, self._wanted.mean
+        if names := [name for name in compress(self._names, partial) if name in means]:
+            yield Message(
+                f"{listed(names)}: a mean is left empty where part of the day or year is never "
+                "read, since it would not be that of the whole period. A sum leaves that part "
+                "out."
+            )
+        unweighted = [name for name in means if name not in panel.logs]
+        if unweighted and panel.clock is not None and panel.step is None:
+            yield Message(
+                "The times are uneven, and each row counts alike in the mean of "
+                f"{listed(unweighted)}; if only changes are logged, weight them by time with ",
+                Setting("hold", "all"),
+            )
+        for place, rows in self._rises.new_meters.items():
+            if rows:
+                where = f"row {rows[0] + 1:,}"
+                if panel.clock is not None:
+                    where = str(pd.Timestamp(take(panel.clock, np.array(rows[:1]))[0], unit="s"))
+                more = f" and {len(rows) - 1:,} more times" if len(rows) > 1 else ""
+                yield Message(
+                    f"{panel.columns[place]} jumps to another level at {where}{more}. That is "
+                    "taken for a new meter, and counts as a usual rise."
+                )
+
+
+def _seconds(days: np.ndarray) -> np.ndarray:
+    return days.astype("datetime64[s]").astype(float)
 
 
 def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
@@ -177,29 +287,6 @@ def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
     return rows, first_days(take(clock, rows))
 
 
-def _sums(
-    panel: Panel, fills: Fills, starts: np.ndarray, places: np.ndarray, counters: np.ndarray
-) -> np.ndarray:
-    """`[sum, cells that were due or cells that were filled, period, column]`."""
-    assert fills.outcomes is not None
-    sums = np.zeros((3, len(starts), len(places)))
-    for span in slices(len(fills.values), len(panel.columns)):
-        rows, values = np.arange(span.start, span.stop), fills.values[span][:, places]
-        outcomes = fills.outcomes[span][:, places]
-        due = np.ones(values.shape, bool) if panel.due is None else panel.due[span][:, places]
-        # Hours in which a column is never read are no gap in its total.
-        due = due & ((outcomes != Outcome.UNREAD_HOUR) | counters) & (outcomes != Outcome.NOT_DUE)
-        values = np.where(outcomes == Outcome.NO_EVENT, 0, values)
-        if counters.any():
-            earlier = take(fills.values, (rows - 1).clip(0))[:, places]
-            earlier = np.where(np.isin(rows, panel.edges)[:, None], values, earlier)
-            values = np.where(counters, values - earlier * ~resets(earlier, values), values)
-        periods, firsts = np.unique(np.searchsorted(starts, rows, "right") - 1, return_index=True)
-        parts = np.array([np.where(due | counters, values, 0), due, is_fill(outcomes) & due])
-        sums[:, periods] += np.add.reduceat(parts, firsts, axis=1)
-    return sums
-
-
 class _Errors:
     """How far the expected sums and the draws' lie from the fills', by period and chosen column."""
 
@@ -208,10 +295,11 @@ class _Errors:
         panel: Panel,
         starts: np.ndarray,
         places: np.ndarray,
-        counters: np.ndarray,
+        rises: CounterRises,
         interval: float,
     ) -> None:
-        self._panel, self._starts, self._counters = panel, starts, counters
+        self._panel, self._starts, self._rises = panel, starts, rises
+        self._width = len(places)
         self._shares = (1 - interval) / 2, (1 + interval) / 2
         self._chosen = np.full(len(panel.columns), -1)
         self._chosen[places] = np.arange(len(places))
@@ -219,35 +307,33 @@ class _Errors:
         self._open: list[tuple[np.ndarray, np.ndarray]] = []
 
     def add(self, drawn: Drawn) -> None:
-        cells = np.flatnonzero(self._chosen[drawn.columns] >= 0)
-        rows, columns = drawn.rows[cells], self._chosen[drawn.columns[cells]]
-        counted = self._counters[columns]
-        # A counter's total is the sum of its rises. A draw that is higher in one row adds that
-        # much to the rise into it, and takes as much from the rise into the next.
-        passed = counted & ~np.isin(rows + 1, self._panel.edges)
-        if counted.any():
-            following = take(self._panel.values, np.minimum(rows + 1, len(self._panel.values) - 1))
-            following = following[np.arange(len(rows)), drawn.columns[cells]]
-            in_gap = np.append(np.diff(rows) == 1, False) & np.isnan(following)
-            following[in_gap] = np.roll(drawn.fills[cells], -1)[in_gap]
-            passed &= ~resets(drawn.fills[cells], following)
-        due = self._panel.due
-        own = counted | (True if due is None else due[rows, drawn.columns[cells]])
-        cells, signs = (
-            np.append(cells[own], cells[passed]),
-            np.repeat([1, -1], [own.sum(), passed.sum()]),
-        )
-        if not len(cells):
+        chosen, counted = self._chosen[drawn.columns], np.isin(drawn.columns, self._rises.places)
+        plain = (chosen >= 0) & ~counted
+        if self._panel.due is not None:
+            plain[plain] = self._panel.due[drawn.rows[plain], drawn.columns[plain]]
+        rows, columns, counters = [drawn.rows[plain]], [chosen[plain]], []
+        # A counter's total is the sum of its rises, up to the reading that ends its gap.
+        for place in np.unique(drawn.columns[counted]).tolist():
+            own = drawn.columns == place
+            into, risen = self._rises.in_draws(place, drawn.rows[own])
+            counters.append((own, risen, risen(drawn.fills[own, None])))
+            rows.append(into)
+            columns.append(np.full(len(into), self._chosen[place]))
+        periods = np.searchsorted(self._starts, np.concatenate(rows), "right") - 1
+        keys = periods * self._width + np.concatenate(columns)
+        if not len(keys):
             return
-        periods = np.searchsorted(self._starts, np.append(rows[own], rows[passed] + 1), "right") - 1
-        keys = periods * len(self._counters) + np.append(columns[own], columns[passed])
-        fills = drawn.fills[cells, None]
-        parts = [_by_key(keys, drawn.shortfalls[cells, None])]
-        parts += [_by_key(keys, (part[cells] - fills) * signs[:, None]) for part in drawn.draws]
+        shortfalls = np.pad(drawn.shortfalls[plain], (0, len(keys) - plain.sum()))
+        parts = [_by_key(keys, shortfalls[:, None])]
+        for draws in drawn.draws:
+            errors = [risen(draws[own]) - expected for own, risen, expected in counters]
+            parts.append(
+                _by_key(keys, np.vstack([draws[plain] - drawn.fills[plain, None], *errors]))
+            )
         keys, sums = parts[0][0], np.hstack([sums for _, sums in parts])
         # Only a window's first and last periods reach into others, so memory stays flat.
         outer = np.searchsorted(self._starts, [drawn.rows.min(), drawn.rows.max()], "right") - 1
-        periods = keys // len(self._counters)
+        periods = keys // self._width
         shared = (periods <= outer[0]) | (periods >= outer[1])
         self._open.append((keys[shared], sums[shared]))
         self._close(keys[~shared], sums[~shared])

@@ -14,6 +14,7 @@ from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rules import Rules
+from kerasimpute.draws.known_sums import keep_known_sums, keeping_known_sums
 from kerasimpute.draws.sampler import Drawn, DrawStore, drawing
 from kerasimpute.draws.totals import PeriodTotals, Totals, TotalsBuilder
 from kerasimpute.methods.cross_series import with_other_series
@@ -75,6 +76,7 @@ class FilledPanel:
         self, count: int, seed: int, use: Callable[[Drawn], None], progress: Progress | None = None
     ) -> None:
         """Hand each window's `count` draws to `use`, on any thread."""
+        use = keeping_known_sums(self.panel, use)
         self._run(progress, drawing(self._wider, self.filler, count, seed, use))
 
     def draws(self, count: int, seed: int, progress: Progress | None = None) -> Iterator[Fills]:
@@ -100,6 +102,7 @@ class FilledPanel:
         self, progress: Progress | None, watch: Watch | None = None
     ) -> tuple[Fills, FillCounts]:
         fills, counts = fill_windows(self._wider, self.filler, progress, watch, self._mapper)
+        keep_known_sums(self.panel, fills)
         if self._wider is not self.counted:
             fills = fills.first_columns(len(self.panel.columns))
         self._filled = self._filled or (fills, counts)

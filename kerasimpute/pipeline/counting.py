@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from kerasimpute.columns.bounded import beside_limit
-from kerasimpute.columns.counters import Increments, accumulate, differences
+from kerasimpute.columns.counters import Increments, accumulate
+from kerasimpute.columns.rises import Pace, differences
 from kerasimpute.columns.scales import moments
 from kerasimpute.columns.series import Gaps
 from kerasimpute.pipeline.window_gaps import Counting, WindowGaps
@@ -37,6 +38,7 @@ def counting(
         gaps = replace(gaps, after=ends)
     steps = differences(window.by_column.values[..., column])
     _, mean, deviation = (part[gaps.batch] for part in moments(steps))
+    pace = Pace.along(steps).take(gaps.batch)
     modelled = profile.differenced & ~fallback
     size = np.where(modelled, estimated[0].clip(0), mean)
     spread = np.where(modelled, estimated[1], deviation)
@@ -49,7 +51,7 @@ def counting(
     def totals(noise: np.ndarray | None) -> tuple[np.ndarray, ...]:
         sizes = size if noise is None else np.maximum(centre + width * noise, 0)
         increments = Increments(sizes, spread, mean, deviation)
-        return accumulate(profile, gaps, increments, whole, window.clock, window.day)
+        return accumulate(profile, gaps, increments, pace, whole, window.clock, window.day)
 
     return totals
 

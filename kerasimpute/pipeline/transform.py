@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kerasimpute.columns.counters import differences
+from kerasimpute.columns.rises import differences
 from kerasimpute.columns.scales import rescaling
 from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Profile

@@ -25,7 +25,12 @@ class ResampledTable(FileTable):
 
     def __init__(self, raw: Any, options: ReadOptions, columns: Sequence[str], step: str | None):
         judged = list(judge_signals(raw.signals(), options))
-        frame, self._decimals = resampled(raw, judged, options)
+        frame, made = resampled(raw, judged, options)
+        self._decimals = {
+            name: column.decimals
+            for name, column in made.items()
+            if column.decimals >= 0 and name not in raw.panel.labels
+        }
         self._source = raw.grid.reader.source
         readings = [name for name in frame if name in raw.panel.columns]
         settled = ReadOptions(
@@ -42,8 +47,10 @@ class ResampledTable(FileTable):
         )
         self._table = FrameTable(frame, settled, columns, step)
         self.wraps(self._table.inner)
-        kinds = {one.signal.name: one.profile.kind for one in judged}
-        self.inner.panel = self.panel = self._source.amended(replace(self.panel, kinds=kinds))
+        kinds = {name: column.kind for name, column in made.items()}
+        part_sums = {name: one.part_sums for name, one in made.items() if one.part_sums is not None}
+        panel = replace(self.panel, kinds=kinds, part_sums=part_sums)
+        self.inner.panel = self.panel = self._source.amended(panel)
         suspect = suspect_notes({one.signal.name: one.suspect for one in judged}, "the steps")
         was = raw.description
         note = Message(f"{was.rows:,} rows are resampled; each new row starts at its time")
@@ -56,6 +63,7 @@ class ResampledTable(FileTable):
                 *(one for one in was.notes if one.settings),
                 note,
                 *suspect,
+                *(note for column in made.values() for note in column.notes),
                 *self.description.notes,
             ),
         )

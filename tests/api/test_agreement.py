@@ -126,5 +126,11 @@ def test_every_interface_gives_one_result(seed, tmp_path, monkeypatch):
     for end, field in zip(ENDS, ["", "Low", "High"], strict=True):
         shown = [*fields["mean" + field][:3], fields["sum" + field][3]]
         np.testing.assert_allclose(shown, means[[name + end for name in READINGS[:4]]].T)
-    of_file = written.groupby("site")["sun"].mean().where(means["sun"].notna().to_numpy())
-    np.testing.assert_allclose(means["sun"], of_file, atol=0.01)
+    # The sun is never read at night, so it has a sum, but no mean of the whole day.
+    assert means["sun"].isna().all()
+    sums = result.totals(sum="sun")["sun"]
+    np.testing.assert_allclose(fields["sum"][2], sums)
+    of_file = written.groupby("site").agg({"sun": "sum", "air": "mean"})
+    np.testing.assert_allclose(sums, of_file["sun"].where(sums.notna().to_numpy()), rtol=1e-4)
+    of_file = of_file["air"].where(means["air"].notna().to_numpy())
+    np.testing.assert_allclose(means["air"], of_file, atol=0.01)

@@ -103,12 +103,14 @@ def test_periods_need_dates():
         totals(np.arange(9.0), "day")
 
 
-def test_hours_that_are_never_read_are_left_out(hourly, wander):
+def test_hours_that_are_never_read_are_left_out_of_a_sum_and_leave_no_mean(hourly, wander):
     table = hourly(power=wander(720) + 9, air=wander(720))
     table.loc[table.index.hour < 6, "power"] = np.nan
-    with pytest.warns(UserWarning, match="never read"):
-        found = totals(table, mean="power", method="linear")
-    assert found["power"].item() == pytest.approx(table["power"].mean())
+    with pytest.warns(UserWarning, match="power: a mean is left empty"):
+        found = totals(table, mean=["power", "air"], method="linear")
+    assert found[["power", "air"]].isna().iloc[0].tolist() == [True, False]
+    found = totals(table, sum="power", method="linear")
+    assert found["power"].item() == pytest.approx(table["power"].sum())
 
 
 @pytest.mark.parametrize("method", ["linear", "pretrained"])

@@ -17,12 +17,10 @@ function showTotals() {
     const read = (name) => field(name, column)[view.series];
     const [sums, means] = ["sum", "mean"].map((name) => [name, `${name}Low`, `${name}High`].map(read));
     const [filled, decimals] = [read("sumFilled"), page.decimals[column]];
+    const mean = isNaN(means[0]) ? ["read only in part", ""] : spellEstimate(means, decimals + 2);
     const texts = isNaN(sums[0])
       ? ["gaps stay empty", "", "", ""]
-      : [
-          ...spellEstimate(sums, decimals),
-          ...(row.dataset.kind === "counter" ? ["", ""] : spellEstimate(means, decimals + 2)),
-        ];
+      : [...spellEstimate(sums, decimals), ...(row.dataset.kind === "counter" ? ["", ""] : mean)];
     [...texts, percent(filled || 0)].forEach((text, at) => (row.cells[at + 1].textContent = text));
   }
 }

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from kerasimpute.core.rows import new_rows, put, slices, take
+from kerasimpute.core.steps import SECOND
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import Message, Setting
 from kerasimpute.tables.inference.time.grid import POSITION
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES
 from kerasimpute.tables.options import ReadOptions, find_columns
 from kerasimpute.tables.table import Signal, Table
 
@@ -67,6 +70,18 @@ def note_on(names: Sequence[str]) -> Message:
     )
 
 
+def logs_of(signals: Iterable[Signal]) -> dict[str, np.ndarray]:
+    """`Panel.logs`, for a table with dates."""
+    logs = {}
+    for signal in signals:
+        if signal.held and not signal.labels:
+            series, clock = signal.keys[SERIES], signal.keys[INSTANT] + signal.keys[OFFSET]
+            # The wall clock stands still through the hour that repeats in autumn.
+            clock = pd.Series(clock).groupby(series).cummax().to_numpy()
+            logs[signal.name] = np.array([series, clock / SECOND, signal.values])
+    return logs
+
+
 class HeldTable(Table):
     """A wide table in which the named columns are forward-filled into the absent rows."""
 
@@ -81,7 +96,11 @@ class HeldTable(Table):
         held = np.isin(panel.columns, list(names))
         for rows in slices(len(absent), len(held)):
             put(values, absent[rows], np.where(held, take(values, before[rows]), np.nan))
-        self.panel = replace(panel, values=values)
+        # Rows at a regular step are weighted by time as they are.
+        is_uneven = panel.clock is not None and panel.step is None
+        self.panel = replace(
+            panel, values=values, logs=logs_of(self.signals() if is_uneven else ())
+        )
 
     def signals(self) -> Iterator[Signal]:
         return (replace(one, held=one.name in self._names) for one in self.inner.signals())

@@ -9,23 +9,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kerasimpute.columns.counters import daily_reset
+from kerasimpute.columns.faults import Fault
 from kerasimpute.columns.judging import judged
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.profile import Profile
+from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
+from kerasimpute.core.steps import SECOND
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import Message
-from kerasimpute.tables.inference.time.keys import SERIES
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.table import Signal
 
 
 class JudgedSignal(NamedTuple):
-    """A signal with NaN in place of its `suspect` readings, and its profile."""
+    """A signal with NaN in place of its `suspect` readings, its profile, and all its `readings`."""
 
     signal: Signal
     profile: Profile
     suspect: int
+    readings: np.ndarray
 
 
 def judge_signals(
@@ -38,10 +42,17 @@ def judge_signals(
         names = tuple(prefix + signal.name for signal in together)
         panel = judged(_as_panel(together, names), _rules(options, names))
         for at, (signal, profile) in enumerate(zip(together, panel.profiles, strict=True)):
-            suspect = np.zeros(0, bool) if panel.faults is None else panel.faults[:][:, at] > 0
-            if suspect.any():
-                signal = replace(signal, values=np.where(suspect, np.nan, signal.values))
-            yield JudgedSignal(signal, profile, int(suspect.sum()))
+            faults = np.zeros(0, int) if panel.faults is None else panel.faults[:][:, at]
+            readings = signal.values
+            if faults.any():
+                signal = replace(signal, values=np.where(faults, np.nan, readings))
+            if profile.kind == Kind.COUNTER:
+                clock = (signal.keys[INSTANT] + signal.keys[OFFSET]) / SECOND
+                profile = replace(profile, daily_reset=daily_reset(readings, clock))
+            elif profile.kind == Kind.AMOUNT and signal.held and not profile.stated:
+                profile = replace(profile, kind=Kind.QUANTITY)
+            suspect = np.count_nonzero((faults > 0) & (faults != Fault.CATCH_UP))
+            yield JudgedSignal(signal, profile, int(suspect), readings)
 
 
 def suspect_notes(counts: Mapping[str, int], left_out_of: str) -> list[Message]:

@@ -28,7 +28,7 @@ from kerasimpute.tables.inference.time.keys import (
     ROW,
     SERIES,
 )
-from kerasimpute.tables.layouts.changes import JUDGED_ROWS
+from kerasimpute.tables.layouts.changes import JUDGED_ROWS, logs_of
 from kerasimpute.tables.layouts.form import Form
 from kerasimpute.tables.layouts.tags import Tag, TagLog
 from kerasimpute.tables.options import ReadOptions
@@ -166,6 +166,7 @@ class LongTable(Table):
             {tag.name: tag.labels for tag in tags if tag.labels},
             due,
             kept=kept if kept.any() else None,
+            logs={} if time.per_unit else logs_of(tags),
         )
 
     def _code(self, keys: np.ndarray) -> np.ndarray:

@@ -8,69 +8,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kerasimpute.core.limits import wrap
 from kerasimpute.core.panel import Fills
-from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import new_rows, slices, with_width
 from kerasimpute.core.steps import DAY, SECOND, WEEK, Step
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.inference.time.frequency import Frequency, ticks_in
-from kerasimpute.tables.inference.time.grid import MAX_ADDED_ROWS
-from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, SERIES
+from kerasimpute.tables.inference.time.grid import MAX_ADDED_ROWS, is_too_long
+from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET, PLACE, SERIES
 from kerasimpute.tables.layouts.judged_signals import JudgedSignal, judge_signals, suspect_notes
+from kerasimpute.tables.layouts.resampled_columns import ResampledColumn, Resampler
+from kerasimpute.tables.layouts.sampler import Sampler
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.table import Edits, Table
+from kerasimpute.tables.table import Edits, Signal, Table
 
 _MONDAY = 4 * DAY  # times count from a Thursday
 
 
-class Sampler:
-    """A signal's value in spans of time, as its kind demands. `times` are those of its readings.
-
-    It is the mean, also for an angle. A state or a counter is `exact`, and takes its first reading.
-    """
-
-    def __init__(self, judged: JudgedSignal, times: np.ndarray) -> None:
-        self._signal, self._times, self._turn = judged.signal, times, judged.profile.limits
-        self._is_state = judged.profile.kind == Kind.STATE
-        self.exact = judged.profile.kind in (Kind.STATE, Kind.COUNTER) or judged.signal.held
-
-    def within(
-        self, series: int, starts: np.ndarray, stops: np.ndarray, at: np.ndarray | None = None
-    ) -> np.ndarray:
-        """NaN for a span with no reading, unless the time `at` in it lies between two in a row."""
-        own = slice(*np.searchsorted(self._signal.keys[SERIES], [series, series + 1]))
-        order = np.argsort(self._times[own], kind="stable")
-        times, values = self._times[own][order], self._signal.values[own][order]
-        if np.isnan(values).all():
-            return np.full(len(starts), np.nan)
-        latest = np.searchsorted(times, starts if at is None else at, "right") - 1
-        if self._signal.held:
-            return np.where(stops > times[0], values[latest.clip(0)], np.nan)
-        if self._turn.circular:
-            values = np.exp(1j * np.radians(values))
-        known = ~np.isnan(values)
-        first, last = np.searchsorted(times[known], [starts, stops])
-        sums = np.append(0, np.cumsum(values[known] * np.longdouble(1)))
-        means = ((sums[last] - sums[first]) / np.maximum(last - first, 1)).astype(values.dtype)
-        lone = self.exact | (last == first + 1)
-        picked = first if at is None else np.searchsorted(times[known], at).clip(first, last - 1)
-        found = np.where(lone, values[known].take(picked, mode="clip"), means)
-        found[last == first] = np.nan
-        if at is not None and len(times) > 1:
-            jumps, before = np.diff(times), latest.clip(0, len(times) - 2)
-            near = (last == first) & (latest == before) & (jumps[before] < 1.5 * np.median(jumps))
-            found[near] = (
-                values[before[near]] if self._is_state else np.interp(at[near], times, values)
-            )
-        return wrap(np.angle(found, deg=True), self._turn.low) if self._turn.circular else found
-
-
 def resampled(
     table: Table, judged: list[JudgedSignal], options: ReadOptions
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """A frame with a row for each step, which starts at its time, and each reading's decimals."""
+) -> tuple[pd.DataFrame, dict[str, ResampledColumn]]:
+    """A frame with a row for each step, which starts at its time, and its readings."""
     reader, about = table.grid.reader, table.description
     if not (time := reader.time):
         raise DataError(Setting("resample"), " needs a time; name it with ", Setting("time"))
@@ -80,9 +38,13 @@ def resampled(
     # Shorter steps keep their length through a clock change, and start on the first local hour.
     shift = signals[0].keys[OFFSET, 0]
     axes = [one.keys[INSTANT] + (one.keys[OFFSET] if by_wall else shift) for one in signals]
-    samplers = [Sampler(*pair) for pair in zip(judged, axes, strict=True)]
+    _check_holes(table, signals, step, length)
+    resamplers = [Resampler(*pair, length) for pair in zip(judged, axes, strict=True)]
     series = np.concatenate([one.keys[SERIES] for one in signals])
     spans = pd.Series(np.concatenate(axes)).groupby(series).agg(["min", "max"])
+    ends = spans["max"].to_dict()
+    for resampler in resamplers:
+        spans["max"] = np.maximum(spans["max"], [*map((ends | resampler.last_times()).get, ends)])
     if (rows := (spans["max"] - spans["min"]).sum() / length) > MAX_ADDED_ROWS + len(series):
         raise DataError(f"a step of {step} would make {rows:,.0f} rows; give a longer one")
     edges = {at: _edges(step, length, first, last) for at, first, last in spans.itertuples()}
@@ -102,17 +64,41 @@ def resampled(
     keys = [reader.source.names[at] for at in reader.series_columns]
     for key, cells in pd.DataFrame(ids, columns=keys).items() if keys else ():
         frame[key] = cells.repeat([len(own) - 1 for own in edges.values()]).array
-    decimals = {}
-    for one, sampler in zip(signals, samplers, strict=True):
-        values = np.concatenate(
-            [sampler.within(at, own[:-1], own[1:]) for at, own in edges.items()]
-        )
+    columns = {}
+    for one, resampler in zip(signals, resamplers, strict=True):
+        columns[one.name] = resampler.column(edges, ends)
+        values = columns[one.name].values
         if one.labels:
             values = np.array([*one.labels, None])[np.nan_to_num(values, nan=-1).astype(int)]
-        elif one.style.most >= 0:
-            decimals[one.name] = one.style.most + 2 * (not sampler.exact)
         frame[one.name] = values
-    return pd.DataFrame(frame), decimals
+    return pd.DataFrame(frame), columns
+
+
+def _check_holes(table: Table, signals: list[Signal], step: Step, length: int) -> None:
+    """Refuse a hole that would be refused at the table's own step, such as a wrong date makes."""
+    keys = np.hstack([*{id(one.keys): one.keys for one in signals}.values()])
+    keys = keys[:, np.lexsort((keys[INSTANT], keys[SERIES]))]
+    waits = np.where(np.diff(keys[SERIES]), 0, np.diff(keys[INSTANT]))
+    if not waits.any():
+        return
+    worst = waits.argmax()
+    earlier, later = keys[:, worst], keys[:, worst + 1]
+    lone_first = earlier[INSTANT] == keys[INSTANT].min()
+    at_end = lone_first or later[INSTANT] == keys[INSTANT].max()
+    # A step that is finer than the table's own makes no hole.
+    size = waits[worst] / max(length, np.quantile(waits[waits > 0], 0.5, method="lower"))
+    own = len(np.unique(keys[INSTANT, keys[SERIES] == later[SERIES]]))
+    if is_too_long(size, own, may_be_stray=at_end):
+        reader = table.grid.reader
+        assert reader.time
+        odd, usual = (earlier, later) if lone_first else (later, earlier)
+        spelt = [reader.time.spell(at[INSTANT] + at[OFFSET]) for at in (odd, usual)]
+        where = reader.source.where
+        raise DataError(
+            f"{where(odd[PLACE])}: {spelt[0]} lies {waits[worst] / length:,.0f} steps of {step} "
+            f"from the nearest time ({spelt[1]}, {where(usual[PLACE])}); correct it, or split the "
+            "table there"
+        )
 
 
 def _edges(step: Step, length: int, first: int, last: int) -> np.ndarray:

@@ -51,6 +51,12 @@ def stated_step(step: str | None) -> Step | None:
     return None if step in (None, "none") else Step.parse(str(step))
 
 
+def is_too_long(hole: float, rows: int, may_be_stray: bool) -> bool:
+    """Whether a `hole` of so many absent rows is too long for a series of so many `rows`."""
+    is_stray = may_be_stray and hole > max(_STRAY_HOLE_ROWS, rows)
+    return bool(is_stray or hole > max(MAX_HOLE_ROWS, 10 * rows))
+
+
 def absent_rows(
     frequency: Frequency, rows: np.ndarray, before: np.ndarray, reader: KeyReader
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -249,9 +255,8 @@ class Grid:
         length = self.frequency.length
         lone_first = earlier[INSTANT] + earlier[OFFSET] - self.survey.first <= length
         lone_last = self.survey.last - later[INSTANT] - later[OFFSET] <= length
-        stray = (lone_first or lone_last) and size > max(_STRAY_HOLE_ROWS, own)
         where = self.reader.source.where
-        if (stray and not self._is_stated) or size > max(MAX_HOLE_ROWS, 10 * own):
+        if is_too_long(size, own, (lone_first or lone_last) and not self._is_stated):
             odd, usual = (earlier, later) if lone_first else (later, earlier)
             spelt = [self.reader.time.spell(at[INSTANT] + at[OFFSET]) for at in (odd, usual)]
             raise DataError(
