@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,8 +13,10 @@ from kerasimpute.api.observer import Observer
 from kerasimpute.api.reading import read_data
 from kerasimpute.api.settings import Settings
 from kerasimpute.columns.judging import judged
+from kerasimpute.columns.kind_doubts import learnt_amounts
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.profile import Kind
 from kerasimpute.errors import Setting, UsageError
 from kerasimpute.evaluation import summary
 from kerasimpute.evaluation.series import find_series
@@ -79,6 +82,8 @@ class Job:
             self.settings.read_options(self.model),
             self.model and self.model.metadata,
         )
+        if options.resample:  # the steps must be summed or averaged as they were in training
+            options = replace(options, kinds={**self._learnt_amounts, **options.kinds})
         columns, step = (metadata.columns, metadata.step) if metadata else ((), None)
         with self.observer.step("Reading"):
             return read_data(self.data, options, self._columns or columns, step)
@@ -86,9 +91,18 @@ class Job:
     @cached_property
     def panel(self) -> Panel:
         """The table's readings, with their kinds and faults."""
-        panel = judged(self.table.panel, self.rules)
+        panel = self.table.panel
+        amounts = {name: kind for name, kind in self._learnt_amounts.items() if kind == Kind.AMOUNT}
+        panel = judged(replace(panel, kinds={**amounts, **panel.kinds}), self.rules)
         self.observer.tell(summary.what_was_read(self.table.description))
         return panel
+
+    @cached_property
+    def _learnt_amounts(self) -> dict[str, Kind]:
+        if self.model is None:
+            return {}
+        metadata = self.model.metadata
+        return learnt_amounts(dict(zip(metadata.columns, metadata.known_profiles, strict=True)))
 
     @cached_property
     def predictor(self) -> Predictor:

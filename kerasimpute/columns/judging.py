@@ -50,7 +50,7 @@ def reconciled(panel: Panel, learnt: Mapping[str, Profile]) -> Panel:
     """A judged panel with a model's profiles, where its own readings do not speak against them."""
     columns = zip(panel.columns, panel.profiles, sample_panel(panel).valid().T, strict=True)
     profiles = tuple(
-        _updated(learnt[name], seen, column) if name in learnt else seen
+        _updated(learnt[name], seen, column, name in panel.part_sums) if name in learnt else seen
         for name, seen, column in columns
     )
     if same_faults(profiles, panel.profiles):
@@ -66,7 +66,7 @@ def _with_profiles(panel: Panel, profiles: tuple[Profile, ...]) -> Panel:
     return with_catch_up_faults(replace(panel, profiles=profiles, faults=faults))
 
 
-def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
+def _updated(learnt: Profile, seen: Profile, column: np.ndarray, resampled: bool) -> Profile:
     """One column's profile, from the model's, this table's, and this table's valid readings."""
     readings = column[~np.isnan(column)]
     if not len(readings):
@@ -75,7 +75,7 @@ def _updated(learnt: Profile, seen: Profile, column: np.ndarray) -> Profile:
         return _newly_seen(learnt, seen, len(readings))
     # A model takes an amount as any quantity. A daily counter that was resampled is one too.
     is_open = learnt.kind.is_quantity and not learnt.stated
-    if seen.kind == Kind.AMOUNT and (seen.stated or is_open):
+    if seen.kind == Kind.AMOUNT and (is_open or (resampled and not learnt.differenced)):
         learnt = replace(learnt, kind=Kind.AMOUNT)
     if learnt.kind == Kind.STATE and not learnt.stated and seen.kind != Kind.STATE:
         known_share = np.isin(readings, learnt.levels).mean()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -31,8 +31,7 @@ COMPOUNDING = 0.5  # the power of the level that the rises grow with: 0 for a me
 
 def is_amount(name: str, readings: np.ndarray) -> bool:
     """Whether the name is that of rain or energy, and the readings go up and down from 0."""
-    words = _words(name)
-    if not _AMOUNT.search(words) or _NO_AMOUNT.search(words) or _COUNTER.search(words):
+    if not _names_an_amount(name):
         return False
     changes = np.diff(readings)
     falls = np.count_nonzero(changes < 0)
@@ -88,6 +87,24 @@ def notes_on_kinds(panel: Panel, profiles: tuple[Profile, ...]) -> Iterator[Mess
                 f"{name} only grows, and is filled as a counter, which never falls; ",
                 which_kind(name),
             )
+
+
+def learnt_amounts(learnt: Mapping[str, Profile]) -> dict[str, Kind]:
+    """What a model knows of amounts, and another table's own readings cannot show.
+
+    Those are the ones that were stated, and the quantities that only have the name of one.
+    """
+    return {
+        name: profile.kind
+        for name, profile in learnt.items()
+        if profile.kind.is_quantity and not profile.driver
+        if (profile.stated if profile.kind == Kind.AMOUNT else _names_an_amount(name))
+    }
+
+
+def _names_an_amount(name: str) -> bool:
+    words = _words(name)
+    return bool(_AMOUNT.search(words) and not (_NO_AMOUNT.search(words) or _COUNTER.search(words)))
 
 
 def _words(name: str) -> str:

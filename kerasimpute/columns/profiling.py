@@ -13,7 +13,7 @@ from kerasimpute.columns.faults import find_faults, same_faults
 from kerasimpute.columns.kind_doubts import is_amount, is_unsure
 from kerasimpute.columns.rises import differences
 from kerasimpute.columns.scales import infer_scale
-from kerasimpute.columns.states import MOST_KEPT_LEVELS, is_state
+from kerasimpute.columns.states import MOST_KEPT_LEVELS, SCHEDULE_LEVELS, is_state
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.profile import Kind, Profile
@@ -63,9 +63,10 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
     known, labels = ~np.isnan(column), panel.labels.get(name, ())
     kind = Kind.STATE if labels else rules.kind(name)
     stated = kind is not None
-    # Resampling has gone by the user's kind already, and turns a daily counter into an amount.
     found = panel.kinds.get(name)
-    kind = found if kind is None or (kind, found) == (Kind.COUNTER, Kind.AMOUNT) else kind
+    if (kind, found) == (Kind.COUNTER, Kind.AMOUNT):  # a daily counter that has been resampled
+        kind, stated = None, False
+    kind = kind or found
     shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not kind)
     if kind and kind.is_quantity:
         shown = replace(shown, binary=False)
@@ -75,7 +76,9 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
             kind = Kind.ANGLE
         elif known.sum() < 2:
             kind = Kind.QUANTITY
-        elif limits.binary or is_state(column[known], block[known]):
+        elif limits.binary or (
+            is_state(column[known], block[known]) and not _counts_daily(column, block, panel)
+        ):
             kind = Kind.STATE
         elif is_counter(column[known], block[known]):
             kind = Kind.COUNTER
@@ -85,9 +88,7 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
             kind = Kind.QUANTITY
     daily = panel.clock is not None and _is_daily(panel.step)
     unsure = not stated and is_unsure(name, kind, column[known], block[known], daily)
-    reset = None
-    if kind == Kind.COUNTER and panel.clock is not None and rows_a_day(panel.step) > 1:
-        reset = daily_reset(column, panel.clock[:])
+    reset = _reset(column, panel) if kind == Kind.COUNTER else None
     return Profile(
         kind,
         stated,
@@ -97,6 +98,20 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
         driver=name in panel.context,
         unsure=unsure,
     )
+
+
+def _counts_daily(column: np.ndarray, block: np.ndarray, panel: Panel) -> bool:
+    """Whether a column with few values starts from 0 each day, as a dry place's rain does."""
+    known = ~np.isnan(column)
+    if not is_counter(column[known], block[known]) or column[known].min() != 0:
+        return False
+    return len(np.unique(column[known])) > SCHEDULE_LEVELS and _reset(column, panel) is not None
+
+
+def _reset(column: np.ndarray, panel: Panel) -> float | None:
+    if panel.clock is None or _is_daily(panel.step):
+        return None
+    return daily_reset(column, panel.clock[:])
 
 
 def _is_daily(step: str | None) -> bool:

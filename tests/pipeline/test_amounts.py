@@ -143,3 +143,17 @@ def test_resampling_refuses_a_stray_date(hourly):
     table = hourly(use=USE).rename({pd.Timestamp("2024-01-01"): pd.Timestamp("1970-01-01")})
     with pytest.raises(DataError, match=r"1970-01-01.* steps of 1 day from the nearest time"):
         impute(table, "linear", resample="1d")
+
+
+def test_a_stated_daily_counter_is_resampled_to_an_amount_for_a_saved_model_too(hourly):
+    table = hourly(today=USE.reshape(-1, 24).cumsum(axis=1).ravel())
+    imputer = Imputer("linear", resample="1d", kinds={"today": "counter"}).fit(table)
+    assert totals(table, model=imputer)["today"].item() == pytest.approx(USE.sum())
+
+
+@pytest.mark.parametrize(("name", "kind"), [("kwh", "quantity"), ("use", "amount")])
+def test_a_saved_model_resamples_as_in_training(hourly, name, kind):
+    table = hourly(**{name: USE})
+    imputer = Imputer("linear", resample="6h", kinds={name: kind}).fit(table)
+    trained = imputer.transform(table)
+    pd.testing.assert_frame_equal(imputer.set_params(kinds=None).transform(table), trained)

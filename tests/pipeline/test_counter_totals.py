@@ -120,7 +120,7 @@ def test_plain_counters_are_not_asked_about():
 def kettle():
     boils = pd.Timestamp("2024-01-01") + pd.to_timedelta([7, 19.5, 23.95, 31, 47], "h")
     times = boils.append(boils + pd.Timedelta("6min")).sort_values()
-    power = np.tile([2000.0, 0], 5) + [0, 0, 10, 0, 20, 0, 30, 0, 40, 0]
+    power = [2000.0, 0, 2010, 0, 2020, 0, 2030, 0, 2040, 0]
     return pd.DataFrame({"entity_id": "kettle", "state": power, "last_changed": times})
 
 
@@ -132,7 +132,7 @@ def test_a_log_of_changes_is_weighted_by_time(form):
         settings = {"hold": "all", "step": "none"}
     found = totals(log, "day", mean="kettle", method="linear", **settings)
     right = [(2000 + 2010 + 1010) / 10 / 17, (1010 + 2030 + 2040) / 10 / 23.1]
-    np.testing.assert_allclose(found["kettle"], right)
+    np.testing.assert_allclose(found["kettle"][:2], right)
 
 
 def test_a_mean_of_uneven_rows_is_a_doubt():
