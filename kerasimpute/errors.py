@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Setting:
     """
 
     name: str
-    value: object = None
+    value: object = field(default=None, hash=False)  # a dict has no hash
 
     def __str__(self) -> str:
         return f"{self.name}={'' if self.value is None else repr(self.value)}"
