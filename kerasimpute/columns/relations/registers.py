@@ -11,7 +11,8 @@ from kerasimpute.core.relations import Register
 from kerasimpute.core.steps import Step
 
 RISING_SHARE = 0.95  # of a register's moves, which leaves room for a new meter or a rollover
-FEWEST_RISES = 5  # different ones that match; a steady column and any ramp would match on one
+FEWEST_RISES = 5  # different ones; fewer could match by chance
+MOST_UNEXPLAINED = 0.7  # of the sums' deviation; a register that only keeps their mean leaves 1
 SCREENED_CELLS = 30_000_000  # spans times registers times amounts
 FEWEST_SCREENED_SPANS = 6
 MOST_SCREENED_SPANS = 400  # of a daily register, few may be complete
@@ -48,9 +49,15 @@ def find_registers(
         misfit, best, factor, leads = min(fits)
         if misfit < MOST_MISFIT:
             sums, missing = RunningTotals(values[:, amounts[best]]).between(first, last, leads)
-            matched = (missing == 0) & (rises > 0)
-            if len(np.unique(sums[matched].astype(np.float32))) >= FEWEST_RISES:
+            complete = (missing == 0) & (rises >= 0)
+            if _vary_together(rises[complete], sums[complete] * factor):
                 yield Register(names[at], names[amounts[best]], factor)
+
+
+def _vary_together(rises: np.ndarray, sums: np.ndarray) -> bool:
+    """A steady column would match any ramp of its size, to within their rounding."""
+    is_varied = len(np.unique(sums.astype(np.float32))) >= FEWEST_RISES
+    return is_varied and np.std(rises - sums) < MOST_UNEXPLAINED * np.std(sums)
 
 
 def _rises(column: np.ndarray, edges: np.ndarray) -> bool:

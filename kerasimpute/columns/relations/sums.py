@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from kerasimpute.columns.relations.neighbours import screened_rows
 from kerasimpute.core.relations import Sum
 
 MOST_PARTS = 48  # a regression's cost grows with the square of this
+MOST_PAIRED_COLUMNS = 20  # have about a thousand triples, which are all tried
 SCREENED_CELLS = 2_000_000  # a narrow table is screened on more rows, to find complete ones
 MOST_ROWS = 2_000
 CELLS_AT_ONCE = 1_000_000  # in the regressions that are solved together
@@ -25,19 +27,27 @@ def find_sums(values: np.ndarray, names: Sequence[str], neighbours: np.ndarray) 
     """Sums that nearly hold in `values[row, column]`, the shortest first."""
     rows = screened_rows(values, min(SCREENED_CELLS // len(names), MOST_ROWS))
     screened, found = values[rows].T.copy(), set()
-    count = min(neighbours.shape[1], MOST_PARTS)
-    # Each further neighbour costs the rows in which it has a gap, so fewer are tried as well.
-    while count and len(rows) > SPARE_ROWS:
-        # The farthest first, or a mean of the parts would explain their total before they did.
-        groups = np.column_stack([neighbours[:, count - 1 :: -1], np.arange(len(names))])
-        step = max(CELLS_AT_ONCE // (len(rows) * count), 1)
-        for start in range(0, len(names), step):
+    for groups in _groups(neighbours) if len(rows) > SPARE_ROWS else ():
+        step = max(CELLS_AT_ONCE // (len(rows) * groups.shape[1]), 1)
+        for start in range(0, len(groups), step):
             found.update(_whole_fits(screened, groups[start : start + step]))
-        count //= 2
     return [
         Sum(tuple(names[at] for at in left), tuple(names[at] for at in right))
         for left, right in sorted(found, key=lambda sides: (len(sides[0] + sides[1]), sides))
     ]
+
+
+def _groups(neighbours: np.ndarray) -> Iterator[np.ndarray]:
+    """`[regression, column]`: some of a column's neighbours, and then the column itself."""
+    own, count = np.arange(len(neighbours)), min(neighbours.shape[1], MOST_PARTS)
+    # Each further neighbour costs the rows in which it has a gap, so fewer are tried as well.
+    while count:
+        # The farthest first, or a mean of the parts would explain their total before they did.
+        yield np.column_stack([neighbours[:, count - 1 :: -1], own])
+        count //= 2
+    # Among many mixtures of a few signals, such as an ECG's leads, only the right two show a sum.
+    if len(own) <= MOST_PAIRED_COLUMNS and (triples := list(combinations(own, 3))):
+        yield np.array(triples)
 
 
 def _whole_fits(

@@ -61,7 +61,10 @@ class Constraints:
         """`values[cell, draw]`, moved so that they keep the relations."""
         values = self._first.values(values)
         for one in self._spans:
-            values[one.cells] = one.levels(values).clip(*self._cells.firm[:, one.cells, None])
+            levels, scale = one.levels(values), self._cells.scale[one.cells, None]
+            if np.isfinite(scale).all():
+                levels = np.rint(levels * scale) / scale
+            values[one.cells] = levels.clip(*self._cells.firm[:, one.cells, None])
         return self._last.values(values) if self._spans else values
 
     def moved(self, fills: np.ndarray) -> np.ndarray:
@@ -87,7 +90,9 @@ class Constraints:
             narrowed[:, one.shared_cells] = ends[:, one.shared_cells]
             one.intervals(fills, *narrowed)
         self._last.intervals(fills, *narrowed)
-        # Other columns, such as angles, are left exactly as they were.
+        # A writer rounds the ends outwards, which would turn a float's error into a whole digit.
+        narrowed = np.where(np.abs(narrowed - fills) < 1e-6 / self._cells.scale, fills, narrowed)
+        # An angle's interval that crosses north has its ends the other way round.
         is_angle = lower > upper
         return np.where(is_angle, lower, narrowed[0]), np.where(is_angle, upper, narrowed[1])
 

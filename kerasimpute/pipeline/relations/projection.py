@@ -40,8 +40,8 @@ class Pairs(NamedTuple):
 class Projection:
     """Orders and balances on cells, of which the `fixed` are not to move.
 
-    The fills of a sum are rounded here to their columns' decimals, and those of an order are kept
-    far enough apart. So any writer can round each column on its own.
+    The fills of a sum are rounded here to their columns' decimals, as are those of an order that
+    lie close together. So any writer can round each column on its own.
     """
 
     def __init__(
@@ -133,14 +133,18 @@ class Projection:
         least, most = np.where(held, values, self._firm)
         self._pass_bounds_on(least, most)
         values = np.where(held, values, values.clip(least, most).clip(*self._firm))
-        for _ in self._pairs:
+        for _ in range(len(self._pairs) + 1):
             before = values.copy()
             for low, high in self._pairs:
-                raised = np.maximum(values[low], values[high])
-                written = on_grid(np.rint, values[low], scale[low])
-                needed = np.maximum(raised, on_grid(np.ceil, written, scale[high]))
-                raised = np.where(on_grid(np.rint, raised, scale[high]) < written, needed, raised)
-                values[high] = np.where(held[high], values[high], raised.clip(*self._firm[:, high]))
+                near = values[high] - values[low] < 1 / np.minimum(scale[low], scale[high])
+                under = np.where(held[low], values[low], on_grid(np.rint, values[low], scale[low]))
+                over = np.maximum(
+                    on_grid(np.rint, values[high], scale[high]),
+                    on_grid(np.ceil, under, scale[high]),
+                )
+                for cells, rounded in ((low, under), (high, over)):
+                    rounded = rounded.clip(*self._firm[:, cells])
+                    values[cells] = np.where(near & ~held[cells], rounded, values[cells])
             if np.array_equal(before, values, equal_nan=True):
                 break
         return values

@@ -10,6 +10,7 @@ import numpy as np
 
 from kerasimpute.core.relations import Register
 from kerasimpute.pipeline.relations.balances import Balance
+from kerasimpute.pipeline.relations.projection import on_grid
 from kerasimpute.pipeline.windows import Window
 
 # Times the largest amount ever read. A rise of more than this in each missing row is a new meter.
@@ -143,13 +144,18 @@ class Spans:
         # In live rows, the earlier fills of a span are gone, and the later ones not yet known.
         is_even = unfilled | (is_open & crosses) | (window.live & (count > inside))
 
+        # The shares of the other windows, in whole units so that all parts add up when rounded.
+        decimals = relation.decimals[1]
+        scale = np.inf if decimals is None else 10.0**decimals / relation.factor
+        past, through = on_grid(np.rint, each * [earlier, earlier + inside], scale)
+
         tied = is_closed & ~is_even & (inside > 0)
         terms = np.isnan(amounts) & tied[span]
         self.balance = Balance(
             amount_cells[terms],
             np.ones(terms.sum()),
             (np.cumsum(tied) - 1)[span[terms]],
-            (each * inside)[tied] / relation.factor,
+            (through - past)[tied] / relation.factor,
             relation.tolerance / relation.factor,
             scales_down=True,
         )
@@ -164,13 +170,14 @@ class Spans:
         self._most = (end[own] - known[at[2]] + known[at[1]])[:, None]
         self._ends = start[own, None], end[own, None]
         self._each, self._is_even = each[own, None], is_even[own, None]
-        self._outside = np.array([earlier[own], later[own]])[..., None]
+        self._outside = np.array([past, each * later])[:, own, None]
+        self._is_partial = (count > inside)[own, None]
 
     def levels(self, values: np.ndarray) -> np.ndarray:
         """The register's `cells`, from `values[cell, draw]` whose amounts are final."""
         counts = np.diff(self._at, axis=0)[..., None]
         amounts = np.where(self._is_even, self._each * counts, self._sums(values))
-        so_far, to_come = amounts + self._each * self._outside
+        so_far, to_come = amounts + self._outside
         onward, backward = self._least + so_far, self._most - to_come
         # They differ only by rounding.
         level = np.where(np.isnan(onward), backward.clip(np.minimum(self._ends[1], 0)), onward)
@@ -181,7 +188,7 @@ class Spans:
         half = ((upper - lower) / 2)[:, None]
         # Where the missing amounts are not all at hand, the counter's own interval stands.
         own = self._is_even & (np.diff(self._at, axis=0).sum(axis=0)[:, None] > 0)
-        own |= self._outside.any(axis=0)
+        own |= self._is_partial
         sides = np.where(np.isnan(self._ends), np.inf, self._sums(half))
         half = np.where(own, half[self.cells], sides.min(axis=0))
         level, tolerance = fills[self.cells, None], self._relation.tolerance
