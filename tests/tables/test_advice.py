@@ -27,7 +27,7 @@ GAP = np.nan
 # Settings, as `function: setting`, that no refusal offers as a cure.
 NO_ADVICE = [
     # In notes on a table that was read.
-    "CubeSource.__init__: series",
+    "CubeSource._settle: series",
     "WorkbookSource.__init__: sheet",
     "CodeJudge.conclude: missing",
     "find_header: header_row",
@@ -47,6 +47,7 @@ NO_ADVICE = [
 FOLLOWED_ELSEWHERE = [
     "refuse_binary: table",  # opens a database instead
     "read_table: others",  # is for training
+    "FileTable.check_highlight: flags",  # is for writing
     "LiveParser._absent: series",  # test_live.py
     "LiveParser._absent: timezone",
 ]
