@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -98,13 +98,22 @@ class Projection:
             least, most = one.implied(lower[cells], upper[cells])
             lower[cells] = least.clip(lower[cells], fills[cells])
             upper[cells] = most.clip(fills[cells], upper[cells])
-        for _ in self._pairs:
-            before = lower.copy(), upper.copy()
-            for low, high in self._pairs:
-                lower[high] = lower[low].clip(lower[high], fills[high])
-                upper[low] = upper[high].clip(fills[low], upper[low])
-            if np.array_equal(before, (lower, upper), equal_nan=True):
-                break
+        self._order_ends(lower, upper, fills)
+
+    def _order_ends(self, lower: np.ndarray, upper: np.ndarray, fills: np.ndarray) -> None:
+        """Put the intervals' ends in order too, so that rounding them outwards keeps it."""
+
+        def narrow(low: np.ndarray, high: np.ndarray) -> None:
+            lower[high] = lower[low].clip(lower[high], fills[high])
+            upper[low] = upper[high].clip(fills[low], upper[low])
+
+        def make_room(low: np.ndarray, high: np.ndarray) -> None:
+            lower[low] = np.minimum(lower[low], on_grid(np.floor, lower[high], scale[high]))
+            upper[high] = np.maximum(upper[high], on_grid(np.ceil, upper[low], scale[low]))
+
+        scale = 10 * self._cells.scale  # ends are written with more decimals than fills
+        self._until_settled(narrow, lower, upper)
+        self._until_settled(make_room, lower, upper)
 
     def _solve(self, one: Balance, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         cells = one.cells
@@ -133,33 +142,38 @@ class Projection:
         least, most = np.where(held, values, self._firm)
         self._pass_bounds_on(least, most)
         values = np.where(held, values, values.clip(least, most).clip(*self._firm))
-        for _ in range(len(self._pairs) + 1):
-            before = values.copy()
-            for low, high in self._pairs:
-                near = values[high] - values[low] < 1 / np.minimum(scale[low], scale[high])
-                under = np.where(held[low], values[low], on_grid(np.rint, values[low], scale[low]))
-                over = np.maximum(
-                    on_grid(np.rint, values[high], scale[high]),
-                    on_grid(np.ceil, under, scale[high]),
-                )
-                for cells, rounded in ((low, under), (high, over)):
-                    rounded = rounded.clip(*self._firm[:, cells])
-                    values[cells] = np.where(near & ~held[cells], rounded, values[cells])
-            if np.array_equal(before, values, equal_nan=True):
-                break
+
+        def round_if_near(low: np.ndarray, high: np.ndarray) -> None:
+            near = values[high] - values[low] < 1 / np.minimum(scale[low], scale[high])
+            under = np.where(held[low], values[low], on_grid(np.rint, values[low], scale[low]))
+            over = on_grid(np.rint, values[high], scale[high])
+            over = np.maximum(over, on_grid(np.ceil, under, scale[high]))
+            for cells, rounded in ((low, under), (high, over)):
+                rounded = rounded.clip(*self._firm[:, cells])
+                values[cells] = np.where(near & ~held[cells], rounded, values[cells])
+
+        self._until_settled(round_if_near, values)
         return values
 
     def _pass_bounds_on(self, least: np.ndarray, most: np.ndarray) -> None:
         """Along each chain of orders, in place: a minimum is below whatever the mean is below."""
         scale = self._cells.scale[:, None]
-        for _ in self._pairs:
-            before = least.copy(), most.copy()
-            for low, high in self._pairs:
-                least[high] = on_grid(np.ceil, least[low], scale[high]).clip(
-                    least[high], most[high]
-                )
-                most[low] = on_grid(np.floor, most[high], scale[low]).clip(least[low], most[low])
-            if np.array_equal(before, (least, most), equal_nan=True):
+
+        def tighten(low: np.ndarray, high: np.ndarray) -> None:
+            least[high] = on_grid(np.ceil, least[low], scale[high]).clip(least[high], most[high])
+            most[low] = on_grid(np.floor, most[high], scale[low]).clip(least[low], most[low])
+
+        self._until_settled(tighten, least, most)
+
+    def _until_settled(
+        self, step: Callable[[np.ndarray, np.ndarray], None], *arrays: np.ndarray
+    ) -> None:
+        """Apply a step to each order until it changes the arrays no more, as chains need."""
+        for _ in range(len(self._pairs) + 1):
+            before = np.array(arrays)
+            for pair in self._pairs:
+                step(*pair)
+            if np.array_equal(before, arrays, equal_nan=True):
                 break
 
 
