@@ -17,6 +17,8 @@ ASKED = 6  # the nearest of those readings that decide: three on each side
 WITNESSES = 4  # the fewest of them that can show a habit
 FAINT = 0.1  # of a column's range: twilight, and no longer a cloudy day
 UNREAD_SHARE = 1 / 8  # of the day; a shorter block without readings is just a gap that recurs
+RARE_MISSES = 0.02  # of the foretold cells: a schedule with so few exceptions is one
+MISSES_TO_CHANCE = 0.1  # so is one that misses a tenth as often as a blind guess would
 STANDSTILL_SHARE = 0.9  # of foretold cells; if so many are idle out of phase too, it is no schedule
 CHECKED_CELLS = 3000  # enough to measure a share of 98%
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
@@ -46,7 +48,9 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     for days in (1, 7) if day > 1 else (7,):
         agree, differ, _ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
         foretold = picks[(agree >= WITNESSES) & (differ == 0)]
-        is_reliable = len(foretold) >= 2 * WITNESSES and np.mean(column[foretold] == idle) >= 0.98
+        misses = np.count_nonzero(column[foretold] != idle) / max(len(foretold), 1)
+        is_reliable = len(foretold) >= 2 * WITNESSES
+        is_reliable &= misses <= max(RARE_MISSES, MISSES_TO_CHANCE * (1 - share))
         if is_reliable and not _is_standstill(column, foretold, days * day, idle):
             periods.append(days)
     idle_hours = _idle_hours(column[rows] == idle, (clock[rows] // HOUR).astype(int), share)

@@ -56,10 +56,12 @@ class SeriesByColumn:
         return self.counts / np.diff(np.searchsorted(self.changes, self.edges)).clip(1)
 
     @cached_property
+    def mean(self) -> np.ndarray:
+        return self.reduce(np.add, self.readings) / self.counts
+
+    @cached_property
     def deviation(self) -> np.ndarray:
-        """Each series' standard deviation."""
-        mean = self.reduce(np.add, self.readings) / self.counts
-        squares = (self.readings - mean.repeat(self.counts)) ** 2
+        squares = (self.readings - self.mean.repeat(self.counts)) ** 2
         return np.sqrt(self.reduce(np.add, squares) / self.counts)
 
     @cached_property

@@ -42,7 +42,8 @@ def is_state(readings: np.ndarray, series: np.ndarray) -> bool:
     in_use = np.count_nonzero(counts >= RARE_SHARE * counts.sum())
     if len(levels) <= SCHEDULE_LEVELS and (uneven or in_use <= 2):
         is_dry = levels[counts.argmax()] == 0
-        if holds > 0.75 or (uneven and not is_dry and np.mean(before == after) > 0.75):
+        has_blips = (uneven or in_use == 1) and not is_dry and np.mean(before == after) > 0.75
+        if holds > 0.75 or has_blips:
             return True
     # A coarse reading of a quantity passes through each value on its way.
     ranks = np.abs(np.searchsorted(levels, after) - np.searchsorted(levels, before))
@@ -98,8 +99,7 @@ def could_hide_event(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
 
     The next event may be briefer than any so far, so half as long a gap counts too.
     """
-    length = np.where(np.isinf(gaps.after_row), gaps.row - gaps.before_row, gaps.length)
     moves = by_column.extent[1] > by_column.extent[0]
     # A series with no whole event on record may have one of any length.
     briefest = np.where(moves & np.isinf(by_column.briefest_event), 0, by_column.briefest_event)
-    return 2 * length > briefest[gaps.series]
+    return 2 * gaps.length > briefest[gaps.series]

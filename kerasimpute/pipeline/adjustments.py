@@ -41,7 +41,7 @@ def clip_to_range(window: WindowGaps, output: Postprocessed, gain: np.ndarray) -
     gaps = gaps[cells]
     low = np.fmin.reduce([low[gaps.series], gaps.before, gaps.after])
     high = np.fmax.reduce([high[gaps.series], gaps.before, gaps.after])
-    is_outage = np.isnan(window.by_column.values[gaps.batch, gaps.row]).all(axis=1)
+    is_outage = window.outages[gaps.batch, gaps.row]
     margin = np.where(is_outage, OUTAGE_MARGIN * (high - low), np.inf)
     is_rescaled = gain[gaps.series] != 1
     least, most = np.where(is_rescaled, columns.limits[:, gaps.column], [[-np.inf], [np.inf]])

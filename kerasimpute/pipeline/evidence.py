@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerasimpute.columns.series import TOLERANCE
 from kerasimpute.core.limits import wrap
 from kerasimpute.pipeline.model_columns import Rule
 from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
@@ -52,15 +53,23 @@ def apply_rule(window: WindowGaps, output: Postprocessed, proposal: Proposal) ->
         (np.diff(gaps.series, prepend=-1) != 0) | (np.diff(gaps.row, prepend=-1) != 1)
     )
 
-    estimates, spread = output.estimates[cells], output.spread[cells]
-    excess = estimates - estimates.clip(low, high)
-    excess = np.abs(np.where(window.columns.circular[gaps.column], wrap(excess), excess))
-    by_model = output.by_model[cells] & record.model_may_overrule[rule, gaps.column]
-    matters = by_model & (excess > window.tolerance[gaps.series])
-    contested = _anywhere(spell, matters & (excess > SURE_SPREADS * spread))
-    doubted = _anywhere(spell, matters & (excess > DOUBTFUL_SPREADS * spread))
+    def excess_of(values: np.ndarray) -> np.ndarray:
+        excess = values - values.clip(low, high)
+        return np.abs(np.where(window.columns.circular[gaps.column], wrap(excess), excess))
+
+    # The spread is not widened, so that this is the very test whose record the backtest took.
+    excess, spread = excess_of(output.estimates[cells]), output.model_spread[cells]
+    tolerance = window.tolerance[gaps.series]
+    is_outage = window.outages[gaps.batch, gaps.row].astype(int)
+    matters = output.by_model[cells] & record.model_may_overrule[rule, gaps.column, is_outage]
+    matters &= excess > tolerance
+    # A model that knows nothing gives the mean. One that goes a whole deviation further has seen
+    # something, even if the event is too rare for it to have learnt a narrow spread.
+    is_bold = excess > excess_of(window.by_column.mean[gaps.series]) + tolerance / TOLERANCE
+    contested = _anywhere(spell, matters & (is_bold | (excess > SURE_SPREADS * spread)))
+    doubted = contested | _anywhere(spell, matters & (excess > DOUBTFUL_SPREADS * spread))
     # An exact value stays where the model comes near it: a pump is off before and after its run.
-    is_near = np.equal(low, high) & (excess <= np.minimum(spread, window.tolerance[gaps.series]))
+    is_near = np.equal(low, high) & (excess <= np.minimum(spread, tolerance))
 
     in_force = record.in_force[rule, gaps.column] & ~_anywhere(spell, broken)
     applied = in_force & (~contested | is_near)

@@ -33,7 +33,8 @@ class RuleRecord(NamedTuple):
 
     Attributes:
         in_force: False where the rule raised the error.
-        model_may_overrule: False where the model was wrong to overrule it.
+        model_may_overrule: False where the model was wrong to overrule it. It has a third axis:
+            with another reading in the row to go by, and with none.
         error: The root mean square of its misses, where those within tolerance count as 0.
     """
 
@@ -44,7 +45,7 @@ class RuleRecord(NamedTuple):
     @classmethod
     def untested(cls, width: int) -> RuleRecord:
         shape = (len(Rule), width)
-        return cls(np.ones(shape, bool), np.ones(shape, bool), np.zeros(shape))
+        return cls(np.ones(shape, bool), np.ones((*shape, 2), bool), np.zeros(shape))
 
 
 @dataclass(frozen=True)

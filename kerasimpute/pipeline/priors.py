@@ -42,9 +42,7 @@ def hold_constant_runs(window: WindowGaps, output: Postprocessed) -> None:
     applied, unopposed = apply_rule(window, output, Proposal(Rule.HELD, cells, level, level))
     if columns.learnt:
         output.outcomes[applied] = Outcome.HELD_VALUE
-    gaps = gaps[unopposed]
-    never_missed = columns.record.error[Rule.HELD, gaps.column] == 0
-    output.certain[unopposed] = never_missed & ~could_hide_event(window.by_column, gaps)
+    output.certain[unopposed] = ~could_hide_event(window.by_column, gaps[unopposed])
 
 
 def cap_twilight(window: WindowGaps, output: Postprocessed) -> None:

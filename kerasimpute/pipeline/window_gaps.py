@@ -29,6 +29,7 @@ class Postprocessed:
         least, most: What a counter's fill lies between; infinite for other columns.
         outcomes: Each cell's `Outcome`.
         estimates: The fills before any rule, and `by_model` whether they are a model's.
+        model_spread: The model's own spread, before any widening.
         rule: The last `Rule` that had a say in the cell, and `proposed` the value that it wanted.
         overruled: Whether the model overruled that rule.
         certain: Whether a rule filled the cell, and has no exception that the gap could hide.
@@ -42,6 +43,7 @@ class Postprocessed:
     outcomes: np.ndarray
     estimates: np.ndarray
     by_model: np.ndarray
+    model_spread: np.ndarray
     rule: np.ndarray
     proposed: np.ndarray
     overruled: np.ndarray
@@ -60,6 +62,7 @@ class Postprocessed:
             outcomes=np.full(len(fills), Outcome.METHOD, np.int8),
             estimates=fills.copy(),
             by_model=by_model,
+            model_spread=spread.copy(),
             rule=np.full(len(fills), Rule.NONE, np.int8),
             proposed=fills.copy(),
             overruled=np.zeros(len(fills), bool),
@@ -143,6 +146,11 @@ class WindowGaps:
         """Each series' lowest and highest reading, here or in training."""
         low, high = np.tile(self.columns.extents, len(self.by_column.values))
         return np.fmin(low, self.by_column.extent[0]), np.fmax(high, self.by_column.extent[1])
+
+    @cached_property
+    def outages(self) -> np.ndarray:
+        """`[batch, time]`: the rows with no valid reading in any column."""
+        return np.isnan(self.by_column.values).all(axis=2)
 
     @cached_property
     def tolerance(self) -> np.ndarray:

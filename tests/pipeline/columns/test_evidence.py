@@ -1,0 +1,182 @@
+"""Each inferred rule, on a table where it is wrong and on one where it is right."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kerasimpute import Imputer, impute
+from kerasimpute.backtest.rule_record import rule_record, under_record
+from kerasimpute.columns.floors import has_soft_floor
+from kerasimpute.columns.states import is_state
+from kerasimpute.core.limits import infer_limits
+from kerasimpute.core.panel import Panel
+from kerasimpute.core.rules import Rules
+from kerasimpute.methods.filling import FilledPanel
+from kerasimpute.methods.fitting import learn
+from kerasimpute.pipeline.model_columns import Rule
+
+_ = np.nan
+HOURS = np.arange(24 * 42)
+DAYTIME = (HOURS % 24 >= 7) & (HOURS % 24 < 18)
+
+
+@pytest.fixture
+def machine(hourly, rng):
+    def table(on):
+        load = on * rng.normal(50, 3, len(on))
+        return hourly(load=load, amps=1.7 * load + on * rng.normal(size=len(on)))
+
+    return table
+
+
+def during(*spans):
+    return np.isin(HOURS, np.concatenate([np.arange(*span) for span in spans]))
+
+
+def hiding(table, rows):
+    table = table.copy()
+    table.iloc[rows, 0] = _
+    return table
+
+
+def ends(filled):
+    name = filled.columns[0]
+    return filled[[f"{name}_lower", name, f"{name}_upper"]].to_numpy().T
+
+
+@pytest.mark.parametrize("rows", [slice(505, 506), slice(500, 508)])
+@pytest.mark.parametrize("method", ["linear", "last"])
+def test_the_ends_of_a_gap_show_a_night_shift(machine, method, rows):
+    gappy = hiding(machine(DAYTIME | during((498, 511))), rows)
+    lower, fills, upper = ends(impute(gappy, method, interval=0.9)[rows])
+    assert fills.min() > 40
+    assert (upper > lower).all()
+
+
+def test_another_column_shows_a_night_shift_and_the_next_night_is_still_zero(regression, machine):
+    gappy = hiding(machine(DAYTIME | during((498, 511))), slice(490, 540))
+    filled = impute(gappy, regression)["load"]
+    np.testing.assert_allclose(filled[498:511], gappy["amps"][498:511] / 1.7, atol=1)
+    assert not filled[522:535].any()
+
+
+@pytest.mark.parametrize(("shifts", "is_sure"), [((0, 0), True), ((210, 223), False)])
+def test_a_night_has_no_width_only_if_none_was_ever_worked(machine, shifts, is_sure):
+    gappy = hiding(machine(DAYTIME | during(shifts)), slice(690, 703))
+    lower, fills, upper = ends(impute(gappy, "linear", interval=0.9)[690:703])
+    assert not fills[2:-2].any()
+    assert ((upper == lower) == is_sure).all()
+
+
+def test_a_summer_without_snow_is_no_weekly_schedule(rng):
+    days = pd.date_range("2015-01-01", periods=1800)
+    depth = (100 * np.cos(days.day_of_year * 2 * np.pi / 365) + rng.normal(size=1800)).to_numpy()
+    gappy = hiding(pd.DataFrame({"depth": depth.clip(0)}, days), slice(620, 900))
+    lower, _, upper = ends(impute(gappy, "linear", interval=0.9)[620:900])
+    assert (upper > lower).all()
+
+
+def test_a_pump_run_that_the_ammeter_shows_is_in_the_total_with_an_error_bar(machine):
+    truth = machine(during((100, 112), (300, 330), (800, 810), (950, 970), (550, 560)))
+    gappy = hiding(truth, slice(545, 565))
+    panel = Panel(("load", "amps"), gappy.to_numpy(), np.array([0, len(gappy)]), (None,))
+    filled = FilledPanel(panel, learn(panel, "pretrained", Rules()), Rules())
+    draws = [draw.values[:][:, 0].sum() for draw in filled.draws(20, seed=0)]
+    assert filled.fills.values[:][:, 0].sum() == pytest.approx(truth["load"].sum(), abs=30)
+    assert np.std(draws) > 0.1
+
+
+@pytest.mark.parametrize(("rows", "upper"), [(3, 0), (30, 1)])
+def test_a_state_is_sure_only_in_a_gap_too_short_for_its_events(hourly, rows, upper):
+    gap = slice(500, 500 + rows)
+    gappy = hiding(hourly(valve=during((100, 120), (800, 840))), gap)
+    assert ends(impute(gappy, "linear", interval=0.9)[gap]).max(axis=1).tolist() == [0, 0, upper]
+
+
+@pytest.fixture
+def frost(hourly, wander, rng):
+    air = np.where(during((900, 910)), -4, 11 + 2 * wander(len(HOURS)))
+    return hourly(air=air, twin=air + rng.normal(0, 0.2, len(HOURS)))
+
+
+def test_a_twin_shows_the_first_frost_even_to_a_model_of_the_summer(regression, frost):
+    imputer = Imputer(regression, interval=0.9).fit(frost[:800])
+    lower, fills, upper = ends(imputer.transform(hiding(frost, slice(895, 915)))[900:910])
+    np.testing.assert_allclose(fills, -4, atol=0.8)
+    assert (lower < fills).all()
+    assert (upper < 0).all()
+
+
+def test_a_stated_floor_holds_against_any_evidence(regression, frost):
+    filled = impute(hiding(frost, slice(895, 915)), regression, bounds={"air": (0, None)})
+    assert not filled["air"][900:910].any()
+
+
+def test_a_guessed_floor_holds_where_the_model_barely_passes_it(regression, frost):
+    frost.iloc[900:910, 1] = -0.3
+    assert not impute(hiding(frost, slice(895, 915)), regression)["air"][900:910].any()
+
+
+def test_a_model_is_given_the_floor_of_rain_but_not_that_of_a_summer(rng, frost):
+    rain = rng.exponential(size=800) * (rng.random(800) < 0.2)
+    values = np.column_stack([frost["air"][:800], rain, 6 * rng.weibull(2, 800)])
+    panel = Panel(("air", "rain", "wind"), values, np.array([0, 800]), (None,))
+    limits = learn(panel, "linear", Rules()).metadata.limits
+    assert [limit.low for limit in limits] == [-np.inf, 0, 0]
+
+
+@pytest.mark.parametrize(("twin_lowest", "is_soft"), [(-0.01, False), (-5, True)])
+def test_a_twin_that_goes_well_below_softens_a_floor(rng, twin_lowest, is_soft):
+    values = np.tile(6 * rng.weibull(2, (500, 1)), 2)
+    values[0] = _, twin_lowest
+    lowest = np.nanmin(values, axis=0)
+    assert has_soft_floor(values, 0, infer_limits(values[:, 0]), lowest) == is_soft
+
+
+@pytest.fixture
+def record_of(residual_table):
+    """The record of the idle rule on ten lone cells, with the errors of obeying it and of not."""
+
+    def make(obeyed, estimated, overruled):
+        ones = np.ones(10)
+        table = residual_table(ones * (estimated if overruled else obeyed), gap=np.arange(10))
+        table = replace(
+            table,
+            rule=np.full(10, Rule.IDLE),
+            overruled=np.full(10, overruled),
+            rule_residual=ones * obeyed,
+            estimate_residual=ones * estimated,
+            gain=ones,
+            tolerance=ones,
+        )
+        record = rule_record(table, width=1)
+        return [part[Rule.IDLE, 0].min() for part in record], under_record(table, record).residual[
+            0
+        ]
+
+    return make
+
+
+def test_the_backtest_keeps_whichever_of_the_rule_and_the_model_was_right(record_of):
+    assert record_of(0, 5, overruled=False) == ([True, True, 0], 0)
+    assert record_of(5, 2, overruled=False) == ([False, True, 5], 2)
+    assert record_of(0, 5, overruled=True) == ([True, False, 0], 0)
+    assert record_of(5, 2, overruled=True) == ([True, True, 0], 2)
+
+
+@pytest.mark.parametrize("rare", [12, 18, 23, 25.5])
+@pytest.mark.parametrize("usual", [np.where(DAYTIME, 21, 16.5), np.full(len(HOURS), 16.5)])
+def test_a_setpoint_with_a_rare_level_gets_only_its_own_values(hourly, rng, usual, rare):
+    setpoint = np.where(during((200, 203)), rare, np.where(during((600, 602)), 21, usual))
+    gappy = hourly(setpoint=setpoint, room=setpoint + rng.normal(size=len(HOURS)))
+    assert is_state(setpoint, 0 * HOURS)
+    filled = impute(hiding(gappy, HOURS % 17 == 5), "linear")
+    assert set(filled["setpoint"]) <= {16.5, 21, rare}
+
+
+def test_a_few_showers_are_no_state():
+    rain = np.zeros(500)
+    rain[[20, 21, 90, 300, 301, 302]] = 0.2, 0.4, 0.2, 1.4, 0.2, 0.4
+    assert not is_state(rain, np.zeros(500))
