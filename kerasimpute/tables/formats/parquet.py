@@ -128,14 +128,23 @@ def _int96_unit(file: BinaryIO) -> str:
             for pair in zip(*map(leaves, columns), strict=True):
                 if pair[0].type != pair[1].type:
                     micros, nanos = (at.view(pa.int64()).drop_null().to_numpy() for at in pair)
-                    far = name if (np.abs(micros) > _NANOSECOND_RANGE).any() else far
-                    exact = name if (micros * 1000 != nanos).any() else exact  # both wrap alike
+                    is_exact = micros * 1000 != nanos  # both wrap around alike
+                    # Older Arrow stores a negative time of day before 1970. Only nanoseconds read
+                    # it rightly; in microseconds it lies 584 years late, by no whole number.
+                    is_negative = is_exact & (micros > 0) & (micros <= 2 * _NANOSECOND_RANGE + 1)
+                    is_far = (np.abs(micros) > _NANOSECOND_RANGE) & ~is_negative
+                    far, exact = name if is_far.any() else far, name if is_exact.any() else exact
     if far and exact:
         raise DataError(
             f"{far} has a date outside the years 1677 to 2262, and {exact} has nanoseconds, which "
             "cannot both be kept in INT96 times; save the file with times in microseconds"
         )
-    return "ns" if exact else "us"
+    # Beside typed times they are written as such, and Spark cannot read those in nanoseconds.
+    return "us" if far or (_has_typed_times(coarse.metadata) and not exact) else "ns"
+
+
+def _has_typed_times(file: pq.FileMetaData) -> bool:
+    return any(column.logical_type.type == "TIMESTAMP" for column in file.schema)
 
 
 def _writer_settings(file: pq.FileMetaData, schema: pa.Schema) -> dict[str, Any]:
@@ -143,11 +152,10 @@ def _writer_settings(file: pq.FileMetaData, schema: pa.Schema) -> dict[str, Any]
     first = file.row_group(0)
     stored = [first.column(at) for at in range(first.num_columns)]
     # The writer stores all times as INT96 or none, and INT96 has no unit or zone.
-    has_typed_times = any(column.logical_type.type == "TIMESTAMP" for column in file.schema)
     has_int96 = any(at.physical_type == "INT96" for at in stored)
     how = {
         "use_compliant_nested_type": not any(".list.item" in at.path_in_schema for at in stored),
-        "use_deprecated_int96_timestamps": has_int96 and not has_typed_times,
+        "use_deprecated_int96_timestamps": has_int96 and not _has_typed_times(file),
     }
     pq.write_metadata(schema, empty := io.BytesIO(), **how)
     paths = [column.path for column in pq.read_metadata(empty).schema]

@@ -1,4 +1,5 @@
 import io
+import struct
 from datetime import datetime
 from decimal import Decimal
 
@@ -151,6 +152,17 @@ def test_int96_dates_outside_the_range_of_nanoseconds_are_kept(fill, far, nest):
     result = pq.ParquetFile(io.BytesIO(filled), coerce_int96_timestamp_unit="us")
     assert result.read()["valid_to"].to_pylist() == [*dates[:3], None, *dates[3:]]
     assert result.schema.column(2).physical_type == "INT96"
+
+
+def test_int96_with_a_negative_time_of_day_is_kept(fill):
+    """Older Arrow stores noon on 1960-05-01 as twelve hours before the next day."""
+    born = [datetime(1960, 5, 1, 12), *(datetime(2000, 1, day) for day in (9, 3, 7, 5))]
+    data = parquet(hourly(born=born), compression="none", **INT96)
+    noon, julian_day = 12 * 3600 * 10**9, 2437056
+    usual = struct.pack("<qi", noon, julian_day)
+    assert usual in data
+    filled = fill(data.replace(usual, struct.pack("<qi", -noon, julian_day + 1)))
+    assert pq.read_table(io.BytesIO(filled))["born"].drop_null().to_pylist() == born
 
 
 def test_int96_nanoseconds_are_kept_or_refused_by_name(fill):
