@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 
 from kerasimpute.api.job import Data, Job, Model, open_model
 from kerasimpute.api.settings import Settings
+from kerasimpute.core.limits import angle_limits
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.evaluation.timeline import unrolled_band
 from kerasimpute.tables import Panel
@@ -161,7 +162,8 @@ def _draw_fills(
 ) -> None:
     gaps = np.isnan(readings)
     if band:
-        lower, upper = (np.where(gaps, end, readings) for end in unrolled_band(filled, *band))
+        ends = unrolled_band(filled, band[0], band[1], angle_limits(readings).turn)
+        lower, upper = (np.where(gaps, end, readings) for end in ends)
         # Pinned to the readings on either side, so that a gap of one row has a band too.
         near = np.convolve(gaps, np.ones(3))[1:-1] > 0
         axes.fill_between(times, lower, upper, where=near, color=BAND, label="interval")

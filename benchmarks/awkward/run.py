@@ -65,7 +65,7 @@ def score(make, method, seed):
             errors != 0 if is_state else ((wrap(errors) if is_angle else errors) / deviation) ** 2
         )
         ends = (filled[f"{name}_{end}"].to_numpy() for end in ("lower", "upper"))
-        covered = covers(*ends, truth.to_numpy(), np.array(is_angle))
+        covered = covers(*ends, truth.to_numpy(), np.array(360.0 * is_angle))
         yield make.__name__, name, is_state, *errors[:, cells].mean(axis=1), covered[cells].mean()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 from kerasimpute.core.onnx_session import open_session
 from kerasimpute.core.predictor import NO_CLOCK
 from kerasimpute.errors import ModelError
@@ -62,9 +62,9 @@ def _compare_imputer(
 ) -> Iterator[Arrays]:
     """For each input, each output's differences at the gaps."""
     assert traced.metadata
-    circular = [limits.circular for limits in traced.metadata.limits]
+    turns = np.array([limits.turn for limits in traced.metadata.limits])
     # Given no readings at all, a model falls back on each column's usual level and spread.
-    level, usual, *_ = _run(traced, np.full((1, 1, len(circular)), np.nan), NO_CLOCK)
+    level, usual, *_ = _run(traced, np.full((1, 1, len(turns)), np.nan), NO_CLOCK)
     scale = np.maximum(usual, 1e-12 * np.abs(level) + 1e-30)
     for arrays in [sample] if sample else _gappy_series(level, usual):
         readings, clock, *_ = *arrays, NO_CLOCK
@@ -75,7 +75,7 @@ def _compare_imputer(
             yield [np.array([np.inf])] * len(actual)
             continue
         differences = list(map(np.subtract, actual, expected))
-        differences[0] = np.where(circular, wrap(differences[0]), differences[0])
+        differences[0] = shortest_way(differences[0], turns)
         yield [(np.abs(difference) / scale)[gaps] for difference in differences]
 
 

@@ -107,7 +107,7 @@ def _line_errors(columns: Columns, sample: Panel) -> np.ndarray:
         values = gather(sample.values, batch)
         values *= encode(values, columns.profiles)[1].reshape(len(values), 1, -1)
         for size, reach in enumerate((1, SHORT_GAP)):
-            moves = difference(values[:, reach:], values[:, :-reach], columns.circular)
+            moves = difference(values[:, reach:], values[:, :-reach], columns.turns)
             errors = (moves[:, reach:] - moves[:, :-reach]) / 2
             squares[size] += np.nansum(errors**2, axis=(0, 1))
             counts[size] += np.isfinite(errors).sum(axis=(0, 1))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from kerasimpute.core.gaps import neighbours
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.model_columns import Rule
@@ -104,7 +104,7 @@ def residuals(
     scale: np.ndarray | float = np.nan,
     *,
     scored: np.ndarray | bool = True,
-    circular: np.ndarray | bool = False,
+    turns: np.ndarray | float = 0,
     baseline: np.ndarray | None = None,
     edges: np.ndarray | None = None,
     looks_ahead: bool = True,
@@ -116,7 +116,7 @@ def residuals(
         shown: A mask of those that the model was given.
         scale: The size of error that the model predicts for each cell.
         scored: A mask of the cells to list, if not all the hidden ones.
-        circular: Which columns are angles in degrees.
+        turns: Each column's `Limits.turn`.
         baseline: Fills to compare with, in place of the straight line.
         edges: The first row of each series and the end of the last, if several share the time axis.
         looks_ahead: If false, a cell's depth counts only from the reading before it.
@@ -137,17 +137,17 @@ def residuals(
         depth = 2 / (1 / since + 1 / until)
     opens_gap = np.diff([batch, column, before], prepend=-2).any(axis=0)
 
-    is_angle = np.broadcast_to(circular, truth.shape[2])[column]
+    turn = np.broadcast_to(turns, truth.shape[2])[column]
     if baseline is None:
         first = np.where(has_before, truth[batch, np.maximum(before, start), column], np.nan)
         last = np.where(has_after, truth[batch, np.minimum(after, stop - 1), column], np.nan)
-        rise = np.nan_to_num(difference(last, first, is_angle))
+        rise = np.nan_to_num(difference(last, first, turn))
         baseline_fills = np.where(
             has_before, first + rise * (row - before) / (after - before), last
         )
     else:
         baseline_fills = baseline[cells]
-    residual = difference(truth[cells], fills[cells], is_angle)
+    residual = difference(truth[cells], fills[cells], turn)
     return Residuals(
         *cells,
         gap=np.cumsum(opens_gap) - 1,
@@ -157,7 +157,7 @@ def residuals(
         missing_share=1 - shown.mean(axis=2)[batch, row],
         truth=truth[cells],
         residual=residual,
-        baseline_residual=difference(truth[cells], baseline_fills, is_angle),
+        baseline_residual=difference(truth[cells], baseline_fills, turn),
         scale=np.broadcast_to(scale, truth.shape)[cells],
         baseline_scale=np.full(len(row), np.nan),
         gain=np.ones(len(row)),
@@ -206,11 +206,11 @@ def pipeline_residuals(
         ~np.isnan(shown),
         on_grid(output.fills),
         on_grid(scale_of(transform, output)),
-        circular=columns.circular,
+        turns=columns.turns,
         baseline=on_grid(line.fills),
     )
     # The table and the gaps are in the same order, but only the gaps have the real ones too.
-    listed, is_angle = ~np.isnan(truth[transform.gaps.cells]), columns.circular[table.column]
+    listed, turn = ~np.isnan(truth[transform.gaps.cells]), columns.turns[table.column]
     series = transform.gaps.series[listed]
     return replace(
         table,
@@ -218,12 +218,12 @@ def pipeline_residuals(
         gain=transform.gain[series],
         rule=output.rule[listed].astype(int),
         overruled=output.overruled[listed],
-        rule_residual=difference(table.truth, output.proposed[listed], is_angle),
-        estimate_residual=difference(table.truth, output.estimates[listed], is_angle),
+        rule_residual=difference(table.truth, output.proposed[listed], turn),
+        estimate_residual=difference(table.truth, output.estimates[listed], turn),
         tolerance=transform.tolerance[series],
     )
 
 
-def difference(first: np.ndarray, second: np.ndarray, is_angle: np.ndarray) -> np.ndarray:
+def difference(first: np.ndarray, second: np.ndarray, turn: np.ndarray) -> np.ndarray:
     """`first - second`, the short way round where they are angles."""
-    return np.where(is_angle, wrap(first - second), first - second)
+    return shortest_way(first - second, turn)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from kerasimpute.core.gaps import straight_line, walk_length
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 
 FEWEST_READINGS = 20  # to know how a series usually moves
 TOLERANCE = 0.25  # standard deviations: a smaller departure from a rule is noise, and no exception
@@ -96,11 +96,11 @@ class SeriesByColumn:
     def rows(self, readings: np.ndarray | slice) -> np.ndarray:
         return self._cells[readings] % self.length
 
-    def drift(self, circular: np.ndarray) -> np.ndarray:
-        """Each series' move a row, as a random walk. `circular` marks the columns of angles."""
+    def drift(self, turns: np.ndarray) -> np.ndarray:
+        """Each series' move a row, as a random walk. `turns` has each column's `Limits.turn`."""
         jumps = np.fmax(self.jumps, 0)
-        for _, own in self.each(np.resize(circular, len(self.counts))):
-            jumps[own] = wrap(jumps[own])
+        for at, own in self.each(np.resize(turns, len(self.counts))):
+            jumps[own] = shortest_way(jumps[own], turns[at % self.width])
         squares = jumps**2 / np.diff(self._cells, prepend=-1)
         return np.sqrt(
             self.reduce(np.add, squares) / np.where(self.counts > 1, self.counts - 1, np.nan)
@@ -156,10 +156,10 @@ class Gaps:
         """Which gap each cell is in, counting from 0."""
         return np.cumsum(np.diff(self.following + self.series, prepend=-1) > 0) - 1
 
-    def line(self, circular: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def line(self, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The straight line, and the length of a free walk that would be as uncertain."""
         since, until = self.row - self.before_row, self.after_row - self.row
-        line = straight_line(self.before, self.after, since, until, circular[self.column])
+        line = straight_line(self.before, self.after, since, until, turns[self.column])
         return line, walk_length(since, until)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 
 
 def neighbours(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,16 +34,14 @@ def straight_line(
     after: np.ndarray,
     since: np.ndarray,
     until: np.ndarray,
-    circular: np.ndarray | bool = False,
+    turns: np.ndarray | float = 0,
 ) -> np.ndarray:
     """The value `since` rows past the reading `before`, and `until` rows short of the one `after`.
 
     Where one reading is NaN, the other is held. Angles go the short way round, and may leave
     their turn.
     """
-    rise = after - before
-    if np.any(circular):
-        rise = np.where(circular, wrap(rise), rise)
+    rise = shortest_way(after - before, turns)
     with np.errstate(invalid="ignore"):  # a missing reading may be infinitely far
         share = (since / np.maximum(since + until, 1)).astype(rise.dtype)
     return np.where(np.isnan(rise), np.fmax(before, after), before + rise * share)

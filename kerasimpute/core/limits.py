@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FULL_TURN = 360.0
+TURN_IN_TENS = 36.0  # weather reports give the wind's direction in tens of degrees
 ABSURD = 1e5  # times the range of the other readings: no process does this, however often
 OUTLIER_RANGES = 50.0  # the same for lone readings; a heavy tail stays well within it
 LONE_SHARE = 0.01  # of the readings; more than this are a regime of their own
@@ -16,10 +17,10 @@ FEW_LEVELS = 20  # distinct values, below which their range understates what is 
 
 @dataclass(frozen=True)
 class Limits:
-    """What a fill may be: within `low` and `high`, 0 or 1 if `binary`, degrees if `circular`.
+    """What a fill may be: within `low` and `high`, 0 or 1 if `binary`, an angle if `circular`.
 
-    An angle's limits are one turn: 0 to 360, or -180 to 180. Limits that the user `stated` always
-    hold. The others were only seen in training, and give way beside readings that pass them.
+    An angle's limits are one turn: 0 to 360, -180 to 180, or 0 to 36. Limits that the user `stated`
+    always hold. The others were only seen in training, and give way beside readings that pass them.
     """
 
     low: float = -math.inf
@@ -28,15 +29,22 @@ class Limits:
     circular: bool = False
     stated: bool = False
 
+    @property
+    def turn(self) -> float:
+        """A full circle in an angle's own units; 0 for any other column."""
+        return self.high - self.low if self.circular else 0.0
+
 
 def infer_limits(column: np.ndarray, angles: bool = True) -> Limits:
     """The limits that one column's readings show. They are in time order, with NaN in gaps."""
-    readings = column[np.isfinite(column) & ~outliers(column)]
+    is_valid = np.isfinite(column) & ~outliers(column)
+    readings = column[is_valid]
     if not len(readings):
         return Limits()
-    angle = angle_limits(readings)
-    if angles and _wraps(readings, angle):
-        return angle
+    if angles:
+        angle, rows = angle_limits(readings), np.flatnonzero(is_valid)
+        if angle.turn == TURN_IN_TENS or _wraps(readings, angle) or _crosses(rows, readings, angle):
+            return angle
     levels, counts = np.unique(readings, return_counts=True)
     if len(levels) == 1:
         return Limits(float(levels[0]), float(levels[0]))
@@ -48,14 +56,31 @@ def infer_limits(column: np.ndarray, angles: bool = True) -> Limits:
 
 def angle_limits(column: np.ndarray) -> Limits:
     """The turn that a column of angles is written in. A stray negative reading does not count."""
+    readings = column[np.isfinite(column)]
+    is_in_tens = readings.max(initial=0) in (TURN_IN_TENS - 1, TURN_IN_TENS)
+    if is_in_tens and not (readings % 1).any() and _wraps(10 * readings, Limits(0, FULL_TURN)):
+        return Limits(0.0, TURN_IN_TENS, circular=True)
     signed = np.count_nonzero(column < 0) > np.count_nonzero(column > FULL_TURN / 2)
     low = -FULL_TURN / 2 if signed else 0.0
     return Limits(low, low + FULL_TURN, circular=True)
 
 
-def wrap(degrees: np.ndarray, low: np.ndarray | float = -FULL_TURN / 2) -> np.ndarray:
+def wrap(
+    angles: np.ndarray,
+    low: np.ndarray | float = -FULL_TURN / 2,
+    turn: np.ndarray | float = FULL_TURN,
+) -> np.ndarray:
     """The same angles, in the turn that starts at `low`."""
-    return (degrees - low) % FULL_TURN + low
+    return (angles - low) % turn + low
+
+
+def shortest_way(changes: np.ndarray, turns: np.ndarray | float) -> np.ndarray:
+    """The changes, the short way round wherever `turns` has an angle's `Limits.turn` and not 0."""
+    assert np.asarray(turns).dtype != bool, "a mask of the angles does not give their turns"
+    if not np.any(turns):
+        return changes
+    turns = np.asarray(turns, changes.dtype)
+    return np.where(turns, wrap(changes, -turns / 2, np.where(turns, turns, 1)), changes)
 
 
 def outliers(column: np.ndarray) -> np.ndarray:
@@ -105,6 +130,27 @@ def _piles_up(counts: np.ndarray) -> bool:
     """Whether the first level is far commoner than the next ones, as at a sensor's end stop."""
     # Five readings and 0.5% rule out chance; three times the next levels rules out a mere mode.
     return len(counts) > 5 and counts[0] >= max(5, 0.005 * counts.sum(), 3 * counts[1:6].mean())
+
+
+def _crosses(rows: np.ndarray, readings: np.ndarray, angle: Limits) -> bool:
+    """Whether a track passes from one end of the turn to the other at its usual speed.
+
+    So does a ship's longitude at the date line, though it covers little of the circle.
+    """
+    moves = np.diff(readings)
+    crossing = np.abs(moves) > 300
+    if readings.min() < angle.low or readings.max() > angle.high:
+        return False
+    upper_half = np.count_nonzero(readings > angle.low + FULL_TURN / 2)
+    is_stray = min(upper_half, len(readings) - upper_half) <= 3  # no more than a spike
+    if is_stray or not 0 < crossing.sum() < len(moves) / 2:
+        return False
+    # From 0 to 360, a tank that is emptied looks the same, and so does a machine that is off.
+    may_be_a_level = np.any(np.abs(readings - FULL_TURN / 2) < 45) or np.sum(readings == 0) > 1
+    if angle.low == 0 and may_be_a_level:
+        return False
+    speeds = np.abs(wrap(moves)) / np.diff(rows)
+    return bool(np.median(speeds[crossing]) <= 2 * np.quantile(speeds[~crossing], 0.9))
 
 
 def _wraps(readings: np.ndarray, angle: Limits) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.rows import SpooledRows, put, take, with_width
 from kerasimpute.core.sampling import sample_panel
@@ -108,7 +108,7 @@ def _mixing(values: np.ndarray, edges: np.ndarray, columns: Columns, lag: int) -
     rows = np.unique(np.linspace(0, len(values) - 1, CORRELATED_ROWS).astype(int))
     rows = rows[rows + lag < edges[np.searchsorted(edges, rows, "right")]]
     changes = values[rows + lag] - values[rows]
-    changes = np.where(columns.circular, wrap(changes), changes)
+    changes = shortest_way(changes, columns.turns)
     known = ~np.isnan(changes)
     changes = np.where(known, changes, 0)
     if len(rows):  # one spike must not decide the correlation

@@ -49,7 +49,8 @@ class Variation:
         columns, gaps, fills = transform.columns, transform.gaps, output.fills
         self._output, spread = output, doubt(transform, output) * size
         self._angles = np.flatnonzero(columns.circular[gaps.column])
-        self._turns = columns.limits[0, gaps.column[self._angles], None]
+        self._starts = columns.limits[0, gaps.column[self._angles], None]
+        self._turns = columns.turns[gaps.column[self._angles], None]
         least, most = _bounds(transform, fills, spread)
         least[self._angles], most[self._angles] = -np.inf, np.inf
         self._bounds = least[:, None], most[:, None]
@@ -90,7 +91,7 @@ class Variation:
         bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
         draws[self.wet] = np.maximum(draws[self.wet], self._bounds[0][self.wet]) + bursts
         draws.clip(*self._bounds, out=draws)
-        draws[self._angles] = wrap(draws[self._angles], self._turns)
+        draws[self._angles] = wrap(draws[self._angles], self._starts, self._turns)
         for cells, firsts, levels in self._states:
             moved = self._centre[cells, None] + noise[firsts] * self._spread[cells, None]
             draws[cells] = nearest_level(levels, moved)

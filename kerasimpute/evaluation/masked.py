@@ -111,11 +111,11 @@ def _compare(
     for one in fills:
         scored = scored & ~np.isnan(one.values[:])
     truth, shown = panel.values[:][None], ~np.isnan(tested.values[:])[None]
-    circular = np.array([one.circular for one in limits])
+    turns = np.array([one.turn for one in limits])
     deviations = np.full(len(limits), np.nan)
     for at in np.flatnonzero(scored.any(axis=0)):
         readings = valid[:, at]
-        deviations[at] = mean_and_deviation(readings[~np.isnan(readings)], circular[at])[1]
+        deviations[at] = mean_and_deviation(readings[~np.isnan(readings)], turns[at])[1]
 
     def compared(method: int, filled: Fills) -> pd.DataFrame:
         assert filled.lower is not None and filled.upper is not None
@@ -124,7 +124,7 @@ def _compare(
             shown,
             filled.values[:][None],
             scored=scored,
-            circular=circular,
+            turns=turns,
             edges=panel.edges,
         )
         lower, upper = (end[:][table.row, table.column] for end in (filled.lower, filled.upper))
@@ -140,7 +140,7 @@ def _compare(
                 "gap_rows": table.gap_rows,
                 "error": -table.residual,
                 "error_sd": -table.residual / deviation,
-                "covered": covers(lower, upper, table.truth, circular[table.column]),
+                "covered": covers(lower, upper, table.truth, turns[table.column]),
             }
         )
 

@@ -60,7 +60,10 @@ def write_report(
     suspect = {name: counts.with_fault(fault) for fault, name in FAULTS.items()}
     timeline = Timeline(panel, filled.fills, table.time_axis(), table.decimals(), series, totals)
     chart = timeline.packed() | {
-        "turns": [one.limits.low if one.kind == Kind.ANGLE else None for one in profiles],
+        "turns": [
+            (one.limits.low, one.limits.high) if one.kind == Kind.ANGLE else None
+            for one in profiles
+        ],
         "words": [panel.labels.get(name) for name in panel.columns],
         "faults": FAULTS,
         "interval": f"{evaluation.interval * 100:g}% interval",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerasimpute.core.limits import FULL_TURN, wrap
+from kerasimpute.core.limits import wrap
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.evaluation.wording import score_table
@@ -18,12 +18,12 @@ REFERENCE = "linear"
 
 
 def covers(
-    lower: np.ndarray, upper: np.ndarray, truth: np.ndarray, circular: np.ndarray
+    lower: np.ndarray, upper: np.ndarray, truth: np.ndarray, turns: np.ndarray
 ) -> np.ndarray:
     """Whether each interval holds the truth. An angle's runs clockwise from `lower` to `upper`."""
-    arc = np.where(upper >= lower, upper - lower, upper - lower + FULL_TURN)
-    on_arc = wrap(truth - lower, 0) <= arc
-    return np.where(circular, on_arc, (lower <= truth) & (truth <= upper))
+    arc = np.where(upper >= lower, upper - lower, upper - lower + turns)
+    on_arc = wrap(truth - lower, 0, np.where(turns, turns, 1)) <= arc
+    return np.where(turns, on_arc, (lower <= truth) & (truth <= upper))
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -98,7 +98,8 @@ class Timeline:
             np.where(shown, np.nan if part is None else part[rows], np.nan)
             for part in (fills.values, fills.lower, fills.upper)
         )
-        lower, upper = unrolled_band(filled, lower, upper)
+        turns = np.array([profile.limits.turn for profile in panel.profiles] or 0.0)
+        lower, upper = unrolled_band(filled, lower, upper, turns)
         starts = np.arange(0, len(readings), pool)
         sizes = np.diff(starts, append=len(readings))
         points = {
@@ -125,13 +126,13 @@ class Timeline:
 
 
 def unrolled_band(
-    fills: np.ndarray, lower: np.ndarray, upper: np.ndarray
+    fills: np.ndarray, lower: np.ndarray, upper: np.ndarray, turn: np.ndarray | float = FULL_TURN
 ) -> tuple[np.ndarray, np.ndarray]:
     """An interval for a straight axis: where an angle's crosses north, it runs past the turn."""
     crossing = lower > upper
     return (
-        np.where(crossing & (lower > fills), lower - FULL_TURN, lower),
-        np.where(crossing & (upper < fills), upper + FULL_TURN, upper),
+        np.where(crossing & (lower > fills), lower - turn, lower),
+        np.where(crossing & (upper < fills), upper + turn, upper),
     )
 
 

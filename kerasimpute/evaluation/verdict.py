@@ -223,5 +223,7 @@ def deviations_within_series(panel: Panel) -> dict[str, float]:
         if profile.kind == Kind.COUNTER:
             deviations[at] = np.nan
         elif profile.kind == Kind.ANGLE and valid[at].count():
-            deviations[at] = mean_and_deviation(valid[at].dropna().to_numpy(), True)[1]
+            deviations[at] = mean_and_deviation(valid[at].dropna().to_numpy(), profile.limits.turn)[
+                1
+            ]
     return dict(zip(panel.columns, deviations, strict=True))

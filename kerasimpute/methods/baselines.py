@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from kerasimpute.core.gaps import gap_ends, straight_line, walk_length
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way, wrap
 from kerasimpute.core.metadata import NORMAL_FACTORS, Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Outputs, Predictor
@@ -49,15 +50,15 @@ class Baseline(Predictor):
         before, after, since, until = gap_ends(readings)
         if self.metadata.method == "last":
             return before, walk_length(since, np.full_like(until, np.inf))
-        angles = np.array([limits.circular for limits in self.metadata.limits])
-        return straight_line(before, after, since, until, angles), walk_length(since, until)
+        turns = np.array([limits.turn for limits in self.metadata.limits])
+        return straight_line(before, after, since, until, turns), walk_length(since, until)
 
     def _limit(self, fills: np.ndarray) -> np.ndarray:
         """Fills lie between readings, so only stated limits can be passed."""
         fills = fills.copy()
         for column, limits in zip(np.moveaxis(fills, -1, 0), self.metadata.limits, strict=True):
             if limits.circular:
-                column[:] = wrap(column, limits.low)
+                column[:] = wrap(column, limits.low, limits.turn)
             elif limits.binary:
                 np.copyto(column, column.round(), where=(column > 0) & (column < 1))
             elif limits.stated:
@@ -73,26 +74,26 @@ def fit_baseline(panel: Panel, options: TrainingOptions, method: str) -> Baselin
     owner = np.repeat(np.arange(len(panel.edges) - 1), np.diff(panel.edges))
     measures = np.array(
         [
-            _measure(column, owner, limits.circular)
+            _measure(column, owner, limits.turn)
             for column, limits in zip(panel.values[:].T, options.limits, strict=True)
         ]
     ).T
     return Baseline(metadata, *measures)
 
 
-def mean_and_deviation(readings: np.ndarray, circular: bool) -> tuple[float, float]:
-    if not circular:
+def mean_and_deviation(readings: np.ndarray, turn: float) -> tuple[float, float]:
+    if not turn:
         return readings.mean(), readings.std()
-    mean = np.angle(np.exp(1j * np.radians(readings)).sum(), deg=True)
-    return mean, np.sqrt(np.mean(wrap(readings - mean) ** 2))
+    mean = np.angle(np.exp(1j * math.tau * readings / turn).sum()) * turn / math.tau
+    return mean, np.sqrt(np.mean(shortest_way(readings - mean, turn) ** 2))
 
 
-def _measure(column: np.ndarray, owner: np.ndarray, circular: bool) -> tuple[float, ...]:
+def _measure(column: np.ndarray, owner: np.ndarray, turn: float) -> tuple[float, ...]:
     """The mean, the deviation and the drift a row. `owner` is each row's series."""
     rows = np.flatnonzero(~np.isnan(column))
     readings, same_series = column[rows], np.diff(owner[rows]) == 0
-    mean, deviation = mean_and_deviation(readings, circular)
-    moves = wrap(np.diff(readings)) if circular else np.diff(readings)
+    mean, deviation = mean_and_deviation(readings, turn)
+    moves = shortest_way(np.diff(readings), turn)
     squares = (moves**2 / np.diff(rows))[same_series]
     drift = np.sqrt(squares.mean()) if len(squares) else deviation
     return mean, deviation, drift

@@ -18,10 +18,11 @@ def fall_back(window: WindowGaps, output: Postprocessed, chosen: np.ndarray) -> 
     if not chosen.any():
         return
     columns, gaps = window.columns, window.gaps
-    line, walk = window.known_ends(gaps).line(columns.circular)
+    line, walk = window.known_ends(gaps).line(columns.turns)
     angles = columns.circular[gaps.column]
-    line[angles] = wrap(line[angles], columns.limits[0, gaps.column[angles]])
-    drift = window.by_column.drift(columns.circular)[gaps.series]
+    own = gaps.column[angles]
+    line[angles] = wrap(line[angles], columns.limits[0, own], columns.turns[own])
+    drift = window.by_column.drift(columns.turns)[gaps.series]
     chosen = chosen & ~np.isnan(line)
     np.copyto(output.fills, line, where=chosen)
     np.copyto(output.spread, drift * np.sqrt(walk), where=chosen & ~np.isnan(drift))
@@ -84,7 +85,9 @@ def clip_to_bounds(window: WindowGaps, output: Postprocessed) -> None:
     for _, profile, cells, _ in window.each(stated):
         limits, fills = profile.limits, output.fills[cells]
         output.fills[cells] = (
-            wrap(fills, limits.low) if limits.circular else fills.clip(limits.low, limits.high)
+            wrap(fills, limits.low, limits.turn)
+            if limits.circular
+            else fills.clip(limits.low, limits.high)
         )
 
 

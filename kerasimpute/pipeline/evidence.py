@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kerasimpute.columns.series import TOLERANCE
-from kerasimpute.core.limits import wrap
+from kerasimpute.core.limits import shortest_way
 from kerasimpute.pipeline.model_columns import Rule
 from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
 
@@ -55,7 +55,7 @@ def apply_rule(window: WindowGaps, output: Postprocessed, proposal: Proposal) ->
 
     def excess_of(values: np.ndarray) -> np.ndarray:
         excess = values - values.clip(low, high)
-        return np.abs(np.where(window.columns.circular[gaps.column], wrap(excess), excess))
+        return np.abs(shortest_way(excess, window.columns.turns[gaps.column]))
 
     # The spread is not widened, so that this is the very test whose record the backtest took.
     excess, spread = excess_of(output.estimates[cells]), output.model_spread[cells]

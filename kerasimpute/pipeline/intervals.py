@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.columns.states import nearest_level
-from kerasimpute.core.limits import FULL_TURN, wrap
+from kerasimpute.core.limits import wrap
 from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
 
 
@@ -32,7 +32,8 @@ def interval(
             upper[unsure] = levels.take(place + 1, mode="clip").clip(fills[unsure], high[unsure])
 
     angles = window.columns.circular[window.gaps.column]
-    lower[angles], upper[angles] = _arc(fills[angles], half[angles], low[angles])
+    turns = window.columns.turns[window.gaps.column[angles]]
+    lower[angles], upper[angles] = _arc(fills[angles], half[angles], low[angles], turns)
     return lower, upper
 
 
@@ -47,10 +48,12 @@ def open_limits(window: WindowGaps, fills: np.ndarray) -> tuple[np.ndarray, np.n
     return np.where(under, -np.inf, low), np.where(over, np.inf, high)
 
 
-def _arc(angle: np.ndarray, half: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _arc(
+    angle: np.ndarray, half: np.ndarray, start: np.ndarray, turn: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Clockwise from the first to the second, in the turn that begins at `start`."""
-    is_full = half >= FULL_TURN / 2
+    is_full = half >= turn / 2
     return (
-        np.where(is_full, start, wrap(angle - half, start)),
-        np.where(is_full, start + FULL_TURN, wrap(angle + half, start)),
+        np.where(is_full, start, wrap(angle - half, start, turn)),
+        np.where(is_full, start + turn, wrap(angle + half, start, turn)),
     )

@@ -127,6 +127,10 @@ class Columns:
         return np.array([profile.limits.circular for profile in self.profiles])
 
     @cached_property
+    def turns(self) -> np.ndarray:
+        return np.array([profile.limits.turn for profile in self.profiles])
+
+    @cached_property
     def extents(self) -> np.ndarray:
         """`[low or high, column]`; for a column that is scaled, each series has only its own."""
         known = [

@@ -57,7 +57,7 @@ class Transform(WindowGaps):
         super().__init__(columns, window, readings, clock, faults, clean)
         values = self.by_column.values
         if len(values) == 1:
-            values = self.window.seeded(values[0], columns.circular, columns.looks_ahead)[None]
+            values = self.window.seeded(values[0], columns.turns, columns.looks_ahead)[None]
         self.inputs, self.gain, self._offset = encode(values, columns.profiles)
         # A model cannot know what a move means in a column that was constant in training.
         if (constant := ~np.isnan(columns.constants)).any():

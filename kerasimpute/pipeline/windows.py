@@ -94,7 +94,7 @@ class Window:
         """Where the core is among the rows seen."""
         return slice(self.core.start - self.seen.start, self.core.stop - self.seen.start)
 
-    def seeded(self, values: np.ndarray, circular: np.ndarray, looks_ahead: bool) -> np.ndarray:
+    def seeded(self, values: np.ndarray, turns: np.ndarray, looks_ahead: bool) -> np.ndarray:
         """`values[time, column]`, with the outer rows standing in for readings beyond them.
 
         Each stand-in lies on the line between the two readings that the gap really has.
@@ -107,14 +107,14 @@ class Window:
         inside = Stretch.of(values, self.seen.start)
         first, last = self.after.replaced_by(inside.first), self.before.replaced_by(inside.last)
         if not looks_ahead:
-            first = Nearest.none(len(circular), np.inf)
+            first = Nearest.none(len(turns), np.inf)
         values = values.copy()
         for at, hidden, far, near in (
             (0, hidden_before, self.before, first),
             (-1, hidden_after, self.after, last),
         ):
             since, until = abs(self.seen[at] - far.rows), abs(near.rows - self.seen[at])
-            line = straight_line(far.values, near.values, since, until, circular)
+            line = straight_line(far.values, near.values, since, until, turns)
             values[at, hidden] = line[hidden]
         return values
 

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kerasimpute.core.limits import FULL_TURN, Limits
+from kerasimpute.core.limits import Limits
 from kerasimpute.statistics.weights import ScalingWeights
 
 FAR_RANGES = 10.0  # training ranges from the mean: no ordinary extreme, and it would swamp a fit
 # Where nearby readings pass a limit that was only inferred, it moves this many times as far.
 # That leaves room for a gap to hold the extreme of the spell.
 WIDENING = 8.0
-ANGLE_SCALE = FULL_TURN / math.tau  # standardises degrees to radians
 UNIT_VARIANCE = math.sqrt(2)  # gives the sine of a uniform angle a variance of 1
 
 
@@ -32,7 +31,7 @@ def fit_scaling(readings: np.ndarray, limits: Sequence[Limits]) -> ScalingWeight
     order[angles] = len(limits) + np.arange(len(angles))
     return ScalingWeights(
         centre=np.where(circular, low, centre),
-        scale=np.where(circular, ANGLE_SCALE, scale),
+        scale=np.where(circular, np.array([limit.turn for limit in limits]) / math.tau, scale),
         far=(FAR_RANGES * np.maximum(extent / scale, 1.0)).astype("float32"),
         low=low.clip(-1e300, 1e300),
         high=high.clip(-1e300, 1e300),

@@ -13,6 +13,7 @@ from kerasimpute.backtest.calibration import inflation_powers, interval_factors
 from kerasimpute.backtest.masks.calibration import outage_mask
 from kerasimpute.backtest.residuals import Residuals, residuals
 from kerasimpute.core.gaps import interpolate
+from kerasimpute.core.limits import FULL_TURN
 from kerasimpute.core.metadata import COVERAGE, NORMAL_FACTOR, HeldOutError
 from kerasimpute.core.parallel import in_pieces
 from kerasimpute.layers.calibration import Shrinkage, Spread
@@ -128,7 +129,7 @@ class Calibrator:
             np.asarray(scaling.to_columns(fills)) * units,
             np.asarray(scaling.sizes_to_columns(outputs.scales)) * units,
             scored=windows.hidden[..., :columns] > 0,
-            circular=circular,
+            turns=FULL_TURN * circular,
             looks_ahead=scaling.look_ahead,
         )
         # The model counts an angle's two channels in a row's missing share.

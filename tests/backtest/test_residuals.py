@@ -27,7 +27,7 @@ def test_a_table_worked_out_by_hand():
 
 
 def test_angles_differ_the_short_way_round():
-    table = one_column([340, 355, 20], [1, 0, 1], circular=np.array([True]))
+    table = one_column([340, 355, 20], [1, 0, 1], turns=np.array([360.0]))
     assert (table.residual[0], table.baseline_residual[0]) == (-5, -5)
 
 

@@ -95,3 +95,17 @@ def test_one_outlier_is_found(usual, far):
 )
 def test_rare_but_real_readings_are_no_outliers(readings):
     assert not outliers(readings).any()
+
+
+@pytest.mark.parametrize(("start", "low"), [(170, -180), (350, 0)])
+def test_a_track_across_the_end_of_the_turn_is_an_angle(start, low):
+    track = wrap(start + np.arange(300) * 0.07, low)
+    track[135:150] = np.nan
+    assert infer_limits(track) == Limits(low, low + 360, circular=True)
+
+
+def test_directions_in_tens_have_a_turn_of_36_but_counts_and_temperatures_have_none():
+    assert infer_limits(np.ceil(noise(3).cumsum() % 36)).turn == 36
+    counts = np.abs(noise(10)).round().clip(0, 36)
+    for other in (counts, (18 + 18 * np.sin(np.arange(2000) / 9)).round(), np.arange(900.0) % 37):
+        assert not infer_limits(other).circular

@@ -19,7 +19,7 @@ from kerasimpute.evaluation.scores import Evaluation, covers
     ],
 )
 def test_an_angles_interval_runs_clockwise(lower, upper, truth, expected):
-    assert covers(*np.array([lower, upper, truth], float), np.array(True)) == expected
+    assert covers(*np.array([lower, upper, truth], float), np.array(360.0)) == expected
 
 
 def evaluation(linear_errors):

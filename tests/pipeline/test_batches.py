@@ -148,7 +148,7 @@ def test_each_row_gets_its_own_clock(small_windows):
     panel = replace(panel_of([1, *[_] * 299], [400, _]), clock=np.arange(302.0))
     model = guesser(panel, 0)
     model.infer = lambda readings, clock: {"filled": clock[..., None], "spread": readings}
-    fills = fill_panel(panel, model, Rules())[0].values[:, 0]
+    fills = fill_panel(panel, model, Rules(every_blank=True))[0].values[:, 0]
     assert fills.tolist() == [1, *range(1, 300), 400, 301]
 
 

@@ -86,9 +86,11 @@ const toValue = (column, digits) => Number((digits / 10 ** page.decimals[column]
 
 function spellValues(column, low, high) {
   const [turn, words] = [page.turns[column], page.words[column]];
-  if (turn !== null && high - low > 360) return "any direction";
+  const full = turn && turn[1] - turn[0];
+  if (turn !== null && high - low > full) return "any direction";
   const spell = (value) => {
-    if (turn !== null && (value < turn || value > turn + 360)) value += value < turn ? 360 : -360;
+    if (turn !== null && value < turn[0]) value += full;
+    else if (turn !== null && value > turn[1]) value -= full;
     return words?.[value] ?? toValue(column, Math.round(value * 10 ** page.decimals[column]));
   };
   return low === high ? `${spell(low)}` : `${spell(low)} to ${spell(high)}`;

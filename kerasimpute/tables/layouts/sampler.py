@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from kerasimpute.columns.held_means import held_means
@@ -49,7 +51,7 @@ class Sampler:
         if self._signal.held:
             return np.where(stops > times[0], values[latest.clip(0)], np.nan)
         if self._turn.circular:
-            values = np.exp(1j * np.radians(values))
+            values = np.exp(1j * math.tau * values / self._turn.turn)
         known = ~np.isnan(values)
         first, last = np.searchsorted(times[known], [starts, stops])
         sums = np.append(0, np.cumsum(values[known] * np.longdouble(1)))
@@ -66,4 +68,6 @@ class Sampler:
             found[near] = (
                 values[before[near]] if self._is_state else np.interp(at[near], times, values)
             )
-        return wrap(np.angle(found, deg=True), self._turn.low) if self._turn.circular else found
+        if turn := self._turn.turn:
+            return wrap(np.angle(found) * turn / math.tau, self._turn.low, turn)
+        return found

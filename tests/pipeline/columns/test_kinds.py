@@ -115,3 +115,13 @@ def test_a_sure_model_finds_a_switch_inside_a_gap(regression, rng):
     gappy = truth.copy()
     gappy.loc[105:125, "on"] = _
     pd.testing.assert_frame_equal(impute(gappy, regression), truth)
+
+
+@pytest.mark.parametrize("method", ["linear", "pretrained"])
+def test_a_direction_in_tens_of_degrees_is_filled_across_north(hourly, rng, method):
+    frame = hourly(vane=np.ceil(rng.normal(0, 2, 600).cumsum() % 36))
+    frame.iloc[300:305, 0] = [35, 36, np.nan, 2, 3]
+    fill, lower, upper = impute(frame, method, interval=0.9).iloc[302]
+    assert fill == pytest.approx(1, abs=0.5)
+    assert 30 < lower <= 36
+    assert 1 < upper < 6
