@@ -117,10 +117,10 @@ class Stream(Generic[Row]):
             faults = self._remember_suspect_ends(recent, self._judge(recent, values, clock))
         batched = [None if rows is None else rows[None] for rows in (clock, faults)]
         part = Part(window, values[None], batched[0], batched[1])
-        if registers := [one for one in recent.filler.relations if isinstance(one, Register)]:
+        if any(isinstance(one, Register) for one in recent.filler.relations):
             valid = values if faults is None else np.where(faults, np.nan, values)
             stretches = np.split(valid, [window.kept.start, window.kept.stop])
-            anchors = find_anchors(registers, self.filler.metadata.columns, stretches)
+            anchors = find_anchors(recent.filler.relations, self.filler.metadata.columns, stretches)
             part = part._replace(anchors=anchors[1])
         fills, counts = recent.filler.fill(part)
         self.counts.add(counts)

@@ -79,11 +79,11 @@ def _anchors(
     panel: Panel, filler: Filler, batches: Sequence[Batch]
 ) -> Iterator[dict[Register, Anchors]]:
     """For each batch, the registers' readings in the other windows of its series."""
-    registers = [one for one in filler.relations if isinstance(one, Register)]
+    has_registers = any(isinstance(one, Register) for one in filler.relations)
     for start, group in groupby(batches, lambda batch: batch[1][0]):
         cores = [slice(start + one.core.start, start + one.core.stop) for one, _ in group]
-        if registers and len(cores) > 1:
-            yield from find_anchors(registers, panel.columns, map(panel.valid, cores))
+        if has_registers and len(cores) > 1:
+            yield from find_anchors(filler.relations, panel.columns, map(panel.valid, cores))
         else:
             yield from ({} for _ in cores)
 

@@ -78,6 +78,8 @@ def _check_kinds(relation: Relation, panel: Panel) -> None:
             problem = "is an angle"
         elif isinstance(relation, Register) and profile.daily_reset is not None:
             problem = "starts again each day"
+        elif isinstance(relation, Register) and min(profile.extent, default=0) < 0:
+            problem = "has negative readings"
         else:
             continue
         raise DataError(

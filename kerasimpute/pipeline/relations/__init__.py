@@ -2,4 +2,5 @@
 
 `constraints` states a window's relations as constraints on its gaps, `projection` moves fills onto
 them, `balances` holds those that fix a sum, and `registers` ties a register to its amounts.
+`counter_sums` keeps the counters in a sum from falling.
 """

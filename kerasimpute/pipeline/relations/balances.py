@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,6 +49,15 @@ class Balance:
             targets=self.targets[chosen],
         )
 
+    def each_group(self) -> Iterator[Balance]:
+        for group, (start, stop) in enumerate(pairwise([*self._starts, len(self.cells)])):
+            cells, signs, target = (
+                self.cells[start:stop],
+                self.signs[start:stop],
+                self.targets[group],
+            )
+            yield Balance(cells, signs, np.zeros_like(cells), np.array([target]), self.tolerance)
+
     def solved(
         self, values: np.ndarray, spread: np.ndarray, low: np.ndarray, high: np.ndarray
     ) -> np.ndarray:
@@ -88,14 +99,14 @@ class Balance:
         return np.where(chosen[:, None], units / scale + 0.0, values)
 
     def implied(self, lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The range of each term, if the others of its group lie between these finite ends."""
-        least, most = np.sort([lower * self.signs, upper * self.signs], axis=0)
-        targets = self.targets[self.groups]
+        """The range of each `[term, draw]`, if the rest of its group lie within these ends."""
+        signs, targets = self.signs[:, None], self.targets[self.groups, None]
+        least, most = np.sort([lower * signs, upper * signs], axis=0)
         ends = [
             targets - (self.sums(most)[self.groups] - most) - self.tolerance,
             targets - (self.sums(least)[self.groups] - least) + self.tolerance,
         ]
-        low, high = np.sort(np.array(ends) * self.signs, axis=0)
+        low, high = np.sort(np.array(ends) * signs, axis=0)
         return low, high
 
     def is_out_of_reach(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from kerasimpute.core.relations import Order, Register, Relation, Sum
 from kerasimpute.pipeline.relations.balances import Balance
+from kerasimpute.pipeline.relations.counter_sums import with_implied_registers, without_falls
 from kerasimpute.pipeline.relations.projection import Cells, Pairs, Projection, on_grid
 from kerasimpute.pipeline.relations.registers import Anchors, Spans
 from kerasimpute.pipeline.transform import Postprocessed, Transform
@@ -40,11 +41,13 @@ class Constraints:
         self._output, self._readings = output, readings
         self._columns = {name: at for at, name in enumerate(columns)}
         self._index = np.full(readings.shape, -1)
-        self._index.put(places, np.arange(len(places)))
+        estimated = np.flatnonzero(np.isfinite(output.fills))
+        self._index.put(places[estimated], estimated)
         self._cells = _cells(transform, output, self._scales(relations)[places % len(columns)])
         registers = [one for one in relations if isinstance(one, Register)]
+        implied = with_implied_registers(readings, relations, columns)
         self._spans = [
-            Spans(one, transform.window, *self._of(one), anchors.get(one, Anchors()))
+            Spans(one, transform.window, *self._of(one, implied), anchors.get(one, Anchors()))
             for one in registers
         ]
         # The registers follow from the amounts, so their other relations have to come last.
@@ -55,7 +58,13 @@ class Constraints:
         for one in self._spans:
             fixed[one.cells] = True
         last = [one for one in relations if not names.isdisjoint(one.columns)]
-        self._last = self._projection(last, [], fixed)
+        self._last, self._fixed = self._projection(last, [], fixed), fixed
+        counters = {columns[at] for at in np.unique(places[self._cells.follows] % len(columns))}
+        self._counter_sums = [
+            self._sum(one)
+            for one in relations
+            if isinstance(one, Sum) and not counters.isdisjoint(one.columns)
+        ]
 
     def kept(self, values: np.ndarray) -> np.ndarray:
         """`values[cell, draw]`, moved so that they keep the relations."""
@@ -65,7 +74,11 @@ class Constraints:
             if np.isfinite(scale).all():
                 levels = np.rint(levels * scale) / scale
             values[one.cells] = levels.clip(*self._cells.firm[:, one.cells, None])
-        return self._last.values(values) if self._spans else values
+        if self._spans:
+            values = self._last.values(values)
+        for balance in self._counter_sums:
+            values = without_falls(values, balance, self._cells, self._fixed)
+        return values
 
     def moved(self, fills: np.ndarray) -> np.ndarray:
         """Which of the `kept` fills differ from the method's by more than rounding."""
@@ -103,10 +116,11 @@ class Constraints:
                 scales[self._columns[name]] = np.inf if decimals is None else 10.0**decimals
         return scales
 
-    def _of(self, relation: Relation) -> tuple[np.ndarray, np.ndarray]:
+    def _of(self, relation: Relation, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The readings and the cells of its columns, each `[column, batch, time]`."""
         places = [self._columns[name] for name in relation.columns]
-        readings, cells = self._readings[..., places], self._index[..., places]
+        readings = readings[..., places]
+        cells = np.where(np.isnan(readings), self._index[..., places], -1)
         return np.moveaxis(readings, -1, 0), np.moveaxis(cells, -1, 0)
 
     def _projection(
@@ -119,7 +133,7 @@ class Constraints:
 
     def _order(self, relation: Order, cells: Cells) -> Pairs:
         """The rows with both cells empty. Where one is read, it bounds the other in `cells`."""
-        readings, index = self._of(relation)
+        readings, index = self._of(relation, self._readings)
         for own, rounding in enumerate([np.floor, np.ceil]):
             rows = (index[own] >= 0) & ~np.isnan(readings[1 - own])
             at = index[own][rows]
@@ -128,7 +142,9 @@ class Constraints:
         return Pairs(*index[:, (index >= 0).all(axis=0)])
 
     def _sum(self, relation: Sum) -> Balance:
-        readings, index = (part.reshape(len(part), -1).T for part in self._of(relation))
+        readings, index = (
+            part.reshape(len(part), -1).T for part in self._of(relation, self._readings)
+        )
         empty, signs = index >= 0, np.array(relation.signs, float)
         rows = empty.any(axis=1) & (empty | ~np.isnan(readings)).all(axis=1)
         groups, terms = np.nonzero(empty[rows])
@@ -146,4 +162,9 @@ def _cells(transform: Transform, output: Postprocessed, scale: np.ndarray) -> Ce
     usual = np.array([np.fmin(usual[0], output.fills), np.fmax(usual[1], output.fills)])
     spread = np.nan_to_num(output.spread, posinf=0)
     spread = spread + LEAST_SPREAD * (float(np.median(spread)) or 1.0)
-    return Cells(spread, scale, usual, np.where(stated, limits, [[-np.inf], [np.inf]]))
+    firm = np.where(stated, limits, [[-np.inf], [np.inf]])
+    # A counter that the method lets fall in a gap starts again there.
+    number = transform.gaps.number
+    follows = columns.counters[column] & (np.diff(number, prepend=-1) == 0)
+    follows &= ~np.isin(number, number[follows & (np.diff(output.fills, prepend=0) < -1e-9)])
+    return Cells(spread, scale, usual, firm, follows)

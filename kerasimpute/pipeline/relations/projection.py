@@ -22,12 +22,14 @@ class Cells:
         scale: 10 to the power of its column's decimals; infinite if those are not rounded.
         usual: `[low or high, cell]`: the limits that were inferred, which a relation overrules.
         firm: Likewise, those that the user stated, or that an order with a reading sets.
+        follows: Whether it is a counter's, and cannot be below the cell before it.
     """
 
     spread: np.ndarray
     scale: np.ndarray
     usual: np.ndarray
     firm: np.ndarray
+    follows: np.ndarray
 
 
 class Pairs(NamedTuple):
@@ -95,7 +97,7 @@ class Projection:
         # Only what the other intervals rule out is cut, since the errors may well be correlated.
         for one in [*(step for step, _ in self._steps), *self._shared]:
             cells = one.cells
-            least, most = one.implied(lower[cells], upper[cells])
+            least, most = np.squeeze(one.implied(lower[cells, None], upper[cells, None]), -1)
             lower[cells] = least.clip(lower[cells], fills[cells])
             upper[cells] = most.clip(fills[cells], upper[cells])
         self._order_ends(lower, upper, fills)

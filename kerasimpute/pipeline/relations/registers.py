@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasimpute.core.relations import Register
+from kerasimpute.core.relations import Register, Relation
 from kerasimpute.pipeline.relations.balances import Balance
+from kerasimpute.pipeline.relations.counter_sums import with_implied_registers
 from kerasimpute.pipeline.relations.projection import on_grid
 from kerasimpute.pipeline.windows import Window
 
@@ -59,16 +60,17 @@ class _Stretch(NamedTuple):
 
 
 def find_anchors(
-    relations: Sequence[Register], columns: Sequence[str], stretches: Iterable[np.ndarray]
+    relations: Sequence[Relation], columns: Sequence[str], stretches: Iterable[np.ndarray]
 ) -> list[dict[Register, Anchors]]:
     """For each of a series' consecutive stretches of valid readings, `[row, column]`."""
-    places = {one: [columns.index(name) for name in one.columns] for one in relations}
+    registers = [one for one in relations if isinstance(one, Register)]
+    places = {one: [columns.index(name) for name in one.columns] for one in registers}
     parts = [
-        {one: _Stretch.of(one, *values[:, places[one]].T) for one in relations}
-        for values in stretches
+        {one: _Stretch.of(one, *values[:, places[one]].T) for one in registers}
+        for values in (with_implied_registers(rows, relations, columns) for rows in stretches)
     ]
     anchors: list[dict[Register, Anchors]] = [{} for _ in parts]
-    for relation in relations:
+    for relation in registers:
         own = [part[relation] for part in parts]
         befores = accumulate(own[:-1], _onward, initial=Anchor())
         afters = list(accumulate(own[:0:-1], _backward, initial=Anchor()))[::-1]
@@ -199,5 +201,6 @@ class Spans:
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         """`[before or after, register's cell, draw]`: the sum of its span's missing amounts."""
-        running = np.cumsum(values[self._amount_cells], axis=0) * self._relation.factor
+        amounts = np.where(self._amount_cells[:, None] >= 0, values[self._amount_cells], 0)
+        running = np.cumsum(amounts, axis=0) * self._relation.factor
         return np.diff(np.insert(running, 0, 0, axis=0)[self._at], axis=0)

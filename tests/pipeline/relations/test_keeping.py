@@ -150,3 +150,13 @@ def test_a_stream_refuses_a_bad_relation_before_any_row(weather):
     imputer = kerasimpute.Imputer(method="linear").fit(weather).set_params(relations="low<=x")
     with pytest.raises(DataError, match="is no relation"):
         imputer.stream()
+
+
+def test_tariffs_add_up_to_their_total_and_never_fall(meter, with_gaps, tmp_path):
+    by_day = (meter.index.hour > 6) & (meter.index.hour < 22)
+    table = pd.DataFrame({"day": meter.kwh * by_day, "night": meter.kwh * ~by_day}).cumsum() + 100
+    gappy = with_gaps(table.assign(total=table.sum(axis=1)).round(3), 0.3)
+    gappy.iloc[300:340, :2] = np.nan
+    for one in written(gappy, tmp_path):
+        np.testing.assert_allclose(one.day + one.night, one.total)
+        assert (one[list(gappy)].diff()[1:] >= 0).all(axis=None)
