@@ -12,7 +12,13 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kerasimpute.errors import DataError, KerasImputeError, MissingDependencyError, ModelError
+from kerasimpute.errors import (
+    CheckError,
+    DataError,
+    KerasImputeError,
+    MissingDependencyError,
+    ModelError,
+)
 
 if TYPE_CHECKING:
     from kerasimpute.api.evaluation import describe, evaluate
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
     from kerasimpute.api.totals import totals
 
 __all__ = [
+    "CheckError",
     "DataError",
     "Imputer",
     "KerasImputeError",

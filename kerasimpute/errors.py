@@ -69,5 +69,9 @@ class ModelError(KerasImputeError, ValueError):
     """A model is damaged, foreign, too new, untrained or unable to be exported."""
 
 
+class CheckError(KerasImputeError):
+    """A run met a condition that it was told to fail on, so its output was not written."""
+
+
 class MissingDependencyError(KerasImputeError, ImportError):
     """The job needs a package that is not installed."""

@@ -10,11 +10,12 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from kerasimpute.errors import KerasImputeError, Message, UsageError
+from kerasimpute.errors import CheckError, KerasImputeError, Message, UsageError
 from kerasimpute_cli.spelling import worded
 
 TRACEBACK_VARIABLE = "KERASIMPUTE_TRACEBACK"
 BAR_STEPS = 1000
+FAILED_CHECK = 3  # the exit status; click takes 1 and 2
 
 
 def say(*lines: str | Message) -> None:
@@ -53,6 +54,9 @@ def plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         say("Interrupted.")
         raise click.exceptions.Exit(128 + signal.SIGINT) from None
+    except CheckError as error:
+        say(Message("Failed: ", error.message))
+        raise click.exceptions.Exit(FAILED_CHECK) from None
     except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
         raise
     except Exception as error:

@@ -33,7 +33,6 @@ def demo(output: Path, seed: int, effort: float) -> None:
     from kerasimpute.api.impute import fill_files
     from kerasimpute.api.outputs import check_outputs, writing
     from kerasimpute.api.saving import save_predictor
-    from kerasimpute.api.settings import Settings
     from kerasimpute.datasets import weather_path
     from kerasimpute_cli.terminal import new_job
 
@@ -51,7 +50,7 @@ def demo(output: Path, seed: int, effort: float) -> None:
         file.write(weather)
 
     say(f"Wrote {data}")
-    job = new_job([data], Settings(time="time_hour", series="origin", seed=seed, effort=effort))
+    job = new_job([data], {"time": "time_hour", "series": "origin", "seed": seed, "effort": effort})
     save_predictor(fill_files(job, filled, report=report).model, model)
     say(f"Wrote {model}")
     say(f"Open {report} in a browser, then try your own file: kerasimpute impute DATA -o OUT")

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 from kerasimpute_cli import options
-
-if TYPE_CHECKING:
-    from kerasimpute.api.settings import Settings
 
 
 @click.command()
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
     f"[default: {DEFAULT_METHOD}, unless there is a --model]",
 )
 @click.option(
-    "--model", type=options.MODEL_FILE, help="A trained model. Score it on data it has not seen."
+    "--model", type=options.INPUT_FILE, help="A trained model. Score it on data it has not seen."
 )
 @click.option(
     "--rate",
@@ -52,7 +49,7 @@ def evaluate(
     as_json: bool,
     report: Path | None,
     report_series: tuple[str, ...],
-    settings: Settings,
+    settings: dict[str, Any],
 ) -> None:
     """Measure how well the gaps in DATA can be filled.
 

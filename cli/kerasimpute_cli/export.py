@@ -11,7 +11,7 @@ from kerasimpute_cli.console import say, step
 
 
 @click.command()
-@click.argument("model", type=options.MODEL_FILE)
+@click.argument("model", type=options.INPUT_FILE)
 @click.option("-o", "--output", type=options.OUTPUT_FILE, required=True, help="The .onnx file.")
 def export(model: Path, output: Path) -> None:
     """Turn a .keras MODEL into one .onnx file.

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from kerasimpute_cli import options
-
-if TYPE_CHECKING:
-    from kerasimpute.api.settings import Settings
 
 
 @click.command()
@@ -24,7 +21,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--model",
-    type=options.MODEL_FILE,
+    type=options.INPUT_FILE,
     help="Fill with this .onnx or .keras model, and learn nothing.",
 )
 @click.option(
@@ -38,6 +35,19 @@ if TYPE_CHECKING:
     type=click.IntRange(1, 1000),
     metavar="N",
     help="Also write N files beside OUT, each with fills that the readings might have been.",
+)
+@click.option(
+    "--record",
+    type=options.OUTPUT_FILE,
+    metavar="RUN.json",
+    help="Also write what went in, what was guessed and what came out. --config runs it again.",
+)
+@click.option(
+    "--fail-if",
+    metavar="CONDITION",
+    multiple=True,
+    help="Exit with 3, and leave OUT as it was, if this holds: such as 'vs_linear>1', "
+    "'temp:coverage<0.8', 'filled>0.2' or 'longest_gap>6h'.",
 )
 @options.method_option
 @options.seed_option
@@ -62,7 +72,9 @@ def impute(
     report: Path | None,
     report_series: tuple[str, ...],
     draws: int | None,
-    settings: Settings,
+    record: Path | None,
+    fail_if: tuple[str, ...],
+    settings: dict[str, Any],
     stream: bool,
     delay: int | None,
     scheduler: str | None,
@@ -73,9 +85,14 @@ def impute(
     file. A folder, or several files, are filled as one record. `-` means stdin or stdout.
     """
     from kerasimpute.api.cluster import cluster
+    from kerasimpute.api.config import read_config
     from kerasimpute.api.impute import fill_files
+    from kerasimpute.api.settings import as_names
     from kerasimpute_cli.terminal import as_output, new_job
 
+    configured = read_config(settings["config"]) if "config" in settings else {}
+    data = data or tuple(map(Path, as_names(configured.get("data"))))
+    output = output or (Path(configured["output"]) if "output" in configured else None)
     if stream:
         data, output = data or (options.STANDARD,), output or options.STANDARD
     if not data or output is None:
@@ -84,13 +101,15 @@ def impute(
     if stream and model:
         from kerasimpute_cli.live import fill_live
 
-        return fill_live(data[0], output, model, settings, delay)
+        return fill_live(new_job(data, settings, model), data[0], output, delay)
     with cluster(scheduler) as mapper:
         fill_files(
             new_job(data, settings, model),
             as_output(output),
-            draws=draws,
-            report=report,
+            draws=draws or configured.get("draws"),
+            report=report or configured.get("report"),
+            record=record or configured.get("record"),
+            fail_if=fail_if or configured.get("fail_if"),
             report_series=list(report_series),
             mapper=mapper,
         )
@@ -105,7 +124,18 @@ def _check_combination(several: bool) -> None:
         if option in given and needed not in given:
             raise click.UsageError(f"{option} needs {needed}")
     for one, others in (
-        ("--stream", {"--report", "--report-series", "--draws", "--scheduler", folder}),
+        (
+            "--stream",
+            {
+                "--report",
+                "--report-series",
+                "--draws",
+                "--scheduler",
+                "--record",
+                "--fail-if",
+                folder,
+            },
+        ),
         ("--scheduler", {"--draws"}),
     ):
         if one in given and (clashes := given & others):

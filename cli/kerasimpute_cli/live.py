@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from kerasimpute.api.job import open_model
+from kerasimpute.api.job import Job
 from kerasimpute.api.live import open_stream
-from kerasimpute.api.settings import Settings
+from kerasimpute.api.reading import refuse_whole_table_settings
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.wording import counted
 from kerasimpute.evaluation.summary import notes_on_reading, what_was_filled
@@ -21,11 +21,13 @@ from kerasimpute_cli.options import STANDARD
 from kerasimpute_cli.terminal import Terminal
 
 
-def fill_live(data: Path, output: Path, model: Path, settings: Settings, delay: int | None) -> None:
+def fill_live(job: Job, data: Path, output: Path, delay: int | None) -> None:
     """Rows are written as they are ready, so the output cannot replace a file atomically."""
     if output != STANDARD and output.is_file() and output.stat().st_size:
         raise click.ClickException(f"--stream will not write over {output}; choose another name")
-    predictor = open_model(model)
+    predictor, settings = job.model, job.settings
+    assert predictor
+    refuse_whole_table_settings(settings)
     rules, reading = settings.rules(), settings.read_options(predictor)
     metadata, stream = predictor.metadata, open_stream(predictor, rules, reading, delay)
     wait = f"a delay of at most {counted(stream.delay, 'row')}" if stream.delay else "no delay"

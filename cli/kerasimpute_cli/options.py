@@ -16,7 +16,7 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 STANDARD = Path("-")  # stdin or stdout
-MODEL_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 data_argument = click.argument(
@@ -57,11 +57,11 @@ report_series_option = click.option(
 def given() -> set[str]:
     """The options that were typed, and not left at their defaults."""
     context = click.get_current_context()
-    return {
-        f"--{name.replace('_', '-')}"
-        for name in context.params
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-    }
+    return {f"--{name.replace('_', '-')}" for name in context.params if _was_typed(context, name)}
+
+
+def _was_typed(context: click.Context, name: str) -> bool:
+    return context.get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def refuse_with_model() -> None:
@@ -71,28 +71,15 @@ def refuse_with_model() -> None:
         raise click.UsageError(f"{min(clashes)} does not go with --model; leave one out")
 
 
-def _parse_bounds(
-    _context: click.Context, _option: click.Parameter, entries: tuple[str, ...]
-) -> dict[str, tuple[float | None, float | None]]:
-    bounds = {}
-    for entry in entries:
-        column, _, ends = entry.rpartition("=")
-        try:
-            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
-        except ValueError:
-            column = ""
-        if not column:
-            raise click.BadParameter(f"{entry!r} is not like humidity=0:100 or rain=0:")
-        bounds[column] = (low, high)
-    return bounds
+def _by_column(example: str) -> Callable[..., dict[str, str]]:
+    """A callback for an option that is repeated as `COLUMN=VALUE`."""
 
+    def parse(_context: click.Context, _option: click.Parameter, entries: tuple[str, ...]) -> dict:
+        if unnamed := [entry for entry in entries if not entry.rpartition("=")[0]]:
+            raise click.BadParameter(f"{unnamed[0]!r} is not like {example}")
+        return dict(entry.rsplit("=", 1) for entry in entries)
 
-def _parse_kinds(
-    _context: click.Context, _option: click.Parameter, entries: tuple[str, ...]
-) -> dict[str, str]:
-    if unnamed := [entry for entry in entries if "=" not in entry]:
-        raise click.BadParameter(f"{unnamed[0]!r} is not like energy=counter")
-    return dict(entry.rsplit("=", 1) for entry in entries)
+    return parse
 
 
 def _option(name: str, metavar: str, text: str, **settings: Any) -> Decorator:
@@ -139,7 +126,7 @@ _READING = (
         metavar="COLUMN=KIND",
         help="What a column is: quantity, amount, angle, counter, state or flag.",
         multiple=True,
-        callback=_parse_kinds,
+        callback=_by_column("energy=counter"),
     ),
     _option("--missing", "[COLUMN=]CODE", "A number or word that marks a gap.", multiple=True),
     _option(
@@ -151,6 +138,8 @@ _READING = (
     _option("--timezone", "ZONE", "The zone of local times, such as Europe/Berlin."),
     _option("--time-format", "FORMAT", "How times are written, such as '%d/%m/%Y %H:%M'."),
     _option("--step", "STEP", "The time step, such as 15min; 'none' takes rows as they come."),
+    _option("--start", "TIME", "Pad every series back to this time."),
+    _option("--end", "TIME", "Pad every series up to this time."),
     _option("--delimiter", "CHARACTER", "What stands between cells; a space means aligned text."),
     _option("--decimal", "MARK", "The decimal mark: '.' or ','."),
     _option("--encoding", "NAME", "A text file's encoding, such as cp1252."),
@@ -170,13 +159,32 @@ _READING = (
     _option("--sheet", "NAME", "The sheet of a workbook."),
 )
 _COLUMN_RULES = (
+    click.option(
+        "--exclude",
+        type=INPUT_FILE,
+        metavar="LOG",
+        help="Refill the periods in this table of column, start, end and reason. It sets --flags.",
+    ),
+    _option(
+        "--reject",
+        "RULE",
+        "Refill where this holds, such as 'LE:LE_qc>=2' or 'counts=0 for over 90min'. It sets "
+        "--flags.",
+        multiple=True,
+    ),
+    _option(
+        "--holidays",
+        "REGION",
+        "Fill holidays as days off: a code such as DE-BY, a file of dates, or 'none'. By default, "
+        "dates that recur in DATA.",
+    ),
     _option(
         "--bounds",
         "COLUMN=LOW:HIGH",
         "Limits for a column's fills; readings outside them are suspect. An end left out "
         "stays as the readings show it.",
         multiple=True,
-        callback=_parse_bounds,
+        callback=_by_column("humidity=0:100 or rain=0:"),
     ),
     _option("--circular", "COLUMN", "A column of angles in degrees.", multiple=True),
     click.option(
@@ -189,6 +197,13 @@ _COLUMN_RULES = (
     ),
 )
 _GAP_RULES = (
+    _option(
+        "--fill",
+        "COLUMN=FILL",
+        "Fill this column with a constant, or with last, linear or none.",
+        multiple=True,
+        callback=_by_column("units=0 or valve=last"),
+    ),
     _option("--max-gap", "LENGTH", "Leave longer gaps wholly empty. In rows (6) or time (3h)."),
     click.option(
         "--no-edges",
@@ -210,6 +225,20 @@ _GAP_RULES = (
     ),
 )
 _ADDED_COLUMNS = (
+    click.option(
+        "--previous",
+        type=click.Path(path_type=Path),
+        metavar="OUT",
+        help="An earlier output, whose fills stand while their gaps do. It sets --flags.",
+    ),
+    click.option(
+        "--reasons", is_flag=True, help="Add <column>_reason: why a cell was filled, and by what."
+    ),
+    click.option(
+        "--highlight",
+        is_flag=True,
+        help="In a workbook, colour the fills and list them on a sheet.",
+    ),
     click.option("--flags", is_flag=True, help="Add <column>_filled, which marks the fills."),
     click.option(
         "--gap-lengths",
@@ -225,20 +254,29 @@ _ADDED_COLUMNS = (
 )
 
 
+_CONFIG = click.option(
+    "--config",
+    type=INPUT_FILE,
+    metavar="JOB.toml",
+    help="Settings, under their Python names; or the record of a run. The options here win.",
+)
+
+
 def _settings(*options: Decorator) -> Decorator:
-    """Add `options`, and hand the command every value that is a setting as its `settings`."""
+    """Add `options`, and hand the command the settings that were typed as its `settings`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
-            # Only now, so that --help answers at once.
-            from kerasimpute.api.settings import KEYWORDS, Settings
+            from kerasimpute.api.settings import KEYWORDS  # only now, so that --help is quick
 
-            own = {name: values.pop(name) for name in KEYWORDS if name in values}
-            return command(**values, settings=Settings(**own))
+            context = click.get_current_context()
+            own = {name: values.pop(name) for name in (*KEYWORDS, "config") if name in values}
+            typed = {name: own[name] for name in own if _was_typed(context, name)}
+            return command(**values, settings=typed)
 
         decorated: Command = gathered
-        for option in reversed(options):
+        for option in reversed((*options, _CONFIG)):
             decorated = option(decorated)
         return decorated
 

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kerasimpute.api.job import Job
+from kerasimpute.api.job import Job, job_for
 from kerasimpute.api.observer import Observer
 from kerasimpute.api.outputs import Output
-from kerasimpute.api.settings import Settings
 from kerasimpute.core.predictor import Progress
 from kerasimpute.errors import Message
 from kerasimpute.evaluation.summary import Line
@@ -39,11 +39,17 @@ class Terminal(Observer):
 
 
 def new_job(
-    data: Sequence[Path], settings: Settings, model: Path | None = None, quiet: bool = False
+    data: Sequence[Path],
+    settings: dict[str, Any],
+    model: Path | None = None,
+    quiet: bool = False,
+    learns: bool = False,
 ) -> Job:
     if STANDARD in data and len(data) > 1:
         raise click.UsageError("stdin does not go with other files; leave one out")
-    return Job(sys.stdin.buffer if STANDARD in data else data, settings, model, Terminal(quiet))
+    return job_for(
+        sys.stdin.buffer if STANDARD in data else data, model, settings, Terminal(quiet), learns
+    )
 
 
 def as_output(path: Path) -> Output:

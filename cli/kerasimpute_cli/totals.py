@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from kerasimpute_cli import options
-
-if TYPE_CHECKING:
-    from kerasimpute.api.settings import Settings
 
 
 @click.command()
@@ -47,7 +44,7 @@ if TYPE_CHECKING:
 @click.option(
     "--draws", type=int, metavar="N", help="How many draws the intervals come from.  [default: 100]"
 )
-@click.option("--model", type=options.MODEL_FILE, help="Fill with this model, and learn nothing.")
+@click.option("--model", type=options.INPUT_FILE, help="Fill with this model, and learn nothing.")
 @options.method_option
 @options.seed_option
 @options.effort_option
@@ -60,7 +57,7 @@ def totals(
     means: tuple[str, ...],
     draws: int | None,
     model: Path | None,
-    settings: Settings,
+    settings: dict[str, Any],
 ) -> None:
     """Sum or average DATA by period, gaps filled, with error bars.
 

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from kerasimpute_cli import options
-
-if TYPE_CHECKING:
-    from kerasimpute.api.settings import Settings
 
 
 @click.command()
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
 @options.seed_option
 @options.effort_option
 @options.column_settings
-def train(data: tuple[Path, ...], output: Path, settings: Settings) -> None:
+def train(data: tuple[Path, ...], output: Path, settings: dict[str, Any]) -> None:
     """Learn from DATA, and save the model.
 
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.
@@ -34,4 +31,4 @@ def train(data: tuple[Path, ...], output: Path, settings: Settings) -> None:
     from kerasimpute.api import saving
     from kerasimpute_cli.terminal import new_job
 
-    saving.train(new_job(data, settings), output)
+    saving.train(new_job(data, settings, learns=True), output)

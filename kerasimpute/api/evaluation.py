@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from kerasimpute.api.job import Data, Job, MethodName, Model
+from kerasimpute.api import pinning
+from kerasimpute.api.job import Data, Job, MethodName, Model, job_for
 from kerasimpute.api.outputs import check_outputs
 from kerasimpute.api.result import Result
-from kerasimpute.api.settings import PathName, Settings
+from kerasimpute.api.settings import PathName
 from kerasimpute.evaluation.description import Overview
 from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.scores import Evaluation
@@ -16,9 +17,15 @@ from kerasimpute.evaluation.summary import fact
 from kerasimpute.methods.registry import DEFAULT_METHOD
 
 
-def describe(data: Data, **settings: Any) -> Overview:
-    """How `data` is read, and each column's kind, faults and gaps. `settings` are `Imputer`'s."""
-    return overview(Job(data, Settings(**settings)))
+def describe(data: Data, *, write_config: PathName | None = None, **settings: Any) -> Overview:
+    """How `data` is read, and each column's kind, faults and gaps. `settings` are `Imputer`'s.
+
+    `write_config` names a TOML file to write, which pins all that was guessed.
+    """
+    job = job_for(data, None, settings)
+    if write_config is not None:
+        pinning.write_config(job, write_config)
+    return overview(job)
 
 
 def overview(job: Job) -> Overview:
@@ -49,7 +56,7 @@ def evaluate(
     """
     methods = settings.pop("method", methods)
     methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
-    return score(Job(data, Settings(**settings), model), methods, rate, report, report_series)
+    return score(job_for(data, model, settings), methods, rate, report, report_series)
 
 
 def score(

@@ -2,42 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from kerasimpute.api.job import Data, Job, MethodName, Model, settings_for
+from kerasimpute.api.checks import Check, Finding, parse_check
+from kerasimpute.api.config import read_config
+from kerasimpute.api.job import Data, Job, MethodName, Model, job_for
 from kerasimpute.api.outputs import Output, draw_paths, path_of
+from kerasimpute.api.record import Record
 from kerasimpute.api.result import Result, check_writable
-from kerasimpute.api.settings import PathName
+from kerasimpute.api.settings import Names, PathName, as_names
 from kerasimpute.core.wording import counted
 from kerasimpute.draws.sampler import check_draws
-from kerasimpute.errors import Setting, UsageError
+from kerasimpute.errors import CheckError, Setting, UsageError
 from kerasimpute.evaluation.summary import fact
-from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.pipeline.batches import Mapper
+
+FILE_JOB_KEYWORDS = ("draws", "report", "record", "fail_if")  # of `fill_files`
 
 
 def run(
-    data: Data, method: MethodName = DEFAULT_METHOD, *, model: Model | None = None, **settings: Any
+    data: Data, method: MethodName | None = None, *, model: Model | None = None, **settings: Any
 ) -> Result:
     """Fill whatever `impute` takes, and return all that is known of the fill.
 
     Args:
-        method: What to learn from `data`, unless there is a `model`.
+        method: What to learn from `data`, unless there is a `model`; by default `pretrained`.
         model: A fitted `Imputer`, a trained model, or a model's file.
         **settings: `Imputer`'s.
     """
     data = data.to_frame() if _is_series(data) else data
-    result = Result(Job(data, settings_for(model, method, settings), model), intervals=True)
+    result = Result(job_for(data, model, settings | {"method": method}), intervals=True)
     result.tell_summary()
     return result
 
 
 def impute(
     data: Data,
-    method: MethodName = DEFAULT_METHOD,
+    method: MethodName | None = None,
     *,
     model: Model | None = None,
     output: PathName | None = None,
@@ -45,7 +50,8 @@ def impute(
 ) -> Any:
     """Fill whatever `Imputer` takes, or a Series, and return it. The arguments are `run`'s.
 
-    With an `output`, files are written in their own form, and nothing is returned.
+    With an `output`, files are written in their own form, and nothing is returned. It then
+    also takes the command's `report`, `draws`, `record` and `fail_if`.
     """
     if _is_series(data):
         filled = impute(data.to_frame(), method, model=model, output=output, **settings)
@@ -53,12 +59,19 @@ def impute(
             return filled
         is_pandas = isinstance(data, pd.Series)
         return filled.iloc[:, 0].rename(data.name) if is_pandas else filled.to_series()
-    job = Job(data, settings_for(model, method, settings), model)
+    configured = read_config(settings["config"]) if settings.get("config") else {}
+    extras = {name: settings.pop(name, configured.get(name)) for name in FILE_JOB_KEYWORDS}
+    job = job_for(data, model, settings | {"method": method})
     if output is not None:
-        fill_files(job, output)
+        fill_files(job, output, **extras)
         return None
+    for name in extras:
+        if extras[name] and name != "fail_if" and name not in configured:
+            raise UsageError(Setting(name), " needs ", Setting("output", "filled.csv"))
+    checks = [Check.of(parse_check(text), job.table.panel) for text in as_names(extras["fail_if"])]
     result = Result(job)
     result.tell_summary()
+    _raise_on([check.on(result) for check in checks])
     return result.to_frame()
 
 
@@ -69,9 +82,11 @@ def fill_files(
     draws: int | None = None,
     report: PathName | None = None,
     report_series: Hashable | list[Hashable] = None,
+    record: PathName | None = None,
+    fail_if: Names = None,
     mapper: Mapper | None = None,
 ) -> Result:
-    """Write the filled files, any draws beside them, and any report. All is checked first."""
+    """Write the filled files, and any draws, report and record. All is checked first."""
     path, drawn = path_of(output), []
     if draws is not None:
         check_draws(draws)
@@ -82,18 +97,32 @@ def fill_files(
                 Setting("output"),
             )
         drawn = draw_paths(path, draws)
-    check_writable(job, [output, *drawn], [report])
+    conditions = [parse_check(text) for text in as_names(fail_if)]
+    check_writable(job, [output, *drawn], [report, record])
+    checks = [Check.of(condition, job.table.panel) for condition in conditions]
     charted = job.charted(report, report_series)
+    kept = record and Record(job, Path(record), output=path, draws=draws, fail_if=fail_if)
     result = Result(job, intervals=report is not None, mapper=mapper)
-    result.save(output, drawn)
+    findings = [check.on(result) for check in checks]
+    written = [] if any(finding.failed for finding in findings) else [output, *drawn]
+    if written:
+        result.save(output, drawn)
     result.tell_summary()
-    if path:
+    if written and path:
         more = f", and {counted(len(drawn), 'draw')} from {drawn[0]} on" if drawn else ""
         job.observer.tell([fact(f"Wrote {path}{more}")])
     if report is not None:
         result.write_report(report, charted)
-        job.observer.tell([fact(f"Wrote {report}")])
+    if kept:
+        kept.write(result, findings, list(filter(None, map(path_of, written))))
+    job.observer.tell(fact(f"Wrote {one}") for one in (report, record) if one is not None)
+    _raise_on(findings)
     return result
+
+
+def _raise_on(findings: Sequence[Finding]) -> None:
+    if failed := [str(finding) for finding in findings if finding.failed]:
+        raise CheckError("nothing was filled, for ", Setting("fail_if"), f": {'; '.join(failed)}")
 
 
 def _is_series(data: Any) -> bool:

@@ -13,13 +13,14 @@ from kerasimpute.api.cluster import current_mapper
 from kerasimpute.api.estimator import Transformer
 from kerasimpute.api.impute import fill_files
 from kerasimpute.api.job import Job
+from kerasimpute.api.reading import refuse_whole_table_settings
 from kerasimpute.api.result import Result
 from kerasimpute.api.saving import save_predictor
 from kerasimpute.api.settings import PathName, Settings
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.draws.sampler import check_draws
-from kerasimpute.errors import DataError, ModelError, Setting
+from kerasimpute.errors import ModelError
 from kerasimpute.methods.loading import load_predictor
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pretrained.method import as_keras
@@ -107,8 +108,7 @@ class Imputer(Settings, Transformer):
         """Fill live rows: iterate over the result, or `push` rows into it. See `LiveFill`."""
         from kerasimpute.api.live import LiveFill
 
-        if self.add_rows:
-            raise DataError(Setting("add_rows"), " does not go with live rows; leave it out")
+        refuse_whole_table_settings(self)
         model = self.fitted()
         return LiveFill(model, self.rules(), self.read_options(model), rows, delay)
 
@@ -158,6 +158,7 @@ class Imputer(Settings, Transformer):
             options.labels,
             (),
             rules.gap_lengths,
+            () if self.reasons else None,
         ).new_names
 
 

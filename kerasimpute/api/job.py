@@ -9,18 +9,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from kerasimpute.api.config import read_config
 from kerasimpute.api.observer import Observer
+from kerasimpute.api.overrides import Overrides
 from kerasimpute.api.reading import read_data
-from kerasimpute.api.settings import Settings
+from kerasimpute.api.settings import KEYWORDS, PathName, Settings
 from kerasimpute.columns.judging import judged
 from kerasimpute.columns.kind_doubts import learnt_amounts
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.profile import Kind
+from kerasimpute.core.rules import Rules
 from kerasimpute.errors import Setting, UsageError
 from kerasimpute.evaluation import summary
 from kerasimpute.evaluation.series import find_series
 from kerasimpute.methods.fitting import learn
+from kerasimpute.methods.holidays.dates import parse_holidays
 from kerasimpute.tables.opening import paths_in
 
 Data: TypeAlias = Any  # whatever `Imputer` takes
@@ -33,9 +37,11 @@ class Job:
 
     Args:
         columns: The readings to look for. By default the model's, or else all that are found.
+        config: The file that the settings came from.
 
     Attributes:
-        inputs: Every file and folder that is read, and so must not be written.
+        read_files: The files and folders that the fills depend on, but for the previous output.
+        inputs: Those and the configuration, none of which may be written.
     """
 
     def __init__(
@@ -45,21 +51,33 @@ class Job:
         model: Model | None = None,
         observer: Observer | None = None,
         columns: Sequence[str] = (),
+        config: PathName | None = None,
     ) -> None:
         self.data, self.settings, self.observer = data, settings, observer or Observer()
-        self.rules, self._model, self._columns = settings.rules(), model, columns
-        others = settings.read_options().others
-        self.inputs = [Path(path) for one in (data, model, *others) for path in paths_in(one)]
+        self._rules, self.model_source, self._columns = settings.rules(), model, columns
+        self.overrides = Overrides(settings)
+        parse_holidays(settings.holidays)
+        read = (data, model, *settings.read_options().others, settings.exclude, settings.holidays)
+        self.read_files = [
+            Path(path) for one in read for path in paths_in(one) if Path(path).exists()
+        ]
+        self.inputs = [*self.read_files, *map(Path, paths_in(config))]
+
+    @cached_property
+    def rules(self) -> Rules:
+        """A flagged table keeps its flags, or its new fills would pass for readings."""
+        flags = self._rules.flags or bool(self.table.description.flagged)
+        return replace(self._rules, flags=flags)
 
     @cached_property
     def model(self) -> Predictor | None:
         """The trained model that was given."""
-        return None if self._model is None else open_model(self._model)
+        return None if self.model_source is None else open_model(self.model_source)
 
     @property
     def model_name(self) -> str | None:
-        if isinstance(self._model, str | os.PathLike):
-            return Path(self._model).name
+        if isinstance(self.model_source, str | os.PathLike):
+            return Path(self.model_source).name
         return self.model.metadata.method if self.model else None
 
     @property
@@ -91,9 +109,10 @@ class Job:
     @cached_property
     def panel(self) -> Panel:
         """The table's readings, with their kinds and faults."""
-        panel = self.table.panel
+        panel = self.overrides.take_out(self.table, self.rules)
         amounts = {name: kind for name, kind in self._learnt_amounts.items() if kind == Kind.AMOUNT}
         panel = judged(replace(panel, kinds={**amounts, **panel.kinds}), self.rules)
+        self.overrides.compare(panel, self.rules)
         self.observer.tell(summary.what_was_read(self.table.description))
         return panel
 
@@ -135,8 +154,22 @@ def open_model(model: Model) -> Predictor:
     return model.fitted() if hasattr(model, "fitted") else model
 
 
-def settings_for(model: Model | None, method: MethodName, given: dict[str, Any]) -> Settings:
-    """The keywords of a call, on top of the settings of an `Imputer` that is its model."""
+def job_for(
+    data: Data,
+    model: Model | None,
+    given: dict[str, Any],
+    observer: Observer | None = None,
+    learns: bool = False,
+) -> Job:
+    """The job for a call's keywords. They win over those of its `config`, and those over the
+    settings of an `Imputer` that is its model. A `method` of None is not given. A job that
+    always `learns` takes no model from its `config`.
+    """
+    given = {name: value for name, value in given.items() if name != "method" or value}
+    config = given.pop("config", None)
+    configured = {} if config is None else read_config(config)
+    if model is None and "method" not in given and not learns:
+        model = configured.get("model")
     keywords = model.keywords() if isinstance(model, Settings) else {}
-    keywords.update(given, method=method)
-    return Settings(**keywords)
+    keywords.update({name: configured[name] for name in configured if name in KEYWORDS}, **given)
+    return Job(data, Settings(**keywords), model, observer, config=config)

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kerasimpute.api.reading import refuse_whole_table_settings
 from kerasimpute.api.streaming import Stream
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
@@ -30,7 +29,6 @@ _TIMES = date | timedelta | np.datetime64
 def open_stream(
     predictor: Predictor, rules: Rules, options: ReadOptions, delay: int | None
 ) -> Stream[Any]:
-    refuse_whole_table_settings(options)
     columns, step = predictor.metadata.columns, predictor.metadata.step
     return Stream(Filler(predictor, rules, columns, step, context_of(options, columns)), delay)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kerasimpute.api.settings import Settings, as_names
 from kerasimpute.core.steps import Step
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables import ReadOptions, read_table
@@ -16,6 +17,10 @@ from kerasimpute.tables.inference.time.frequency import ticks_in
 from kerasimpute.tables.memory import is_dask
 from kerasimpute.tables.opening import paths_in
 
+_WHOLE_TABLE_SETTINGS = (
+    *("tag", "value", "hold", "resample", "others", "add_rows", "start", "end"),
+    *("exclude", "reject", "fill", "holidays", "reasons", "previous", "highlight"),
+)
 _FEW_ROWS = 20  # too few to show a time step of their own
 
 
@@ -58,9 +63,11 @@ def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], st
     return table
 
 
-def refuse_whole_table_settings(options: ReadOptions) -> None:
-    """Live rows cannot follow the settings that rearrange a table."""
-    for name in ("tag", "value", "hold", "resample", "others"):
-        given = getattr(options, name)
-        if given and (name == "others" or given != ("none",)):
+def refuse_whole_table_settings(settings: Settings) -> None:
+    """Live rows cannot follow the settings that rearrange a table, or that look across it."""
+    for name in _WHOLE_TABLE_SETTINGS:
+        given = getattr(settings, name)
+        is_empty = isinstance(given, list | tuple | dict) and not given
+        is_off = given is None or given is False or is_empty
+        if not is_off and (name not in ("tag", "hold", "holidays") or as_names(given) != ("none",)):
             raise DataError(Setting(name), " needs a whole table, and not live rows; leave it out")

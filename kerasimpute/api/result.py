@@ -18,20 +18,23 @@ from kerasimpute.api.settings import Names, PathName, as_names
 from kerasimpute.backtest.fallback import ColumnErrors
 from kerasimpute.columns.faults import Fault
 from kerasimpute.core.metadata import COVERAGE, HeldOutError
+from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.draws.sampler import check_draws
 from kerasimpute.draws.totals import Totals
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.evaluation import summary
-from kerasimpute.evaluation.cells import cell_table, column_table
+from kerasimpute.evaluation import figures, owner_summary, summary
+from kerasimpute.evaluation.cells import cell_table, changed_fills, column_table
 from kerasimpute.evaluation.description import Overview
 from kerasimpute.evaluation.masked import evaluate_panel
+from kerasimpute.evaluation.reasons import Reasons
 from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.pipeline.batches import Mapper
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.tables.memory import is_dask
+from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.options import find_columns
 from kerasimpute.tables.patches import Patcher
 
@@ -60,7 +63,9 @@ class Result:
         mapper = mapper or (current_mapper() if is_dask(job.data) else None)
         written = self._table.written().due
         with job.observer.step("Testing"):
-            self._filled = FilledPanel(job.panel, self.model, rules, mapper, counted=written)
+            self._filled = FilledPanel(
+                job.panel, self.model, rules, mapper, written, job.overrides.given(job.panel, rules)
+            )
         job.observer.tell(summary.what_was_judged(self._filled.panel, self._filled.informed))
 
     @cached_property
@@ -77,7 +82,26 @@ class Result:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """A row for each gap and suspect reading: its `value`, its `reason` and its `outcome`."""
-        return cell_table(self._table, self._filled)
+        return cell_table(self.reasons)
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self._table, self._filled, self._job.overrides.rejected)
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """The fills of the `previous` output that do not stand: what each `was`, and is `now`."""
+        return changed_fills(self._table, self._filled, self._job.overrides.earlier)
+
+    def figure(self, name: str, column: str | None = None) -> float:
+        """One of those that `fail_if` can test, for a column or for all; NaN if it is unknown."""
+        if name == "filled":
+            return figures.filled_share(self._filled, column)
+        if name == "longest_gap":
+            return figures.longest_gap(self._filled, column)
+        if self._job.model:
+            return figures.backtested(self._job.panel, self.backtest, name, column)
+        return figures.evaluated(self.evaluation, name, column)
 
     @property
     def held_out(self) -> HeldOutError | None:
@@ -122,12 +146,13 @@ class Result:
         check_writable(self._job, [output, *draws])
         drawn = self._draws(len(draws)) if draws else iter(())
         fills, flags = self._fills(), self._job.rules.flags
+        listed = self._listed() if self._job.settings.highlight else None
         with self._job.observer.step("Writing"):
             if path := path_of(output):
-                self._table.save(fills, path, flags)
+                self._table.save(fills, path, flags, listed)
             else:
                 with writing(output) as stream:
-                    self._table.write(fills, stream, flags)
+                    self._table.write(fills, stream, flags, highlight=listed)
             for draw, path in zip(drawn, draws, strict=True):
                 self._table.save(draw, path, flags)
 
@@ -178,7 +203,19 @@ class Result:
 
     def tell_summary(self) -> None:
         """Tell the job's observer what was filled."""
-        self._job.observer.tell(summary.what_was_filled(self.counts, self._job.rules.clean))
+        self._job.observer.tell(self._what_was_filled())
+
+    def _what_was_filled(self) -> Iterator[summary.Line]:
+        overrides = self._job.overrides
+        yield from summary.what_was_filled(self.counts, self._job.rules.clean)
+        if overrides.rejected:
+            yield from owner_summary.what_was_rejected(self.reasons.counts(), overrides.rejected)
+        if overrides.is_first_run:
+            yield summary.fact(
+                f"There is no {self._job.settings.previous} yet, so all fills are new."
+            )
+        elif overrides.earlier:
+            yield from owner_summary.what_stood(self.counts, self.changes)
 
     def __repr__(self) -> str:
         job = self._job
@@ -187,14 +224,31 @@ class Result:
             method, effort = job.settings.method, job.settings.effort
             lines += summary.what_was_learnt(self.model.metadata, method, effort)
         lines += summary.what_was_judged(self._filled.panel, self._filled.informed)
-        lines += summary.what_was_filled(self.counts, job.rules.clean)
+        lines += self._what_was_filled()
         return "\n".join(job.observer.spell(line.message) for line in lines)
 
     def _fills(self) -> Fills:
         """With intervals only if the table is to have them."""
         with self._job.observer.step("Filling") as progress:
             fills, _ = self._filled.fill(progress)
+        if self._job.settings.reasons:
+            fills = self.reasons.added_to(fills, self._job.overrides.earlier)
         return fills if self._job.rules.interval else replace(fills, lower=None, upper=None)
+
+    def _listed(self) -> pd.DataFrame:
+        """The fills, for a sheet of their own, with their numbers as the table has them."""
+        labels = [outcome.label for outcome in Outcome if outcome > 0]
+        cells, panel = self.cells[self.cells["outcome"].isin(labels)], self._table.panel
+        cells = cells.drop(columns=["lower", "upper"], errors="ignore")
+        cells = cells.astype({"reading": object, "value": object})
+        for name, decimals in zip(panel.columns, self._table.decimals(), strict=True):
+            own = cells["column"] == name
+            numbers = cells.loc[own, ["reading", "value"]].astype(float)
+            if words := panel.labels.get(name):
+                cells.loc[own, numbers.columns] = numbers.map(dict(enumerate(words)).get)
+            elif decimals >= 0:
+                cells.loc[own, "value"] = numbers["value"].round(decimals)
+        return cells
 
     def _draws(self, count: int) -> Iterator[Fills]:
         with self._job.observer.step("Drawing") as progress:
@@ -212,7 +266,10 @@ def check_writable(
         raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
     one_file = not job.fills_a_folder
     check_outputs([*(outputs if one_file else ()), *beside], job.inputs)
+    check_distinct(beside, map(Path, paths_in(job.settings.previous)))
     table, rules = job.table, job.rules
+    if job.settings.highlight:
+        table.check_highlight()
     for output in outputs:
         table.check_output(path_of(output))
     if not one_file:
@@ -228,6 +285,8 @@ def check_writable(
         bool(rules.interval),
         panel.labels,
         gap_lengths=rules.gap_lengths,
+        reasons=() if job.settings.reasons else None,
+        flagged=table.description.flagged,
     )
 
 

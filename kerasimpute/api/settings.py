@@ -12,6 +12,7 @@ import pandas as pd
 
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.rules import Bounds, Rules
+from kerasimpute.errors import Setting, UsageError
 from kerasimpute.methods.registry import DEFAULT_METHOD
 from kerasimpute.tables import ReadOptions
 
@@ -64,6 +65,15 @@ class Settings:
         add_rows: bool | None = None,
         relations: Names = None,
         every_blank: bool = False,
+        start: Any = None,
+        end: Any = None,
+        exclude: Any = None,
+        reject: Names = None,
+        fill: Mapping[Hashable, float | str] | None = None,
+        holidays: Any = None,
+        reasons: bool = False,
+        previous: Any = None,
+        highlight: bool = False,
     ) -> None:
         self.method, self.seed, self.effort = method, seed, effort
         self.time, self.series, self.columns = time, series, columns
@@ -76,6 +86,9 @@ class Settings:
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
         self.gap_lengths, self.relations, self.every_blank = gap_lengths, relations, every_blank
+        self.start, self.end, self.exclude, self.reject = start, end, exclude, reject
+        self.fill, self.holidays, self.reasons, self.previous = fill, holidays, reasons, previous
+        self.highlight = highlight
 
     def keywords(self) -> dict[str, Any]:
         """Each setting, under the keyword that gives it."""
@@ -95,11 +108,13 @@ class Settings:
             timezone=self.timezone,
             time_format=self.time_format,
             step=_length(self.step),
+            start=_text(self.start),
+            end=_text(self.end),
             circular=as_names(self.circular),
-            bounds=_by_name(self.bounds),
+            bounds=_bounds(self.bounds),
             **{name: getattr(self, name) for name in _FILE_SETTINGS},
             tag=as_names(self.tag),
-            value=None if self.value is None else str(self.value),
+            value=_text(self.value),
             hold=as_names(self.hold),
             resample=_length(self.resample),
             others=tuple(others if isinstance(others, list | tuple) else [others]),
@@ -111,10 +126,14 @@ class Settings:
         return Rules(
             max_gap=_length(self.max_gap),
             edges=self.edges,
-            bounds=_by_name(self.bounds),
+            bounds=_bounds(self.bounds),
             circular=as_names(self.circular),
             interval=self.interval,
-            flags=self.flags,
+            # Readings are replaced, or tomorrow's run must be able to tell the fills.
+            flags=self.flags
+            or any(one is not None for one in (self.exclude, self.previous))
+            or bool(self.reject),
+            holidays=self.holidays,
             clean=self.clean,
             gap_lengths=self.gap_lengths,
             relations=as_names(self.relations),
@@ -132,8 +151,25 @@ def as_names(names: Any) -> tuple[str, ...]:
     return tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
 
 
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value)
+
+
 def _by_name(settings: Mapping[Any, Any] | None) -> dict[str, Any]:
     return {str(column): value for column, value in (settings or {}).items()}
+
+
+def _bounds(bounds: Bounds | None) -> dict[str, Any]:
+    """Each is a pair, or text as on the command line, since TOML has no value for an open end."""
+    found = _by_name(bounds)
+    for column, text in ((name, one) for name, one in found.items() if isinstance(one, str)):
+        try:
+            low, high = (float(end) if end.strip() else None for end in text.split(":"))
+        except ValueError:
+            given = Setting("bounds", {column: text})
+            raise UsageError(given, " is not like humidity=0:100 or rain=0:") from None
+        found[column] = low, high
+    return found
 
 
 def _codes(codes: Codes) -> tuple[str, ...]:

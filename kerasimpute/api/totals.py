@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from kerasimpute.api.job import Data, Job, MethodName, Model, settings_for
+from kerasimpute.api.job import Data, Job, MethodName, Model, job_for
 from kerasimpute.api.outputs import Output, check_outputs, path_of, writing
 from kerasimpute.api.result import Result, plan_totals
 from kerasimpute.api.settings import Names
 from kerasimpute.core.wording import counted
 from kerasimpute.errors import UsageError
 from kerasimpute.evaluation.summary import fact
-from kerasimpute.methods.registry import DEFAULT_METHOD
 
 
 def totals(
@@ -23,7 +22,7 @@ def totals(
     sum: Names = None,
     mean: Names = None,
     draws: int | None = None,
-    method: MethodName = DEFAULT_METHOD,
+    method: MethodName | None = None,
     model: Model | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -35,7 +34,7 @@ def totals(
         sum, mean: The columns to total. By default, all quantities, amounts and counters are
             summed. A counter's sum is how much it rose.
         draws: How many draws the intervals come from; 100, or more for a wide `interval`.
-        method: What to learn from `data`, unless there is a `model`.
+        method: What to learn from `data`, unless there is a `model`; by default `pretrained`.
         model: A fitted `Imputer`, a trained model, or a model's file.
         **settings: `Imputer`'s, such as `series`, `seed` and `interval` (0.9).
 
@@ -43,7 +42,7 @@ def totals(
         A row for each series and period: the series' id, the `period`'s first day, its `rows`, and
         `<column>`, `<column>_lower`, `<column>_upper` and `<column>_filled`, the share of fills.
     """
-    job = Job(data, settings_for(model, method, settings), model)
+    job = job_for(data, model, settings | {"method": method})
     return total(job, by, sum, mean, draws)
 
 

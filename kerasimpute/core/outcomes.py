@@ -18,6 +18,8 @@ class Outcome(IntEnum):
     USER_VALUE = 5  # the value that the user gave for the column's gaps
     EARLIER_FILL = 6  # the fill of an earlier run, which was kept
     RELATION = 7  # an estimate that was moved to keep a relation with other columns
+    LAST_READING = 8  # the simple fill that the user chose for the column
+    STRAIGHT_LINE = 9  # likewise
     LONG_GAP = -1  # the gap is longer than the user's maximum
     EDGE = -2  # before the first reading or after the last, which the user asked to leave
     UNREAD_HOUR = -3  # the column is never read at that time of the day

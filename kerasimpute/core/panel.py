@@ -104,6 +104,7 @@ class Fills:
         limits: Each column's, so that rounding to a file's precision stays within them.
         outcomes: int8, each cell's `Outcome`. Without them, only gaps are taken to be filled.
         gap_lengths: The rows of the gap that each fill is in, and 0 elsewhere, if asked for.
+        reasons: int32, if asked for: 1 plus the place of a cell's account in `reason_texts`, or 0.
     """
 
     values: Rows
@@ -112,11 +113,13 @@ class Fills:
     limits: Sequence[Limits] | None = None
     outcomes: Rows | None = None
     gap_lengths: Rows | None = None
+    reasons: Rows | None = None
+    reason_texts: Sequence[str] | None = None
 
     @property
     def arrays(self) -> dict[str, Any]:
         """The arrays that it has, by name."""
-        names = ("values", "lower", "upper", "outcomes", "gap_lengths")
+        names = ("values", "lower", "upper", "outcomes", "gap_lengths", "reasons")
         return {name: rows for name in names if (rows := getattr(self, name)) is not None}
 
     def map(self, function: Callable[[Any], Any]) -> Fills:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.metadata import INTERVAL_LEVELS
@@ -31,6 +32,7 @@ class Rules:
         gap_lengths: Whether to add `<column>_gap_length`: the rows of the gap that a fill is in.
         relations: Relations between columns to state or to remove, as the user wrote them.
         every_blank: Whether to fill even the blanks that look deliberate.
+        holidays: A region's code, a file or list of dates, or `none`. By default they are learnt.
     """
 
     max_gap: int | str | None = None
@@ -44,6 +46,7 @@ class Rules:
     gap_lengths: bool = False
     relations: tuple[str, ...] = ()
     every_blank: bool = False
+    holidays: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "flags", self.flags or self.clean)

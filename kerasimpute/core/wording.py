@@ -12,3 +12,8 @@ def counted(number: int, noun: str) -> str:
 def listed(items: Sequence[str], most: int = 8) -> str:
     more = len(items) - most
     return ", ".join(items[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def series_name(series: object) -> str:
+    """A series' id as users write it. Several columns' ids are joined by commas."""
+    return ",".join(map(str, series)) if isinstance(series, tuple) else str(series)

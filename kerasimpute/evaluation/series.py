@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.wording import listed
+from kerasimpute.core.wording import listed, series_name
 from kerasimpute.errors import DataError, Message, Setting
-
-
-def series_name(series: object) -> str:
-    return ",".join(map(str, series)) if isinstance(series, tuple) else str(series)
 
 
 def find_series(panel: Panel, names: Sequence[Hashable]) -> list[int]:

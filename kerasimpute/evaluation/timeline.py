@@ -15,7 +15,7 @@ from kerasimpute.core.outcomes import is_fill
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.panel_gaps import find_gaps
 from kerasimpute.core.rows import CHUNK_CELLS
-from kerasimpute.evaluation.series import series_name
+from kerasimpute.core.wording import series_name
 from kerasimpute.evaluation.verdict import gap_length
 from kerasimpute.tables.axis import TimeAxis
 

@@ -13,11 +13,14 @@ from kerasimpute.columns.blanks import with_counters_due, with_learnt_blanks
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.rows import with_width
 from kerasimpute.core.rules import Rules
 from kerasimpute.draws.known_sums import keep_known_sums, keeping_known_sums
 from kerasimpute.draws.sampler import Drawn, DrawStore, drawing
 from kerasimpute.draws.totals import PeriodTotals, Totals, TotalsBuilder
 from kerasimpute.methods.cross_series import with_other_series
+from kerasimpute.methods.holidays import with_holidays
+from kerasimpute.methods.holidays.dates import parse_holidays
 from kerasimpute.pipeline.batches import Mapper, Watch, fill_windows
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler
@@ -33,6 +36,7 @@ class FilledPanel:
     Args:
         mapper: Fills the windows, in place of this machine's threads.
         counted: A mask of the cells to count, if those are fewer than the cells that are due.
+        given: Fills that overrule the method's, wherever their outcomes are not 0.
 
     Attributes:
         panel: The panel, with the profiles and faults that the fills go by.
@@ -48,12 +52,18 @@ class FilledPanel:
         rules: Rules,
         mapper: Mapper | None = None,
         counted: np.ndarray | None = None,
+        given: Fills | None = None,
     ) -> None:
         self.predictor, self.rules, self._mapper = predictor, rules, mapper
         learnt = self._filler(panel, predictor).profiles
         self.panel = with_learnt_blanks(reconciled(judged(panel, rules), learnt), learnt, rules)
+        seasonal, notes = with_holidays(self.panel, predictor, parse_holidays(rules.holidays))
+        self.panel = replace(self.panel, notes=(*self.panel.notes, *notes))
         self.counted = self.panel if counted is None else replace(self.panel, due=counted)
-        self._wider, helped = with_other_series(self.counted, predictor)
+        self._wider, helped = with_other_series(self.counted, seasonal)
+        self._given = given
+        if given and self._wider is not self.counted:
+            self._given = given.map(lambda rows: with_width(rows, len(self._wider.columns)))
         self.informed: tuple[str, ...] = getattr(helped, "informed", ())
         filler = self._filler(self._wider, helped).with_profiles(self._wider.profiles)
         filler, errors = backtested(filler, self._wider)
@@ -101,7 +111,9 @@ class FilledPanel:
     def _run(
         self, progress: Progress | None, watch: Watch | None = None
     ) -> tuple[Fills, FillCounts]:
-        fills, counts = fill_windows(self._wider, self.filler, progress, watch, self._mapper)
+        fills, counts = fill_windows(
+            self._wider, self.filler, progress, watch, self._mapper, self._given
+        )
         keep_known_sums(self.panel, fills)
         if self._wider is not self.counted:
             fills = fills.first_columns(len(self.panel.columns))

@@ -40,6 +40,7 @@ def fill_windows(
     progress: Progress | None = None,
     watch: Watch | None = None,
     mapper: Mapper | None = None,
+    given: Fills | None = None,
 ) -> tuple[Fills, FillCounts]:
     """Fill every window of a judged panel. `progress` is given the share that is done."""
     window_cells = window_rows(filler.metadata) * len(filler.metadata.columns)
@@ -47,10 +48,10 @@ def fill_windows(
     batches = list(whole_series(panel, filler))
     jobs = zip(batches, _anchors(panel, filler, batches), strict=True)
     if mapper and not watch:  # a watcher gathers its results in this process
-        results = mapper(filler.fill, (_part(panel, *job) for job in jobs))
+        results = mapper(filler.fill, (_part(panel, *job, given) for job in jobs))
     else:
         results = in_parallel(
-            lambda job: filler.fill(_part(panel, *job), watch and partial(watch, job[0])),
+            lambda job: filler.fill(_part(panel, *job, given), watch and partial(watch, job[0])),
             jobs,
             threads,
         )
@@ -67,12 +68,15 @@ def fill_windows(
     return whole, counts
 
 
-def _part(panel: Panel, batch: Batch, anchors: dict[Register, Anchors]) -> Part:
+def _part(
+    panel: Panel, batch: Batch, anchors: dict[Register, Anchors], given: Fills | None
+) -> Part:
     clock, faults, due, blanks = (
         None if rows is None else gather(rows, batch)
         for rows in (panel.clock, panel.faults, panel.due, panel.blanks)
     )
-    return Part(batch[0], gather(panel.values, batch), clock, faults, due, blanks, anchors)
+    given = given and given.map(lambda rows: gather(rows, batch))
+    return Part(batch[0], gather(panel.values, batch), clock, faults, due, blanks, anchors, given)
 
 
 def _anchors(

@@ -32,6 +32,7 @@ class Part(NamedTuple):
     """One window of some series: `[batch, time, …]` arrays, each as a `Panel` has it.
 
     A series that is cut into several windows has `anchors` for its registers.
+    `given` has the fills that overrule the method's, wherever its outcomes are not 0.
     """
 
     window: Window
@@ -41,6 +42,7 @@ class Part(NamedTuple):
     due: np.ndarray | None = None
     blanks: np.ndarray | None = None
     anchors: Mapping[Register, Anchors] = {}
+    given: Fills | None = None
 
 
 class Estimate(NamedTuple):
@@ -146,9 +148,12 @@ class Filler:
         if self.rules.clean:
             gaps |= faults > 0
         outcomes, long_gaps = self._plan(part.window, gaps)
+        given = _given(part, outcomes)
         if part.blanks is not None:
             blanks = part.blanks[:, part.window.kept]
             outcomes = np.where(gaps & (blanks != 0), blanks, outcomes)
+        if given:
+            outcomes = np.where(given["outcomes"], given["outcomes"], outcomes)
         fills = Fills(
             core.copy(),
             lower=core.copy() if self.rules.interval else None,
@@ -159,6 +164,9 @@ class Filler:
         )
         if is_fill(outcomes).any():
             self._estimate(part, fills.arrays, watch)
+        for name, array in given.items():
+            is_given = is_fill(given["outcomes"]) & ~np.isnan(array)
+            np.copyto(fills.arrays[name], array, where=is_given)
         if part.due is not None:
             outcomes = outcomes * part.due[:, part.window.kept]
         return fills, FillCounts.of_cells(self._names, faults, outcomes, long_gaps)
@@ -196,6 +204,7 @@ class Filler:
             outcomes.shape,
         )
         wanted = is_fill(outcomes.take(cells))
+        is_certain = outcomes.take(cells) == Outcome.USER_VALUE  # so it has no draws
         for outcome, left in (
             (Outcome.UNREAD_HOUR, transform.unread()),
             (Outcome.NO_ANCHOR, transform.unanchored()),
@@ -223,8 +232,8 @@ class Filler:
             found["gap_lengths"] = transform.lengths()
         for name, values in found.items():
             arrays[name].put(cells[wanted], values[wanted])
-        if watch:
-            watch(Estimate(transform, output, wanted, found["values"], constraints))
+        if watch and (drawn := wanted & ~is_certain).any():
+            watch(Estimate(transform, output, drawn, found["values"], constraints))
 
     def _constraints(
         self, part: Part, cells: np.ndarray, transform: Transform, output: Postprocessed
@@ -237,3 +246,12 @@ class Filler:
         return Constraints(
             self.relations, self._names, valid, cells, part.anchors, transform, output
         )
+
+
+def _given(part: Part, planned: np.ndarray) -> dict[str, np.ndarray]:
+    """The core of `part.given`, by name, in the gaps that the user's other rules let be filled."""
+    if part.given is None:
+        return {}
+    arrays = part.given.map(lambda array: array[:, part.window.kept]).arrays
+    allowed = is_fill(planned) | (planned == Outcome.NO_READINGS)
+    return arrays | {"outcomes": arrays["outcomes"] * allowed}

@@ -31,6 +31,8 @@ class Description:
         absent: A model's columns that the table lacks, and that are estimated.
         notes: Other guesses that the user should know of.
         tag, value: In long form, the columns that name the readings, and that of their values.
+        flagged: The columns that an earlier run added. What it flagged as a fill is no reading.
+        held: The readings of which only changes are logged.
     """
 
     format: str
@@ -51,6 +53,8 @@ class Description:
     notes: tuple[Message, ...] = ()
     tag: tuple[str, ...] = ()
     value: str | None = None
+    flagged: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
 
     def facts(self, spell: Callable[[Message], str] = str) -> list[tuple[str, str]]:
         """The description as (label, text) lines, less the empty ones. `spell` formats a note."""
@@ -78,6 +82,7 @@ class Description:
             "censored": ", ".join(
                 f"{name} ({counted(n, 'cell')})" for name, n in self.censored.items()
             ),
+            "added by an earlier run": ", ".join(self.flagged),
             "no reading": ", ".join(self.empty),
             "absent columns": ", ".join(self.absent),
         }

@@ -36,7 +36,7 @@ def read_table(
             raise DataError(
                 Setting("step"), " does not go with ", Setting("resample"), "; leave it out"
             )
-        table = _open(data, replace(options, step="none"), own, None)
+        table = _open(data, replace(options, step="none", start=None, end=None), own, None)
         table = ResampledTable(table, options, own, model_step)
     else:
         table = _open(data, options, own, model_step)

@@ -29,6 +29,7 @@ class ReadOptions:
         timezone: The zone of local times, such as `Europe/Berlin`.
         time_format: A `strptime` format; several time columns are joined by a space.
         step: The time step, such as `15min`, or `none` to take the rows as they come.
+        start, end: The times to pad every series to.
         delimiter: The character between cells; a space means aligned text.
         decimal: The decimal mark, `.` or `,`.
         encoding: A text file's encoding.
@@ -43,6 +44,7 @@ class ReadOptions:
         labels: A model's words for each of its columns of words, in the model's order.
         drivers: The columns that a model only reads. One that the table lacks is not added.
         pooled: Whether the `series` stay series even if their column could be long form's tag.
+        flagged: The columns that an earlier run added to this table, which may be written again.
     """
 
     time: tuple[str, ...] = ()
@@ -71,6 +73,9 @@ class ReadOptions:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drivers: tuple[str, ...] = ()
     pooled: bool = False
+    start: str | None = None
+    end: str | None = None
+    flagged: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

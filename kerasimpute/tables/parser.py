@@ -130,7 +130,13 @@ class Parser:
                 Setting("ignore", name),
             )
 
-    def patcher(self, flags: bool, interval: bool, gap_lengths: bool = False) -> Patcher:
+    def patcher(
+        self,
+        flags: bool,
+        interval: bool,
+        gap_lengths: bool = False,
+        reasons: Sequence[str] | None = None,
+    ) -> Patcher:
         """A `Patcher` that formats fills in the style of the cells read so far."""
         return Patcher(
             self.source.names,
@@ -141,6 +147,8 @@ class Parser:
             self.labels,
             self.styles(),
             gap_lengths,
+            reasons,
+            self._options.flagged,
         )
 
     def styles(self) -> list[Style]:

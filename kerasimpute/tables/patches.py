@@ -22,10 +22,12 @@ _MOST_PLACES = 300  # near the largest power of ten that a float holds
 
 # What each kind of output column adds to its reading's name.
 _ESTIMATE = ""
-_FLAG = "_filled"
-_LOWER = "_lower"
-_UPPER = "_upper"
+FLAG = "_filled"
+LOWER = "_lower"
+UPPER = "_upper"
 GAP_LENGTH = "_gap_length"
+REASON = "_reason"
+ADDED_SUFFIXES = (FLAG, LOWER, UPPER, GAP_LENGTH, REASON)
 
 
 @dataclass
@@ -54,8 +56,8 @@ class Patcher:
     Attributes:
         columns: The table's columns that are written, from left to right. Those past the
             table's own are new.
-        new_names: The new columns' names: a model's absent columns, flags, intervals' ends and
-            gap lengths.
+        new_names: The new columns' names: a model's absent columns, flags, intervals' ends,
+            gap lengths and reasons.
         outputs: For each of `columns`, its reading and the suffix of its name.
         is_flag: Which of `columns` are flags, and `is_whole` which are flags or gap lengths.
         is_text: Which of them must be spelt: words, and numbers with a unit.
@@ -72,7 +74,11 @@ class Patcher:
         labels: Mapping[str, Sequence[str]] | None = None,
         styles: Sequence[Style] = (),
         gap_lengths: bool = False,
+        reasons: Sequence[str] | None = None,
+        flagged: Collection[str] = (),
     ) -> None:
+        """`reasons` are `Fills.reason_texts`, and `flagged` is as in `ReadOptions`."""
+        self._reasons = reasons
         places, unwritten = {name: place for place, name in enumerate(names)}, set(context)
         written = [at for at, name in enumerate(readings) if name not in unwritten]
         written.sort(key=lambda at: places.get(readings[at], len(names)))
@@ -82,33 +88,37 @@ class Patcher:
         outputs = [(at, _ESTIMATE) for at in written]
         for at in written:
             ends = interval and self._labels[at] is None
-            suffixes = [_FLAG] * flags + [_LOWER, _UPPER] * ends + [GAP_LENGTH] * gap_lengths
-            outputs += [(at, suffix) for suffix in suffixes]
+            suffixes = [FLAG] * flags + [LOWER, UPPER] * ends + [GAP_LENGTH] * gap_lengths
+            outputs += [(at, suffix) for suffix in suffixes + [REASON] * (reasons is not None)]
+        for name in {readings[at] + suffix for at, suffix in outputs if suffix} & set(names):
+            if name not in flagged:
+                raise DataError(f"the table already has a column {name}; rename or remove it")
+        outputs.sort(key=lambda output: places.get(readings[output[0]] + output[1], len(names)))
         self.outputs = [(readings[at], suffix) for at, suffix in outputs]
-        own = [places[readings[at]] for at in written if readings[at] in places]
-        self.new_names = [readings[at] + suffix for at, suffix in outputs[len(own) :]]
-        for name in set(self.new_names) & set(names):
-            raise DataError(f"the table already has a column {name}; rename or remove it")
+        own = [places[name + suffix] for name, suffix in self.outputs if name + suffix in places]
+        self.new_names = [name + suffix for name, suffix in self.outputs[len(own) :]]
         self.columns = np.array([*own, *range(len(names), len(names) + len(self.new_names))], int)
         self._readings = np.array([at for at, _ in outputs], int)
         self._kinds = np.array([suffix for _, suffix in outputs])
-        self.is_flag = self._kinds == _FLAG
+        self.is_flag = self._kinds == FLAG
         self.is_whole = self.is_flag | (self._kinds == GAP_LENGTH)
         worded = np.array([words is not None for words in self._labels])
         self.most = np.where(worded, 0, [style.most for style in self._styles])
         self._least = np.array([style.least for style in self._styles])
         dressed = worded | [bool(one.prefix or one.suffix or one.group) for one in self._styles]
         self.is_text = dressed[self._readings] & (self._kinds == _ESTIMATE)
+        self.is_text |= self._kinds == REASON
 
     def spell(self, values: np.ndarray, outputs: np.ndarray, decimal: str | None) -> pa.Array:
         """The text of values that belong to these of `columns`."""
         most, least = self.most[self._readings], self._least[self._readings] * ~self.is_whole
         most = np.where(most == UNROUNDED, _UNKNOWN_DECIMALS, most)
-        most = (most + _FINER_ENDS * np.isin(self._kinds, [_LOWER, _UPPER])) * ~self.is_whole
+        most = (most + _FINER_ENDS * np.isin(self._kinds, [LOWER, UPPER])) * ~self.is_whole
         texts = format_numbers(values, most[outputs], least[outputs], decimal)
         for output in np.unique(outputs[self.is_text[outputs]]):
             among, at = outputs == output, self._readings[output]
-            if words := self._labels[at]:
+            is_reason = self._kinds[output] == REASON
+            if words := self._reasons if is_reason else self._labels[at]:
                 cells = pa.array(words).take(values[among].clip(0, len(words) - 1).astype(int))
             else:
                 cells = dress(texts.filter(among), self._styles[at])
@@ -130,16 +140,18 @@ class Patcher:
         # The usual case needs no copy: the output's columns are just the readings, in order.
         if not self.new_names and np.array_equal(self._readings, np.arange(fills.shape[1])):
             return Patch(values)
-        kinds = {_ESTIMATE: values, _FLAG: ~np.isnan(values)}
+        kinds = {_ESTIMATE: values, FLAG: ~np.isnan(values)}
+        if (reasons := filled.arrays.get("reasons")) is not None:
+            kinds[REASON] = np.where(reasons, reasons - 1, np.nan)
         if lengths is not None:
-            kinds[GAP_LENGTH] = np.where(kinds[_FLAG], lengths, 0)
+            kinds[GAP_LENGTH] = np.where(kinds[FLAG], lengths, 0)
         if lower is not None and upper is not None:
             finer = np.where(self.most == UNROUNDED, UNROUNDED, self.most + _FINER_ENDS)
             # Widen the interval to hold the rounded fill. An angle's interval that crosses north
             # has its lower end above its upper one, and is left alone.
             held = np.where(lower <= upper, values, np.nan)
-            kinds[_LOWER] = -_round_up(-np.fmin(lower, held), finer, -bounds[:, 0])
-            kinds[_UPPER] = _round_up(np.fmax(upper, held), finer, bounds[:, 1])
+            kinds[LOWER] = -_round_up(-np.fmin(lower, held), finer, -bounds[:, 0])
+            kinds[UPPER] = _round_up(np.fmax(upper, held), finer, bounds[:, 1])
         patch = np.empty((len(values), len(self.columns)))
         for kind, cells in kinds.items():
             patch[:, self._kinds == kind] = cells[:, self._readings[self._kinds == kind]]

@@ -39,6 +39,8 @@ class ResampledTable(FileTable):
             columns=tuple(name for name in readings if name not in raw.panel.context),
             real=options.real,
             step=options.resample,
+            start=options.start,
+            end=options.end,
             kinds=dict.fromkeys(readings, "state"),  # so that words stay readings
             tag=("none",),
             hold=("none",),
@@ -69,7 +71,7 @@ class ResampledTable(FileTable):
         )
 
     def to_frame(self, fills: Fills, flags: bool = False, added_rows: bool | None = None) -> Any:
-        frame = self._table._source.patched(self.edits(fills, flags, False))
+        frame = self._table._source.patched(self.edits(fills, flags))
         return self._source.like(frame) if hasattr(self._source, "like") else frame
 
     def check_output(self, name: PathName | None) -> None:

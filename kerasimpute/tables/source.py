@@ -104,6 +104,10 @@ class Source:
         """The panel that was read from this source, with what only its format knows."""
         return panel
 
+    def form(self) -> dict[str, Any]:
+        """The fields of `ReadOptions` that state what was found out about the file's form."""
+        return {}
+
     def check_added_rows(self, after: np.ndarray) -> None:
         """Raise if rows cannot be inserted after these rows. It is called before the slow fill."""
 

@@ -74,6 +74,20 @@ class Table:
     def signals(self) -> Iterator[Signal]:
         return self.inner.signals()
 
+    def positions(self, reading: str) -> np.ndarray:
+        """For each of the source's rows, the panel's row that has its `reading`, or -1."""
+        return self.inner.positions(reading)
+
+    def carried(self, name: str, reading: str) -> pa.Array:
+        """For each of the panel's rows, the cell of the source's column `name` beside `reading`."""
+        source, positions = self.grid.reader.source, self.positions(reading)
+        cells = pa.concat_arrays(
+            [chunk.column(source.names.index(name)) for chunk in source.chunks()]
+        )
+        rows = np.full(len(self.panel.values), -1)
+        rows[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
+        return cells.take(pa.array(rows, mask=rows < 0))
+
     def decimals(self) -> list[int]:
         """How many decimals each reading's fills are written with; -1 if they are not rounded."""
         return [*self.inner.decimals(), *[UNROUNDED] * len(self.panel.columns)][
@@ -110,6 +124,9 @@ class WideTable(Table):
             put(kept, positions[used], cells[used])
         return kept
 
+    def positions(self, reading: str) -> np.ndarray:
+        return self.grid.positions(slice(None))
+
     def decimals(self) -> list[int]:
         return self._parser.patcher(flags=False, interval=False).most.tolist()
 
@@ -126,7 +143,9 @@ class WideTable(Table):
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         parser, grid = self._parser, self.grid
-        patcher = parser.patcher(flags, fills.lower is not None, fills.gap_lengths is not None)
+        patcher = parser.patcher(
+            flags, fills.lower is not None, fills.gap_lengths is not None, fills.reason_texts
+        )
         added = grid.added if added_rows else grid.added[:, :0]
 
         def patched(positions: np.ndarray) -> np.ndarray:
@@ -144,6 +163,7 @@ class WideTable(Table):
             return patch.values
 
         edits = Edits(parser.source, patcher, cells, len(grid.keys), added)
+        edits.precedes = grid.precedes[: added.shape[1]].copy()
         edits.marks, edits.codes = parser.gap_marks(), parser.number_codes()
         if added.size:
             carried = [column for column, role in parser.ignored.items() if role is not Role.FLAG]

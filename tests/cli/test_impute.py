@@ -153,11 +153,11 @@ def test_a_mishap_while_writing_leaves_the_earlier_output(
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
 
-    def write(table, fills, out, *rest):
-        out.write(b"half a file")
+    def write(table, fills, draft, *rest):
+        draft.write_bytes(b"half a file")
         mishap()
 
-    monkeypatch.setattr("kerasimpute.tables.FileTable.write", write)
+    monkeypatch.setattr("kerasimpute.tables.FileTable._write_draft", write)
     (folder / "out.csv").write_text("earlier")
     result = run("data.csv -o out.csv")
     assert (result.exit_code, (folder / "out.csv").read_text()) == (code, "earlier")

@@ -88,6 +88,7 @@ class HeldTable(Table):
     def __init__(self, inner: Table, names: Collection[str]) -> None:
         self.wraps(inner)
         self._names, panel = names, inner.panel
+        self.description = replace(self.description, held=tuple(names))
         values = new_rows(len(panel.values), len(panel.columns))
         for rows in slices(len(values), len(panel.columns)):
             values[rows] = panel.values[rows]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from kerasimpute.errors import Message, Setting
 from kerasimpute.tables.layouts import changes
+from kerasimpute.tables.layouts.flagged import added_columns
 from kerasimpute.tables.layouts.form import find_form
 from kerasimpute.tables.layouts.long import LongTable
 from kerasimpute.tables.layouts.tags import NotLong
@@ -24,6 +25,18 @@ def table_of(
     With `model_columns`, the panel has just those. A step other than `model_step` is an error.
     """
     options = replace(options, **source.settings)
+    if not (added := added_columns(source, options)):
+        return _in_layout(source, options, model_columns, model_step)
+    options = replace(options, ignore=(*options.ignore, *added), flagged=added)
+    table = _in_layout(source, options, model_columns, model_step)
+    ignored = {name: why for name, why in table.description.ignored.items() if name not in added}
+    table.description = replace(table.description, ignored=ignored, flagged=added)
+    return table
+
+
+def _in_layout(
+    source: Source, options: ReadOptions, model_columns: Sequence[str], model_step: str | None
+) -> Table:
     notes: tuple[Message, ...] = ()
     if form := find_form(source, options, model_columns):
         try:

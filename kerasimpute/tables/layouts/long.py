@@ -32,7 +32,7 @@ from kerasimpute.tables.layouts.changes import JUDGED_ROWS, logs_of
 from kerasimpute.tables.layouts.form import Form
 from kerasimpute.tables.layouts.tags import Tag, TagLog
 from kerasimpute.tables.options import ReadOptions
-from kerasimpute.tables.patches import Patcher, context_of
+from kerasimpute.tables.patches import ADDED_SUFFIXES, Patcher, context_of
 from kerasimpute.tables.source import Source
 from kerasimpute.tables.table import Edits, Signal, Table, clocks, constants
 
@@ -192,7 +192,9 @@ class LongTable(Table):
             own = np.vstack([tag.keys[:, at], tag.rows[at]])
             end = grid[INSTANT, self.grid.edges[own[SERIES] + side] - side]
             reach, beyond = np.abs(end - own[INSTANT]) // length + 2, own.copy()
-            reach *= (reach <= counts + 2) & (not frequency.months) & (side or not tag.held)
+            is_stated = bool((self._options.start, self._options.end)[side])
+            reach *= (is_stated | (reach <= counts + 2)) & (not frequency.months)
+            reach *= side or not tag.held
             beyond[INSTANT] += (2 * side - 1) * reach * length
             pairs = [*map(np.hstack, zip(pairs, (beyond, own)[:: 1 - 2 * side], strict=True))]
         absent, _ = absent_rows(frequency, pairs[1], pairs[0], self._log.reader)
@@ -246,20 +248,42 @@ class LongTable(Table):
             notes=tuple(map(Message, notes)),
             tag=tuple(names[column] for column in self._log.used),
             value=names[form.value],
+            held=tuple(tag.name for tag in tags if tag.held),
         )
+
+    def positions(self, reading: str) -> np.ndarray:
+        positions = np.full(len(self._keys), -1)
+        for tag in (tag for tag in self._tags if tag.name == reading):
+            positions[tag.rows] = self._cells[reading]
+        return positions
 
     def edits(self, fills: Fills, flags: bool, added_rows: bool = True) -> Edits:
         source, form, length = self._source, self._log.form, len(self._keys)
         name, interval = source.names[form.value], fills.lower is not None
         finest = Style(max(tag.style.most for tag in self._tags))
         graded = fills.gap_lengths is not None
-        patcher = _Spelt(source.names, [name], (), flags, interval, None, [finest], graded)
+        patcher = _Spelt(
+            source.names,
+            [name],
+            (),
+            flags,
+            interval,
+            None,
+            [finest],
+            graded,
+            fills.reason_texts,
+            self._options.flagged,
+        )
         patcher.is_text[0] = not source.holds_numbers(form.value)
         added = self.added if added_rows else self.added[:, :0]
         patch = np.full((length + added.shape[1], len(patcher.columns)), np.nan)
         patch[np.ix_(np.flatnonzero(self._keys[:, SERIES] >= 0), patcher.is_whole)] = 0
         arrays = [at[:] for at in (fills.values, fills.lower, fills.upper) if at is not None]
         outcomes = None if fills.outcomes is None else fills.outcomes[:]
+        # A tag's values come in the usual order, and a flagged table may have them in another.
+        suffixes = [suffix for _, suffix in patcher.outputs]
+        usual = sorted(suffixes, key=("", *ADDED_SUFFIXES).index)
+        order = [usual.index(suffix) for suffix in suffixes]
         tag_of = np.full(len(self._log.reader.ids), -1)
         for at, tag in enumerate(self._tags):
             if tag.name in self.panel.context:
@@ -279,7 +303,7 @@ class LongTable(Table):
             if outcomes is not None:  # a suspect reading that was refilled
                 seen = self.panel.values[:][cells, column]
                 readings[(readings == seen) & is_fill(outcomes[cells, column])] = np.nan
-            if not interval:
+            if not interval and fills.reasons is None:
                 rows, cells, readings = (of[np.isnan(readings)] for of in (rows, cells, readings))
             parts = [np.where(np.isnan(readings), of[cells, column], readings) for of in arrays]
             one = Patcher([name], [name], (), flags, interval, styles=[tag.style])
@@ -293,6 +317,9 @@ class LongTable(Table):
                 stride = np.median(np.diff(np.flatnonzero(self.panel.due[:, column]), prepend=-1))
                 lengths = np.round((fills.gap_lengths[:][cells, column] + 1) / stride - 1).clip(1)
                 values = np.column_stack([values, np.where(np.isnan(values[:, 0]), 0, lengths)])
+            if fills.reasons is not None:
+                codes = fills.reasons[:][cells, column]
+                values = np.column_stack([values, np.where(codes, codes - 1, np.nan)])
             if patcher.is_text[0]:
                 filled = ~np.isnan(values[:, 0])
                 numbers = values[filled, 0]
@@ -303,7 +330,7 @@ class LongTable(Table):
                     else one.spell(numbers, np.zeros(len(numbers), int), source.decimal)
                 )
                 patcher.texts = pa.concat_arrays([patcher.texts, texts])
-            patch[rows] = values
+            patch[rows] = values[:, order]
         # An absent row that gets no fill stays absent.
         kept = np.flatnonzero(~np.isnan(patch[length:, 0]))
         edits = Edits(

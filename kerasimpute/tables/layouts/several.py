@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -155,6 +156,11 @@ class Several(Source):
         self.edges = np.cumsum([0, *lengths])
         if waiting:
             yield self._joined(waiting)
+
+    def form(self) -> dict[str, Any]:
+        """What all the files have in common."""
+        first, *others = (part.form() for part in self.parts.values())
+        return {key: one for key, one in first.items() if all(o.get(key) == one for o in others)}
 
     def check_added_rows(self, after: np.ndarray) -> None:
         spans = zip(self.parts.items(), self.edges, self.edges[1:], strict=False)

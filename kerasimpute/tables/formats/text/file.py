@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from kerasimpute.core.parallel import in_parallel
 from kerasimpute.errors import DataError, Setting
@@ -60,6 +60,17 @@ class TextSource(Source):
 
     def chunks(self) -> Iterator[Block]:
         return (block for block in self._blocks() if len(block.places))
+
+    def form(self) -> dict[str, Any]:
+        # A file of plain ASCII shows nothing of the encoding that tomorrow's may have.
+        encoding = None if self._encoding == "utf-8" else self._encoding
+        row = self.layout.header.row
+        return {
+            "delimiter": self.layout.dialect.delimiter,
+            "decimal": self.decimal,
+            "encoding": encoding,
+            "header_row": None if row is None else row + 1,
+        }
 
     def write(self, edits: Edits, out: BinaryIO) -> None:
         splicer = Splicer(self.layout.dialect, self.decimal, edits.patcher, edits.marks)

@@ -29,6 +29,8 @@ from kerasimpute.tables.inference.time.keys import (
     KeyReader,
     walk,
 )
+from kerasimpute.tables.inference.time.moments import Moment
+from kerasimpute.tables.inference.time.padding import moved, stated_span, times_of
 from kerasimpute.tables.inference.time.pauses import find_closures, local_steps, shortest_pause
 from kerasimpute.tables.inference.time.series import refuse_unnamed_series
 from kerasimpute.tables.inference.time.survey import LEAP, Readings, Survey
@@ -92,7 +94,7 @@ class Grid:
     Attributes:
         edges: As in `Panel`.
         added: The absent rows, `[key, row]`, in the order of the file. Each has its `POSITION`
-            in the panel, and the `ROW` of the table that it follows.
+            in the panel, and the `ROW` of the table that it follows, or else `precedes`.
     """
 
     def __init__(
@@ -115,6 +117,10 @@ class Grid:
         self._added_count = self._not_due_count = self._event_count = 0
         walked = walk(keys, len(reader.ids), self.survey.direction)
         self.added = np.concatenate([self._rank(*pair) for pair in walked], axis=1)
+        self.precedes = np.zeros(self.added.shape[1], bool)
+        self._leading = np.zeros_like(self._lengths)
+        if options.start or options.end:
+            self._pad(*stated_span(options, reader))
         self.edges = np.concatenate([[0], np.cumsum(self._lengths)])
         self.added[POSITION] += self.edges[self.added[SERIES]]
         self._order_added()
@@ -122,7 +128,8 @@ class Grid:
 
     def positions(self, rows: slice) -> np.ndarray:
         """Where these rows of the table lie in the panel; -1 for those that are left out."""
-        starts = self.edges[self.keys[rows][:, SERIES]] if len(self.edges) > 2 else 0
+        firsts = self.edges[:-1] + self._leading
+        starts = firsts[self.keys[rows][:, SERIES]] if len(firsts) > 1 else firsts[0]
         return np.nan_to_num(self._ranks[rows] + starts, nan=-1).astype(np.int64)
 
     def panel_keys(self) -> np.ndarray:
@@ -227,6 +234,58 @@ class Grid:
         order = np.argsort(precedes, kind="stable")
         return added[:, order], precedes[order]
 
+    def _pad(self, start: Moment | None, end: Moment | None) -> None:
+        """Add the rows that are due before each series' first and after its last."""
+        if not self.frequency:
+            raise DataError(
+                Setting("start" if start else "end"), " needs a time step; give ", Setting("step")
+            )
+        firsts, lasts = self._outer_rows()
+        for moment, own, side in ((end, lasts, 1), (start, firsts, -1)):
+            if moment is None:
+                continue
+            added = self._beyond(replace(self.frequency, pause=np.inf), own, moment, side)
+            counts = np.bincount(added[SERIES], minlength=len(self._lengths))
+            added[POSITION] = (
+                np.arange(added.shape[1]) - (np.cumsum(counts) - counts)[added[SERIES]]
+            )
+            if side > 0:
+                added[POSITION] += self._lengths[added[SERIES]]
+            else:
+                self._leading = counts
+                self.added[POSITION] += counts[self.added[SERIES]]
+            self._lengths += counts
+            self.added = np.hstack([self.added, added])
+            precedes = side * (self.survey.direction or 1) < 0
+            self.precedes = np.append(self.precedes, np.full(added.shape[1], precedes))
+
+    def _beyond(
+        self, frequency: Frequency, own: np.ndarray, moment: Moment, side: int
+    ) -> np.ndarray:
+        """The rows that are due from each of `own` up to the moment, by series and time."""
+        limit = moment.last if side > 0 else moment.first
+        steps = (side * (limit - times_of(own, moment)) // frequency.length).clip(0).astype(int)
+        if self._added_count + steps.sum() > MAX_ADDED_ROWS:
+            raise DataError(
+                Setting("end" if side > 0 else "start"),
+                f" would add {steps.sum():,} rows, and the limit is {MAX_ADDED_ROWS:,}; correct it",
+            )
+        # Two steps further, since months differ in length and the far row itself is not due.
+        far = moved(own, side * (steps + 2), frequency, self.reader.zone)
+        later, earlier = (far, own) if side > 0 else (own, far)
+        added, _ = absent_rows(frequency, later, earlier, self.reader)
+        return added[:, side * (limit - times_of(added, moment)) >= 0]
+
+    def _outer_rows(self) -> np.ndarray:
+        """`[first or last, key, series]`."""
+        outer = np.zeros((2, ROW + 1, len(self._lengths)), np.int64)
+        for span in slices(len(self.keys), 4):
+            rows = np.vstack([self.keys[span].T, np.arange(span.start, span.stop)])
+            for found, rank in zip(outer, (0, self._lengths[rows[SERIES]] - 1), strict=True):
+                chosen = rows[:, self._ranks[span] == rank]
+                found[:, chosen[SERIES]] = chosen
+        return outer
+
     def check_share(self) -> None:
         """Stop if more rows are absent than present, unless the step was stated."""
         if not self.reader.source.adds_rows:
@@ -301,9 +360,11 @@ class Grid:
                 earlier_rows += np.searchsorted(latest, sign * self.added[INSTANT], "right")
                 last = latest[-1]
             else:
-                self.added[ROW] = earlier_rows - 1
-        order = np.lexsort((self.added[SERIES], sign * self.added[INSTANT], self.added[ROW]))
-        self.added = self.added[:, order]
+                self.added[ROW], self.precedes = (earlier_rows - 1).clip(0), earlier_rows == 0
+        order = np.lexsort(
+            (self.added[SERIES], sign * self.added[INSTANT], ~self.precedes, self.added[ROW])
+        )
+        self.added, self.precedes = self.added[:, order], self.precedes[order]
 
     def _add_notes(self) -> None:
         if self.reader.skipped:
