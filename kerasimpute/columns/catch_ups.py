@@ -20,6 +20,8 @@ NEARBY = 48  # readings on each side, which show the usual size: two days of hou
 MATCH = 2.5  # the factor by which a gap's sum may miss the usual, as night and day differ
 LONE_EXCESS = 2  # times the largest nearby reading, for a catch-up that no other gap bears out
 ACTIVE_SHARE = 1 / 3  # of nearby readings above 0; after rarer ones, any shower would match
+STEADY_SHARE = 0.9  # of nearby readings above 0, where each gap can be judged by its neighbours
+SIGN_DEVIATIONS = 3.5  # which chance passes in about one column of 4,000
 HABIT_EXCESS = 1.5  # times the mean, which the readings after gaps must average to be looked at
 
 
@@ -42,11 +44,28 @@ def find_catch_ups(
     can_show = (expected > top) & (active >= ACTIVE_SHARE)
     shows = can_show & (found > top) & (found < MATCH * expected) & (found > expected / MATCH)
     is_habit = bool(shows.sum() >= max(2, can_show.sum() / 2))
-    if not is_habit:
+    if not (is_habit or _add_up_together(found, expected, beside, spans[after])):
         return after[shows & (found > LONE_EXCESS * top)], False
     # On a scale of ratios, it is nearer the sum of the gap than one row's worth.
     nearer = found > np.sqrt(spans[after]) * np.fmin(mean, beside)
-    return after[shows | (nearer & (found < MATCH * spans[after] * top))], True
+    # Rain is too uneven for that, so only an outage that is far too dry for its length is spared.
+    nearer |= (active < STEADY_SHARE) & ((expected <= top) | (found > expected / MATCH**2))
+    return after[shows | (nearer & (found <= MATCH * spans[after] * top))], True
+
+
+def _add_up_together(
+    found: np.ndarray, expected: np.ndarray, beside: np.ndarray, spans: np.ndarray
+) -> bool:
+    """Whether the readings after many gaps show a habit, though no one of them could.
+
+    Together they are about what their gaps should hold, and by a sign test they exceed their
+    neighbours, which readings in a storm that caused the gap would not.
+    """
+    higher, lower = np.count_nonzero(found > beside), np.count_nonzero(found < beside)
+    return bool(
+        higher - lower > SIGN_DEVIATIONS * np.sqrt(higher + lower)
+        and np.sum(expected / np.sqrt(spans)) < found.sum() < MATCH * expected.sum()
+    )
 
 
 def _nearby(

@@ -180,7 +180,7 @@ def accumulate(
         np.select(cases, [onward, backward, start + risen, reset], between),
         spread,
         np.select(cases, [start, np.minimum(end, 0), 0, 0], least),
-        np.select(cases, [np.inf, end, np.inf, top], most),
+        np.select(cases, [np.inf, end, np.maximum(start + risen + 2 * past, end), top], most),
     )
 
 

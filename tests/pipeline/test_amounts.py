@@ -63,6 +63,14 @@ def test_plain_gaps_and_showers_are_no_catch_ups(hourly, seed):
     assert describe(table.mask(hidden)).columns["catch_up"].sum() == 0
 
 
+def test_rain_that_gathers_over_weekends_is_not_counted_twice(rng):
+    truth = (rng.exponential(5, 1400) * (rng.random(1400) < 0.3)).round(1).reshape(-1, 7)
+    rain = truth.copy()
+    rain[:, 4], rain[:, 2:4] = truth[:, 2:5].sum(axis=1), np.nan
+    table = pd.DataFrame({"rain": rain.ravel()}, pd.date_range("2024-01-04", periods=1400))
+    assert totals(table, method="linear")["rain"].item() == pytest.approx(truth.sum(), rel=0.01)
+
+
 def test_a_saved_model_keeps_an_amount(hourly):
     imputer = Imputer("linear", **AMOUNT).fit(hourly(use=USE)).set_params(kinds=None)
     found = totals(hourly(use=catching_up()), model=imputer.fitted())
