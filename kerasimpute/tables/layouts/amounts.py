@@ -69,9 +69,9 @@ class Amounts:
         def so_far(parts: np.ndarray) -> np.ndarray:
             return np.interp(edges - edges[0], corners, np.append(0, parts.cumsum().repeat(2)[:-1]))
 
-        totals, read = so_far(values), np.diff(so_far((stops - times) * known)) / np.diff(edges)
+        totals, share = so_far(values), np.diff(so_far((stops - times) * known)) / np.diff(edges)
         totals = totals.round(decimals) if decimals >= 0 else totals
-        return np.array([np.diff(totals), (1 - read).round(9)])
+        return np.array([np.diff(totals), (1 - share).round(9)])
 
     def _fits(self, length: float) -> bool:
         """Whether steps of this `length` hold whole rows, or too many for a split one to matter."""
