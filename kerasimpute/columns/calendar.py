@@ -55,7 +55,7 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
             periods.append(days)
     idle_hours = _idle_hours(column[rows] == idle, (clock[rows] // HOUR).astype(int), share)
     calendar = Calendar(idle, tuple(periods), idle_hours, unread_hours)
-    return replace(calendar, error=_error(calendar, column, day))
+    return replace(calendar, error=_error(calendar, column, clock, day))
 
 
 def _always_idle(calendar: Calendar, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -187,17 +187,20 @@ def _is_standstill(column: np.ndarray, foretold: np.ndarray, period: int, idle: 
     return bool(np.mean(active[first] == active[last]) > STANDSTILL_SHARE)
 
 
-def _error(calendar: Calendar, column: np.ndarray, day: int) -> float:
+def _error(calendar: Calendar, column: np.ndarray, clock: np.ndarray, day: int) -> float:
     """The calendar's error on the readings, each of which is foretold by the others.
 
-    Exceptions are rare, so every reading that could be one is looked at. One at a time that is
-    only usually idle counts too: it has spoilt its own hour's record, and may reach the next.
+    Exceptions are rare, so every reading that could be one is looked at. One in the midst of hours
+    that are usually idle counts even if it was not foretold, as it spoils their record.
     """
     if not (calendar.idle_periods or calendar.idle_hours):
         return 0.0
     excess = np.abs(column - calendar.idle)
     rows = np.flatnonzero(excess > TOLERANCE * np.nanstd(column))
-    missed = rows[is_usually_idle(calendar, column[None], 0 * rows, rows, day)]
+    missed = rows[is_idle(calendar, column[None], 0 * rows, rows, clock[None], day)]
+    for shift in (0, -(day // 24), day // 24):
+        rows = rows[is_usually_idle(calendar, column[None], 0 * rows, rows + shift, day)]
+    missed = np.union1d(missed, rows)
     return float(np.sqrt(np.sum(excess[missed] ** 2) / (np.sum(excess == 0) + len(missed))))
 
 

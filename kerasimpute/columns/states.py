@@ -75,9 +75,9 @@ def nearest_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def is_held(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
-    """Whether the reading before each cell stands for long on both sides of its gap.
+    """Whether the reading before each cell stands for long around its gap.
 
-    A gap with no end is held only if the run before it is far longer.
+    The run must outlast the gap on both sides, or be far longer than it in all.
     """
     level, open_ended = gaps.before, np.isnan(gaps.after)
     alike = (level == gaps.after) | (open_ended & (level == level))
@@ -87,11 +87,10 @@ def is_held(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
     run = np.searchsorted(changes, gaps.following).clip(1, len(changes) - 1)
     back, ahead = gaps.following - changes[run - 1], changes[run] - gaps.following
     length = np.where(open_ended, gaps.row - gaps.before_row, gaps.length)
-    still = np.where(open_ended, back, np.minimum(back, ahead))
     is_long = back + ahead >= np.maximum(LONG_RUN_GAPS * length, LONG_RUN_ROWS)
-    is_constant = back + ahead == by_column.counts[gaps.series]
-    outlasts_gap = (still >= length) & ~open_ended
-    return alike & (still >= HELD_ROWS) & (is_long | is_constant | outlasts_gap)
+    is_constant = (back + ahead == by_column.counts[gaps.series]) & (back + ahead >= HELD_ROWS)
+    outlasts_gap = (np.minimum(back, ahead) >= np.maximum(length, HELD_ROWS)) & ~open_ended
+    return alike & (is_long | is_constant | outlasts_gap)
 
 
 def could_hide_event(by_column: SeriesByColumn, gaps: Gaps) -> np.ndarray:
