@@ -6,6 +6,8 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -48,55 +50,91 @@ def write_report(
 
     `series` comes from `find_series`, and `spell` words the settings that the page suggests.
     """
-    panel, rules, profiles = filled.panel, filled.rules, filled.panel.profiles
+    panel, context = filled.panel, _verdict_context(filled, evaluation, spell)
     totalled = summable(panel, filled.predictor.metadata.columns)
-    gaps = count_gaps(filled.counted)[0]
     totals, no_totals = {}, "too many cells are missing; the totals command has no such limit"
-    if totalled and gaps["missing"].sum() <= MOST_DRAWN_CELLS:
+    if totalled and context["columns"]["missing"].sum() <= MOST_DRAWN_CELLS:
         wanted = Totals(sum=totalled, interval=evaluation.interval)
         totals, no_totals = _total_fields(panel, filled.totals(wanted, seed)), ""
-    counts = filled.counts
-    columns = gaps.join(column_table(panel, counts))
-    suspect = {name: counts.with_fault(fault) for fault, name in FAULTS.items()}
-    timeline = Timeline(panel, filled.fills, table.time_axis(), table.decimals(), series, totals)
-    chart = timeline.packed() | {
-        "turns": [
-            (one.limits.low, one.limits.high) if one.kind == Kind.ANGLE else None
-            for one in profiles
-        ],
-        "words": [panel.labels.get(name) for name in panel.columns],
-        "faults": FAULTS,
-        "interval": f"{evaluation.interval * 100:g}% interval",
-        "seriesCount": len(panel.series),
+    chart = chart_data(table, filled, evaluation.interval, series, totals) | {
         "howToAdd": spell(Message(Setting("report_series", "NAME"))),
         "errors": records(evaluation.by_gap_length) + records(evaluation.by_column_and_gap_length),
     }
-    page = _template().render(
+    page = _template("report.html").render(
+        context,
         title=title,
         method=filled.predictor.metadata.method,
-        columns=columns,
-        suspect=suspect,
         totalled=totalled,
         no_totals=no_totals,
-        evaluation=evaluation,
-        verdict=_verdict(filled, evaluation),
         errors=_errors_by_column(evaluation),
         settings=[
             *settings.items(),
             ("Seed", seed),
-            *_rules(rules),
+            *_rules(filled.rules),
             *table.description.facts(spell),
         ],
-        spell=spell,
         version=version("kerasimpute"),
         chart=chart,
+        script=chart_script(),
         plotly=get_plotlyjs(),
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _template() -> jinja2.Template:
+def chart_data(
+    table: Table,
+    filled: FilledPanel,
+    interval: float,
+    series: Sequence[int] = (),
+    totals: Mapping[str, np.ndarray] | None = None,
+) -> dict[str, Any]:
+    """What `load` takes in the `chart_script`. It needs no evaluation."""
+    panel, axis = filled.panel, table.time_axis()
+    timeline = Timeline(panel, filled.fills, axis, table.decimals(), series, totals or {})
+    return timeline.packed() | {
+        "turns": [
+            (one.limits.low, one.limits.high) if one.kind == Kind.ANGLE else None
+            for one in panel.profiles
+        ],
+        "words": [panel.labels.get(name) for name in panel.columns],
+        "faults": FAULTS,
+        "interval": f"{interval * 100:g}% interval",
+        "seriesCount": len(panel.series),
+    }
+
+
+def chart_script() -> str:
+    """The JavaScript that draws the charts, to stand first in a page's own module."""
+    return "\n".join(map(page_file, ("data.js", "traces.js", "charts.js", "view.js")))
+
+
+def page_file(name: str) -> str:
+    return (files("kerasimpute.evaluation") / "page" / name).read_text("utf-8")
+
+
+def verdict_html(
+    filled: FilledPanel, evaluation: Evaluation, spell: Callable[[Message], str] = str
+) -> str:
+    """The report's section on what can be trusted. It is styled by `shared.css`."""
+    return _template("verdict.html").render(_verdict_context(filled, evaluation, spell))
+
+
+def _verdict_context(
+    filled: FilledPanel, evaluation: Evaluation, spell: Callable[[Message], str]
+) -> dict[str, Any]:
+    counts = filled.counts
+    return {
+        "columns": count_gaps(filled.counted)[0].join(column_table(filled.panel, counts)),
+        "suspect": {name: counts.with_fault(fault) for fault, name in FAULTS.items()},
+        "many": len(filled.panel.series) > 1,
+        "evaluation": evaluation,
+        "verdict": _verdict(filled, evaluation),
+        "spell": spell,
+    }
+
+
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kerasimpute.evaluation", "page"),
         autoescape=True,
@@ -105,7 +143,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals |= {"say": wording, "rule": verdict, "message": Message, "setting": Setting}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _total_fields(panel: Panel, totals: PeriodTotals) -> dict[str, np.ndarray]:

@@ -6,9 +6,19 @@ const LETTER = 7.5; // pixels
 const METHOD_COLOURS = { linear: "#2166ac", last: "#8c959f", mean: "#c2c8cf" };
 const MODEL_COLOURS = ["#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#a6761d"];
 
-const view = { series: page.opening, range: null, marked: null, filter: "", errorColumn: "" };
-const longestName = Math.max(...page.columns.map((name) => name.length));
-const labelRoom = (element) => Math.min(longestName, 24, Math.floor(element.clientWidth / 32));
+// While `selecting`, a drag over a column's chart sends a `span` event instead of zooming.
+// Each of `shaded` is a `range` to tint, in one `column` or in all.
+const view = {
+  series: 0,
+  range: null,
+  marked: null,
+  filter: "",
+  errorColumn: "",
+  selecting: false,
+  shaded: [],
+};
+const longestName = () => Math.max(...page.columns.map((name) => name.length));
+const labelRoom = (element) => Math.min(longestName(), 24, Math.floor(element.clientWidth / 32));
 
 // The same on every chart, so that their time axes line up.
 const margins = (element) => ({
@@ -98,6 +108,13 @@ function markedGap() {
   return [outline([gap.range[0] - half, gap.range[1] + half].map(toAxis))];
 }
 
+function shadedSpans(column) {
+  const tint = { fillcolor: colour("suspect"), opacity: 0.12, layer: "below", line: { width: 0 } };
+  return view.shaded
+    .filter((one) => (one.column ?? column) === column)
+    .map(({ range }) => ({ ...outline(range.map(toAxis)), ...tint }));
+}
+
 function mapLayout(element, xaxis, shapes) {
   const every = Math.ceil(page.columns.length / MAP_LABELS);
   const tickvals = [...page.columns.keys()].filter((column) => column % every === 0);
@@ -141,7 +158,8 @@ function drawColumn(element, column) {
     height: 190,
     xaxis: timeAxis(element),
     yaxis,
-    shapes,
+    shapes: [...shapes, ...shadedSpans(column)],
+    ...(view.selecting && { dragmode: "select", selectdirection: "h", selections: [] }),
   });
 }
 

@@ -9,12 +9,18 @@ async function unpack(text) {
 }
 
 const byId = (id) => document.getElementById(id);
-const page = JSON.parse(byId("data").textContent);
-const fields = {};
-for (const [name, text] of Object.entries(page.fields)) fields[name] = await unpack(text);
-for (const name of ["reading", "fill", "suspect"]) fields[`${name}High`] ??= fields[`${name}Low`];
-// The first and last time of each point.
-const { from, to = from } = fields;
+// `from` and `to` are the first and last time of each point.
+let page, fields, from, to, dated, wholeDays;
+
+/** Take these charts' data in place of any earlier. */
+async function load(data) {
+  const found = {};
+  for (const [name, text] of Object.entries(data.fields)) found[name] = await unpack(text);
+  for (const name of ["reading", "fill", "suspect"]) found[`${name}High`] ??= found[`${name}Low`];
+  [page, fields, from, to] = [data, found, found.from, found.to ?? found.from];
+  dated = ["date", "clock"].includes(page.axis.kind);
+  wholeDays = dated && from.every((at) => at % 86_400_000 === 0);
+}
 
 function field(name, column) {
   const length = fields[name].length / page.columns.length;
@@ -44,8 +50,6 @@ function shorten(names, room) {
   return names.map((name) => labels.get(name));
 }
 
-const dated = ["date", "clock"].includes(page.axis.kind);
-
 // Dates go to Plotly as text, because it would shift numbers into the reader's time zone.
 const toAxis = (at) => (dated ? new Date(at).toISOString().slice(0, -1) : at);
 function fromAxis(value) {
@@ -53,8 +57,6 @@ function fromAxis(value) {
   const [day, clock = "00:00"] = value.split(/[ T]/);
   return Date.parse(`${day}T${clock.length === 2 ? `${clock}:00` : clock}Z`);
 }
-
-const wholeDays = dated && from.every((at) => at % 86_400_000 === 0);
 
 function spellTime(at) {
   if (!dated) return String(Number(at.toPrecision(15)));

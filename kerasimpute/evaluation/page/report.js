@@ -1,32 +1,9 @@
 // Keeps the controls and the charts on screen in step with `view`.
 
-const drawers = new Map();
-const onScreen = new Set();
-const fresh = new Set();
+await load(JSON.parse(byId("data").textContent));
+view.series = page.opening;
 const figures = [...document.querySelectorAll("figure")];
 const nav = document.querySelector("nav");
-
-async function refresh(element) {
-  if (fresh.has(element) || !element.clientWidth) return;
-  fresh.add(element);
-  const first = !element.on;
-  await drawers.get(element)(element);
-  if (!first) return;
-  element.on("plotly_doubleclick", () => show({ range: null }));
-  element.on("plotly_relayout", (change) => {
-    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
-      show({ range: element.layout.xaxis.range.map(fromAxis) });
-  });
-  if (element.id === "series-map")
-    element.on("plotly_click", ({ points: [cell] }) =>
-      showSeries(cell.data.meta[cell.pointIndex[1]]),
-    );
-}
-
-function redraw(elements = onScreen) {
-  fresh.clear();
-  for (const element of elements) refresh(element);
-}
 
 function notFound(text) {
   Object.assign(byId("not-found"), { textContent: text, hidden: !text });
@@ -73,31 +50,6 @@ function findSeries(name) {
   notFound(`${absent} The charts still show ${page.series[view.series]}.`);
 }
 
-function describeLongest(column) {
-  const { rows, range } = longestGap(column);
-  const where = page.seriesCount > 1 ? ` in ${page.series[view.series]}` : "";
-  if (!rows) return `No gap${where}.`;
-  return `Longest gap${where}: ${page.gapLengths[rows]}, ${spellTimes(...range)}.`;
-}
-
-function showLongestGap(column) {
-  const gap = longestGap(column);
-  if (!gap.rows) return show({ marked: column });
-  const [start, stop] = span(gap.range, 0);
-  show({ marked: column, range: span(gap.range, Math.max(30, stop - start)).map(edgeBefore) });
-}
-
-/** Zoom and pan by button, between a few points and the whole series. */
-function move({ scale = 1, shift = 0 }) {
-  const [first, last] = wholeRange();
-  const [left, right] = view.range ?? [first, last];
-  const [start, end] = seriesPoints();
-  const width = Math.max((right - left) * scale, (4 * (last - first)) / (end - start));
-  const wanted = (left + right - width) / 2 + shift * width;
-  const at = Math.min(Math.max(wanted, first), last - width);
-  show({ range: width < last - first ? [at, at + width] : null });
-}
-
 for (const [id, draw] of [
   ["errors", drawErrors],
   ["series-map", drawSeriesMap],
@@ -140,16 +92,4 @@ show(cameBack ? history.state : {});
 // These take their height from what they draw, so they are drawn before anything scrolls.
 for (const element of overviews) await refresh(element);
 
-let width = document.body.clientWidth;
-new ResizeObserver(() => {
-  if (width !== (width = document.body.clientWidth)) requestAnimationFrame(() => redraw());
-}).observe(document.body);
-const watcher = new IntersectionObserver(
-  (changes) => {
-    for (const { target, isIntersecting } of changes)
-      onScreen[isIntersecting ? "add" : "delete"](target);
-    onScreen.forEach(refresh);
-  },
-  { rootMargin: "400px" },
-);
 drawers.forEach((_, element) => watcher.observe(element));
