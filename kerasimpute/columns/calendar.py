@@ -20,7 +20,7 @@ UNREAD_SHARE = 1 / 8  # of the day; a shorter block without readings is just a g
 RARE_MISSES = 0.02  # of the foretold cells: a schedule with so few exceptions is one
 MISSES_TO_CHANCE = 0.1  # so is one that misses a tenth as often as a blind guess would
 STANDSTILL_SHARE = 0.9  # of foretold cells; if so many are idle out of phase too, it is no schedule
-CHECKED_CELLS = 3000  # enough to measure a share of 98%
+CHECKED_CELLS = 3000  # enough to measure a share of 2%
 _SPREAD_OUT = np.sort(np.arange(CHECKED_CELLS) * 0.618034 % 1)  # and in step with no cycle
 
 
@@ -48,9 +48,9 @@ def infer_calendar(column: np.ndarray, unread: np.ndarray, clock: np.ndarray, da
     for days in (1, 7) if day > 1 else (7,):
         agree, differ, _ = _witnesses(column[None], 0 * picks, picks, days * day, idle)
         foretold = picks[(agree >= WITNESSES) & (differ == 0)]
-        misses = np.count_nonzero(column[foretold] != idle) / max(len(foretold), 1)
-        is_reliable = len(foretold) >= 2 * WITNESSES
-        is_reliable &= misses <= max(RARE_MISSES, MISSES_TO_CHANCE * (1 - share))
+        most_misses = max(RARE_MISSES, MISSES_TO_CHANCE * (1 - share)) * len(foretold)
+        misses = np.count_nonzero(column[foretold] != idle)
+        is_reliable = len(foretold) >= 2 * WITNESSES and misses <= most_misses
         if is_reliable and not _is_standstill(column, foretold, days * day, idle):
             periods.append(days)
     idle_hours = _idle_hours(column[rows] == idle, (clock[rows] // HOUR).astype(int), share)
@@ -62,7 +62,8 @@ def _always_idle(calendar: Calendar, clock: np.ndarray) -> tuple[np.ndarray, np.
     """Whether each time is in an hour of the day, and of the week, that is idle in all seasons."""
     always = np.isin(np.arange(7 * 24), calendar.idle_hours)
     hour = (clock // HOUR).astype(int)
-    return always.reshape(7, 24).all(axis=0)[hour % 24], always[hour % (7 * 24)]
+    daily = always.reshape(7, 24).sum(axis=0) == 7
+    return daily[hour % 24], always[hour % (7 * 24)]
 
 
 def is_surely_idle(

@@ -155,11 +155,11 @@ class WindowGaps:
     @cached_property
     def tolerance(self) -> np.ndarray:
         """For each series, how far from a rule a value must be to count as an exception."""
-        learnt = [
+        deviations = [
             0 if profile.scaled or profile.differenced else profile.deviation
             for profile in self.columns.profiles
         ]
-        learnt = np.tile(learnt, len(self.by_column.values))
+        learnt = np.tile(deviations, len(self.by_column.values))
         own = np.nan_to_num(self.by_column.deviation)
         return TOLERANCE * np.where(learnt > 0, learnt, own)
 
