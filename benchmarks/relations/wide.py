@@ -2,8 +2,8 @@
 
     python -m benchmarks.relations.wide
 
-Each table has 1,000 rows of autocorrelated columns with a common cycle, and a twentieth of its cells
-are empty. One column in fifty is a sum, one an upper bound and one a register.
+Each table has 1,000 rows of autocorrelated columns with a common cycle, and a twentieth of its
+cells are empty. One column in fifty is a sum, one an upper bound and one a register.
 """
 
 from __future__ import annotations

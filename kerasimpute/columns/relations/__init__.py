@@ -48,7 +48,7 @@ def found_relations(panel: Panel, stated: Stated) -> list[Relation]:
     kinds = np.array([profile.kind for profile in panel.profiles])[usable]
     daily = np.array([profile.daily_reset is not None for profile in panel.profiles])[usable]
     neighbours = most_correlated(values)
-    proposed = [
+    proposed: list[Relation] = [
         *find_registers(values, names, sample.edges, panel.step, ~daily),
         *find_sums(values, names, neighbours),
         *find_orders(values, names, neighbours, ~np.isin(kinds, [Kind.COUNTER, Kind.STATE])),

@@ -53,7 +53,7 @@ def _identity(relation: Relation) -> Hashable:
     """The same however a relation is written."""
     if isinstance(relation, Sum):
         return frozenset([frozenset(relation.left), frozenset(relation.right)])
-    return type(relation), relation.columns
+    return isinstance(relation, Order), relation.columns
 
 
 def _parse(text: str, names: dict[str, str]) -> Relation | None:

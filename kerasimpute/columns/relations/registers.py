@@ -28,7 +28,7 @@ def find_registers(
     allowed: np.ndarray,
 ) -> Iterator[Register]:
     """For each `allowed` column that rises, the amounts that come nearest to its rises."""
-    rising = [at for at in np.flatnonzero(allowed) if _rises(values[:, at], edges)]
+    rising = [at for at in np.flatnonzero(allowed).tolist() if _rises(values[:, at], edges)]
     amounts = np.setdiff1d(np.flatnonzero(~(values < 0).any(axis=0)), rising)
     if not (rising and len(amounts)):
         return
@@ -39,13 +39,10 @@ def find_registers(
         first, last, rises = spans(values[:, at], edges)
         up = np.flatnonzero(rises > 0)
         some = up[np.unique(np.linspace(0, len(up) - 1, count).astype(int))]
-        fits = [
-            (
-                *_best_fit(rises[some], *totals.between(first[some], last[some], leads), factors),
-                leads,
-            )
-            for leads in (False, True)
-        ]
+        fits = []
+        for leads in (False, True):
+            sums, missing = totals.between(first[some], last[some], leads)
+            fits.append((*_best_fit(rises[some], sums, missing, factors), leads))
         misfit, best, factor, leads = min(fits)
         if misfit < MOST_MISFIT:
             sums, missing = RunningTotals(values[:, amounts[best]]).between(first, last, leads)

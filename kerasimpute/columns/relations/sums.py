@@ -22,11 +22,14 @@ MOST_UNEXPLAINED = 0.01  # of a total's variance, which leaves room for coarse r
 NEAR_WHOLE = 0.2  # how far rounding may take a coefficient from 0 or 1
 FEWEST_VALUES = 8  # distinct values of a total; a few on/off columns can add up by chance
 
+Sides = tuple[tuple[int, ...], tuple[int, ...]]  # the columns on each side of a sum
+
 
 def find_sums(values: np.ndarray, names: Sequence[str], neighbours: np.ndarray) -> list[Sum]:
     """Sums that nearly hold in `values[row, column]`, the shortest first."""
     rows = screened_rows(values, min(SCREENED_CELLS // len(names), MOST_ROWS))
-    screened, found = values[rows].T.copy(), set()
+    screened = values[rows].T.copy()
+    found: set[Sides] = set()
     for groups in _groups(neighbours) if len(rows) > SPARE_ROWS else ():
         step = max(CELLS_AT_ONCE // (len(rows) * groups.shape[1]), 1)
         for start in range(0, len(groups), step):
@@ -50,12 +53,10 @@ def _groups(neighbours: np.ndarray) -> Iterator[np.ndarray]:
         yield np.array(triples)
 
 
-def _whole_fits(
-    screened: np.ndarray, groups: np.ndarray
-) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+def _whole_fits(screened: np.ndarray, groups: np.ndarray) -> Iterator[Sides]:
     """The two sides of each group whose last column is the others, each times -1, 0 or 1."""
     terms = screened[groups]
-    complete = ~np.isnan(terms).any(axis=1, keepdims=True)
+    complete: np.ndarray = np.all(~np.isnan(terms), axis=1)[:, None]
     enough = complete.sum(axis=(1, 2)) >= groups.shape[1] + SPARE_ROWS
     groups, complete = groups[enough], complete[enough]
     terms = np.where(complete, terms[enough], 0)

@@ -72,12 +72,18 @@ class Projection:
         high = np.maximum(self._usual[1, :, None], values).clip(*self._firm)
         low[self._fixed] = high[self._fixed] = values[self._fixed]
         values = values.clip(low, high)
+        for one in self._shared:
+            lone = one.of_groups(one.sums(np.ones(len(one.cells))) == 1)
+            self._solve(lone, values, low, high)
+            low[lone.cells] = high[lone.cells] = values[lone.cells]
         for _ in range(ROUNDS):
             for one in self._shared:
                 self._solve(one, values, low, high)
             moved = [self._meet(pair, values, low, high) for pair in self._pairs]
             if not (self._shared or any(moved)):
                 break
+        for pair in self._pairs:
+            self._separate(pair, values, low, high)
         for one, free in self._steps:
             # The coarsest columns first, so that finer ones can make up for their rounding.
             scales = self._cells.scale[one.cells]
@@ -135,6 +141,19 @@ class Projection:
         values[under] = np.minimum(values[under], mean).clip(low[under], high[under])
         values[over] = np.maximum(values[over], mean).clip(low[over], high[over])
         return True
+
+    def _separate(self, pair: Pairs, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+        """Put a round bound between fills of sums, so that rounding cannot swap their order."""
+        under, over = np.array(pair)[:, self._held[pair.low] & self._held[pair.high]]
+        scale = np.minimum(self._cells.scale[under], self._cells.scale[over])[:, None]
+        bound = on_grid(np.rint, (values[under] + values[over]) / 2, scale)
+        bound = bound.clip(low[under], high[over])
+        high[under], low[over] = (
+            bound.clip(low[under], high[under]),
+            bound.clip(low[over], high[over]),
+        )
+        for cells in (under, over):
+            values[cells] = values[cells].clip(low[cells], high[cells])
 
     def _in_order(self, values: np.ndarray) -> np.ndarray:
         """Exactly in order, before rounding and after it."""

@@ -108,7 +108,7 @@ def test_a_relation_is_read_as_it_is_printed_whatever_the_names(relation):
     "text", ["low<=hihg", "low<mean", "low<=low", "mean=low+", "rise(low)=0*mean", "", "not", "1+1"]
 )
 def test_a_bad_relation_is_refused(weather, text):
-    with pytest.raises(DataError, match="is no relation.*low, mean, high"):
+    with pytest.raises(DataError, match=r"is no relation.*low, mean, high"):
         found(weather, text)
 
 

@@ -160,3 +160,10 @@ def test_tariffs_add_up_to_their_total_and_never_fall(meter, with_gaps, tmp_path
     for one in written(gappy, tmp_path):
         np.testing.assert_allclose(one.day + one.night, one.total)
         assert (one[list(gappy)].diff()[1:] >= 0).all(axis=None)
+
+
+def test_an_order_between_the_parts_of_a_sum_survives_rounding(hourly, rng, with_gaps, tmp_path):
+    a, more, c = rng.poisson([4, 0.7, 3], (600, 3)).T
+    for one in written(with_gaps(hourly(a=a, b=a + more, c=c, t=2 * a + more + c), 0.3), tmp_path):
+        assert (one.a <= one.b).all()
+        assert (one.a + one.b + one.c == one.t).all()
