@@ -191,8 +191,8 @@ _COLUMN_RULES = (
         "--relation",
         "relations",
         metavar="RELATION",
-        help="State one, such as 'dew<=temp' or 'total=a+b'; remove one with 'not dew<=temp', or "
-        "all that are found with 'none'.",
+        help="State one, such as 'dew<=temp', 'total=a+b' or 'rise(register)=kwh'; remove one with "
+        "'not dew<=temp', or all that are found with 'none'.",
         multiple=True,
     ),
 )

@@ -82,8 +82,9 @@ def _regress(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     repeats earlier ones gets 0, so that the coefficients stay whole where sums overlap.
     """
     variances = np.diagonal(products, axis1=1, axis2=2).copy()
-    used = np.zeros(variances[:, :-1].shape, bool)
-    for at in range(used.shape[1]):
+    count = products.shape[-1] - 1
+    used = np.zeros((len(products), count), bool)
+    for at in range(count):
         used[:, at] = products[:, at, at] > COLLINEAR * variances[:, at]
         row = products[:, at] / np.where(used[:, at], products[:, at, at], np.inf)[:, None]
         products -= products[:, :, at, None] * row[:, None]
