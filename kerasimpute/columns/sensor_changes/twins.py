@@ -109,7 +109,9 @@ class _Pair:
         return quantile(np.abs(self._differences[stretch]), 0.75)
 
     def _rests(self, stretch: slice) -> bool:
-        pair = self._comparison.table[np.ix_([self._column, self._twin], self._shared[stretch])]
+        pair = (
+            self._comparison.table[at, self._shared[stretch]] for at in (self._column, self._twin)
+        )
         return any(runs_of(np.sort(one))[1].max() > RESTING_SHARE * len(one) for one in pair)
 
     def _is_to_blame(self, stretch: slice) -> bool:
