@@ -17,6 +17,7 @@ from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.columns.relations import found_relations
 from kerasimpute.columns.relations.measuring import measure
 from kerasimpute.columns.relations.parsing import parse_relations
+from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.relations import Register, Relation
 from kerasimpute.errors import DataError, Setting
@@ -116,7 +117,7 @@ class Stream(Generic[Row]):
         if self.filler.rules.clean or np.isnan(modelled[:count]).any():
             faults = self._remember_suspect_ends(recent, self._judge(recent, values, clock))
         batched = [None if rows is None else rows[None] for rows in (clock, faults)]
-        part = Part(window, values[None], batched[0], batched[1])
+        part = Part(window, values[None], batched[0], batched[1], blanks=self._blanks(values))
         if any(isinstance(one, Register) for one in recent.filler.relations):
             valid = values if faults is None else np.where(faults, np.nan, values)
             stretches = np.split(valid, [window.kept.start, window.kept.stop])
@@ -134,6 +135,16 @@ class Stream(Generic[Row]):
         del recent.values[:stale], recent.clock[:stale]
         recent.start += stale
         return [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+
+    def _blanks(self, values: np.ndarray) -> np.ndarray | None:
+        """`Part.blanks`. Of the deliberate ones, only marks of events are known row by row."""
+        profiles = self.filler.metadata.known_profiles
+        marks = np.array([Outcome.NO_EVENT in profile.blanks for profile in profiles])
+        if self.filler.rules.every_blank or not marks.any():
+            return None
+        blanks = np.zeros((1, *values.shape), np.int8)
+        blanks[..., self.filler.places] = marks * Outcome.NO_EVENT
+        return blanks
 
     def _remember_suspect_ends(
         self, recent: _Series[Row], faults: np.ndarray | None

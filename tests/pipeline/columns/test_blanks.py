@@ -137,3 +137,9 @@ def test_totals_count_marks_due_values_and_the_whole_rise_of_a_weekly_register(s
         found = totals(station, sum=["b", "fog", "meter"], method="linear").iloc[0]
     assert (found.b, found.fog) == pytest.approx((station.b.sum(), station.fog.sum()))
     assert found.meter == pytest.approx(station.meter.max() - station.meter.min(), rel=0.01)
+
+
+def test_marks_of_events_stay_blank_in_live_rows(station):
+    station["fog"] = np.where(ROWS % 17 == ROWS % 5, 1, np.nan)
+    rows = Imputer(method="linear").fit(station).stream(station[:20])
+    np.testing.assert_array_equal(pd.DataFrame(rows).fog, station.fog[:20])
