@@ -165,3 +165,13 @@ def test_a_saved_model_resamples_as_in_training(hourly, name, kind):
     imputer = Imputer("linear", resample="6h", kinds={name: kind}).fit(table)
     trained = imputer.transform(table)
     pd.testing.assert_frame_equal(imputer.set_params(kinds=None).transform(table), trained)
+
+
+@pytest.mark.parametrize("start", ["2024-03-29", "2024-10-25"])
+def test_a_day_on_which_the_clocks_change_is_a_whole_sum(start):
+    stop = pd.Timestamp(start) + pd.Timedelta(days=5)
+    times = pd.date_range(start, stop, freq="h", tz="Europe/Berlin", inclusive="left")
+    table = pd.DataFrame({"use": USE[: len(times)]}, times)
+    found = impute(table, "linear", resample="1d", flags=True, **AMOUNT)
+    np.testing.assert_allclose(found["use"], table["use"].resample("D").sum())
+    assert not found["use_filled"].any()

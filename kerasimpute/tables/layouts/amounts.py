@@ -21,6 +21,7 @@ class Amounts:
     """One series' amounts. Each is that of the time from its stamp to the next that is due.
 
     Args:
+        times: In order, on the clock of the new steps, which is `offsets` ahead of UTC.
         valid: `readings`, with NaN in place of the suspect ones.
         step: The time between rows, if it is known.
 
@@ -29,10 +30,17 @@ class Amounts:
     """
 
     def __init__(
-        self, times: np.ndarray, readings: np.ndarray, valid: np.ndarray, step: int | None = None
+        self,
+        times: np.ndarray,
+        offsets: np.ndarray,
+        readings: np.ndarray,
+        valid: np.ndarray,
+        step: int | None = None,
     ) -> None:
-        order = np.argsort(times, kind="stable")
-        times, readings, valid = times[order], readings[order], valid[order]
+        # Rows within a day are due by elapsed time, so the hour that spring skips is no gap.
+        is_daily = len(times) < 2 or np.median(np.diff(times)) >= DAY
+        self._stamps, self._offsets = np.maximum.accumulate(times), offsets * (not is_daily)
+        times = times - self._offsets
         waits = np.diff(np.unique(times))
         self._step = step or (int(np.quantile(waits, 0.5, method="lower")) if len(waits) else 1)
         on_time = np.abs(waits / self._step - 1) < JITTER
@@ -48,13 +56,15 @@ class Amounts:
 
     def last_time(self, length: float) -> int:
         """The last moment that steps of this `length` must take in."""
-        return int(self._times[-1] if self._fits(length) else self._stops[-1] - 1)
+        last = self._times[-1] if self._fits(length) else self._stops[-1] - 1
+        return int(last + self._offsets[-1])
 
     def within(self, edges: np.ndarray, length: float, decimals: int) -> np.ndarray:
         """`[sum that was read or share that was not, step]`, for steps of about this `length`.
 
         Shares of a reading are rounded to `decimals`, if those are not negative, so as to add up.
         """
+        edges = edges - self._offsets.take(np.searchsorted(self._stamps, edges), mode="clip")
         times, stops, known = self._times, self._stops, ~np.isnan(self._values)
         values = np.where(known, self._values, 0)
         if self._fits(length):  # each reading belongs whole to the step of its stamp
@@ -142,4 +152,5 @@ def daily_amounts(times: np.ndarray, totals: np.ndarray, daily_reset: float, hel
         slack = np.where(usual > HOLE_STEPS * wait, EVENING_SLACK * DAY, wait / 2)
         whole = ends["rise"].where(held | (ends["left"] <= usual + slack))
         counts = whole.reindex(every_day, fill_value=0 if held else np.nan).to_numpy()
-    return Amounts(every_day.astype(np.int64) * DAY, counts, counts, DAY)
+    starts = every_day.astype(np.int64) * DAY
+    return Amounts(starts, np.zeros_like(starts), counts, counts, DAY)

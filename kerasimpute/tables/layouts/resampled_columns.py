@@ -12,7 +12,7 @@ from kerasimpute.core.profile import Kind
 from kerasimpute.core.steps import DAY
 from kerasimpute.core.wording import counted
 from kerasimpute.errors import DataError, Message, Setting
-from kerasimpute.tables.inference.time.keys import SERIES
+from kerasimpute.tables.inference.time.keys import INSTANT, SERIES
 from kerasimpute.tables.layouts.amounts import Amounts, daily_amounts
 from kerasimpute.tables.layouts.judged_signals import JudgedSignal
 from kerasimpute.tables.layouts.sampler import Sampler
@@ -43,8 +43,9 @@ class Resampler:
         parts = dict(zip(ids.tolist(), map(slice, firsts, [*firsts[1:], None]), strict=True))
         self._amounts: dict[int, Amounts] = {}
         if profile.kind == Kind.AMOUNT:
+            offsets = times - signal.keys[INSTANT]
             self._amounts = {
-                at: Amounts(times[own], judged.readings[own], signal.values[own])
+                at: Amounts(times[own], offsets[own], judged.readings[own], signal.values[own])
                 for at, own in parts.items()
             }
         elif profile.daily_reset is not None and length >= DAY:
