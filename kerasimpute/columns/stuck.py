@@ -18,6 +18,7 @@ CHANCE = 1e-6  # of a run that long somewhere in the series, if its repeats were
 UNUSUAL_LENGTH = 10  # times the 95th percentile of the column's runs
 CLEAR_LENGTH = 2  # times its longest runs but three, for one that is less unusual than that
 SMOOTH_LENGTH = 3  # times as long again in a smooth column, which can slow down and stop
+SLOW_SHARE = 1 / 3  # of its usual step, into a run and out of it: it did slow down
 MOST_READINGS_A_RUN = 10  # on average; where nearly all readings repeat, a long run is normal
 LONGEST_PAUSE = 48  # readings, in a column that seldom repeats; interpolated weather has 13 to 25
 MOST_LIKE_RUNS = 3  # at one value; more are a habit, such as a sensor's floor
@@ -85,9 +86,13 @@ def _unheard_of_length(summary: RunSummary) -> float:
     repeats = ((lengths - 1) @ usual + 1) / (lengths @ usual + 1)
     # Repeats come in spells, as on a calm night, so the others' lengths must be left behind too.
     clear = CLEAR_LENGTH * lengths[usual > 0].max()
-    if summary.turns < SMOOTH_SHARE * counts.sum():
+    if _is_smooth(summary):
         clear = max(SMOOTH_LENGTH * clear, STUCK_ROWS)
     return float(max(_beyond_chance(repeats, readings), clear))
+
+
+def _is_smooth(summary: RunSummary) -> bool:
+    return summary.turns < SMOOTH_SHARE * summary.lengths.total()
 
 
 def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]:
@@ -110,7 +115,9 @@ def _unusual_runs(runs: Runs, summary: RunSummary) -> Iterator[tuple[int, bool]]
         at_floor_or_ceiling = 0 <= max(low - level, level - high) <= high - low
         for run in own[like_runs <= MOST_LIKE_RUNS].tolist():
             step = np.fmax(abs(runs.before[run] - level), abs(runs.after[run] - level))
-            may_pause = usual_length > 1 or runs.length[run] < min(unheard_of, LONGEST_PAUSE)
+            slows_down = _is_smooth(summary) and step <= SLOW_SHARE * summary.usual_step
+            longest_pause = LONGEST_PAUSE if slows_down else min(unheard_of, LONGEST_PAUSE)
+            may_pause = usual_length > 1 or runs.length[run] < longest_pause
             is_slow_drift = may_pause and step <= 1.01 * summary.usual_step  # 1% for rounding
             yield run, level == 0 or at_floor_or_ceiling or is_slow_drift or has_plateaus
 
