@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import click
 
+from kerasimpute.core.urls import is_url, without_password
 from kerasimpute.errors import CheckError, KerasImputeError, Message, UsageError
 from kerasimpute_cli.spelling import worded
 
@@ -66,6 +68,22 @@ def plain_errors() -> Iterator[None]:
         raise kind(_explain(error)) from error
     finally:
         signal.signal(signal.SIGTERM, earlier)
+
+
+@contextmanager
+def hiding_passwords(arguments: Sequence[str]) -> Iterator[None]:
+    """Errors quote what was typed, and a URL may have been typed in the wrong place."""
+    try:
+        yield
+    except click.ClickException as error:
+        message = error.message
+        for argument in arguments:
+            typed = argument.partition("=")[2] if argument.startswith("--") else argument
+            if is_url(typed):
+                for shown in (typed, repr(typed)[1:-1], str(Path(typed))):
+                    message = message.replace(shown, without_password(typed))
+        error.message = message  # type: ignore[misc]
+        raise
 
 
 def _explain(error: Exception) -> str:

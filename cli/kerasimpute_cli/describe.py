@@ -23,7 +23,10 @@ from kerasimpute_cli.spelling import worded
 )
 @options.column_settings
 def describe(
-    data: tuple[Path, ...], as_json: bool, write_config: Path | None, settings: dict[str, Any]
+    data: tuple[options.Data, ...],
+    as_json: bool,
+    write_config: Path | None,
+    settings: dict[str, Any],
 ) -> None:
     """Show how DATA is read, and count its gaps.
 

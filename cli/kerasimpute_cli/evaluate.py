@@ -42,7 +42,7 @@ from kerasimpute_cli import options
 @options.effort_option
 @options.column_settings
 def evaluate(
-    data: tuple[Path, ...],
+    data: tuple[options.Data, ...],
     methods: tuple[str, ...],
     model: Path | None,
     rate: float | None,

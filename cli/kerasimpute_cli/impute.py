@@ -7,18 +7,21 @@ from typing import Any
 
 import click
 
+from kerasimpute.core.urls import is_url
 from kerasimpute_cli import options
 
 
 @click.command()
-@click.argument("data", type=click.Path(exists=True, allow_dash=True, path_type=Path), nargs=-1)
+@click.argument("data", type=options.DATA, nargs=-1)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(allow_dash=True, readable=False, path_type=Path),
+    type=options.PathOrUrl(allow_dash=True, readable=False, path_type=Path),
     metavar="OUT",
-    help="The filled file, in DATA's format; a folder for several files.",
+    help="The filled file, in DATA's format; a folder for several files; .csv or .parquet for a "
+    "database.",
 )
+@click.option("--into", metavar="TABLE", help="The table to replace, if DATA is a database.")
 @click.option(
     "--model",
     type=options.INPUT_FILE,
@@ -66,8 +69,9 @@ from kerasimpute_cli import options
     help="The Dask cluster to fill on. By default, this machine.",
 )
 def impute(
-    data: tuple[Path, ...],
+    data: tuple[options.Data, ...],
     output: Path | None,
+    into: str | None,
     model: Path | None,
     report: Path | None,
     report_series: tuple[str, ...],
@@ -83,29 +87,41 @@ def impute(
 
     It learns from DATA, unless it is given a --model. DATA is a text, Excel, Parquet or NetCDF
     file. A folder, or several files, are filled as one record. `-` means stdin or stdout.
+    DATA may also be a database's URL or a SQLite file, with --table and --into.
     """
     from kerasimpute.api.cluster import cluster
     from kerasimpute.api.config import read_config
+    from kerasimpute.api.databases import target_of
     from kerasimpute.api.impute import fill_files
     from kerasimpute.api.settings import as_names
     from kerasimpute_cli.terminal import as_output, new_job
 
     configured = read_config(settings["config"]) if "config" in settings else {}
-    data = data or tuple(map(Path, as_names(configured.get("data"))))
-    output = output or (Path(configured["output"]) if "output" in configured else None)
+    data = data or tuple(
+        one if is_url(one) else Path(one) for one in as_names(configured.get("data"))
+    )
+    if output is None and into is None:
+        output, into = configured.get("output"), configured.get("into")
+        output = options.STANDARD if output == "-" else output
     if stream:
         data, output = data or (options.STANDARD,), output or options.STANDARD
-    if not data or output is None:
-        raise click.UsageError("name the file to fill and the one to write: impute DATA -o OUT")
-    _check_combination(several=len(data) > 1 or data[0].is_dir())
-    if stream and model:
+    if not data or (output is None and into is None):
+        raise click.UsageError(
+            "name the file to fill and the one to write: impute DATA -o OUT; or for a database, "
+            "impute URL --table NAME --into NAME"
+        )
+    if stream and is_url(data[0]):
+        raise click.UsageError("a database does not go with --stream; leave one out")
+    _check_combination(several=len(data) > 1 or Path(data[0]).is_dir())
+    job = new_job(data, settings, model)
+    if stream and output:
         from kerasimpute_cli.live import fill_live
 
-        return fill_live(new_job(data, settings, model), data[0], output, delay)
+        return fill_live(job, Path(data[0]), output, delay)
     with cluster(scheduler) as mapper:
         fill_files(
-            new_job(data, settings, model),
-            as_output(output),
+            job,
+            target_of(job.data, output and as_output(output), into),
             draws=draws or configured.get("draws"),
             report=report or configured.get("report"),
             record=record or configured.get("record"),
@@ -133,6 +149,7 @@ def _check_combination(several: bool) -> None:
                 "--scheduler",
                 "--record",
                 "--fail-if",
+                "--into",
                 folder,
             },
         ),

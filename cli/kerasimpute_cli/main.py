@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from kerasimpute_cli.console import plain_errors
+from kerasimpute_cli.console import hiding_passwords, plain_errors
 from kerasimpute_cli.process import tuned
 
 COMMANDS = ("demo", "impute", "totals", "train", "export", "describe", "evaluate")
@@ -24,8 +24,12 @@ class Commands(click.Group):
             return None
         return getattr(import_module(f"kerasimpute_cli.{cmd_name}"), cmd_name)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = tuple(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        with plain_errors():
+        with hiding_passwords(ctx.meta["arguments"]), plain_errors():
             return super().invoke(ctx)
 
 

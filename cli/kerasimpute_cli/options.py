@@ -10,18 +10,28 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from kerasimpute.core.urls import is_url
 from kerasimpute.methods.registry import DEFAULT_METHOD, METHODS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
+Data = Path | str  # text is a database's URL
+
 STANDARD = Path("-")  # stdin or stdout
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
-data_argument = click.argument(
-    "data", type=click.Path(exists=True, allow_dash=True, path_type=Path), nargs=-1, required=True
-)
+
+class PathOrUrl(click.Path):
+    """A database's URL stays as it was typed."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_url(value) else super().convert(value, param, ctx)
+
+
+DATA = PathOrUrl(exists=True, allow_dash=True, path_type=Path)
+data_argument = click.argument("data", type=DATA, nargs=-1, required=True)
 method_option = click.option(
     "--method",
     type=click.Choice(list(METHODS)),
@@ -157,6 +167,8 @@ _READING = (
         default=0,
     ),
     _option("--sheet", "NAME", "The sheet of a workbook."),
+    _option("--table", "NAME", "The table or view, if DATA is a database's URL or a SQLite file."),
+    _option("--query", "SQL", "A SELECT to read, instead of a --table."),
 )
 _COLUMN_RULES = (
     click.option(
@@ -227,9 +239,9 @@ _GAP_RULES = (
 _ADDED_COLUMNS = (
     click.option(
         "--previous",
-        type=click.Path(path_type=Path),
+        type=click.Path(),
         metavar="OUT",
-        help="An earlier output, whose fills stand while their gaps do. It sets --flags.",
+        help="An earlier output or table, whose fills stand while their gaps do. It sets --flags.",
     ),
     click.option(
         "--reasons", is_flag=True, help="Add <column>_reason: why a cell was filled, and by what."

@@ -17,7 +17,7 @@ from kerasimpute.core.predictor import Progress
 from kerasimpute.errors import Message
 from kerasimpute.evaluation.summary import Line
 from kerasimpute_cli import console
-from kerasimpute_cli.options import STANDARD
+from kerasimpute_cli.options import STANDARD, Data
 from kerasimpute_cli.spelling import worded
 
 
@@ -39,7 +39,7 @@ class Terminal(Observer):
 
 
 def new_job(
-    data: Sequence[Path],
+    data: Sequence[Data],
     settings: dict[str, Any],
     model: Path | None = None,
     quiet: bool = False,

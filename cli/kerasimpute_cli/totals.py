@@ -50,7 +50,7 @@ from kerasimpute_cli import options
 @options.effort_option
 @options.total_settings
 def totals(
-    data: tuple[Path, ...],
+    data: tuple[options.Data, ...],
     output: Path,
     by: str,
     sums: tuple[str, ...],

@@ -23,7 +23,7 @@ from kerasimpute_cli import options
 @options.seed_option
 @options.effort_option
 @options.column_settings
-def train(data: tuple[Path, ...], output: Path, settings: dict[str, Any]) -> None:
+def train(data: tuple[options.Data, ...], output: Path, settings: dict[str, Any]) -> None:
     """Learn from DATA, and save the model.
 
     DATA may have gaps, and `-` reads it from stdin. Fill files with `kerasimpute impute --model`.

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from kerasimpute.api.checks import parse_check
+from kerasimpute.api.databases import refuse_urls
 from kerasimpute.api.settings import KEYWORDS, PathName, Settings, as_names
+from kerasimpute.core.urls import is_url
 from kerasimpute.errors import DataError, UsageError
 from kerasimpute.methods.fitting import check_settings
 from kerasimpute.overrides.rejection import parse_rule
@@ -33,7 +35,7 @@ TYPES = {
     **dict.fromkeys(("effort", "interval"), _NUMBER),
     **dict.fromkeys(("method", "timezone", "time_format", "resample", "value", "sheet"), _TEXT),
     **dict.fromkeys(("delimiter", "decimal", "encoding", "exclude", "previous"), _TEXT),
-    **dict.fromkeys(("model", "output", "report", "record"), _TEXT),
+    **dict.fromkeys(("model", "output", "report", "record", "table", "query", "into"), _TEXT),
     **dict.fromkeys(("step", "max_gap"), _LENGTH),
     **dict.fromkeys(("start", "end"), _TIME),
     **dict.fromkeys(("time", "series", "columns", "ignore", "tag", "hold", "circular"), _NAMES),
@@ -75,7 +77,10 @@ def _checked(key: str, value: Any) -> Any:
         raise DataError(f"there is no setting {key!r}; {cure}")
     words, types = TYPES[key]
     if not isinstance(value, types) or isinstance(value, bool) != (bool in types):
-        raise DataError(f"{key} takes {words}, not {value!r}")
+        shown = "" if "://" in str(value) else f", not {value!r}"  # a URL may hold a password
+        raise DataError(f"{key} takes {words}{shown}")
+    if key != "data":
+        refuse_urls(**{key: value})
     if key == "step":
         value = str(value)
     if key in KEYWORDS:
@@ -93,7 +98,7 @@ def _beside(folder: Path, key: str, value: Any) -> Any:
         return folder / value if isinstance(value, str) and (folder / value).is_file() else value
     if isinstance(value, list):
         return [_beside(folder, key, one) for one in value]
-    return value if value == "-" or "://" in str(value) else folder / str(value)
+    return value if value == "-" or is_url(value) else folder / str(value)
 
 
 def _line_of(key: str, text: str) -> int:

@@ -10,8 +10,9 @@ import pandas as pd
 
 from kerasimpute.api.checks import Check, Finding, parse_check
 from kerasimpute.api.config import read_config
+from kerasimpute.api.databases import refuse_urls, target_of
 from kerasimpute.api.job import Data, Job, MethodName, Model, job_for
-from kerasimpute.api.outputs import Output, draw_paths, path_of
+from kerasimpute.api.outputs import Target, draw_paths, path_of
 from kerasimpute.api.record import Record
 from kerasimpute.api.result import Result, check_writable
 from kerasimpute.api.settings import Names, PathName, as_names
@@ -20,6 +21,7 @@ from kerasimpute.draws.sampler import check_draws
 from kerasimpute.errors import CheckError, Setting, UsageError
 from kerasimpute.evaluation.summary import fact
 from kerasimpute.pipeline.batches import Mapper
+from kerasimpute.tables.database.address import TableAddress
 
 FILE_JOB_KEYWORDS = ("draws", "report", "record", "fail_if")  # of `fill_files`
 
@@ -46,15 +48,17 @@ def impute(
     *,
     model: Model | None = None,
     output: PathName | None = None,
+    into: str | None = None,
     **settings: Any,
 ) -> Any:
     """Fill whatever `Imputer` takes, or a Series, and return it. The arguments are `run`'s.
 
-    With an `output`, files are written in their own form, and nothing is returned. It then
-    also takes the command's `report`, `draws`, `record` and `fail_if`.
+    With an `output`, files are written in their own form, and nothing is returned. So it is
+    with `into`, the table to replace in the database that `data` names. It then also takes the
+    command's `report`, `draws`, `record` and `fail_if`.
     """
     if _is_series(data):
-        filled = impute(data.to_frame(), method, model=model, output=output, **settings)
+        filled = impute(data.to_frame(), method, model=model, output=output, into=into, **settings)
         if filled.shape[1] > 1:
             return filled
         is_pandas = isinstance(data, pd.Series)
@@ -62,8 +66,8 @@ def impute(
     configured = read_config(settings["config"]) if settings.get("config") else {}
     extras = {name: settings.pop(name, configured.get(name)) for name in FILE_JOB_KEYWORDS}
     job = job_for(data, model, settings | {"method": method})
-    if output is not None:
-        fill_files(job, output, **extras)
+    if (target := target_of(job.data, output, into)) is not None:
+        fill_files(job, target, **extras)
         return None
     for name in extras:
         if extras[name] and name != "fail_if" and name not in configured:
@@ -77,7 +81,7 @@ def impute(
 
 def fill_files(
     job: Job,
-    output: Output,
+    output: Target,
     *,
     draws: int | None = None,
     report: PathName | None = None,
@@ -86,7 +90,7 @@ def fill_files(
     fail_if: Names = None,
     mapper: Mapper | None = None,
 ) -> Result:
-    """Write the filled files, and any draws, report and record. All is checked first."""
+    """Write the filled files or table, and any draws, report and record. All is checked first."""
     path, drawn = path_of(output), []
     if draws is not None:
         check_draws(draws)
@@ -97,24 +101,27 @@ def fill_files(
                 Setting("output"),
             )
         drawn = draw_paths(path, draws)
+    refuse_urls(report=report, record=record)
     conditions = [parse_check(text) for text in as_names(fail_if)]
     check_writable(job, [output, *drawn], [report, record])
     checks = [Check.of(condition, job.table.panel) for condition in conditions]
     charted = job.charted(report, report_series)
-    kept = record and Record(job, Path(record), output=path, draws=draws, fail_if=fail_if)
+    into = output if isinstance(output, TableAddress) else None
+    asked = {"output": path, "into": into, "draws": draws, "fail_if": fail_if}
+    kept = record and Record(job, Path(record), **asked)
     result = Result(job, intervals=report is not None, mapper=mapper)
     findings = [check.on(result) for check in checks]
     written = [] if any(finding.failed for finding in findings) else [output, *drawn]
     if written:
         result.save(output, drawn)
     result.tell_summary()
-    if written and path:
+    if written and (path or into):
         more = f", and {counted(len(drawn), 'draw')} from {drawn[0]} on" if drawn else ""
-        job.observer.tell([fact(f"Wrote {path}{more}")])
+        job.observer.tell([fact(f"Wrote {path or into}{more}")])
     if report is not None:
         result.write_report(report, charted)
     if kept:
-        kept.write(result, findings, list(filter(None, map(path_of, written))))
+        kept.write(result, findings, written)
     job.observer.tell(fact(f"Wrote {one}") for one in (report, record) if one is not None)
     _raise_on(findings)
     return result

@@ -48,6 +48,7 @@ class Imputer(Settings, Transformer):
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.
         tag, value, hold, resample, others: Long form, logs of changes, a new step, and drivers.
         delimiter, decimal, encoding, header_row, skip_rows, sheet: How to read a file.
+        table, query: What to read of a database, whose URL or SQLite file is given as the data.
         kinds, max_gap, edges, bounds, circular, interval, flags, clean, gap_lengths: The rules
             for fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks. By

@@ -10,6 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from kerasimpute.api.config import read_config
+from kerasimpute.api.databases import (
+    is_table_name,
+    names_database,
+    previous_of,
+    refuse_urls,
+    source_of,
+)
 from kerasimpute.api.observer import Observer
 from kerasimpute.api.overrides import Overrides
 from kerasimpute.api.reading import read_data
@@ -25,6 +32,7 @@ from kerasimpute.evaluation import summary
 from kerasimpute.evaluation.series import find_series
 from kerasimpute.methods.fitting import learn
 from kerasimpute.methods.holidays.dates import parse_holidays
+from kerasimpute.tables.database.address import TableAddress
 from kerasimpute.tables.opening import paths_in
 
 Data: TypeAlias = Any  # whatever `Imputer` takes
@@ -41,7 +49,7 @@ class Job:
 
     Attributes:
         read_files: The files and folders that the fills depend on, but for the previous output.
-        inputs: Those and the configuration, none of which may be written.
+        inputs: Those, the configuration and a SQLite file, none of which may be written.
     """
 
     def __init__(
@@ -53,15 +61,25 @@ class Job:
         columns: Sequence[str] = (),
         config: PathName | None = None,
     ) -> None:
-        self.data, self.settings, self.observer = data, settings, observer or Observer()
+        refuse_urls(model=model, **settings.keywords())
+        self.settings, self.observer = settings, observer or Observer()
+        self.data = source_of(data, settings)
         self._rules, self.model_source, self._columns = settings.rules(), model, columns
-        self.overrides = Overrides(settings)
+        self.overrides = Overrides(settings, previous_of(self.data, settings.previous))
         parse_holidays(settings.holidays)
-        read = (data, model, *settings.read_options().others, settings.exclude, settings.holidays)
+        read = (
+            self.data,
+            model,
+            *settings.read_options().others,
+            settings.exclude,
+            settings.holidays,
+        )
         self.read_files = [
             Path(path) for one in read for path in paths_in(one) if Path(path).exists()
         ]
         self.inputs = [*self.read_files, *map(Path, paths_in(config))]
+        if isinstance(self.data, TableAddress) and self.data.database.path:
+            self.inputs.append(self.data.database.path)
 
     @cached_property
     def rules(self) -> Rules:
@@ -82,7 +100,9 @@ class Job:
 
     @property
     def title(self) -> str | None:
-        """What the data is called, if it is in files."""
+        """What the data is called, if it is in files or a database."""
+        if isinstance(self.data, TableAddress):
+            return self.data.name or "a query"
         if not (paths := paths_in(self.data)):
             return None
         more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
@@ -167,9 +187,20 @@ def job_for(
     """
     given = {name: value for name, value in given.items() if name != "method" or value}
     config = given.pop("config", None)
-    configured = {} if config is None else read_config(config)
+    configured = {} if config is None else _configured(config, data, given)
     if model is None and "method" not in given and not learns:
         model = configured.get("model")
     keywords = model.keywords() if isinstance(model, Settings) else {}
     keywords.update({name: configured[name] for name in configured if name in KEYWORDS}, **given)
     return Job(data, Settings(**keywords), model, observer, config=config)
+
+
+def _configured(config: PathName, data: Data, given: dict[str, Any]) -> dict[str, Any]:
+    """A configuration's settings, less those that the data or a keyword has overruled."""
+    configured, is_database = read_config(config), names_database(data)
+    if not is_database or given.keys() & {"table", "query"}:
+        configured.pop("table", None)
+        configured.pop("query", None)
+    if is_database and is_table_name(configured.get("previous")):  # and no path beside the file
+        configured["previous"] = os.path.relpath(configured["previous"], Path(config).parent)
+    return configured

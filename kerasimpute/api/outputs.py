@@ -8,23 +8,28 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from kerasimpute.api.databases import refuse_urls
 from kerasimpute.api.settings import PathName
 from kerasimpute.core.atomic import replacing
 from kerasimpute.errors import DataError, UsageError
+from kerasimpute.tables.database.address import TableAddress
 
 Output = PathName | BinaryIO  # a path, or an open stream such as stdout
+Target = Output | TableAddress  # where a filled table can go
 
 
 class _OnlyTrying(Exception):
     """Leaves `replacing` before it replaces anything."""
 
 
-def path_of(output: Output | None) -> Path | None:
+def path_of(output: Target | None) -> Path | None:
     return Path(output) if isinstance(output, str | os.PathLike) else None
 
 
-def check_outputs(outputs: Iterable[Output | None], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Iterable[Target | None], inputs: Iterable[Path]) -> None:
     """Refuse, before the long work, an output that cannot be written or is another of the files."""
+    outputs = list(outputs)
+    refuse_urls(output=[one for one in outputs if isinstance(one, str)])
     paths = list(filter(None, map(path_of, outputs)))
     check_distinct(paths, inputs)
     for path in paths:
@@ -34,7 +39,7 @@ def check_outputs(outputs: Iterable[Output | None], inputs: Iterable[Path]) -> N
             raise _OnlyTrying
 
 
-def check_distinct(outputs: Iterable[Output | None], inputs: Iterable[Path]) -> None:
+def check_distinct(outputs: Iterable[Target | None], inputs: Iterable[Path]) -> None:
     """Refuse an output that is an input, a file in an input folder, or another output."""
     paths = list(inputs)
     paths += [path for folder in paths if folder.is_dir() for path in folder.rglob("*")]

@@ -24,6 +24,7 @@ from kerasimpute.overrides.exclusion_log import excluded_by, read_log
 from kerasimpute.overrides.rejection import Cells, Rejected, parse_rule, rejected_by, without
 from kerasimpute.overrides.stated_fills import add_stated_fills, blank_fills, parse_choices
 from kerasimpute.tables import ReadOptions, Table, read_table
+from kerasimpute.tables.database.address import TableAddress
 from kerasimpute.tables.layouts.several import blaming
 from kerasimpute.tables.opening import paths_in
 
@@ -32,16 +33,19 @@ class Overrides:
     """The log and the rules are parsed at once, and are checked against the table by `take_out`.
 
     Attributes:
+        previous: The previous output: a path, a frame, a `TableAddress`, or None.
         is_first_run: Whether a previous output is named, but has not been written yet.
         rejected: The readings that were taken out, and why.
         earlier: By column, the fills of the earlier run.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, previous: Any) -> None:
+        self._settings, self.previous = settings, previous
         self._periods = [] if settings.exclude is None else read_log(settings.exclude)
         self._rules = [parse_rule(text) for text in as_names(settings.reject)]
-        self.is_first_run = any(not Path(path).exists() for path in paths_in(settings.previous))
+        self.is_first_run = any(not Path(path).exists() for path in paths_in(previous))
+        if isinstance(previous, TableAddress):
+            self.is_first_run = not previous.exists()
         self.rejected: Rejected | None = None
         self.earlier: list[EarlierFills] = []
 
@@ -82,17 +86,19 @@ class Overrides:
 
     @property
     def _previous_name(self) -> str:
-        return str(next(iter(paths_in(self._settings.previous)), "the previous output"))
+        if isinstance(self.previous, TableAddress):
+            return str(self.previous)
+        return str(next(iter(paths_in(self.previous)), "the previous output"))
 
     @cached_property
     def _previous(self) -> Any:
         """The previous output, read as today's will be written. A flagged table is its own."""
         table = self._table
-        if self._settings.previous is None or self.is_first_run:
+        if self.previous is None or self.is_first_run:
             return table if table.description.flagged else None
         options, about = self._settings.read_options(), table.description
         if options.resample:  # the output has a form of its own
             options = ReadOptions(series=options.series, hold=("none",))
         options = replace(options, others=(), start=None, end=None, labels=table.panel.labels)
         with blaming(self._previous_name):
-            return read_table(self._settings.previous, options, about.readings, table.panel.step)
+            return read_table(self.previous, options, about.readings, table.panel.step)

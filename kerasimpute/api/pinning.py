@@ -17,6 +17,7 @@ from kerasimpute.api.job import Job
 from kerasimpute.api.outputs import Output, check_outputs, path_of, writing
 from kerasimpute.api.settings import Settings
 from kerasimpute.core.steps import Step
+from kerasimpute.tables.database.address import Database, TableAddress
 from kerasimpute.tables.inference.cells.roles import Role
 from kerasimpute.tables.inference.time.columns import TimeColumns
 from kerasimpute.tables.inference.time.parts import Date, Stamp, TimeOfDay
@@ -40,7 +41,8 @@ def write_config(job: Job, output: Output) -> None:
 def given_settings(job: Job, folder: Path, **more: Any) -> dict[str, Any]:
     """Those that are not at their defaults, with paths relative to `folder`."""
     defaults, found = inspect.signature(Settings).parameters, {}
-    for name, value in (job.settings.keywords() | {"model": job.model_source} | more).items():
+    resolved = {"model": job.model_source, "previous": job.overrides.previous}
+    for name, value in (job.settings.keywords() | resolved | more).items():
         default = defaults[name].default if name in defaults else None
         value = _plain(value, folder if name in PATHS else None)
         if value not in (default, None, [], {}) and (name in defaults or value is not False):
@@ -111,6 +113,10 @@ def _clock_format(clock: TimeOfDay) -> str:
 
 
 def _plain(value: Any, folder: Path | None) -> Any:
+    if isinstance(value, TableAddress):
+        return value.name
+    if isinstance(value, Database):  # it prints without its password
+        return _plain(value.path, folder) if value.path else str(value)
     if isinstance(value, str | os.PathLike):
         is_path = folder is not None and str(value) != "-"
         return Path(os.path.relpath(value, folder)).as_posix() if is_path else str(value)

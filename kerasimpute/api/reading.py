@@ -13,6 +13,7 @@ from kerasimpute.api.settings import Settings, as_names
 from kerasimpute.core.steps import Step
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables import ReadOptions, read_table
+from kerasimpute.tables.database.address import TableAddress
 from kerasimpute.tables.inference.time.frequency import ticks_in
 from kerasimpute.tables.memory import is_dask
 from kerasimpute.tables.opening import paths_in
@@ -20,6 +21,7 @@ from kerasimpute.tables.opening import paths_in
 _WHOLE_TABLE_SETTINGS = (
     *("tag", "value", "hold", "resample", "others", "add_rows", "start", "end"),
     *("exclude", "reject", "fill", "holidays", "reasons", "previous", "highlight"),
+    *("table", "query"),
 )
 _FEW_ROWS = 20  # too few to show a time step of their own
 
@@ -46,8 +48,8 @@ def read_data(
 
 
 def is_file(data: Any) -> bool:
-    """Whether it is a path, a list of paths, or an open stream."""
-    return bool(paths_in(data)) or hasattr(data, "readinto")
+    """Whether it is a path, a list of paths, an open stream, or in a database."""
+    return bool(paths_in(data)) or isinstance(data, TableAddress) or hasattr(data, "readinto")
 
 
 def _read_scattered(data: Any, options: ReadOptions, readings: Sequence[str], step: str) -> Any:

@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from kerasimpute.api.cluster import current_mapper
+from kerasimpute.api.databases import target_of
 from kerasimpute.api.job import Job
-from kerasimpute.api.outputs import Output, check_distinct, check_outputs, path_of, writing
+from kerasimpute.api.outputs import Output, Target, check_distinct, check_outputs, path_of, writing
 from kerasimpute.api.reading import is_file
 from kerasimpute.api.settings import Names, PathName, as_names
 from kerasimpute.backtest.fallback import ColumnErrors
@@ -23,7 +24,7 @@ from kerasimpute.core.panel import Fills
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.draws.sampler import check_draws
 from kerasimpute.draws.totals import Totals
-from kerasimpute.errors import DataError, Setting
+from kerasimpute.errors import DataError, Setting, UsageError
 from kerasimpute.evaluation import figures, owner_summary, summary
 from kerasimpute.evaluation.cells import cell_table, changed_fills, column_table
 from kerasimpute.evaluation.description import Overview
@@ -33,6 +34,7 @@ from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.methods.filling import FilledPanel
 from kerasimpute.pipeline.batches import Mapper
 from kerasimpute.pipeline.counts import FillCounts
+from kerasimpute.tables.database.address import TableAddress
 from kerasimpute.tables.memory import is_dask
 from kerasimpute.tables.opening import paths_in
 from kerasimpute.tables.options import find_columns
@@ -141,14 +143,23 @@ class Result:
         """The filled table, as `impute` returns it."""
         return self._as_frame(self._fills())
 
-    def save(self, output: Output, draws: Sequence[Path] = ()) -> None:
-        """Write the files that were read, filled, in their own form; and a draw to each path."""
+    def save(
+        self, output: Target | None = None, draws: Sequence[Path] = (), *, into: str | None = None
+    ) -> None:
+        """Write the files that were read, filled, in their own form; and a draw to each path.
+
+        The rows of a database go to a file, or replace its table `into`.
+        """
+        if (output := target_of(self._job.data, output, into)) is None:
+            raise UsageError("name where to save it, with ", Setting("output", "filled.csv"))
         check_writable(self._job, [output, *draws])
         drawn = self._draws(len(draws)) if draws else iter(())
         fills, flags = self._fills(), self._job.rules.flags
         listed = self._listed() if self._job.settings.highlight else None
         with self._job.observer.step("Writing"):
-            if path := path_of(output):
+            if isinstance(output, TableAddress):
+                output.replace(self._table.filled_rows(fills, flags))
+            elif path := path_of(output):
                 self._table.save(fills, path, flags, listed)
             else:
                 with writing(output) as stream:
@@ -211,9 +222,7 @@ class Result:
         if overrides.rejected:
             yield from owner_summary.what_was_rejected(self.reasons.counts(), overrides.rejected)
         if overrides.is_first_run:
-            yield summary.fact(
-                f"There is no {self._job.settings.previous} yet, so all fills are new."
-            )
+            yield summary.fact(f"There is no {overrides.previous} yet, so all fills are new.")
         elif overrides.earlier:
             yield from owner_summary.what_stood(self.counts, self.changes)
 
@@ -259,19 +268,22 @@ class Result:
 
 
 def check_writable(
-    job: Job, outputs: Sequence[Output], beside: Sequence[Output | None] = ()
+    job: Job, outputs: Sequence[Target], beside: Sequence[Output | None] = ()
 ) -> None:
     """Refuse now what writing the filled table, and other files `beside` it, would refuse."""
     if not is_file(job.data):
         raise DataError(Setting("output"), " is for filling files; save the frame that is returned")
     one_file = not job.fills_a_folder
     check_outputs([*(outputs if one_file else ()), *beside], job.inputs)
-    check_distinct(beside, map(Path, paths_in(job.settings.previous)))
+    check_distinct(beside, map(Path, paths_in(job.overrides.previous)))
     table, rules = job.table, job.rules
     if job.settings.highlight:
         table.check_highlight()
     for output in outputs:
-        table.check_output(path_of(output))
+        if isinstance(output, TableAddress):
+            output.check_target(job.data)
+        else:
+            table.check_output(path_of(output))
     if not one_file:
         files = [path for output in outputs for path in table.paths_under(output)]
         check_distinct([*files, *beside], job.inputs)

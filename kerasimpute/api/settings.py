@@ -54,6 +54,8 @@ class Settings:
         header_row: int | None = None,
         skip_rows: int = 0,
         sheet: str | None = None,
+        table: str | None = None,
+        query: str | None = None,
         max_gap: int | str | timedelta | None = None,
         edges: bool = True,
         bounds: Bounds | None = None,
@@ -83,6 +85,7 @@ class Settings:
         self.resample, self.others = resample, others
         self.delimiter, self.decimal, self.encoding = delimiter, decimal, encoding
         self.header_row, self.skip_rows, self.sheet = header_row, skip_rows, sheet
+        self.table, self.query = table, query
         self.max_gap, self.edges, self.bounds, self.circular = max_gap, edges, bounds, circular
         self.interval, self.flags, self.clean, self.add_rows = interval, flags, clean, add_rows
         self.gap_lengths, self.relations, self.every_blank = gap_lengths, relations, every_blank

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from kerasimpute.errors import DataError, Setting
+from kerasimpute.tables.database.address import TableAddress, is_database
+from kerasimpute.tables.database.table import DatabaseTable
 from kerasimpute.tables.files import FileTable, PathName
 from kerasimpute.tables.folders import FolderTable
 from kerasimpute.tables.layouts.resampling import JoinedTable
@@ -24,7 +26,8 @@ def read_table(
     model_columns: Sequence[str] = (),
     model_step: str | None = None,
 ) -> Any:
-    """A `FileTable` for a path, a folder, a list of paths or a pipe, and otherwise a `FrameTable`.
+    """A `FileTable` for a path, a folder, a list of paths, a pipe or a `TableAddress`, and
+    otherwise a `FrameTable`.
 
     With a model's columns and step, the panel has just those columns, and another step is refused.
     """
@@ -61,7 +64,11 @@ def paths_in(data: Any) -> list[PathName]:
 
 
 def _open(data: Any, options: ReadOptions, columns: Sequence[str], step: str | None) -> Any:
+    if isinstance(data, TableAddress):
+        return DatabaseTable(data, options, columns, step)
     paths = paths_in(data)
+    if any(map(is_database, paths)):
+        raise DataError("only the data can be a database; join its tables with ", Setting("query"))
     if len(paths) > 1 or any(Path(path).is_dir() for path in paths):
         return FolderTable(paths, options, columns, step)
     is_file = paths or hasattr(data, "readinto")

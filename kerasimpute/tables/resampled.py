@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
+import pyarrow as pa
 
 from kerasimpute.core.panel import Fills
 from kerasimpute.errors import DataError, Message
@@ -74,15 +75,22 @@ class ResampledTable(FileTable):
         frame = self._table._source.patched(self.edits(fills, flags))
         return self._source.like(frame) if hasattr(self._source, "like") else frame
 
+    def filled_rows(self, fills: Fills, flags: bool) -> pa.RecordBatchReader:
+        return pa.Table.from_pandas(self._rounded(fills, flags), preserve_index=False).to_reader()
+
+    def _rounded(self, fills: Fills, flags: bool) -> pd.DataFrame:
+        frame = self.to_frame(fills, flags)
+        for end, finer in (("", 0), ("_lower", 2), ("_upper", 2)):
+            frame = frame.round({at + end: most + finer for at, most in self._decimals.items()})
+        return frame
+
     def check_output(self, name: PathName | None) -> None:
         if Path(name or "").suffix.lower() in (".xls", ".xlsm", *FORMATS["netcdf"].suffixes):
             raise DataError("a resampled table is written as .csv, .parquet or .xlsx; name it so")
 
     def _write_draft(self, fills: Fills, draft: Path, flags: bool, name: PathName | None) -> None:
         self.check_output(name)
-        frame, suffix = self.to_frame(fills, flags), Path(name or "").suffix.lower()
-        for end, finer in (("", 0), ("_lower", 2), ("_upper", 2)):
-            frame = frame.round({at + end: most + finer for at, most in self._decimals.items()})
+        frame, suffix = self._rounded(fills, flags), Path(name or "").suffix.lower()
         if suffix in FORMATS["parquet"].suffixes:
             return frame.to_parquet(draft, index=False)
         frame = frame.astype(dict.fromkeys(frame.select_dtypes(bool), int))
