@@ -49,9 +49,8 @@ def apply_rule(window: WindowGaps, output: Postprocessed, proposal: Proposal) ->
     """
     rule, cells, low, high, broken = proposal
     gaps, record = window.gaps[cells], window.columns.record
-    spell = np.cumsum(
-        (np.diff(gaps.series, prepend=-1) != 0) | (np.diff(gaps.row, prepend=-1) != 1)
-    )
+    follows = (np.diff(gaps.series, prepend=-1) == 0) & (np.diff(gaps.row, prepend=-1) == 1)
+    spell = np.cumsum(~follows)
 
     def excess_of(values: np.ndarray) -> np.ndarray:
         excess = values - values.clip(low, high)

@@ -48,7 +48,9 @@ def hold_constant_runs(window: WindowGaps, output: Postprocessed) -> None:
 def cap_twilight(window: WindowGaps, output: Postprocessed) -> None:
     """Keep dawn and dusk no brighter than on the nearest days, in a column that is idle daily."""
     for at, profile, cells, gaps in _idle_columns(window):
-        if 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle:
+        is_daily = 1 in profile.calendar.idle_periods and profile.extent[0] == profile.calendar.idle
+        # At night the cap is the idle value, so it must not outlive that rule.
+        if is_daily and window.columns.record.in_force[Rule.IDLE, at]:
             values = window.by_column.values[..., at]
             ceiling = twilight_ceiling(profile, values, gaps, window.day)
             cells, ceiling = cells[ceiling < np.inf], ceiling[ceiling < np.inf]
