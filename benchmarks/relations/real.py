@@ -1,11 +1,11 @@
 """The relations that are found in real tables, and what keeping them does to fills and draws.
 
-    python -m benchmarks.relations.real TABLE.csv...
+    python -m benchmarks.relations.real TABLE.csv... [--amounts TABLE.csv]
 
 Each table loses a tenth of the cells of its related columns, in gaps of 1 to 48 rows, before the
 search. One model then fills it with the relations and without. A row is broken if a filled cell in
-it misses a relation by more than the readings do. The error is the worst of the related columns'
-RMSE with the relations over that without.
+it misses a relation by more than the readings do. The error is a column's RMSE with the
+relations over that without: the geometric mean of the related columns, and the worst.
 """
 
 from __future__ import annotations
@@ -59,6 +59,13 @@ def broken(relation: Relation, values: np.ndarray, panel: Panel) -> int:
     return int(np.sum(misses > relation.tolerance + 1e-8))
 
 
+def with_daily_registers(table: pd.DataFrame) -> pd.DataFrame:
+    """Beside each column of amounts, their running total at each day's last row."""
+    days = pd.to_datetime(table["time"]).dt.date
+    totals = table.drop(columns="time").cumsum().round(6)[days != days.shift(-1)]
+    return table.join(totals.add_suffix("_register"))
+
+
 def compare(table: pd.DataFrame) -> dict[str, object] | None:
     whole = read_table(table, ReadOptions(series="series" if "series" in table else None)).panel
     related = {name for one in judged(whole, RULES).relations for name in one.columns}
@@ -89,9 +96,11 @@ def compare(table: pd.DataFrame) -> dict[str, object] | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, nargs="+")
-    rows = []
-    for path in parser.parse_args().tables:
-        if row := compare(pd.read_csv(path)):
+    parser.add_argument("--amounts", type=Path, help="a table to add daily registers to")
+    options, rows = parser.parse_args(), []
+    for path in filter(None, [*options.tables, options.amounts]):
+        table = pd.read_csv(path)
+        if row := compare(with_daily_registers(table) if path is options.amounts else table):
             rows.append({"Table": path.name.split(".")[0], **row})
             print(*rows[-1].values(), flush=True)
     save(__file__, rows)

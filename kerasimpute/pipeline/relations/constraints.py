@@ -70,6 +70,7 @@ class Constraints:
         """`values[cell, draw]`, moved so that they keep the relations."""
         values = self._first.values(values)
         for one in self._spans:
+            one.round_open_spans(values)
             levels, scale = one.levels(values), self._cells.scale[one.cells, None]
             if np.isfinite(scale).all():
                 levels = np.rint(levels * scale) / scale

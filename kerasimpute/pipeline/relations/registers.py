@@ -161,6 +161,7 @@ class Spans:
             relation.tolerance / relation.factor,
             scales_down=True,
         )
+        self._open_cells = amount_cells[np.isnan(amounts) & (is_open & ~is_even)[span]]
         self.shared_cells = amount_cells[terms & (count > inside)[span]]
 
         rows = np.flatnonzero((cells[0] >= 0) & (is_closed | is_open)[numbers[:, :-1]])
@@ -174,6 +175,12 @@ class Spans:
         self._each, self._is_even = each[own, None], is_even[own, None]
         self._outside = np.array([past, each * later])[:, own, None]
         self._is_partial = (count > inside)[own, None]
+
+    def round_open_spans(self, values: np.ndarray) -> None:
+        """Round in place the amounts that no rise fixes, so the register counts what is written."""
+        if (decimals := self._relation.decimals[1]) is not None:
+            units = np.rint(np.cumsum(values[self._open_cells] * 10**decimals, axis=0))
+            values[self._open_cells] = np.diff(units, axis=0, prepend=0) / 10**decimals
 
     def levels(self, values: np.ndarray) -> np.ndarray:
         """The register's `cells`, from `values[cell, draw]` whose amounts are final."""

@@ -88,6 +88,8 @@ def test_amounts_add_up_to_their_register(
     meter["kwh"] = meter.kwh.shift(-leads).fillna(1)
     gappy = with_gaps(meter)
     gappy.iloc[400:520] = np.nan
+    if window_cells > len(meter):  # an open end is exact only within one window
+        gappy.iloc[:9, 1] = gappy.iloc[2:7, 0] = gappy.iloc[-9:, 1] = gappy.iloc[-7:-2, 0] = np.nan
     for one in written(gappy, tmp_path):
         rises = one.register.diff().shift(-leads).dropna()
         np.testing.assert_allclose(rises, one.kwh[rises.index], atol=1e-9)
