@@ -10,7 +10,7 @@ import click
 from kerasimpute_cli.console import hiding_passwords, plain_errors
 from kerasimpute_cli.process import tuned
 
-COMMANDS = ("demo", "impute", "totals", "train", "export", "describe", "evaluate")
+COMMANDS = ("demo", "app", "impute", "totals", "train", "export", "describe", "evaluate")
 
 
 class Commands(click.Group):
