@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from kerasimpute.core.urls import is_url, without_password
+from kerasimpute.core.urls import without_password
 from kerasimpute.errors import CheckError, KerasImputeError, Message, UsageError
 from kerasimpute_cli.spelling import worded
 
@@ -72,16 +72,16 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def hiding_passwords(arguments: Sequence[str]) -> Iterator[None]:
-    """Errors quote what was typed, and a URL may have been typed in the wrong place."""
+    """Errors quote what was typed, and a URL may be mistyped or in the wrong place."""
     try:
         yield
     except click.ClickException as error:
         message = error.message
         for argument in arguments:
             typed = argument.partition("=")[2] if argument.startswith("--") else argument
-            if is_url(typed):
+            if (safe := without_password(typed)) != typed.rstrip("?&;"):
                 for shown in (typed, repr(typed)[1:-1], str(Path(typed))):
-                    message = message.replace(shown, without_password(typed))
+                    message = message.replace(shown, safe)
         error.message = message  # type: ignore[misc]
         raise
 

@@ -9,7 +9,7 @@ _SCHEME = r"[A-Za-z][\w+]+://"
 # A `Path` drops the second slash. The password reaches to the last @, since it may hold one.
 _AFTER_USER = re.compile(r"([A-Za-z][\w+]+://?[^:/]*):(.*)(?=@)", re.DOTALL)
 _SECRET_KEY = r"\w*(?:password|passwd|pwd|secret|token|credential|api_?key|odbc_connect)\w*"
-_IN_QUERY = re.compile(rf"(?<=[?&;]){_SECRET_KEY}=(.*?)(?:&(?=\w+=)|$)", re.IGNORECASE | re.DOTALL)
+_IN_QUERY = re.compile(rf"(?<=[?&; ]){_SECRET_KEY}=(.*?)(?:&(?=\w+=)|$)", re.IGNORECASE | re.DOTALL)
 
 
 def is_url(value: object) -> bool:

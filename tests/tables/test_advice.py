@@ -45,6 +45,12 @@ NO_ADVICE = [
 ]
 # Advice that `read_table` cannot follow.
 FOLLOWED_ELSEWHERE = [
+    # In tests/tables/database.
+    "TableAddress.snapshot: table",
+    "TableAddress.snapshot: query",
+    "_mixes_binary: query",
+    "_parsed: query",
+    "_open: query",
     "refuse_binary: table",  # opens a database instead
     "read_table: others",  # is for training
     "FileTable.check_highlight: flags",  # is for writing

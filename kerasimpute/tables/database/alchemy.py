@@ -123,7 +123,7 @@ class AlchemyConnection(Connection):
             self._db.exec_driver_sql("SET TRANSACTION READ ONLY")
 
     def _snapshot(self, rows: sa.Result[Any], fields: list[pa.Field], names: set[str]) -> Snapshot:
-        batches = map(as_columns, rows.partitions(batch_rows(len(fields))))
+        batches = (as_columns(part, fields) for part in rows.partitions(batch_rows(len(fields))))
         snapshot = Snapshot(self._db.dialect.name, fields, batches)
         inspector = sa.inspect(self._db)
         views = [

@@ -76,14 +76,17 @@ class Snapshot:
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()
 
 
-def as_columns(rows: Sequence[Sequence[Any]]) -> list[pa.Array]:
+def as_columns(rows: Sequence[Sequence[Any]], fields: Sequence[pa.Field]) -> list[pa.Array]:
     """A driver's rows as arrays. A column that has no one Arrow type becomes text."""
     columns = []
-    for values in zip(*rows, strict=True):
+    for field, values in zip(fields, zip(*rows, strict=True), strict=True):
         try:
             cells = pa.array(values)
         except (pa.ArrowException, OverflowError):
             cells = None
+        may_mix = cells is None or cells.type == pa.binary()  # Arrow would encode any text
+        if may_mix and {bytes} < set(map(type, values)) - {type(None)}:
+            raise _mixes_binary(field)
         if cells is None or isinstance(cells.type, pa.BaseExtensionType):
             cells = _as_text(values).cast(_MIXED_TEXT)
         columns.append(cells)
@@ -99,10 +102,7 @@ def _holding(field: pa.Field, types: set[pa.DataType]) -> pa.Field:
     if not (types := types - {pa.null()}):
         return field
     if pa.binary() in types and len(types) > 1:
-        raise DataError(
-            f"{field.name} mixes binary data with other values; leave it out with a ",
-            Setting("query"),
-        )
+        raise _mixes_binary(field)
     schemas = [pa.schema([field.with_type(kind)]) for kind in types]
     if _MIXED_TEXT not in types:
         with suppress(pa.ArrowException):
@@ -115,3 +115,9 @@ def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array:
         return cells
     is_spelt = kind == pa.string() and cells.type != _MIXED_TEXT
     return _as_text(cells.to_pylist()) if is_spelt else cells.cast(kind)
+
+
+def _mixes_binary(field: pa.Field) -> DataError:
+    return DataError(
+        f"{field.name} mixes binary data with other values; leave it out with a ", Setting("query")
+    )

@@ -109,7 +109,7 @@ class SqliteConnection(Connection):
         cursor = self._db.execute(f"SELECT * FROM {schema}.{quoted(name)}{order}")
         fields = [_field(column, declared) for column, declared, _ in columns]
         batches = iter(lambda: cursor.fetchmany(batch_rows(len(fields))), [])
-        snapshot = Snapshot("SQLite", fields, map(as_columns, batches))
+        snapshot = Snapshot("SQLite", fields, (as_columns(rows, fields) for rows in batches))
         snapshot.reads = reads
         return snapshot
 

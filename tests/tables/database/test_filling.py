@@ -216,6 +216,14 @@ def test_sqlite_keeps_each_cells_type(sqlite):
     assert declared == sqlite("SELECT type FROM pragma_table_info('readings')")
 
 
+def test_a_column_that_mixes_bytes_with_numbers_can_be_left_out(sqlite):
+    sqlite.with_readings()("UPDATE readings SET count = x'ff' WHERE count = 900")
+    with pytest.raises(DataError, match=r"count mixes binary data .* query="):
+        fill(sqlite)
+    fill(sqlite, query="SELECT time, level FROM readings")
+    assert sqlite("SELECT count(level) FROM filled") == [(48,)]
+
+
 KILLED_WHILE_WRITING = """
 import os, signal, sys
 import pyarrow as pa

@@ -65,6 +65,15 @@ def test_days_follow_the_zone_over_a_change_of_clocks(postgres, monkeypatch, sta
         assert again.cells["value"].tolist() == [24, 25.5]
 
 
+def test_a_cell_that_is_too_long_can_be_left_out(postgres):
+    postgres.with_readings()("ALTER TABLE readings ADD photo text")
+    postgres("UPDATE readings SET photo = repeat('x', 9000000) WHERE count = 900")
+    with pytest.raises(DataError, match="very long cells with a query="):
+        fill(postgres.data)
+    fill(postgres.data, table=None, query="SELECT time, level FROM readings")
+    assert postgres("SELECT count(level) FROM filled") == [(48,)]
+
+
 def test_a_function_in_a_query_cannot_write(postgres):
     postgres.with_readings()
     postgres("CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM readings; SELECT 1' LANGUAGE sql")
@@ -109,6 +118,8 @@ def test_nothing_shows_the_password(postgres, command, monkeypatch, in_query):
         command("impute", *source, "-o", url, status=2),
         command("totals", *source, "-o", url, status=1),
         command(url, status=2),
+        command("describe", f"jdbc:{url}", status=2),
+        command("describe", "dbname=postgres password=s3cr", status=2),
         repr(kerasimpute.run(url, "linear", table="readings", previous="absent")),
         *(Path(name).read_text() for name in ("run.json", "report.html", "job.toml")),
     ]
