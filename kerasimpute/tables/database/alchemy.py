@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -23,7 +23,7 @@ _NAME = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([\w$]+)')
 
 
 class AlchemyConnection(Connection):
-    errors: Any = (sa.exc.SQLAlchemyError,)
+    errors: ClassVar[tuple[type[Exception], ...]] = (sa.exc.SQLAlchemyError,)
     driver: str | None = None  # to use instead of the URL's
 
     def __init__(self, location: str) -> None:

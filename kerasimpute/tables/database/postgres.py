@@ -7,7 +7,7 @@ import tempfile
 import zoneinfo
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import pyarrow as pa
@@ -67,7 +67,7 @@ class PostgresConnection(AlchemyConnection):
 
     def __init__(self, location: str) -> None:
         super().__init__(location)
-        self._raw: Any = self._db.connection.driver_connection
+        self._raw = cast(Any, self._db.connection.driver_connection)
         self._db.begin()
         self._raw.execute("SET LOCAL client_encoding = 'UTF8'")
 
