@@ -91,7 +91,7 @@ def test_a_workbook_lists_its_fills_as_it_holds_them(river, folder, command):
     assert listed["reading"].tolist() == river["flow"][1:3].tolist()
     assert set(listed["reason"]) == {"excluded: ice"}
     river.to_csv("in.csv", index=False)
-    assert "--highlight" in command("impute", "in.csv", "-o", "out.csv", "--highlight", status=1)
+    assert "Excel workbook" in command("impute", "in.csv", "-o", "out.csv", "--highlight", status=1)
 
 
 def test_a_logs_words_stay_text_in_a_workbook(river, folder):
