@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -163,7 +164,7 @@ class Filler:
             gap_lengths=np.zeros(core.shape) if self.rules.gap_lengths else None,
         )
         if is_fill(outcomes).any():
-            self._estimate(part, fills.arrays, watch)
+            self._estimate(part, fills.arrays, given, watch)
         for name, array in given.items():
             is_given = is_fill(given["outcomes"]) & ~np.isnan(array)
             np.copyto(fills.arrays[name], array, where=is_given)
@@ -190,7 +191,11 @@ class Filler:
         return outcomes, int(np.sum(too_long & opens_gap))
 
     def _estimate(
-        self, part: Part, arrays: dict[str, np.ndarray], watch: Callable[[Estimate], None] | None
+        self,
+        part: Part,
+        arrays: dict[str, np.ndarray],
+        given: dict[str, np.ndarray],
+        watch: Callable[[Estimate], None] | None,
     ) -> None:
         """Write the fills that are planned in `arrays["outcomes"]` into `Fills.arrays`."""
         faults = None if part.faults is None else part.faults[..., self.places]
@@ -218,7 +223,8 @@ class Filler:
         if not np.isfinite(output.fills[wanted]).all():
             raise ModelError("the model gave a fill that is not a number; train it again")
         found = {"values": output.fills, "outcomes": output.outcomes}
-        if constraints := self._constraints(part, cells, transform, output):
+        constrain = partial(self._constraints, part, cells, transform, output)
+        if constraints := constrain(given, is_fill):
             found["values"] = constraints.kept(output.fills[:, None])[:, 0]
             moved = constraints.moved(found["values"])
             found["outcomes"] = np.where(moved, Outcome.RELATION, output.outcomes)
@@ -233,16 +239,27 @@ class Filler:
         for name, values in found.items():
             arrays[name].put(cells[wanted], values[wanted])
         if watch and (drawn := wanted & ~is_certain).any():
+            if given:  # the other given fills are drawn like any gap
+                constraints = constrain(given, lambda outcomes: outcomes == Outcome.USER_VALUE)
             watch(Estimate(transform, output, drawn, found["values"], constraints))
 
     def _constraints(
-        self, part: Part, cells: np.ndarray, transform: Transform, output: Postprocessed
+        self,
+        part: Part,
+        cells: np.ndarray,
+        transform: Transform,
+        output: Postprocessed,
+        given: dict[str, np.ndarray],
+        binds: Callable[[np.ndarray], np.ndarray],
     ) -> Constraints | None:
+        """A `given` fill binds the others as a reading does, if its outcome `binds`."""
         if not self.relations:
             return None
         valid = part.values[:, part.window.kept]
         if part.faults is not None:
             valid = np.where(part.faults[:, part.window.kept], np.nan, valid)
+        if given:
+            valid = np.where(binds(given["outcomes"]), given["values"], valid)
         return Constraints(
             self.relations, self._names, valid, cells, part.anchors, transform, output
         )

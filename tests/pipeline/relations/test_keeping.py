@@ -169,3 +169,10 @@ def test_an_order_between_the_parts_of_a_sum_survives_rounding(hourly, rng, with
     for one in written(with_gaps(hourly(a=a, b=a + more, c=c, t=2 * a + more + c), 0.3), tmp_path):
         assert (one.a <= one.b).all()
         assert (one.a + one.b + one.c == one.t).all()
+
+
+def test_a_value_that_the_user_gives_binds_the_other_fills(loads, tmp_path):
+    loads.iloc[100:110, :2] = np.nan
+    for one in written(loads, tmp_path, fill={"a": 0}):
+        assert (one.a[100:110] == 0).all()
+        assert adds_up(one)
