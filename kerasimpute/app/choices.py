@@ -68,7 +68,8 @@ class Choices:
             os.link(path, folder / path.name)
         with (folder / LOG).open("w", encoding="utf-8", newline="") as file:
             log = csv.writer(file, quoting=csv.QUOTE_ALL)
-            log.writerows([exclusion_log.FIELDS, *map(astuple, self.exclusions)])
+            log.writerow(exclusion_log.FIELDS)
+            log.writerows(map(_as_text, astuple(one)) for one in self.exclusions)
         settings = dict(self.settings)
         if self.drivers:
             settings["others"] = [folder / path.name for path in self.drivers]
@@ -80,3 +81,8 @@ class Choices:
             table.check_highlight()
             job.settings.highlight = True
         return job
+
+
+def _as_text(cell: str) -> str:
+    """A leading space keeps a spreadsheet from running a formula. The log's reader strips it."""
+    return f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell

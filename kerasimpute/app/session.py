@@ -62,10 +62,11 @@ class Session:
 
     def undo(self) -> None:
         with self.lock:
-            if self.attempt and self.attempt.steps != self.steps:
+            steps = self.attempt.steps if self.attempt else self.steps
+            if self.attempt and self.attempt.failure and steps[:-1] == self.steps:
                 self.cancel()
             else:
-                self._start(self.steps[:-1])
+                self._start(steps[:-1])
 
     def resume(self) -> None:
         """Finish whatever was cancelled of the last step."""
@@ -81,6 +82,9 @@ class Session:
 
     def close(self) -> None:
         self.cancel()
+        self.wait()
+
+    def wait(self) -> None:
         if self._worker:
             self._worker.join()
 
@@ -93,7 +97,7 @@ class Session:
 
     def _start(self, steps: tuple[Choices, ...]) -> None:
         if self.attempt and not self.attempt.failure and steps[-1:] == self.attempt.steps[-1:]:
-            # Only a verdict on a suspect reading is new, so the work goes on.
+            # The steps differ only in which suspect readings are kept, so the work goes on.
             self.steps = steps if self.steps == self.attempt.steps else self.steps
             self.attempt.steps = steps
             return

@@ -13,36 +13,33 @@ const seriesPlace = (details = store.details) => Math.max(details.series.indexOf
 
 /** Take the run's charts, and stay at the same place in them. */
 export async function loadCharts(details) {
-  const [data, earlier] = [await ask(`chart?series=${seriesPlace(details)}`), charts.page];
+  const data = await ask(`chart?series=${seriesPlace(details)}`);
   await charts.load(data);
   series = details.series[seriesPlace(details)] ?? "";
-  Object.assign(view, { series: data.opening, marked: null });
-  const [first, last] = charts.wholeRange();
-  const isOutside = view.range && (view.range[1] < first || view.range[0] > last);
-  if (isOutside || earlier?.axis.kind !== data.axis.kind) view.range = null;
   if (isNew(byId("figures"), data.columns)) buildFigures();
-  shade(details);
-  show({});
+  showSeries(data.opening, details);
 }
 
-function shade(details = store.details) {
+/** Show the series at this place in the charts, over the same times if it has them. */
+function showSeries(place, details) {
+  Object.assign(view, { series: place, marked: null });
+  const [first, last] = charts.wholeRange();
+  if (view.range && (view.range[1] < first || view.range[0] > last)) view.range = null;
   view.shaded = details.exclusions
     .filter((one) => one.range && (!one.series || one.series === series))
     .map(({ column, range }) => ({
       column: column ? charts.page.columns.indexOf(column) : null,
       range: charts.span(range, 0).map(charts.edgeBefore),
     }));
+  show({});
 }
 
 async function chooseSeries(name) {
   if (!name || name === series) return;
   series = name;
   const place = charts.page.series.indexOf(name);
-  if (place < 0) return attempt(() => loadCharts(store.details));
-  Object.assign(view, { series: place, marked: null });
-  const [first, last] = charts.wholeRange();
-  shade();
-  show({ range: view.range && view.range[0] < last && view.range[1] > first ? view.range : null });
+  if (place < 0) await attempt(() => loadCharts(store.details));
+  else showSeries(place, store.details);
 }
 
 /** Zoom to a period, and scroll to its column. */
@@ -112,11 +109,12 @@ function followView() {
   byId("charts").classList.toggle("selecting", view.selecting);
   const zooms = matchMedia("(pointer: coarse)").matches ? "" : "Drag to zoom";
   byId("drag-hint").textContent = view.selecting ? "Drag over a bad stretch" : zooms;
-  sessionStorage.setItem("view", JSON.stringify({ series }));
+  sessionStorage.setItem("view", JSON.stringify({ series, range: view.range }));
 }
 
 export function setUpFigures() {
-  series = JSON.parse(sessionStorage.getItem("view"))?.series ?? "";
+  const saved = JSON.parse(sessionStorage.getItem("view")) ?? { series: "", range: null };
+  [series, view.range] = [saved.series, saved.range];
   document.addEventListener("viewchange", followView);
   for (const button of byId("moves").children) button.onclick = () => charts.move(button.dataset);
   byId("filter").oninput = ({ target }) => show({ filter: target.value });

@@ -1,6 +1,6 @@
 // The frame of the page: its steps, progress, failures, undoing and dropped files.
 
-import { show } from "./charts.js";
+import { show, view } from "./charts.js";
 import { byId, count, el, isNew, redraw } from "./dom.js";
 import { renderDownloads, setUpDownloads } from "./downloads.js";
 import { loadCharts } from "./figures.js";
@@ -104,7 +104,9 @@ function render() {
 }
 
 async function opened(sent) {
-  if (await sent) location.hash = "read";
+  if (!(await sent)) return;
+  Object.assign(view, { range: null, filter: "", selecting: false });
+  location.hash = "read";
 }
 
 function setUpOpening() {
@@ -126,9 +128,7 @@ function setUpOpening() {
     if (!hasFiles(event)) return;
     event.preventDefault();
     document.body.classList.remove("dropping");
-    const files = [...event.dataTransfer.files];
-    if (event.target.closest?.("aside")) upload("drivers", files);
-    else opened(upload("data", files));
+    opened(upload("data", [...event.dataTransfer.files]));
   });
 }
 

@@ -26,7 +26,7 @@ function parse(text, { type }, names) {
 function control([name, field]) {
   const id = `field-${name}`;
   const input = field.options.length
-    ? el("select", { id }, option("", "as the file shows"), field.options.map((one) => option(one)))
+    ? el("select", { id }, option("", field.hint), field.options.map((one) => option(one)))
     : el("input", { id, placeholder: field.hint, spellcheck: false });
   if (field.type === "whole") Object.assign(input, { type: "number", min: 0 });
   if (field.suggests) input.setAttribute("list", "column-names");
@@ -59,7 +59,7 @@ function kindMenu(column, kind, role) {
     const entries = target.value ? [...others, [column, target.value]] : others;
     change("set", { settings: { kinds: Object.fromEntries(entries) } });
   };
-  const guess = isStated ? "guess again" : role ? "not read" : `${kind} (guess)`;
+  const guess = isStated ? "auto" : role ? "not read" : `auto: ${kind}`;
   const menu = el(
     "select",
     { onchange, key: column, label: `Kind of ${column}` },
