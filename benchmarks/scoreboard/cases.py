@@ -97,21 +97,11 @@ def build(kind: str, name: str, folder: Path) -> list[Case]:
 def hide(kind: str, rows: int, columns: int, rng: np.random.RandomState) -> np.ndarray:
     """Which cells to hide. The order of the draws is a part of each case."""
 
-    def runs(share: float, shortest: int, longest: int) -> np.ndarray:
-        def length() -> int:
-            return int(np.exp(rng.uniform(np.log(shortest), np.log(longest + 1))))
-
-        gone = np.zeros(rows, bool)
-        while gone.mean() < share:
-            if kind in ("weeks", "short"):
-                start, count = rng.randint(rows), length()
-            else:
-                count, start = length(), rng.randint(rows)
-            gone[start : start + count] = True
-        return gone
+    def gone(share: float, shortest: int, longest: int) -> np.ndarray:
+        return runs(rng, rows, share, shortest, longest, start_first=kind in ("weeks", "short"))
 
     def sensors(share: float, shortest: int, longest: int) -> np.ndarray:
-        return np.column_stack([runs(share, shortest, longest) for _ in range(columns)])
+        return np.column_stack([gone(share, shortest, longest) for _ in range(columns)])
 
     def points(share: float) -> np.ndarray:
         return rng.random_sample((rows, columns)) < share
@@ -122,4 +112,27 @@ def hide(kind: str, rows: int, columns: int, rng: np.random.RandomState) -> np.n
         return sensors(0.2, 150, min(1500, rows // 8)) | points(0.02)
     if kind == "short":
         return sensors(0.1, 3, 24) | points(0.1)
-    return sensors(0.15, 4, 96) | runs(0.03, 2, 24)[:, None] | points(0.05)
+    return sensors(0.15, 4, 96) | gone(0.03, 2, 24)[:, None] | points(0.05)
+
+
+def runs(
+    rng: np.random.RandomState,
+    rows: int,
+    share: float,
+    shortest: int,
+    longest: int,
+    start_first: bool = True,
+) -> np.ndarray:
+    """A mask of at least `share` of the rows, in runs of log-uniform lengths."""
+
+    def length() -> int:
+        return int(np.exp(rng.uniform(np.log(shortest), np.log(longest + 1))))
+
+    gone = np.zeros(rows, bool)
+    while gone.mean() < share:
+        if start_first:
+            start, count = rng.randint(rows), length()
+        else:
+            count, start = length(), rng.randint(rows)
+        gone[start : start + count] = True
+    return gone
