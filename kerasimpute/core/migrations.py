@@ -14,6 +14,12 @@ _METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]"}
 _CONFIG_DEFAULTS: dict[str, dict[str, Any]] = {
     "Bridge": {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
 }
+_SETTINGS_DEFAULTS = {
+    "settings_drift_share": 0.95,
+    "settings_patience": 1.0,
+    "settings_deseasoned": 0.0,
+    "settings_disagreement": 0.0,
+}
 
 
 def upgrade_metadata(strings: dict[str, str]) -> dict[str, str]:
@@ -29,16 +35,21 @@ def upgrade_config(class_name: str, config: dict[str, Any]) -> dict[str, Any]:
             "inflation_log_factors": [[channels, 2], "float32"],
             "inflation_powers": [[4], "float32"],
         }
-        config["layout"] = no_inflation | config["layout"]
+        settings = {name: [[], "float32"] for name in _SETTINGS_DEFAULTS}
+        config["layout"] = no_inflation | settings | config["layout"]
     return config
 
 
 def upgrade_weights(store: Any, weights: Sequence[Any]) -> dict[str, Any]:
-    """A layer's stored weights. Formats 1 to 3 had no variance inflation, and zeros give none."""
+    """A layer's stored weights, with those that earlier formats lack.
+
+    Formats 1 to 3 had no variance inflation, and zeros give none. Up to format 4, the smoother's
+    settings were constants.
+    """
     absent = {
-        str(place): np.zeros(weight.shape, weight.dtype)
+        str(place): np.full(weight.shape, _SETTINGS_DEFAULTS.get(weight.name, 0), weight.dtype)
         for place, weight in enumerate(weights)
-        if weight.name.startswith("inflation_")
+        if weight.name.startswith(("inflation_", "settings_"))
     }
     return absent | {place: store[place] for place in store.keys()}  # noqa: SIM118 (it is no dict)
 

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from kerasimpute.backtest.calibration import inflation_powers, interval_factors
-from kerasimpute.backtest.residuals import Residuals
-from kerasimpute.core.metadata import HeldOutError, Metadata
+from kerasimpute.backtest.calibration import interval_factors
+from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
+from kerasimpute.pretrained.calibration import calibrate
 from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.fits.blocks import cut_into_blocks
-from kerasimpute.pretrained.fits.corrections import CORRECTIONS, fit_log_factors, with_correction
+from kerasimpute.pretrained.fits.corrections import CORRECTIONS, STACKED, with_correction
 from kerasimpute.pretrained.fits.seasons import place_span
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import Arrays, load_network
+from kerasimpute.pretrained.held_out import FEWEST_CELLS, held_out_error
 from kerasimpute.pretrained.predictor import FittedPretrained
 from kerasimpute.pretrained.training_table import TrainingTable
 from kerasimpute.statistics.scaling import fit_scaling
@@ -27,7 +27,6 @@ METHOD = "pretrained"
 MOST_CELLS = 500_000  # of a larger table only a sample is fitted, which bounds the time
 FEWEST_ROWS = 3000  # in that sample however wide it is, as the regressions need rows
 REFIT_CELLS = 60_000  # a larger table can spare the held-out cells, and is not fitted again
-FEWEST_CELLS = 10  # fewer held-out cells have no 90% quantile
 CONTEXT_ROWS = 272  # on each side of a window: beyond 256 rows, one gap is much like another
 CONTEXT_PERIODS = 3  # the seasonal mean leans most on the nearest cycles
 MOST_CONTEXT_ROWS = 640  # every window computes its context again, so more is slow
@@ -50,18 +49,23 @@ def fit_pretrained(
         training = [shown.examples(shown.without(mask).fit(), mask) for mask in masks if mask.any()]
         network = tune(network, training, table.examples(fit, hidden))
 
-    held_out, _ = table.residuals(fit, network, hidden)
+    cells, ratios = table.residuals(fit, network, hidden), np.empty(0)
     # A series in which a column is wholly hidden has no line to compare with.
-    comparable = held_out[~np.isnan(held_out.baseline_residual)]
-    ratios = np.empty(0)
-    if len(comparable) >= FEWEST_CELLS:
-        fit, ratios = _calibrate_gaps(fit, held_out)
-        if len(panel.columns) > 1:
-            fit = _calibrate_outages(table.part(OUTAGE_CELLS), fit, network)
+    comparable = ~np.isnan(cells.table.baseline_residual)
+    held_out = cells.table
+    if comparable.sum() >= FEWEST_CELLS:
+        part = table.part(OUTAGE_CELLS)
+        outages = (
+            part.residuals(fit, network, part.outages(fit)) if len(panel.columns) > 1 else None
+        )
+        fit, held_out = calibrate(fit, cells, outages)
+        ratios = held_out.standardised
     if hidden.any() and np.count_nonzero(table.blocks.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = _refit(table, fit)
 
     rows = max(CONTEXT_ROWS, min(int(CONTEXT_PERIODS * fit.seasons.period), MOST_CONTEXT_ROWS))
+    is_filled = ~np.isin(panel.columns, panel.context)
+    is_filled = np.concatenate([is_filled, is_filled[table.scaling.angles]])
     metadata = Metadata(
         METHOD,
         panel.columns,
@@ -70,7 +74,9 @@ def fit_pretrained(
         rows_before=max(rows, table.span),
         rows_after=max(rows, table.span),
         interval_factors=interval_factors(ratios),
-        held_out=_held_out_error(comparable, panel, table.scaling.angles),
+        held_out=held_out_error(
+            held_out[comparable], ~np.isnan(table.channels), table.blocks.inside, is_filled
+        ),
     )
     return FittedPretrained(metadata, fit, network)
 
@@ -90,44 +96,12 @@ def _training_table(panel: Panel, options: TrainingOptions) -> TrainingTable:
     )
 
 
-def _calibrate_gaps(fit: TableFit, held_out: Residuals) -> tuple[TableFit, np.ndarray]:
-    """The fit with its scales calibrated, and the held-out residuals over those scales."""
-    log_factors, by_cell = fit_log_factors(held_out, len(fit.corrections))
-    corrections = with_correction(fit.corrections, "log_factor", log_factors)
-    return fit._replace(corrections=corrections), held_out.standardised / np.exp(by_cell)
-
-
-def _calibrate_outages(table: TrainingTable, fit: TableFit, network: Arrays) -> TableFit:
-    """Calibrate the scales in rows with no reading, and then the variance inflation.
-
-    Where columns inform one another, their other gaps say little of an outage of many together.
-    """
-    outages, terms = table.residuals(fit, network, table.outages(fit))
-    blank = outages.missing_share == 1
-    pooled = replace(outages, column=np.zeros_like(outages.column))[blank]
-    log_factors, by_cell = fit_log_factors(pooled, 1)
-    scale = outages.scale.copy()
-    scale[blank] *= np.exp(by_cell)
-    powers = inflation_powers(replace(outages, scale=scale), terms)
-    return fit._replace(
-        corrections=with_correction(fit.corrections, "log_outage_factor", log_factors),
-        inflation=fit.inflation._replace(powers=powers),
-    )
-
-
 def _refit(table: TrainingTable, calibrated: TableFit) -> TableFit:
     """Fit to all the readings, and keep the calibration."""
     fit = table.fit()
     corrections = fit.corrections
-    for name in ("log_factor", "log_outage_factor"):
+    for name in ("log_factor", "log_outage_factor", *STACKED):
         values = calibrated.corrections[..., CORRECTIONS.index(name)]
         corrections = with_correction(corrections, name, values)
     inflation = fit.inflation._replace(powers=calibrated.inflation.powers)
     return fit._replace(corrections=corrections, inflation=inflation)
-
-
-def _held_out_error(table: Residuals, panel: Panel, angles: np.ndarray) -> HeldOutError | None:
-    """The model's and the line's RMSE, in the channels of the columns that are to be filled."""
-    is_filled = ~np.isin(panel.columns, panel.context)
-    table = table[np.concatenate([is_filled, is_filled[angles]])[table.column]]
-    return HeldOutError(len(table), *table.rmse()) if len(table) >= FEWEST_CELLS else None

@@ -19,7 +19,7 @@ SMOOTHER, FEATURES, MODEL, NETWORK = (
     for name in ("smoother.onnx", "features.onnx", "pretrained.onnx", "pretrained.npz")
 )
 # What the model's graph gives for each missing cell, for calibration; see `keras.filling.fill`.
-CELL_OUTPUTS = ("positions", "estimates", "scales", "terms")
+CELL_OUTPUTS = ("positions", "estimates", "scales", "units", "offsets", "terms")
 Arrays = dict[str, np.ndarray]
 
 

@@ -8,14 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from kerasimpute.backtest.masks.calibration import holdout_mask, outage_mask
-from kerasimpute.backtest.residuals import Residuals, residuals
+from kerasimpute.backtest.residuals import residuals
 from kerasimpute.core.parallel import in_pieces
+from kerasimpute.pretrained.calibration import HiddenCells
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.fits.blocks import Blocks
+from kerasimpute.pretrained.fits.corrections import STACKED
 from kerasimpute.pretrained.fits.table_fit import fit_table
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import CELL_OUTPUTS, FEATURES, MODEL, Arrays, run, session, solve
-from kerasimpute.statistics.inflation import TERMS
 from kerasimpute.statistics.scaling import standardise
 from kerasimpute.statistics.weights import ScalingWeights
 
@@ -58,19 +59,15 @@ class TrainingTable:
         seen = run(FEATURES, fit, values=values, clock=self.blocks.clock, cells=cells)
         return weighted_examples(seen, truth.ravel()[cells], cells % truth.shape[2])
 
-    def residuals(
-        self, fit: TableFit, network: Arrays, hidden: np.ndarray
-    ) -> tuple[Residuals, np.ndarray]:
-        """The residuals by channel, and the `[term, cell]` terms of their variance inflation.
-
-        Their scale is the half-width of the 90% interval.
-        """
+    def residuals(self, fit: TableFit, network: Arrays, hidden: np.ndarray) -> HiddenCells:
+        """The errors in the `hidden` cells, by channel, of a `fit` that is not yet calibrated."""
 
         def estimate(readings: np.ndarray, clock: np.ndarray) -> np.ndarray:
             outputs = run(MODEL, fit, CELL_OUTPUTS, readings=readings, clock=clock, **network)
             positions, *by_cell = outputs.values()
-            grid = np.zeros((*readings.shape[:2], truth.shape[2], 2 + TERMS), "float32")
-            grid.reshape(-1, 2 + TERMS)[positions] = np.vstack(by_cell).T
+            stacked = np.vstack(by_cell)
+            grid = np.zeros((*readings.shape[:2], truth.shape[2], len(stacked)), "float32")
+            grid.reshape(-1, len(stacked))[positions] = stacked.T
             return grid
 
         shown, truth = self.without(hidden), self.channels
@@ -81,7 +78,8 @@ class TrainingTable:
         table = residuals(
             truth, ~np.isnan(shown.channels), grid[..., 0], grid[..., 1], scored=varies
         )
-        return table, grid[table.cells][:, 2:].T
+        _, [unit], offsets, terms = np.split(grid[table.cells].T, [2, 3, 3 + len(STACKED)])
+        return HiddenCells(table, unit, offsets, terms)
 
     def part(self, cells: int) -> TrainingTable:
         """About this many cells, from the starts of evenly spaced blocks."""

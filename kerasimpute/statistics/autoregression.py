@@ -13,7 +13,6 @@ from kerasimpute.statistics.weights import SmootherWeights
 
 # Relations between sensors drift, so most of the innovations' moving average is not penalised.
 DRIFT_ROWS = 32  # the half-width of that average
-DRIFT_SHARE = 0.95  # under 1, so that a long gap still returns to the fitted level
 FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 # A sparse channel's readings are far apart and nearly independent, so its effective share of
 # the rows is more than its share of readings.
@@ -93,15 +92,17 @@ class Autoregression:
         return moments
 
 
-def kernel_costs(structure: Structure, kernel: np.ndarray) -> list[np.ndarray]:
+def kernel_costs(structure: Structure, kernel: np.ndarray, drift_share: float) -> list[np.ndarray]:
     """Each group's `wave_costs`."""
     count, size = np.shape(structure.groups)
     by_lag = kernel.reshape(count, -1, size, size)
-    return [wave_costs(taps, [0, *structure.lags], DRIFT_ROWS, DRIFT_SHARE) for taps in by_lag]
+    return [wave_costs(taps, [0, *structure.lags], DRIFT_ROWS, drift_share) for taps in by_lag]
 
 
-def smoother_weights(structure: Structure, kernel: np.ndarray, bias: np.ndarray) -> SmootherWeights:
+def smoother_weights(
+    structure: Structure, kernel: np.ndarray, bias: np.ndarray, drift_share: float
+) -> SmootherWeights:
     """All that the solver takes, with its preconditioner fitted to this kernel."""
-    fits = zip(*map(fit_modes, kernel_costs(structure, kernel)), strict=True)
+    fits = zip(*map(fit_modes, kernel_costs(structure, kernel, drift_share)), strict=True)
     modes, variances = (np.stack(part).astype("float32") for part in fits)
     return SmootherWeights(*layout(structure), kernel, bias, modes, variances)

@@ -21,6 +21,7 @@ WAVES = 5  # frequencies tried for each gap length, from the slowest to the fast
 FITTING_ROUNDS = 12  # a preconditioner affects only the solver's speed, so a rough fit will do
 # Every mode adds work to each of the solver's iterations.
 MOST_PAIRS = 32  # modes of two channels
+MOST_FAMILIES = 16  # modes of three channels or more, but not all
 MOST_WHOLES = 16  # modes of all the channels
 # A shared mode is dropped unless single-channel modes miss this share of its variance.
 LEAST_FREEDOM = 0.5
@@ -54,7 +55,9 @@ def fit_modes(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     freedom = 1 - together / (stiffness @ modes**2)
     freedom[..., : len(usual)] = 1
     variances = _split(freedom.clip(0.02) / together)
-    return modes, variances * (freedom.max(axis=(0, 1)) > LEAST_FREEDOM)
+    variances *= freedom.max(axis=(0, 1)) > LEAST_FREEDOM
+    spare = (0, mode_count(len(usual)) - modes.shape[1])  # there may be fewer families than room
+    return np.pad(modes, [(0, 0), spare]), np.pad(variances, [(0, 0), (0, 0), spare])
 
 
 @lru_cache
@@ -72,27 +75,49 @@ def _overlaps(drift_rows: int, drift_share: float) -> np.ndarray:
     return np.array(overlaps)
 
 
-def _shared_modes(channels: int) -> tuple[int, int]:
-    """How many modes are of two channels, and how many of all."""
+def _shared_modes(channels: int) -> tuple[int, int, int]:
+    """How many modes are of two channels, of a family at most, and of all."""
     pairs = min(channels, channels * (channels - 1) // 2, MOST_PAIRS)
-    return pairs, min(channels // 2, MOST_WHOLES) if channels > 2 else 0
+    families = min(max(channels - 3, 0), MOST_FAMILIES)
+    return pairs, families, min(channels // 2, MOST_WHOLES) if channels > 2 else 0
 
 
 def _directions(precision: np.ndarray) -> np.ndarray:
     """The modes, as columns.
 
     They are each channel alone, the direction of most variance for each of the most correlated
-    pairs, and the leading principal components of all the channels.
+    pairs and for each family, and the leading principal components of all the channels.
     """
     channels = len(precision)
-    pairs, wholes = _shared_modes(channels)
+    pairs, families, wholes = _shared_modes(channels)
     scale = np.diag(precision) ** -0.5
     precision = precision * np.outer(scale, scale)
     every_pair = np.array(np.triu_indices(channels, 1))
     first, second = every_pair[:, np.argsort(-np.abs(precision[*every_pair]))[:pairs]]
     own = np.eye(channels)
     paired = own[:, first] - own[:, second] * np.sign(precision[first, second])
-    return np.hstack([own, paired, np.linalg.eigh(precision)[1][:, :wholes]]) * scale[:, None]
+    principal = np.linalg.eigh(precision)[1][:, :wholes]
+    shared = np.column_stack([paired, *_families(precision)[:families], principal])
+    return np.hstack([own, shared]) * scale[:, None]
+
+
+def _families(precision: np.ndarray) -> list[np.ndarray]:
+    """The direction of most variance in each cluster of three channels or more, tightest first.
+
+    Four like sensors that are out together can move only together, which no pair's mode allows.
+    Clusters are joined two at a time: those whose directions are most strongly coupled.
+    """
+    clusters, directions, found = [[at] for at in range(len(precision))], np.eye(len(precision)), []
+    while len(clusters) > 2:
+        coupling = directions @ precision @ directions.T
+        strength = np.triu(coupling**2 / np.outer(np.diag(coupling), np.diag(coupling)) + 1, 1)
+        first, second = divmod(int(strength.argmax()), len(clusters))
+        members = clusters[first] = clusters[first] + clusters.pop(second)
+        directions[first, members] = np.linalg.eigh(precision[np.ix_(members, members)])[1][:, 0]
+        directions = np.delete(directions, second, axis=0)
+        if len(members) > 2:
+            found.append(directions[first].copy())
+    return found
 
 
 def _split(spectra: np.ndarray) -> np.ndarray:

@@ -54,6 +54,24 @@ class SmootherWeights(NamedTuple):
     mode_variances: Array
 
 
+class SmootherSettings(NamedTuple):
+    """How the smoother is run and used. The defaults are Bridge's, and those of formats 1 to 4.
+
+    Attributes:
+        drift_share: The share of the innovations' moving average that is put down to a drifting
+            bias. It is under 1, so that a long gap still returns to the fitted level.
+        patience: How many times the usual iterations a series with long gaps may take.
+        deseasoned: 1 if it was fitted to the readings less their seasonal profile, or else 0.
+        disagreement: The pretrained network's interval is widened, in quadrature, by this many
+            times the distance between its fill and the smoother's.
+    """
+
+    drift_share: Array = 0.95
+    patience: Array = 1.0
+    deseasoned: Array = 0.0
+    disagreement: Array = 0.0
+
+
 class Relatives(NamedTuple):
     """The channels whose changes correlate most with each channel's.
 

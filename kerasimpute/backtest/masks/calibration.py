@@ -6,10 +6,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kerasimpute.backtest.masks.runs import LONGEST_RUN, random_runs, some_gaps
+from kerasimpute.backtest.masks.runs import LONGEST_RUN, random_runs
+from kerasimpute.core.gaps import neighbours
 from kerasimpute.statistics.weights import Inflation
 
 HELD_OUT_SHARE = 0.05  # in the table's own gaps, and about as much in others: a fit can spare it
+MOST_COPIED_SHARE = 0.25  # of a column's readings, so that a copy of a huge gap leaves a fit enough
+SHIFTS = 3  # tried for the copy of the gaps, as one that lands on the gaps themselves hides nothing
 FEWEST_READINGS = 4  # a column that would be left with fewer needs them all
 # Shares of the rows. They are large because a whole outage is only one observation.
 WHOLE_OUTAGE_SHARE = 0.2
@@ -29,14 +32,33 @@ def holdout_mask(known: np.ndarray, inside: np.ndarray, rng: np.random.Generator
     """
     batch, length, _ = known.shape
     own = np.zeros_like(known)
-    own[inside] = np.roll(~known[inside], rng.integers(inside.sum()), axis=0)
-    hidden = some_gaps(own, min(1, HELD_OUT_SHARE / (own[inside].mean() + 1e-9)), rng)
+    readings = known[inside]
+    copies = (np.roll(~readings, by, axis=0) for by in rng.integers(len(readings), size=SHIFTS))
+    own[inside] = max(copies, key=lambda copy: np.count_nonzero(copy & readings))
+    hidden = _sample_gaps(own, min(1, HELD_OUT_SHARE / (own[inside].mean() + 1e-9)), rng) & known
+    so_far = np.cumsum(hidden.reshape(batch * length, -1), axis=0).reshape(known.shape)
+    hidden &= so_far <= MOST_COPIED_SHARE * known.sum(axis=(0, 1))
     longest = min(LONGEST_RUN, length // 6)
     hidden |= rng.random(known.shape, np.float32) < HELD_OUT_SHARE / 3
     hidden |= random_runs(known.shape, HELD_OUT_SHARE / 2, longest, rng)
     hidden |= random_runs((batch, length, 1), HELD_OUT_SHARE / 8, longest // 2, rng)
     hidden &= known
     return hidden & ((known & ~hidden).sum(axis=(0, 1)) >= FEWEST_READINGS)
+
+
+def _sample_gaps(missing: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A `share` of the mask's outages: every so many in order of size, from the largest down.
+
+    An outage is all the gaps that start in one row. Picked by chance, the one long outage that
+    holds most of a table's missing cells would often be left out.
+    """
+    batch, length, _ = missing.shape
+    outage = neighbours(~missing)[0] + 1 + (length + 1) * np.arange(batch)[:, None, None]
+    sizes = np.bincount(outage[missing], minlength=batch * (length + 1))
+    order = np.argsort(-(sizes + rng.random(len(sizes))))
+    picked = np.zeros(len(sizes), bool)
+    picked[order[np.arange(0, len(order), 1 / share).astype(int).clip(max=len(order) - 1)]] = True
+    return missing & picked[outage]
 
 
 def outage_mask(

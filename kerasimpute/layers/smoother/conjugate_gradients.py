@@ -16,13 +16,18 @@ TOLERANCE = 0.2  # on the largest squared error left in a cell, in units of its 
 
 
 def conjugate_gradients(
-    operator: Operator, precondition: Operator, target: Tensor, strictness: Tensor
+    operator: Operator,
+    precondition: Operator,
+    target: Tensor,
+    strictness: Tensor,
+    patience: Tensor = 1.0,
 ) -> tuple[Tensor, Tensor]:
     """The `x` for which `operator(x) = target`, and what is left of the target.
 
     Tensors are `[series, time, member]`. Each series has its own step sizes and stopping test, so
     its result does not depend on the others in the batch. Where `precondition` gives 0, `x` stays
-    0 and the target is not met. A series' tolerance is divided by its `strictness`.
+    0 and the target is not met. A series' tolerance is divided by its `strictness`, and its
+    limit on iterations multiplied by its `patience`.
     """
 
     def measure(residual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -45,11 +50,17 @@ def conjugate_gradients(
         x, residual = x + step * direction, residual - step * response
         guess, new_size, unsolved = measure(residual)
         direction = guess + direction * (unsolved * new_size / (size + 1e-20))
+        unsolved = unsolved * ops.cast(count + 1 < MOST_ITERATIONS * patience, "float32")
         return count + 1, x, residual, direction, new_size, unsolved
 
-    def goes_on(count: Tensor, *state: Tensor) -> Tensor:
-        return ops.logical_and(count < MOST_ITERATIONS, ops.max(state[-1]) > 0)
+    def goes_on(*state: Tensor) -> Tensor:
+        return ops.max(state[-1]) > 0
 
-    start = (ops.convert_to_tensor(0, "int32"), ops.zeros_like(target), target, *measure(target))
+    start = (
+        ops.zeros((), "float32"),
+        ops.zeros_like(target),
+        target,
+        *measure(target),
+    )
     _, x, residual, *_ = while_loop(goes_on, iterate, start)
     return x, residual

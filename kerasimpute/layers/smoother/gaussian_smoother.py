@@ -16,16 +16,19 @@ from kerasimpute.layers.smoother.preconditioner import preconditioner
 from kerasimpute.layers.time_ops import Tensor, take, window_sums
 from kerasimpute.statistics.autoregression import (
     DRIFT_ROWS,
-    DRIFT_SHARE,
     FIRST_ROWS,
     smoother_weights,
 )
 from kerasimpute.statistics.modes import GAP_LENGTHS, PARTS, mode_count
 from kerasimpute.statistics.structure import Structure, layout
-from kerasimpute.statistics.weights import SmootherWeights
+from kerasimpute.statistics.weights import SmootherSettings, SmootherWeights
 
 FIRST_ROWS_WEIGHT = 0.3  # a series' first rows have no past, so their equations count for less
 LONG_GAP = 128  # rows; a longer gap spreads its error over many cells, so needs a finer tolerance
+# Rows. The usual iterations solve a gap of this length. In a longer one the slow directions, such
+# as like sensors moving together, converge last and would be left on the starting line.
+SOLVED_GAP = 64
+DEFAULTS = SmootherSettings()
 
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
@@ -59,7 +62,8 @@ class GaussianSmoother(FittedLayer):
 
     def assign(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         """Take these weights, and fit the preconditioner to them."""
-        self.set_weights(smoother_weights(self.structure, kernel, bias)[-len(self.weights) :])
+        weights = smoother_weights(self.structure, kernel, bias, DEFAULTS.drift_share)
+        self.set_weights(weights[-len(self.weights) :])
 
     def load_own_variables(self, store: Mapping[str, np.ndarray]) -> None:
         # The preconditioner follows from these two, so any that a file holds is passed over.
@@ -69,7 +73,7 @@ class GaussianSmoother(FittedLayer):
         self, line: Tensor, known: Tensor, noise: Tensor = None, start: Tensor = None
     ) -> tuple[Tensor, Tensor]:
         weights = SmootherWeights(*layout(self.structure), *self.weights)
-        return smooth(weights, line, known, noise, start)
+        return smooth(weights, line, known, noise, start, DEFAULTS)
 
     def compute_output_shape(self, line_shape: tuple) -> tuple:
         return line_shape, line_shape
@@ -84,6 +88,7 @@ def smooth(
     known: Tensor,
     noise: Tensor = None,
     start: Tensor = None,
+    settings: SmootherSettings = DEFAULTS,
 ) -> tuple[Tensor, Tensor]:
     """Chooses the missing cells that minimise the sum over `t` of
 
@@ -120,7 +125,7 @@ def smooth(
 
     def gradient(weighted: Tensor) -> Tensor:
         if noise is None:
-            weighted = weighted - _drift(weighted)
+            weighted = weighted - _drift(weighted, settings.drift_share)
         return innovations.transposed(weighted * weight)
 
     x = laid_out(line if start is None else start)
@@ -130,11 +135,13 @@ def smooth(
     precondition, longest_gap = preconditioner(
         weights.modes, weights.mode_variances, laid_out(known)
     )
+    patience = ops.minimum(ops.maximum(longest_gap / SOLVED_GAP, 1.0), settings.patience)
     change, residual = conjugate_gradients(
         lambda direction: gradient(innovations(direction) * weight),
         precondition,
         gradient(errors if noise is None else errors - laid_out(noise)),
-        strictness=ops.maximum(longest_gap / LONG_GAP, 1.0),
+        strictness=ops.maximum(longest_gap / LONG_GAP, 1.0) * patience * patience,
+        patience=patience,
     )
     stiffness = _ungrouped(ops.sqrt(ops.sum(by_lag * by_lag, axis=(1, 3)))[:, None], weights)
     filled, residual = (_ungrouped(part, weights)[:, :length] for part in (x + change, residual))
@@ -169,7 +176,7 @@ def _ungrouped(x: Tensor, weights: SmootherWeights) -> Tensor:
     return take(ops.reshape(members, (-1, length, count * size)), weights.places, axis=2)
 
 
-def _drift(errors: Tensor) -> Tensor:
+def _drift(errors: Tensor, share: Tensor) -> Tensor:
     """The part of the errors' moving average that is put down to a drifting bias."""
     sums = window_sums(errors, (DRIFT_ROWS, DRIFT_ROWS))[0]
-    return sums * (DRIFT_SHARE / (2 * DRIFT_ROWS + 1))
+    return sums * (share / (2 * DRIFT_ROWS + 1))

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.backtest.calibration import (
-    ColumnEffects,
-    effective_sample_size,
-    quantile_regression,
-)
-from kerasimpute.backtest.residuals import Residuals
-from kerasimpute.pretrained.fits.summaries import DEPTHS, SUMMARIES
+from kerasimpute.pretrained.fits.summaries import SUMMARIES
 
 # Other fills, by the names of the network's inputs, towards which a saved model may be blended.
 CANDIDATES = (
@@ -22,16 +16,15 @@ CANDIDATES = (
 )
 # The logarithms of factors for the scale: in any row, in one that is partly missing, and in one
 # with no reading. Then the weights of the offsets to other fills. The order is part of the file
-# format. A fit leaves the partial outage's factor, `to_smoother` and the candidates at 0; models
+# format. A fit leaves the partial outage's factor and most candidates at 0; models
 # that were saved in formats 3 and 4 by earlier releases may hold values for them.
 CORRECTIONS = (
     *("log_factor", "log_partial_outage_factor", "log_outage_factor"),
     *("to_smoother", "to_line", "to_smoothed", *CANDIDATES),
 )
+STACKED = ("to_smoother", "to_wide_shifted_level_regression")  # those whose weights are fitted
 ANCHOR_DEPTHS = (1.2, 8, 100)  # rows: in a short gap, a medium one and a long one
-PRIOR_CELLS = 100.0  # the network's own scale counts as so many independent cells
-# Half the network's scale. A column that mostly holds its value would get intervals of no width.
-LEAST_LOG_FACTOR = -0.7
+WIDEST_INFLATED = 2.5  # units: about a straight line's interval, which needs no relatives
 # A fill moves from the line to the network's between these numbers of readings: a handful show
 # nothing but the line between them.
 FEW_READINGS = (6, 16)
@@ -65,28 +58,7 @@ def with_correction(corrections: np.ndarray, name: str, values: np.ndarray) -> n
     return corrections
 
 
-def fit_log_factors(table: Residuals, channels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The logarithm of the factor with which scales hold 90% of the residuals.
-
-    It is a curve in depth, plus a level for each of the `channels` that `table.column` counts.
-
-    Returns:
-        Its values by `[channel, depth]`, and its value at each of the table's cells.
-    """
-    weights = _anchor_weights(table.depth)
-    curve, [levels] = quantile_regression(
-        table.standardised,
-        weights,
-        effective_sample_size(table),
-        np.zeros(len(ANCHOR_DEPTHS)),
-        PRIOR_CELLS,
-        ColumnEffects(np.ones((1, len(table))), table.column, channels, PRIOR_CELLS),
-    )
-    at_anchors = np.maximum(curve + levels[:, None], LEAST_LOG_FACTOR)
-    return at_anchors @ _anchor_weights(DEPTHS), (at_anchors[table.column].T * weights).sum(axis=0)
-
-
-def _anchor_weights(depths: np.ndarray) -> np.ndarray:
+def anchor_weights(depths: np.ndarray) -> np.ndarray:
     """`[anchor, cell]`: interpolation weights from each depth onto the `ANCHOR_DEPTHS`."""
     anchors = np.log(ANCHOR_DEPTHS)
     return np.array([np.interp(np.log(depths), anchors, one) for one in np.eye(len(anchors))])

@@ -1,11 +1,14 @@
-"""Fits a table's daily, weekly and yearly profiles, and finds the period at which it repeats."""
+"""Fits a table's daily, weekly, yearly and tidal cycles, and the period at which it repeats."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from kerasimpute.core.gaps import interpolate
 from kerasimpute.pretrained.fits.blocks import Blocks
+from kerasimpute.pretrained.fits.tides import LUNAR, tidal_frequencies
 from kerasimpute.pretrained.fits.weights import Seasons
+from kerasimpute.statistics.relatives import change_correlations
 
 DAY = 86_400.0  # seconds
 WEEK = 7 * DAY
@@ -18,11 +21,15 @@ CYCLES = np.array([*range(-7, 0), *range(1, 8)], "int32")  # a week each way, fo
 FEWEST_SERIES = 12  # enough of them to average a profile over
 LONGEST_SPAN = 1024  # and short
 SWEEPS = 4  # rounds of refitting with the gaps set to the last fit's values
+NOISE_BINS = 4  # of the periodogram, each way: enough to average, and still near the frequency
+NOISE_MARGIN = 1.5  # a wave with less than this many times the noise's power is dropped
+TIDE_TO_NOISE = 30  # chance gives this ratio less than once in a million
+HANN_POWER = 3 / 8  # the share of the power that the taper lets through
 LEAST_AMPLITUDE = 1e-3  # standard deviations; a weaker frequency would only slow the fill
 
 
 def fit_seasons(blocks: Blocks, filled: np.ndarray, span: int) -> Seasons:
-    """`filled` is the blocks' values with their gaps filled in some way."""
+    """Fit to the blocks' readings. `filled` has their gaps filled in some way."""
     steps = np.diff(blocks.clock, axis=1)[blocks.inside[:, 1:]]
     step = float(np.median(steps)) if len(steps) else np.nan
     frequencies, coefficients = _fit_fourier_series(blocks, filled, span, step)
@@ -42,28 +49,42 @@ def _fit_fourier_series(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The frequencies that any channel shows, and each channel's coefficients."""
     inside = blocks.inside
-    if span:
-        time = np.broadcast_to(np.arange(inside.shape[1], dtype=float), inside.shape)
-        frequencies, slow = np.arange(1, min(span // 2, 16) + 2) / (2 * span), 0
-    else:
-        time = np.nan_to_num(blocks.clock)
-        frequencies, slow = _calendar_frequencies(step, np.ptp(time[inside]))
-    features = waves(time[inside], frequencies)
     known, values = ~np.isnan(blocks.values[inside]), filled[inside]
-    is_slow = np.tile(np.arange(len(frequencies)) >= len(frequencies) - slow, 2)
-    coefficients = np.zeros((values.shape[1], features.shape[1]), "float32")
-    if slow:
-        coefficients[:, is_slow] = _regress(features[:, is_slow], values, known)
-    if span or not is_slow.all():
-        # Detrend first: slow drift would only be noise to the daily and weekly fits.
-        rows = (
-            inside.shape[1] if span else 1 / (step * frequencies[: len(frequencies) - slow].min())
-        )
-        quick = filled - _moving_average(filled, round(rows))
-        coefficients[:, ~is_slow] = _regress(features[:, ~is_slow], quick[inside], known)
+    if span:
+        time = np.nonzero(inside)[1].astype(float)
+        frequencies = np.arange(1, min(span // 2, 16) + 2) / (2 * span)
+        detrended = (filled - _moving_average(filled, inside.shape[1]))[inside]
+        coefficients = _regress_by_halves(waves(time, frequencies), detrended, known)
+    else:
+        time = np.nan_to_num(blocks.clock[inside])
+        quick, slow = _calendar_frequencies(step, np.ptp(time))
+        parts = [(slow, _regress_by_halves(waves(time, slow), values, known))] if len(slow) else []
+        if len(quick):
+            parts.insert(0, _fit_quick_cycles(blocks, filled, quick, step))
+        frequencies = np.concatenate([part[0] for part in parts])
+        halves = [part[1].reshape(values.shape[1], 2, -1) for part in parts]
+        coefficients = np.concatenate(halves, axis=2, dtype="float32").reshape(values.shape[1], -1)
     strength = np.abs(coefficients).max(axis=0).reshape(2, -1).max(axis=0)
     kept = np.union1d(np.flatnonzero(strength > LEAST_AMPLITUDE), 0)
     return frequencies[kept], coefficients[:, np.r_[kept, kept + len(frequencies)]]
+
+
+def _fit_quick_cycles(
+    blocks: Blocks, filled: np.ndarray, frequencies: np.ndarray, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The calendar's `frequencies`, with the tide's if it shows, and their coefficients."""
+    # Detrend first: slow drift would only be noise to the daily and weekly fits.
+    detrended = filled - _moving_average(filled, round(1 / (step * frequencies.min())))
+    tides = tidal_frequencies(step, np.ptp(blocks.clock[blocks.inside]), frequencies)
+    lunar = np.intersect1d(tides, LUNAR)
+    if len(lunar) and _regress(blocks, detrended, lunar, step)[1].max() > TIDE_TO_NOISE:
+        frequencies = np.concatenate([frequencies, tides])
+    coefficients, signal_to_noise = _regress(blocks, detrended, frequencies, step)
+    kept = 1 - NOISE_MARGIN / np.maximum(signal_to_noise, NOISE_MARGIN)
+    # Like sensors must keep the same waves, or their small differences would gain a cycle.
+    likeness = change_correlations(filled) ** 2
+    kept = np.array([(like[:, None] * kept).max(axis=0) for like in likeness])
+    return frequencies, coefficients * np.tile(kept, 2)
 
 
 def _choose_period(filled: np.ndarray, step: float) -> tuple[int, np.ndarray]:
@@ -100,8 +121,8 @@ def waves(time: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     return np.hstack([np.cos(phases), np.sin(phases)])
 
 
-def _calendar_frequencies(step: float, duration: float) -> tuple[np.ndarray, int]:
-    """The harmonics that this step and duration resolve, and how many, at the end, are yearly.
+def _calendar_frequencies(step: float, duration: float) -> tuple[np.ndarray, np.ndarray]:
+    """The harmonics that this step and duration resolve: of the day and week, and of the year.
 
     The sidebands let the daily profile change through the year.
     """
@@ -116,24 +137,53 @@ def _calendar_frequencies(step: float, duration: float) -> tuple[np.ndarray, int
     ]
     *others, slow = (band[(band * step <= 0.51) & (duration > least)] for band, least in bands)
     quick = np.concatenate(others)
-    if not len(quick) + len(slow):
-        return np.zeros(1), 1
-    return np.concatenate([quick, slow]), len(slow)
+    return quick, slow if len(quick) + len(slow) else np.zeros(1)
 
 
-def _regress(features: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Coefficients, each frequency's shrunk by how far the two halves of the rows disagree."""
-    fits = []
-    for x, y, mask in zip(*(np.array_split(a, 2) for a in (features, values, known)), strict=True):
-        ridge = (0.002 * len(x) + 1) * np.eye(x.shape[1])
-        inverse = np.linalg.inv(x.T @ x + ridge).astype("float32")
-        fit = np.zeros((x.shape[1], y.shape[1]), "float32")
-        # With gaps set to the last sweep's fit, all columns share one matrix. Gappy ones then
-        # converge slowly, so they take longer steps.
-        pace = 1 / np.sqrt(np.maximum(mask.sum(axis=0, dtype="float32") / max(len(x), 1), 0.25))
-        for _ in range(SWEEPS):
-            fit += inverse @ (x.T @ ((y - x @ fit) * mask)) * pace
-        fits.append(fit.reshape(2, -1, y.shape[1]))
+def _regress(
+    blocks: Blocks, values: np.ndarray, frequencies: np.ndarray, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients, and `[channel, frequency]` ratios of their power to what noise would give.
+
+    The noise is the periodogram of what the fit leaves, averaged around each frequency.
+    """
+    inside, known = blocks.inside, ~np.isnan(blocks.values)
+    features = waves(blocks.clock[inside], frequencies)
+    fit = _least_squares(features, values[inside], known[inside])
+    left = np.zeros_like(values)
+    left[inside] = values[inside] - features @ fit
+    # Gaps are bridged and the ends tapered, or their steps would leak slow power into every band.
+    left = np.where(known, left, np.nan)
+    left = np.nan_to_num(interpolate(left)) * np.hanning(inside.shape[1] + 2)[1:-1, None]
+    power = np.square(np.abs(np.fft.rfft(left, axis=1))).sum(axis=0) / HANN_POWER
+    distances = np.arange(len(power)) - frequencies[:, None] * step * inside.shape[1]
+    nearby = np.exp(-np.square(distances / NOISE_BINS) / 2)
+    noise = 4 * (nearby / nearby.sum(axis=1, keepdims=True)) @ power
+    noise /= np.square(known.sum(axis=(0, 1)).clip(1))
+    signal = np.square(fit).reshape(2, len(frequencies), -1).sum(axis=0)
+    return fit.T, (signal / (noise + 1e-12)).T
+
+
+def _least_squares(x: np.ndarray, y: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`[feature, channel]` coefficients, each channel's fitted to its `known` rows."""
+    ridge = (0.002 * len(x) + 1) * np.eye(x.shape[1])
+    inverse = np.linalg.inv(x.T @ x + ridge).astype("float32")
+    fit = np.zeros((x.shape[1], y.shape[1]), "float32")
+    # With gaps set to the last sweep's fit, all columns share one matrix. Gappy ones then
+    # converge slowly, so they take longer steps.
+    pace = 1 / np.sqrt(np.maximum(known.sum(axis=0, dtype="float32") / max(len(x), 1), 0.25))
+    for _ in range(SWEEPS):
+        fit += inverse @ (x.T @ ((y - x @ fit) * known)) * pace
+    return fit
+
+
+def _regress_by_halves(features: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Coefficients, each frequency's shrunk by how far the two halves of the rows disagree.
+
+    It is for cycles as long as a block or longer, which a block's periodogram cannot resolve.
+    """
+    halves = zip(*(np.array_split(a, 2) for a in (features, values, known)), strict=True)
+    fits = [_least_squares(*half).reshape(2, -1, values.shape[1]) for half in halves]
     mean = (fits[0] + fits[1]) / 2
     noise = np.square((fits[0] - fits[1]) / 2).sum(axis=0)
     padded = np.pad(noise, [(1, 1), (0, 0)], "edge")

@@ -12,12 +12,12 @@ from kerasimpute.pretrained.fits.corrections import initial_corrections
 from kerasimpute.pretrained.fits.random_features import fit_regression
 from kerasimpute.pretrained.fits.seasons import fit_seasons, seasonal_waves
 from kerasimpute.pretrained.fits.summaries import summarise
-from kerasimpute.pretrained.fits.weights import TableFit
+from kerasimpute.pretrained.fits.weights import Seasons, TableFit
 from kerasimpute.statistics.autoregression import Autoregression, kernel_costs, smoother_weights
 from kerasimpute.statistics.inflation import fit_inflation
 from kerasimpute.statistics.relatives import change_correlations, fit_relatives
 from kerasimpute.statistics.structure import Structure, choose_groups, choose_lags
-from kerasimpute.statistics.weights import ScalingWeights
+from kerasimpute.statistics.weights import ScalingWeights, SmootherSettings
 
 # These three are below Bridge's, as the default is fitted again on every run and must be quick.
 LARGEST_GROUP = 36
@@ -27,6 +27,12 @@ LAG_CELLS = 20_000
 ROUNDS = 2.2  # divided by the share of the cells that are known
 MOST_ROUNDS = 16
 ROUND_CELLS = 2_500_000  # over all rounds, which bounds the time
+SETTINGS = SmootherSettings(
+    drift_share=0.7,  # less than Bridge's, so that a relation to a driver holds far into a gap
+    patience=5.0,  # bounds the time that a window with gaps of weeks can take
+    deseasoned=1.0,  # so that a long gap returns to the season's level and not to the mean
+    disagreement=1.2,  # the interval then holds the smoother's fill, which may be the right one
+)
 LARGEST_VALUE = 12.0  # standard deviations; a larger spike would dominate the least squares
 
 # `smooth` on NumPy arrays, which returns the filled values alone.
@@ -40,14 +46,25 @@ def fit_table(
     is_known = ~np.isnan(blocks.values)
     known = is_known.astype("float32")
     line = np.nan_to_num(interpolate(blocks.values)).clip(-LARGEST_VALUE, LARGEST_VALUE)
-    model, drawn = _fit_autoregression(blocks, line, known, solve, rng)
-    smoother = smoother_weights(model.structure, *model.weights())
-    filled = solve(smoother, line=line, known=known, noise=np.zeros_like(line), start=line)
+    groups = choose_groups(change_correlations(line), LARGEST_GROUP).tolist()
+    # A first round with two lags completes the table, so that the seasons of like sensors are
+    # fitted to the same rows, and the lags can be chosen.
+    _, cycles, anomalies = _deseason(blocks, fit_seasons(blocks, line, span))
+    _, drawn = _improve(Structure(groups, [1, 2]), blocks, anomalies, anomalies, 1, solve, rng)
+    drawn = drawn + cycles
+    complete = blocks._replace(values=np.where(blocks.inside[..., None], drawn, np.nan))
+    seasons = fit_seasons(complete, drawn, span)
+    waves, cycles, anomalies = _deseason(blocks, seasons)
+    lags = choose_lags(drawn - cycles, blocks.lengths, len(groups[0]), MOST_REGRESSORS, LAG_CELLS)
+    structure, rounds = Structure(groups, lags), _rounds(blocks)
+    model, drawn = _improve(structure, blocks, anomalies, drawn - cycles, rounds, solve, rng)
+    smoother = smoother_weights(model.structure, *model.weights(), SETTINGS.drift_share)
+    filled = solve(smoother, line=anomalies, known=known, noise=0 * line, start=anomalies)
+    drawn, filled = drawn + cycles, filled + cycles
     filled = filled.clip(line.min(axis=(0, 1)) - 1, line.max(axis=(0, 1)) + 1)
 
-    seasons = fit_seasons(blocks, filled, span)
     inside, changes = blocks.inside, change_correlations(filled)
-    waves = seasonal_waves(blocks, seasons)[inside.ravel()]
+    waves = waves[inside.ravel()]
     profiles = waves @ seasons.coefficients.T
     seasonal = np.hstack([profiles, waves[:, :: len(seasons.frequencies)]])
     regression, left = fit_regression(
@@ -59,7 +76,7 @@ def fit_table(
         "period": np.full(len(left), np.log(seasons.period) - 4),
         "profile": 2 * profiles.std(axis=0),
     }
-    costs = kernel_costs(model.structure, smoother.kernel)
+    costs = kernel_costs(model.structure, smoother.kernel, SETTINGS.drift_share)
     summaries = summarise(blocks, drawn, costs, smoother.places, others, rng)
     relatives = fit_relatives(drawn[inside][None], changes)
     return TableFit(
@@ -71,32 +88,40 @@ def fit_table(
         summaries,
         initial_corrections(summaries, known.sum(axis=(0, 1))),
         fit_inflation(changes, inside.sum()),
+        SmootherSettings(*(np.array(setting, "float32") for setting in SETTINGS)),
     )
 
 
-def _fit_autoregression(
-    blocks: Blocks, line: np.ndarray, known: np.ndarray, solve: Solver, rng: np.random.Generator
+def _deseason(blocks: Blocks, seasons: Seasons) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The seasonal waves, the profile, and the readings less that, with a line in each gap."""
+    waves = seasonal_waves(blocks, seasons)
+    cycles = (waves @ seasons.coefficients.T).reshape(blocks.values.shape)
+    anomalies = np.nan_to_num(interpolate(blocks.values - cycles))
+    return waves, cycles, anomalies.clip(-LARGEST_VALUE, LARGEST_VALUE)
+
+
+def _rounds(blocks: Blocks) -> int:
+    known_share = np.isfinite(blocks.values[blocks.inside]).mean()
+    rounds = min(ROUNDS / (known_share + 1e-3), MOST_ROUNDS, ROUND_CELLS / blocks.values.size)
+    return max(2, round(rounds))
+
+
+def _improve(
+    structure: Structure,
+    blocks: Blocks,
+    line: np.ndarray,
+    drawn: np.ndarray,
+    rounds: int,
+    solve: Solver,
+    rng: np.random.Generator,
 ) -> tuple[Autoregression, np.ndarray]:
-    """The fitted model, and the values with its last random draw in the gaps.
+    """An autoregression after so many `rounds` from the values `drawn`, and its last draw."""
+    known = np.isfinite(blocks.values).astype("float32")
+    model = Autoregression(structure, known, blocks.lengths)
 
-    A first round with two lags completes the table, so that the lags can be chosen from it.
-    """
-    groups = choose_groups(change_correlations(line), LARGEST_GROUP).tolist()
+    def draw(kernel: np.ndarray, bias: np.ndarray, start: np.ndarray) -> np.ndarray:
+        noise = rng.standard_normal(line.shape, "float32")
+        weights = smoother_weights(structure, kernel, bias, drift_share=0.0)  # a draw has none
+        return solve(weights, line=line, known=known, noise=noise, start=start)
 
-    def improve(
-        drawn: np.ndarray, lags: list[int], rounds: int
-    ) -> tuple[Autoregression, np.ndarray]:
-        model = Autoregression(Structure(groups, lags), known, blocks.lengths)
-
-        def draw(kernel: np.ndarray, bias: np.ndarray, start: np.ndarray) -> np.ndarray:
-            noise = rng.standard_normal(line.shape, "float32")
-            weights = smoother_weights(model.structure, kernel, bias)
-            return solve(weights, line=line, known=known, noise=noise, start=start)
-
-        return model, model.improve(drawn, rounds, draw, line)
-
-    _, drawn = improve(line, [1, 2], 1)
-    lags = choose_lags(drawn, blocks.lengths, len(groups[0]), MOST_REGRESSORS, LAG_CELLS)
-    known_share = (known[blocks.inside] > 0).mean()
-    rounds = min(ROUNDS / (known_share + 1e-3), MOST_ROUNDS, ROUND_CELLS / line.size)
-    return improve(drawn, lags, max(2, round(rounds)))
+    return model, model.improve(drawn, rounds, draw, line)

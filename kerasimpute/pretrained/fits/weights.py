@@ -9,6 +9,7 @@ from kerasimpute.statistics.weights import (
     Inflation,
     Relatives,
     ScalingWeights,
+    SmootherSettings,
     SmootherWeights,
 )
 
@@ -64,3 +65,4 @@ class TableFit(NamedTuple):
     summaries: Array
     corrections: Array
     inflation: Inflation
+    settings: SmootherSettings

@@ -19,7 +19,12 @@ from kerasimpute.layers.time_ops import GapEdges, Tensor, pick, take
 from kerasimpute.pretrained.fits.summaries import DEPTHS, SUMMARIES, VALUES
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.keras.local_errors import DRIVERS, ERRORS, LOCAL, LocalErrors, Sums
-from kerasimpute.pretrained.keras.predictions import PREDICTIONS, by_channel, predictions
+from kerasimpute.pretrained.keras.predictions import (
+    PREDICTIONS,
+    by_channel,
+    predictions,
+    seasonal_profile,
+)
 
 CYCLES = (-1, 1, -7, 7)  # periods away: for a daily cycle, a day and a week each way
 LARGEST_FEATURE = 5.0  # features are about 1 in size, and the network has seen few beyond this
@@ -82,13 +87,16 @@ class Describer:
         self, fit: TableFit, line: Tensor, known: Tensor, edges: GapEdges, clock: Tensor
     ) -> None:
         self.fit, self.known, self.edges = fit, known, edges
-        filled, residual = smooth(fit.smoother, line, known)
+        profile, first_waves = seasonal_profile(line, clock, fit.seasons)
+        cycles = ops.reshape(ops.transpose(profile), ops.shape(line)) * fit.settings.deseasoned
+        anomalies = line - edges.interpolate(cycles * known)
+        anomalies, residual = smooth(fit.smoother, anomalies, known, settings=fit.settings)
         lowest, highest = (fit.summaries[:, 0, VALUES.index(end)] for end in ("lowest", "highest"))
         self._range = ops.minimum(line, lowest) - LEEWAY, ops.maximum(line, highest) + LEEWAY
-        self.filled = filled = self.in_range(filled)
+        self.filled = filled = self.in_range(anomalies + cycles)
         self._shared = shared.GapFeatures(filled, residual, known, fit.relatives)
 
-        predicted = predictions(filled, clock, fit.seasons, fit.regression)
+        predicted = predictions(filled, profile, first_waves, fit.seasons, fit.regression)
         values = by_channel(filled)
         errors = ops.concatenate([values[None], values - predicted])
         drivers = ops.concatenate([predicted[1:3], take(values, fit.relatives.related, axis=0)])

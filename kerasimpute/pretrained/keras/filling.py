@@ -13,14 +13,18 @@ from kerasimpute.layers.inflation import inflation_factors, inflation_terms
 from kerasimpute.layers.missing_cells import MissingCells, missing_positions, scattered, shifts
 from kerasimpute.layers.scaling import Standardiser
 from kerasimpute.layers.time_ops import Tensor, gap_edges, pick
-from kerasimpute.pretrained.fits.corrections import CANDIDATES, CORRECTIONS
+from kerasimpute.pretrained.fits.corrections import (
+    CANDIDATES,
+    CORRECTIONS,
+    STACKED,
+    WIDEST_INFLATED,
+)
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import CELL_OUTPUTS
 from kerasimpute.pretrained.keras.features import Describer, look_up, select
 
 CELLS_AT_ONCE = 2048  # their features then fit the processor's cache
 PARTIAL_OUTAGE = 0.2, 0.5  # a row's missing share where a partial outage starts, and is complete
-WIDEST_INFLATED = 2.5  # units: about a straight line's interval, which needs no relatives
 SMOOTHED_OVER = (-4, -2, -1, 1, 2, 4)  # the rows, from a cell, that `to_smoothed` averages
 
 
@@ -49,7 +53,8 @@ def fill(
     """The model's outputs, and what calibration needs of each missing cell.
 
     That is its flat position among the channels, its standardised estimate, the half-width of its
-    90% interval, and the terms of its variance inflation.
+    90% interval before calibration, its unit, its offsets to the `STACKED` fills, and the terms
+    of its variance inflation.
 
     Args:
         mix: A `FillMixer`.
@@ -63,10 +68,13 @@ def fill(
 
     corrections = look_up(fit.corrections, advice.entry, len(CORRECTIONS))
     log_factors, weights = ops.split(corrections, [CORRECTIONS.index("to_smoother")])
-    shift = advice.shift[0] + ops.sum(weights * _offsets(advice, missing, known), axis=0)
+    offsets = _offsets(advice, missing, known)
+    shift = advice.shift[0] + ops.sum(weights * offsets, axis=0)
     estimates = describer.in_range(describer.filled + scattered(shift, positions, known))
 
-    scale = advice.scale * _calibration_factor(log_factors, missing, known)
+    disagreement = fit.settings.disagreement * advice.shift
+    own_scale = ops.sqrt(advice.scale * advice.scale + disagreement * disagreement)
+    scale = own_scale * _calibration_factor(log_factors, missing, known)
     terms = inflation_terms(fit.inflation, missing, edges, known)
     inflated = scale * inflation_factors(fit.inflation, terms)
     scale = ops.maximum(scale, ops.minimum(inflated, WIDEST_INFLATED * advice.unit))[0]
@@ -78,7 +86,9 @@ def fill(
         "filled": ops.where(gaps, standardiser.decode(estimates, line), readings),
         "spread": ops.cast(spread, "float64") * fit.scaling.scale,
     }
-    by_cell = positions, pick(estimates, positions), scale, terms
+    stacked = [CORRECTIONS.index(name) - CORRECTIONS.index("to_smoother") for name in STACKED]
+    stacked = ops.stack([offsets[at] for at in stacked])
+    by_cell = positions, pick(estimates, positions), own_scale, advice.unit, stacked, terms
     return outputs, dict(zip(CELL_OUTPUTS, by_cell, strict=True))
 
 

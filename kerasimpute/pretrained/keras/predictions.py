@@ -14,15 +14,21 @@ from kerasimpute.pretrained.fits.weights import Regression, Seasons
 PREDICTIONS = ("level_regression", "change_regression", "seasonal_mean", "profile")
 
 
-def predictions(smooth: Tensor, clock: Tensor, seasons: Seasons, regression: Regression) -> Tensor:
+def seasonal_profile(like: Tensor, clock: Tensor, seasons: Seasons) -> tuple[Tensor, Tensor]:
+    """The `[channel, row]` profile, and the first frequency's `[2, row]` cosine and sine."""
+    waves = _waves(like, clock, seasons)
+    first_waves = take(waves, ops.stack([0, ops.shape(seasons.frequencies)[0]]), axis=0)
+    return ops.matmul(seasons.coefficients, waves), first_waves
+
+
+def predictions(
+    smooth: Tensor, profile: Tensor, first_waves: Tensor, seasons: Seasons, regression: Regression
+) -> Tensor:
     """`[prediction, channel, row]`, from `[batch, time, channel]` filled values.
 
     Rows come last here, as onnxruntime is slow along a short last axis.
     """
-    waves = _waves(smooth, clock, seasons)
-    profile = ops.matmul(seasons.coefficients, waves)
-    first_waves = take(waves, ops.stack([0, ops.shape(seasons.frequencies)[0]]), axis=0)
-    sources = [by_channel(smooth), profile, first_waves, ops.ones_like(waves[:1])]
+    sources = [by_channel(smooth), profile, first_waves, ops.ones_like(first_waves[:1])]
     sources = ops.clip(ops.concatenate(sources), -LARGEST_INPUT, LARGEST_INPUT)
     channels, rows = ops.shape(profile)
 

@@ -13,7 +13,7 @@ from kerasimpute.core.limits import Limits
 from kerasimpute.layers.smoother.gaussian_smoother import smooth
 from kerasimpute.layers.time_ops import Tensor, gap_edges
 from kerasimpute.pretrained.fits.blocks import cut_into_blocks
-from kerasimpute.pretrained.fits.table_fit import fit_table
+from kerasimpute.pretrained.fits.table_fit import SETTINGS, fit_table
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import FEATURES, MODEL, NETWORK, SMOOTHER, load_network
 from kerasimpute.pretrained.keras.features import Describer
@@ -28,7 +28,7 @@ CELLS, CLOCK = np.zeros((1, 1, 1), "float32"), np.zeros((1, 1))
 
 def write_example_graphs(folder: Path) -> None:
     def solve(weights: SmootherWeights, **inputs: Tensor) -> dict[str, Tensor]:
-        return {"filled": smooth(weights, **inputs)[0]}
+        return {"filled": smooth(weights, **inputs, settings=SETTINGS)[0]}
 
     def features(fit: TableFit, values: Tensor, clock: Tensor, cells: Tensor) -> dict[str, Tensor]:
         known = 1 - ops.cast(ops.isnan(values), "float32")

@@ -4,13 +4,12 @@ import pytest
 from kerasimpute.layers.smoother import conjugate_gradients, gaussian_smoother
 from kerasimpute.layers.smoother.gaussian_smoother import GaussianSmoother
 from kerasimpute.layers.time_ops import gap_edges
-from kerasimpute.statistics import autoregression
+from kerasimpute.statistics.weights import SmootherSettings
 
 
 @pytest.fixture
 def no_drift(monkeypatch):
-    for module in (gaussian_smoother, autoregression):
-        monkeypatch.setattr(module, "DRIFT_SHARE", 0.0)
+    monkeypatch.setattr(gaussian_smoother, "DEFAULTS", SmootherSettings(drift_share=0.0))
 
 
 def smooth(values, kernels, lags, groups=((0,),)):

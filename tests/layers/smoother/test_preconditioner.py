@@ -38,7 +38,14 @@ def test_it_is_a_covariance_of_the_missing_cells_alone(seed):
 
 def test_unrelated_channels_need_no_shared_modes():
     _, variances = fit_modes(np.tile(np.diag([1.0, 2, 3, 4]), (*FREQUENCIES.shape, 1, 1)))
-    assert (variances[0, 0] > 0).tolist() == [True] * 4 + [False] * 6
+    assert (variances[0, 0] > 0).tolist() == [True] * 4 + [False] * 7
+
+
+def test_four_like_sensors_get_a_mode_that_leaves_the_other_channels_alone():
+    covariance = np.full((6, 6), 0.5) + 0.5 * np.eye(6)
+    covariance[:4, :4] = 0.999 + 0.001 * np.eye(4)
+    modes, variances = fit_modes(np.tile(np.linalg.inv(covariance), (*FREQUENCIES.shape, 1, 1)))
+    assert [True] * 4 + [False] * 2 in (modes[:, variances[0, 0] > 0].T != 0).tolist()
 
 
 def test_a_random_walk_is_all_brownian_bridge():

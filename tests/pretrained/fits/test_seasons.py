@@ -34,3 +34,19 @@ def test_tiles_hold_every_row_once_and_never_two_series():
     assert blocks.values[blocks.inside].ravel().tolist() == list(range(109))
     assert set(edges) <= {0, *np.cumsum(blocks.lengths)}
     assert np.isnan(blocks.values[~blocks.inside]).all()
+
+
+def test_one_year_shows_a_daily_cycle_that_changes_with_the_season():
+    hours = np.arange(366 * 24)
+    cycle = np.sin(2 * np.pi * hours / 24) * (1 + 0.5 * np.sin(2 * np.pi * hours / 8766))
+    weather = np.random.default_rng(0).normal(0, 0.1, len(hours)).cumsum()
+    blocks, seasons = seasons_of(cycle + weather, hours * 3600.0)
+    assert np.std(seasonal_waves(blocks, seasons) @ seasons.coefficients[0] - cycle) < 0.05
+
+
+@pytest.mark.parametrize(("tide", "found"), [(1, True), (0, False)])
+def test_the_tides_frequencies_are_used_only_where_it_shows(tide, found):
+    hours = np.arange(60 * 24)
+    noise = np.random.default_rng(0).normal(0, 0.1, len(hours)).cumsum()
+    _, seasons = seasons_of(tide * np.sin(2 * np.pi * hours / 12.4206) + noise, hours * 3600.0)
+    assert np.isclose(1 / seasons.frequencies / 3600, 12.4206, atol=1e-3).any() == found
