@@ -33,6 +33,7 @@ PAGES = {
         "sums/coverage", "sums/rain", "sums/flux", "sums/network", "sums/speed"
     ),
     DOCS / "layouts.md": as_saved("speed/long_form"),
+    DOCS / "formats.md": as_saved("database/speed"),
     DOCS / "scale.md": as_saved("windows"),
 }
 
