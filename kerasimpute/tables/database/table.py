@@ -37,10 +37,6 @@ class DatabaseSource(Source):
         super().__init__(
             snapshot.format, names, own_types(self.schema.types), decimal=options.decimal
         )
-        # Rows that are added across a change of clocks need the zone, and not only its offsets.
-        zones = {getattr(one, "tz", None) for one in self.schema.types if pa.types.is_temporal(one)}
-        if len(zones) == 1 and (zone := zones.pop()) and "/" in zone:
-            self.settings = {"timezone": zone}
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for batch in self._snapshot.batches():

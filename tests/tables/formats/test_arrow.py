@@ -1,5 +1,7 @@
 from datetime import datetime
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -41,3 +43,11 @@ def test_long_form_a_series_and_a_new_step():
     assert_frame_equal(kerasimpute.impute(long.filter(pl.col("value") != 30), "linear"), long)
     assert kerasimpute.impute(GAPPY["people"], "linear").equals(WHOLE["people"])
     assert kerasimpute.impute(long, "linear", resample="2h")["people"].to_list() == [15, 35, 55]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Santiago", "+01:00"])
+def test_days_added_across_a_change_of_clocks_keep_their_hour(zone):
+    days = pd.date_range("2024-03-10 06:00", periods=40, freq="D", tz=zone, name="time")
+    frame = pd.DataFrame({"a": np.sin(np.arange(40))}, days).drop(days[20:30])
+    filled = kerasimpute.impute(frame, method="linear", add_rows=True)
+    assert filled.index.tolist() == days.tolist()

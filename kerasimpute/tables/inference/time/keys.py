@@ -67,6 +67,8 @@ class KeyReader:
             self.has_offsets = times.offset is not None
             rises = np.diff(times.micros[times.valid])
             self._newest_first = np.sum(rises < 0) > np.sum(rises > 0)
+            # Rows that are added across a change of clocks need the zone, and not only its offsets.
+            self.zone = getattr(source.types.get(min(time.parts)), "tz", None)
             if options.timezone and time.is_dateless:
                 raise DataError("a time zone needs dates beside the times of day; leave it out")
             if options.timezone:
