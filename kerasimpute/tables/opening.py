@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -18,6 +19,8 @@ from kerasimpute.tables.layouts.several import blaming
 from kerasimpute.tables.memory import FrameTable
 from kerasimpute.tables.options import ReadOptions
 from kerasimpute.tables.resampled import ResampledTable
+
+_DRIVERS_SETTINGS = ("missing", "real", "timezone", "series", "query")
 
 
 def read_table(
@@ -51,7 +54,11 @@ def read_table(
                 "the model was trained without this table; train it ", Setting("others")
             )
         with blaming(str(other) if isinstance(other, str | PathLike) else "the other table"):
-            others[prefix] = _open_drivers(other, options, prefix, theirs, table.description.series)
+            try:
+                series = table.description.series
+                others[prefix] = _open_drivers(other, options, prefix, theirs, series)
+            except DataError as error:
+                raise _with_cure_for_drivers(error) from None
     if others:
         table.wraps(JoinedTable(table.inner, others, options))
     return table
@@ -103,3 +110,15 @@ def _open_drivers(
                 raise
     # A table without the column of ids serves every series.
     return _open(data, reading, columns, None)
+
+
+def _with_cure_for_drivers(error: DataError) -> DataError:
+    """The error, without any advice to give a setting that reaches only the main table."""
+    if all(setting.name in _DRIVERS_SETTINGS for setting in error.message.settings):
+        return error
+    words = error.message.spelt(lambda setting: "\0")
+    cause = re.split(r"[;.] [^;.]*\0", words)[0].replace("\0", "a setting")
+    return DataError(
+        f"{cause}. The settings for reading apply only to the main table, so save this one as a "
+        "plain table, with a line of names and ISO 8601 times"
+    )

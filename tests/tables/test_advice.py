@@ -34,6 +34,9 @@ NO_ADVICE = [
     "unread_times: time",
     "unread_times: time_format",
     "note_on: hold",
+    "Resampler.column: kinds",
+    "Resampler.column: kinds",
+    "Resampler._notes: kinds",
     "_series_as_tags: tag",
     "TagLog._check_tag_is_no_remark: tag",
     # Compared with those of an error.
@@ -42,6 +45,9 @@ NO_ADVICE = [
     "_open_drivers: series",
     # The setting to leave out.
     "read_table: resample",
+    # The two settings that disagree.
+    "stated_span: start",
+    "stated_span: end",
 ]
 # Advice that `read_table` cannot follow.
 FOLLOWED_ELSEWHERE = [
@@ -51,7 +57,6 @@ FOLLOWED_ELSEWHERE = [
     "_mixes_binary: query",
     "_parsed: query",
     "_open: query",
-    "refuse_binary: table",  # opens a database instead
     "read_table: others",  # is for training
     "FileTable.check_highlight: flags",  # is for writing
     "LiveParser._absent: series",  # test_live.py
@@ -275,6 +280,18 @@ CASES = {
     "too fine a step": Case(one_fast_tag, [SLOW_TAGS], {"step": "0.01s"}, {"step": "7min"}),
     "resampling without a time": Case(
         "n,a\n0,1.5\n1,2.5\n2,3.5\n3,4.5\n", [{"a": [2, 4]}], {"resample": "2"}, {"time": "n"}
+    ),
+    "no step of a sum is whole": Case(
+        column(*[1.5, 2.5, 0.5, ""] * 3).replace("time,a", "time,rain"),
+        [{"rain": [4, GAP] * 3}],
+        {"resample": "4h"},
+        {"resample": "2h"},
+    ),
+    "padding without a step": Case(
+        column(*FIVE),
+        [{"a": [*FIVE, GAP]}],
+        {"step": "none", "end": "2024-05-01 05:00"},
+        {"step": "1h"},
     ),
     "no such sheet": Case(workbook, [{"a": [1.5, 2.5, 3.5, GAP, 5.5, 6.5]}], {"sheet": "Data"}),
     "a row would split an array formula": Case(

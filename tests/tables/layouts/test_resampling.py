@@ -97,3 +97,11 @@ def test_drivers_inform_the_fills_and_are_not_written():
         kerasimpute.impute(gappy) - truth
     ).abs().max().item()
     assert list(imputer.set_params(others=None).transform(gappy)) == ["flow"]
+
+
+def test_a_fault_in_the_drivers_is_given_no_cure_that_cannot_reach_them(tmp_path):
+    other = tmp_path / "other.csv"
+    other.write_text("time,b\n01/02/2024,1.5\n02/02/2024,2.5\n03/02/2024,3.5\n")
+    with pytest.raises(DataError, match=r"other\.csv: .*ISO 8601") as error:
+        read_table(ramp("1h"), ReadOptions(others=(other,)))
+    assert not error.value.message.settings

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import re
 
-from kerasimpute.errors import DataError, Setting
+from kerasimpute.errors import DataError
 
-_SQLITE = b"SQLite format 3\0"
 _UNPACK = "unpack it, or pack it with gzip"
 _EXPORT = "export its readings as CSV, with a row for each time"
 # A pattern of the first bytes, what the file is, and what to do with it.
@@ -17,6 +16,7 @@ _BINARY = (
     (rb"\x28\xb5\x2f\xfd", "packed with Zstandard", _UNPACK),
     (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (rb"ARROW1\0", "an Arrow (Feather) file", "save it as Parquet"),
+    (rb"SQLite format 3\0", "a packed or piped SQLite database", "give the path of its own file"),
     (rb"%PDF-", "a PDF document", _EXPORT),
 )
 # In these, a record's first cell gives its type, and one record holds many times.
@@ -32,10 +32,6 @@ _TAG = r"<[?!/]?[A-Za-z-][^<>]*>"
 
 def refuse_binary(head: bytes) -> None:
     """Raise if a file's first bytes are those of a binary format."""
-    if head.startswith(_SQLITE):
-        raise DataError(
-            "this is an SQLite database; name the table to fill with ", Setting("table", "NAME")
-        )
     for pattern, what, cure in _BINARY:
         if re.match(pattern, head):
             raise DataError(f"this is {what}, which is not read; {cure}")

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from kerasimpute.errors import DataError, Setting
+from kerasimpute.errors import DataError
 
 RECORDS = [{"time": f"2024-05-01T0{at}:00", "a": at + 0.5} for at in range(4)]
 TABLE = "time,a\n2024-05-01 00:00,1\n2024-05-01 01:00,\n2024-05-01 02:00,3\n"
@@ -36,9 +36,8 @@ def test_a_database_is_named(read, tmp_path):
     database = sqlite3.connect(tmp_path / "log.db")
     database.execute("create table log (a)")
     database.close()
-    with pytest.raises(DataError, match="SQLite") as error:
+    with pytest.raises(DataError, match=r"SQLite.*give the path"):
         read((tmp_path / "log.db").read_bytes())
-    assert error.value.message.settings == (Setting("table", "NAME"),)
 
 
 @pytest.mark.parametrize("top", ['{"site": "A"}', "<site>A</site>", "[Data]", "[1] Logger"])
