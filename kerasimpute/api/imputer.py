@@ -49,10 +49,12 @@ class Imputer(Settings, Transformer):
         tag, value, hold, resample, others: Long form, logs of changes, a new step, and drivers.
         delimiter, decimal, encoding, header_row, skip_rows, sheet: How to read a file.
         table, query: What to read of a database, whose URL or SQLite file is given as the data.
-        kinds, max_gap, edges, bounds, circular, interval, flags, clean, gap_lengths: The rules
-            for fills.
+        kinds, relations, max_gap, edges, every_blank, bounds, circular, clean: The rules for fills.
+        exclude, reject, fill, start, end, holidays: What the data's owner knows.
+        previous: An earlier, flagged output, whose fills stand.
+        interval, flags, gap_lengths, reasons, highlight: What to show beside the fills.
         add_rows: Whether to return the rows that the time step calls for and the table lacks. By
-            default, only for long form and for files.
+            default, only for long form, for files, and with `start` or `end`.
 
     Attributes:
         metadata_: The fitted model's columns, limits, time step and held-out error.

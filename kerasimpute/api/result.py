@@ -264,7 +264,10 @@ class Result:
             return self._filled.draws(count, self._job.settings.seed, progress)
 
     def _as_frame(self, fills: Fills) -> Any:
-        return self._table.to_frame(fills, self._job.rules.flags, self._job.settings.add_rows)
+        settings = self._job.settings
+        is_padded = settings.start is not None or settings.end is not None
+        add_rows = True if is_padded and settings.add_rows is None else settings.add_rows
+        return self._table.to_frame(fills, self._job.rules.flags, add_rows)
 
 
 def check_writable(

@@ -61,6 +61,7 @@ class Patcher:
         outputs: For each of `columns`, its reading and the suffix of its name.
         is_flag: Which of `columns` are flags, and `is_whole` which are flags or gap lengths.
         is_text: Which of them must be spelt: words, and numbers with a unit.
+        reasons: The texts for which the values of a column of reasons stand.
         most: For each reading, the most decimals that a fill is written with.
     """
 
@@ -78,7 +79,7 @@ class Patcher:
         flagged: Collection[str] = (),
     ) -> None:
         """`reasons` are `Fills.reason_texts`, and `flagged` is as in `ReadOptions`."""
-        self._reasons = reasons
+        self.reasons = reasons or ()
         places, unwritten = {name: place for place, name in enumerate(names)}, set(context)
         written = [at for at, name in enumerate(readings) if name not in unwritten]
         written.sort(key=lambda at: places.get(readings[at], len(names)))
@@ -118,7 +119,7 @@ class Patcher:
         for output in np.unique(outputs[self.is_text[outputs]]):
             among, at = outputs == output, self._readings[output]
             is_reason = self._kinds[output] == REASON
-            if words := self._reasons if is_reason else self._labels[at]:
+            if words := self.reasons if is_reason else self._labels[at]:
                 cells = pa.array(words).take(values[among].clip(0, len(words) - 1).astype(int))
             else:
                 cells = dress(texts.filter(among), self._styles[at])

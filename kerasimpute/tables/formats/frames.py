@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kerasimpute.errors import DataError
+from kerasimpute.errors import DataError, Setting
 from kerasimpute.tables.formats.arrow import new_type, readable, typed_fills, typed_keys
 from kerasimpute.tables.options import ReadOptions, left_out
-from kerasimpute.tables.patches import Patch
+from kerasimpute.tables.patches import REASON, Patch
 from kerasimpute.tables.source import ArrowChunk, Source, chunks_of, distinct_names, own_types
 from kerasimpute.tables.table import Edits
 
@@ -140,6 +140,10 @@ class ArraySource(FrameSource):
     def patched(self, edits: Edits) -> np.ndarray:
         if edits.added.size:
             raise DataError("rows cannot be added to an array; use a DataFrame")
+        if any(suffix == REASON for _, suffix in edits.patcher.outputs):
+            raise DataError(
+                Setting("reasons"), " are words, which an array cannot hold; use a DataFrame"
+            )
         kind = self._array.dtype if self._array.dtype.kind == "f" else float
         shape = self._array.shape
         wider = (*shape[: max(len(shape) - 1, 1)], -1)

@@ -16,7 +16,7 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, Message, Setting
 from kerasimpute.tables.formats.frames import to_arrow
-from kerasimpute.tables.formats.netcdf import geometry
+from kerasimpute.tables.formats.netcdf import ancillary, geometry
 from kerasimpute.tables.formats.netcdf.calendars import TimeCoordinate
 from kerasimpute.tables.formats.netcdf.packing import Packing
 from kerasimpute.tables.options import ReadOptions, find_columns, split_names
@@ -25,12 +25,6 @@ from kerasimpute.tables.table import Edits
 
 MOST_COLUMNS = 100  # a wider cube is a map or a fleet, and its places are read as series
 _UNNAMED = "values"
-_LONG_NAMES = {
-    "_filled": "whether {} was filled",
-    "_lower": "lower end of the prediction interval of {}",
-    "_upper": "upper end of the prediction interval of {}",
-    "_gap_length": "time steps in the gap of {} that was filled",
-}
 
 
 class CubeSource(Source):
@@ -48,7 +42,9 @@ class CubeSource(Source):
         along = geometry.element_dimension(data, time, self._time.times)
         stations = geometry.stations_along(data, along, options)
         keys = geometry.quantities(data, time.dims, options)
-        keys = [key for key in keys if key != time.name and key not in stations]
+        self._added = {key: ancillary.added_earlier(data, key) for key in keys}
+        added = {f"{key}{suffix}" for key in keys for suffix in self._added[key]}
+        keys = [key for key in keys if key not in (time.name, *stations, *added)]
         if not keys:
             raise DataError(f"no variable holds numbers along {along}")
         stated = None if options.series in [*map(str, stations)] else options.series
@@ -64,6 +60,7 @@ class CubeSource(Source):
         # With no series declared, the search for one needs the columns that could name it.
         labels = {} if len(row_keys) > 1 else geometry.labels_along(data, along)
         others = labels | row_keys
+        readings += self._added_columns([name for name, _ in readings])
         self.columns = [pa.array(cells[self._used]) for _, cells in readings]
         self.columns += [to_arrow(pd.Series(cells[self._used])) for cells in others.values()]
         names = [*(name for name, _ in readings), *others]
@@ -75,6 +72,11 @@ class CubeSource(Source):
 
     def _settle(self, options: ReadOptions, row_keys: list[str], variables: list[Any]) -> None:
         """Turn the options, which name variables and dimensions, into the table's `settings`."""
+        for setting in ("start", "end"):
+            if getattr(options, setting):
+                raise DataError(
+                    Setting(setting), " adds no time steps here; reindex the data with xarray"
+                )
         for setting in ("resample", "others", "timezone"):  # these need real dates
             if self.own_calendar and getattr(options, setting):
                 raise DataError(
@@ -120,6 +122,17 @@ class CubeSource(Source):
             own = [" ".join(map(str, (key, *at))) for at in itertools.product(*labels)]
             self._owners += [(key, at) for at in range(len(own))]
             columns += zip(own, Packing(one).readings().reshape(-1, len(own)).T, strict=True)
+        return columns
+
+    def _added_columns(self, names: list[str]) -> list[tuple[str, np.ndarray]]:
+        """What an earlier run added, so that its fills do not pass for readings."""
+        columns: list[tuple[str, np.ndarray]] = []
+        for key, one in self._variables.items():
+            own = [name for name, owner in zip(names, self._owners, strict=True) if owner[0] == key]
+            for suffix in self._added[key]:
+                cells = ancillary.decoded(self._data[f"{key}{suffix}"].transpose(*one.dims), suffix)
+                added = [name + suffix for name in own]
+                columns += zip(added, cells.reshape(-1, len(own)).T, strict=True)
         return columns
 
     def _used_rows(self, cells: list[np.ndarray], labels: dict[str, np.ndarray]) -> np.ndarray:
@@ -170,24 +183,10 @@ class CubeSource(Source):
                     found[key, suffix] = np.full(self._variables[key].shape, np.nan)
                 found[key, suffix].reshape(len(self._used), -1)[self._used, at] = patch[:, output]
         for (key, suffix), cells in found.items():
-            if suffix and f"{key}{suffix}" in self._data.variables:
+            if suffix not in ("", *self._added[key]) and f"{key}{suffix}" in self._data.variables:
                 raise DataError(f"there is already a variable {key}{suffix}; rename or remove it")
-            own = self._data[key]
-            cells = cells.transpose(self._variables[key].get_axis_num(own.dims))
-            if suffix in ("_lower", "_upper"):
-                cells = Packing(own).clipped(cells)
-            yield key, suffix, cells == 1 if suffix == "_filled" else cells
-
-    def added_attributes(self, key: Any, suffix: str) -> dict[str, Any]:
-        """The CF attributes of a variable that is added beside another."""
-        own = self._data[key].attrs
-        attributes = {"long_name": _LONG_NAMES[suffix].format(key)}
-        attributes |= {name: own[name] for name in ("units", "grid_mapping") if name in own}
-        if suffix == "_filled":
-            attributes.pop("units", None)
-            flags = {"flag_values": np.array([0, 1], "i1"), "flag_meanings": "not_filled filled"}
-            return attributes | flags | {"standard_name": "status_flag"}
-        return attributes | {"units": "1"} if suffix == "_gap_length" else attributes
+            axes = self._variables[key].get_axis_num(self._data[key].dims)
+            yield key, suffix, cells.transpose(axes)
 
     def filled_cells(self, key: Any, fills: np.ndarray) -> np.ndarray:
         """A variable's cells with these fills among them, in its own type and packing."""
@@ -202,7 +201,8 @@ class CubeSource(Source):
         for key, suffix, values in self.patches(edits):
             own = self._data[key].variable
             if suffix:
-                filled[f"{key}{suffix}"] = own.dims, values, self.added_attributes(key, suffix)
+                added = ancillary.encoded(self._data[key], suffix, values, edits.patcher.reasons)
+                filled[f"{key}{suffix}"] = own.dims, *added
             else:
                 filled[key] = own.copy(data=self.filled_cells(key, values))
         if self._is_array and len(filled) == 1:

@@ -13,7 +13,7 @@ import numpy as np
 
 from kerasimpute.core.wording import listed
 from kerasimpute.errors import DataError, MissingDependencyError
-from kerasimpute.tables.formats.netcdf import geometry
+from kerasimpute.tables.formats.netcdf import ancillary, geometry
 from kerasimpute.tables.formats.netcdf.comparing import Changes, compare
 from kerasimpute.tables.formats.netcdf.cubes import CubeSource
 from kerasimpute.tables.formats.netcdf.packing import Packing
@@ -70,7 +70,10 @@ class NetcdfSource(CubeSource):
                 counts = []
                 for key, suffix, values in self.patches(edits):
                     if suffix:
-                        self._add(group, key, suffix, values)
+                        own, reasons = self._data[key], edits.patcher.reasons
+                        self._add(
+                            group, key, suffix, *ancillary.encoded(own, suffix, values, reasons)
+                        )
                     elif count := np.count_nonzero(~np.isnan(values)):
                         self._fill(group[key], values)
                         counts.append(f"{key} {count}")
@@ -98,18 +101,23 @@ class NetcdfSource(CubeSource):
             ends = min(declared[0], readings.min()), max(declared[1], readings.max())
             self._set(variable, "actual_range", np.array(ends, declared.dtype))
 
-    def _add(self, group: Any, key: str, suffix: str, values: np.ndarray) -> None:
-        own = group[key]
-        kind, gap = ("i1", None) if values.dtype == bool else ("f8", np.nan)
-        is_zipped = (own.filters() or {}).get("zlib", False)
-        new = group.createVariable(
-            key + suffix, kind, own.dimensions, zlib=is_zipped, fill_value=gap
-        )
-        new.setncatts(self.added_attributes(key, suffix))
-        if "coordinates" in own.ncattrs():
-            new.coordinates = own.coordinates
-        new[:] = values
-        self._append(own, "ancillary_variables", " ", new.name)
+    def _add(
+        self, group: Any, key: str, suffix: str, values: np.ndarray, attributes: dict[str, Any]
+    ) -> None:
+        own, name = group[key], key + suffix
+        if name in group.variables:  # an earlier run's
+            self._changes.cells[self._group, name] = np.ones(values.shape, bool)
+        else:
+            kind = "i1" if values.dtype == bool else values.dtype
+            gap = np.nan if values.dtype == float else None
+            is_zipped = (own.filters() or {}).get("zlib", False)
+            group.createVariable(name, kind, own.dimensions, zlib=is_zipped, fill_value=gap)
+            if "coordinates" in own.ncattrs():
+                attributes["coordinates"] = own.coordinates
+            self._append(own, "ancillary_variables", " ", name)
+        for attribute, value in attributes.items():
+            self._set(group[name], attribute, value)
+        group[name][:] = values
 
     def _append(self, owner: Any, name: str, separator: str, text: str) -> None:
         earlier = owner.__dict__.get(name, "")
