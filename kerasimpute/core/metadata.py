@@ -32,6 +32,17 @@ class HeldOutError:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """The release and seed that made a model, and its table's rows and span in local time."""
+
+    version: str
+    seed: int
+    rows: int
+    start: str | None
+    end: str | None
+
+
+@dataclass(frozen=True)
 class Metadata:
     """The facts that travel with a model, in both `.keras` and `.onnx` files.
 
@@ -47,6 +58,7 @@ class Metadata:
         blind_spreads: Each column's least spread, in its standard deviations, in rows far from a
             reading of any column.
         profiles: Each column's kind and habits; none for a model trained on bare arrays.
+        provenance: What made it; likewise.
     """
 
     method: str
@@ -59,6 +71,7 @@ class Metadata:
     held_out: HeldOutError | None = None
     blind_spreads: tuple[float, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    provenance: Provenance | None = None
 
     @property
     def known_profiles(self) -> tuple[Profile, ...]:
@@ -116,6 +129,7 @@ class Metadata:
         fields["limits"] = tuple(map(_limits, fields["limits"]))
         fields["profiles"] = tuple(map(_profile, fields["profiles"]))
         fields["held_out"] = fields["held_out"] and HeldOutError(**fields["held_out"])
+        fields["provenance"] = fields["provenance"] and Provenance(**fields["provenance"])
         return cls(**fields)
 
 

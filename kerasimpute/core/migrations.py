@@ -10,7 +10,7 @@ import numpy as np
 # Where a `.keras` file's config has the metadata. Earlier releases look for its version there.
 METADATA_KEY = "card"
 # What files leave out if they were saved before the field existed.
-_METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]"}
+_METADATA_DEFAULTS = {"blind_spreads": "[]", "profiles": "[]", "provenance": "null"}
 _CONFIG_DEFAULTS: dict[str, dict[str, Any]] = {
     "Bridge": {"refiner_size": (48, 64, (1, 3, 9, 24), 0), "spread_power": 1.0}
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import compress
 from numbers import Integral
 from typing import Any
@@ -14,10 +15,11 @@ import numpy as np
 from kerasimpute.columns.floors import has_soft_floor
 from kerasimpute.columns.judging import judged
 from kerasimpute.core.limits import Limits, infer_limits, outliers
+from kerasimpute.core.metadata import Provenance
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.profile import Kind, Profile
-from kerasimpute.core.rows import slices
+from kerasimpute.core.rows import slices, take
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
@@ -71,7 +73,9 @@ def learn(
     for column in valid.T:
         column[outliers(column)] = np.nan
     predictor = find_method(method).fit(sample, TrainingOptions(limits, seed, effort, progress))
-    predictor.metadata = replace(predictor.metadata, profiles=profiles)
+    predictor.metadata = replace(
+        predictor.metadata, profiles=profiles, provenance=_provenance(panel, seed)
+    )
     return predictor
 
 
@@ -84,6 +88,14 @@ def check_settings(methods: Iterable[str | Callable[..., Any]], seed: int, effor
         raise DataError(
             Setting("seed"), f" must be a whole number from 0 to {2**31 - 1}, not {seed}"
         )
+
+
+def _provenance(panel: Panel, seed: int) -> Provenance:
+    start = end = None
+    if panel.clock is not None:
+        outer = take(panel.clock, np.unique([panel.edges[:-1], panel.edges[1:] - 1]))
+        start, end = (str(np.datetime64(round(one), "s")) for one in (outer.min(), outer.max()))
+    return Provenance(version("kerasimpute"), int(seed), len(panel.values), start, end)
 
 
 def _encode_in_place(

@@ -140,3 +140,12 @@ def test_each_figure_can_fail_a_run(data, passes, fails):
 def test_a_figure_that_cannot_be_measured_is_no_pass():
     with pytest.raises(CheckError, match="could not be measured"):
         kerasimpute.impute(np.array([1.0, np.nan, 2]), fail_if="vs_linear>1")
+
+
+def test_a_saved_model_says_what_it_learnt_from(tmp_path):
+    times = pd.date_range("2024-05-01", periods=60, freq="h")
+    sites = pd.DataFrame({"time": times, "site": ["B"] * 30 + ["A"] * 30, "a": np.sin(range(60))})
+    kerasimpute.Imputer(series="site", seed=7).fit(sites).save(tmp_path / "model.onnx")
+    found = kerasimpute.load(tmp_path / "model.onnx").metadata_.provenance
+    assert (found.version, found.seed, found.rows) == (kerasimpute.__version__, 7, 60)
+    assert (found.start, found.end) == ("2024-05-01T00:00:00", "2024-05-03T11:00:00")
