@@ -45,8 +45,7 @@ def fill_live(job: Job, data: Path, output: Path, delay: int | None) -> None:
 
         try:
             for rows in table:
-                for row in rows:
-                    keep(stream.push(row, row.values, row.clock, row.series))
+                keep(stream.push_many((row, row.values, row.clock, row.series) for row in rows))
                 table.flush()
         finally:  # after Ctrl-C or a bad row too, so that no row that came in is lost
             keep(stream.close())

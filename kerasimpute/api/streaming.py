@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from operator import itemgetter
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,13 +23,17 @@ from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.relations import Register, Relation
 from kerasimpute.errors import DataError, Setting
 from kerasimpute.pipeline.counts import FillCounts
-from kerasimpute.pipeline.filler import Filler, Part
+from kerasimpute.pipeline.filler import Filler, Part, Plan
+from kerasimpute.pipeline.live_batches import fill_together
 from kerasimpute.pipeline.relations.registers import find_anchors
 from kerasimpute.pipeline.windows import Nearest, Stretch, Window
 
 Row = TypeVar("Row")
 KEPT_ROWS = 256  # of each series: enough to tell a suspect reading by, and to backtest on
 BACKTEST_EVERY = 512  # rows; a backtest costs as much as filling many of them
+BACKTEST_GAPPY_ROWS = 128  # and so many must have had a gap, or testing outweighs filling
+ENOUGH_ROWS_AHEAD = 64  # after a gap's end; with a longer delay, rows are filled in blocks
+CELLS_AT_ONCE = 1_000_000  # in the windows that wait for the model, which bounds the memory
 
 
 @dataclass
@@ -39,10 +44,24 @@ class _Series(Generic[Row]):
     filler: Filler
     start: int = 0
     next_backtest: int = FEWEST_ROWS
+    gappy: int = 0  # rows since the last backtest
     found: list[Relation] = field(default_factory=list)
     values: list[np.ndarray] = field(default_factory=list)
     clock: list[float | None] = field(default_factory=list)
     waiting: list[Row] = field(default_factory=list)
+
+    def append(self, row: Row, values: np.ndarray, clock: float | None) -> None:
+        self.values.append(values)
+        self.clock.append(clock)
+        self.waiting.append(row)
+
+
+class _Released(NamedTuple, Generic[Row]):
+    """Rows that wait no longer: some whose fill is `planned`, or one that was `whole`."""
+
+    rows: list[Row]
+    planned: tuple[Filler, Plan] | None = None
+    whole: Fills | None = None
 
 
 class Stream(Generic[Row]):
@@ -74,6 +93,9 @@ class Stream(Generic[Row]):
             )
         self._stated = parse_relations(filler.rules.relations, filler.metadata.columns)
         self._width = len(filler.metadata.columns)
+        # One row more than the model needs, to stand in for readings that are long gone.
+        self._kept_rows = max(filler.metadata.rows_before, KEPT_ROWS) + 1
+        self._at_once = max(CELLS_AT_ONCE // ((self._kept_rows + self.delay) * self._width), 1)
         self._series: dict[Hashable, _Series[Row]] = defaultdict(
             lambda: _Series(Nearest.none(self._width, -np.inf), filler)
         )
@@ -82,29 +104,63 @@ class Stream(Generic[Row]):
         self, row: Row, values: np.ndarray, clock: float | None = None, series: Hashable = None
     ) -> list[tuple[Row, Fills]]:
         """Take a row and its readings, and return the rows that are now ready."""
-        recent = self._series[series]
-        recent.values.append(values)
-        recent.clock.append(clock)
-        recent.waiting.append(row)
-        waiting = len(recent.waiting)
-        ready = max(waiting - self.delay, 0)
-        while (
-            ready < waiting
-            and not self.filler.rules.clean
-            and not np.isnan(recent.values[ready - waiting][self.filler.fillable]).any()
-        ):
-            ready += 1  # a row with no gap has nothing to wait for
-        return self._release(recent, ready)
+        return self.push_many([(row, values, clock, series)])
+
+    def push_many(
+        self, rows: Iterable[tuple[Row, np.ndarray, float | None, Hashable]]
+    ) -> list[tuple[Row, Fills]]:
+        """As `push` does for each in turn, but they share the model's calls."""
+        return self._filled(self._take(*row) for row in rows)
 
     def close(self) -> list[tuple[Row, Fills]]:
         """Return the rows that were still waiting for later ones."""
-        return [
-            row for one in self._series.values() for row in self._release(one, len(one.waiting))
-        ]
+        return self._filled(self._release(one, len(one.waiting)) for one in self._series.values())
 
-    def _release(self, recent: _Series[Row], count: int) -> list[tuple[Row, Fills]]:
+    def _take(
+        self, row: Row, values: np.ndarray, clock: float | None, series: Hashable
+    ) -> _Released[Row] | None:
+        recent = self._series[series]
+        recent.append(row, values, clock)
+        waiting = len(recent.waiting)
+        if waiting == 1 and self._is_whole(values):
+            return _Released(self._let_go(recent, values[None]), whole=self.filler.unfilled(values))
+        ready = max(waiting - self.delay, 0)
+        if ready:
+            ready = max(ready, self._settled(recent))
+        while ready < waiting and self._is_whole(recent.values[ready - waiting]):
+            ready += 1
+        return self._release(recent, ready)
+
+    def _is_whole(self, values: np.ndarray) -> bool:
+        """Whether a row has nothing to fill, and so nothing to wait for."""
+        return not self.filler.rules.clean and not np.isnan(values[self.filler.fillable]).any()
+
+    def _settled(self, recent: _Series[Row]) -> int:
+        """How many waiting rows would gain nothing by waiting: their gaps ended long ago."""
+        ahead = max(self.delay // 2, ENOUGH_ROWS_AHEAD)
+        if len(recent.waiting) <= ahead or self.filler.rules.clean:
+            return 0
+        older = np.array(recent.values[-len(recent.waiting) : -ahead])[:, self.filler.fillable]
+        return int(Stretch.of(older, 0).last.rows.min(initial=len(older)).clip(0))
+
+    def _filled(self, releases: Iterable[_Released[Row] | None]) -> list[tuple[Row, Fills]]:
+        ready: list[tuple[Row, Fills]] = []
+        released = filter(None, releases)
+        while group := list(islice(released, self._at_once)):
+            filled = fill_together([one.planned for one in group if one.planned])
+            for rows, _, whole in group:
+                if whole:
+                    ready.append((rows[0], whole))
+                    continue
+                fills, counts = next(filled)
+                self.counts.add(counts)
+                ready += [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+        return ready
+
+    def _release(self, recent: _Series[Row], count: int) -> _Released[Row] | None:
+        """The first waiting rows of a series, with the plan to fill them."""
         if not count:
-            return []
+            return None
         values, length = np.array(recent.values), recent.start + len(recent.values)
         core = range(length - len(recent.waiting), length)[:count]
         modelled = values[core.start - recent.start :, self.filler.places]
@@ -114,7 +170,9 @@ class Stream(Generic[Row]):
         window = Window(range(recent.start, length), core, length, recent.before, after, live=True)
         clock = None if recent.clock[-1] is None else np.array(recent.clock, float)
         faults = None
-        if self.filler.rules.clean or np.isnan(modelled[:count]).any():
+        gappy = np.isnan(modelled[:count]).any(axis=1) | self.filler.rules.clean
+        recent.gappy += int(gappy.sum())
+        if gappy.any():
             faults = self._remember_suspect_ends(recent, self._judge(recent, values, clock))
         batched = [None if rows is None else rows[None] for rows in (clock, faults)]
         part = Part(window, values[None], batched[0], batched[1], blanks=self._blanks(values))
@@ -123,18 +181,22 @@ class Stream(Generic[Row]):
             stretches = np.split(valid, [window.kept.start, window.kept.stop])
             anchors = find_anchors(recent.filler.relations, self.filler.metadata.columns, stretches)
             part = part._replace(anchors=anchors[1])
-        fills, counts = recent.filler.fill(part)
-        self.counts.add(counts)
+        planned = recent.filler, recent.filler.plan(part)
+        return _Released(self._let_go(recent, values[window.kept]), planned)
 
+    def _let_go(self, recent: _Series[Row], values: np.ndarray) -> list[Row]:
+        """Take the first waiting rows, which have these `values`, and forget the oldest ones."""
+        start, count = recent.start + len(recent.values) - len(recent.waiting), len(values)
         rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
-        recent.before = recent.before.replaced_by(Stretch.of(modelled[:count], core.start).last)
-        # One row more than the model needs, to stand in for readings that are long gone.
-        stale = max(
-            core.stop - max(self.filler.metadata.rows_before, KEPT_ROWS) - 1 - recent.start, 0
-        )
+        modelled = values[:, self.filler.places]
+        if np.isnan(modelled[-1]).any():
+            recent.before = recent.before.replaced_by(Stretch.of(modelled, start).last)
+        else:
+            recent.before = Nearest(np.full(self._width, start + count - 1.0), modelled[-1])
+        stale = max(start + count - self._kept_rows - recent.start, 0)
         del recent.values[:stale], recent.clock[:stale]
         recent.start += stale
-        return [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+        return rows
 
     def _blanks(self, values: np.ndarray) -> np.ndarray | None:
         """`Part.blanks`. Of the deliberate ones, only marks of events are known row by row."""
@@ -179,8 +241,9 @@ class Stream(Generic[Row]):
             labels=metadata.reading["labels"],
         )
         length = recent.start + len(values)
-        if length >= recent.next_backtest:
-            recent.next_backtest = length + min(length, BACKTEST_EVERY)
+        is_worth_it = recent.next_backtest <= BACKTEST_EVERY or recent.gappy >= BACKTEST_GAPPY_ROWS
+        if length >= recent.next_backtest and is_worth_it:
+            recent.next_backtest, recent.gappy = length + min(length, BACKTEST_EVERY), 0
             # A stream goes on even if its readings come to break a relation that was stated.
             rules = replace(filler.rules, relations=("none",))
             panel = reconciled(judged(panel, rules), filler.profiles)

@@ -46,6 +46,8 @@ def split(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
 
 def in_pieces(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
     """`function` of all the series, worked out a piece at a time on several cores."""
+    if len(arrays[0]) == 1:  # starting a thread would take as long as a live row
+        return function(*arrays)
     return _joined(list(in_parallel(lambda piece: function(*piece), split(*arrays))))
 
 

@@ -15,7 +15,7 @@ from kerasimpute.core.gaps import neighbours
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.outcomes import Outcome, is_fill
 from kerasimpute.core.panel import Fills
-from kerasimpute.core.predictor import Predictor
+from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.relations import Register, Relation
 from kerasimpute.core.rules import Rules
@@ -57,6 +57,29 @@ class Estimate(NamedTuple):
     wanted: np.ndarray
     fills: np.ndarray
     constraints: Constraints | None
+
+
+class Request(NamedTuple):
+    """What a window asks of the model. Each array has an entry for each of `transform.gaps`.
+
+    `cells` are their flat places in the core. A cell that `is_certain` has no draws.
+    """
+
+    transform: Transform
+    cells: np.ndarray
+    wanted: np.ndarray
+    is_certain: np.ndarray
+
+
+class Plan(NamedTuple):
+    """A part whose outcomes are decided. It has no `request` if the model has nothing to fill."""
+
+    part: Part
+    fills: Fills
+    faults: np.ndarray
+    long_gaps: int
+    given: dict[str, np.ndarray]
+    request: Request | None
 
 
 class Filler:
@@ -141,6 +164,12 @@ class Filler:
         self, part: Part, watch: Callable[[Estimate], None] | None = None
     ) -> tuple[Fills, FillCounts]:
         """The core of the part's window, filled. Only cells that are due are counted."""
+        plan = self.plan(part)
+        inferred = plan.request and self.predictor.infer(plan.request.transform.inputs, part.clock)
+        return self.finish(plan, inferred, watch)
+
+    def plan(self, part: Part) -> Plan:
+        """The first half of `fill`, up to the model's call, which many plans can then share."""
         core = part.values[:, part.window.kept]
         faults = np.zeros(core.shape, np.int8)
         if part.faults is not None:
@@ -148,31 +177,44 @@ class Filler:
         gaps = np.isnan(core) & self._written
         if self.rules.clean:
             gaps |= faults > 0
-        outcomes, long_gaps = self._plan(part.window, gaps)
+        outcomes, long_gaps = self._by_rules(part.window, gaps)
         given = _given(part, outcomes)
         if part.blanks is not None:
             blanks = part.blanks[:, part.window.kept]
             outcomes = np.where(gaps & (blanks != 0), blanks, outcomes)
         if given:
             outcomes = np.where(given["outcomes"], given["outcomes"], outcomes)
-        fills = Fills(
-            core.copy(),
-            lower=core.copy() if self.rules.interval else None,
-            upper=core.copy() if self.rules.interval else None,
-            limits=self.limits,
-            outcomes=outcomes,
-            gap_lengths=np.zeros(core.shape) if self.rules.gap_lengths else None,
-        )
-        if is_fill(outcomes).any():
-            self._estimate(part, fills.arrays, given, watch)
+        fills = self.unfilled(core, outcomes)
+        request = self._request(part, outcomes) if is_fill(outcomes).any() else None
+        return Plan(part, fills, faults, long_gaps, given, request)
+
+    def finish(
+        self, plan: Plan, inferred: Outputs | None, watch: Callable[[Estimate], None] | None = None
+    ) -> tuple[Fills, FillCounts]:
+        """The second half of `fill`, given the model's outputs for the plan's request."""
+        part, arrays, given = plan.part, plan.fills.arrays, plan.given
+        if inferred:
+            self._estimate(plan, inferred, watch)
         for name, array in given.items():
             is_given = is_fill(given["outcomes"]) & ~np.isnan(array)
-            np.copyto(fills.arrays[name], array, where=is_given)
+            np.copyto(arrays[name], array, where=is_given)
+        outcomes = arrays["outcomes"]
         if part.due is not None:
             outcomes = outcomes * part.due[:, part.window.kept]
-        return fills, FillCounts.of_cells(self._names, faults, outcomes, long_gaps)
+        return plan.fills, FillCounts.of_cells(self._names, plan.faults, outcomes, plan.long_gaps)
 
-    def _plan(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, int]:
+    def unfilled(self, values: np.ndarray, outcomes: np.ndarray | None = None) -> Fills:
+        """These rows as they were read, with the arrays that the rules ask for."""
+        return Fills(
+            values.copy(),
+            lower=values.copy() if self.rules.interval else None,
+            upper=values.copy() if self.rules.interval else None,
+            limits=self.limits,
+            outcomes=np.zeros(values.shape, np.int8) if outcomes is None else outcomes,
+            gap_lengths=np.zeros(values.shape) if self.rules.gap_lengths else None,
+        )
+
+    def _by_rules(self, window: Window, gaps: np.ndarray) -> tuple[np.ndarray, int]:
         """The outcomes that the user's rules decide, and how many gaps are too long."""
         outcomes = gaps * np.where(self._modelled, Outcome.METHOD, Outcome.NO_READINGS).astype("i1")
         if self.longest_gap == math.inf and self.rules.edges:
@@ -190,16 +232,10 @@ class Filler:
         opens_gap = before + 1 == np.arange(rows)[:, None]
         return outcomes, int(np.sum(too_long & opens_gap))
 
-    def _estimate(
-        self,
-        part: Part,
-        arrays: dict[str, np.ndarray],
-        given: dict[str, np.ndarray],
-        watch: Callable[[Estimate], None] | None,
-    ) -> None:
-        """Write the fills that are planned in `arrays["outcomes"]` into `Fills.arrays`."""
+    def _request(self, part: Part, outcomes: np.ndarray) -> Request | None:
+        """The fills that are planned in `outcomes`, less those that prove to have no basis."""
         faults = None if part.faults is None else part.faults[..., self.places]
-        readings, outcomes = part.values[..., self.places], arrays["outcomes"]
+        readings = part.values[..., self.places]
         transform = Transform(
             self.columns, part.window, readings, part.clock, faults, self.rules.clean
         )
@@ -209,16 +245,22 @@ class Filler:
             outcomes.shape,
         )
         wanted = is_fill(outcomes.take(cells))
-        is_certain = outcomes.take(cells) == Outcome.USER_VALUE  # so it has no draws
+        is_certain = outcomes.take(cells) == Outcome.USER_VALUE
         for outcome, left in (
             (Outcome.UNREAD_HOUR, transform.unread()),
             (Outcome.NO_ANCHOR, transform.unanchored()),
         ):
             outcomes.put(cells[wanted & left], outcome)
             wanted &= ~left
-        if not wanted.any():
-            return
-        inferred = self.predictor.infer(transform.inputs, part.clock)
+        return Request(transform, cells, wanted, is_certain) if wanted.any() else None
+
+    def _estimate(
+        self, plan: Plan, inferred: Outputs, watch: Callable[[Estimate], None] | None
+    ) -> None:
+        """Write the fills of the plan's request into its `fills`."""
+        assert plan.request
+        part, arrays, given = plan.part, plan.fills.arrays, plan.given
+        transform, cells, wanted, is_certain = plan.request
         output = transform.postprocess(inferred["filled"], inferred["spread"])
         if not np.isfinite(output.fills[wanted]).all():
             raise ModelError("the model gave a fill that is not a number; train it again")

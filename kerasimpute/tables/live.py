@@ -121,6 +121,8 @@ class LiveParser(Parser):
             f"lies more than {MAX_HOLE_ROWS:,} steps after the row before it; correct it, or, ",
             ADD_NO_ROWS,
         )
+        if jumps.max() <= self._frequency.length and not self._frequency.follows_wall:
+            return rows[:, :0]
         added, pair = absent_rows(self._frequency, rows, before, self.reader)
         added[ROW] = rows[ROW, pair]
         return added

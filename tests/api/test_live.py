@@ -75,3 +75,21 @@ def test_a_fine_reading_beside_a_gap_is_untouched():
     live.push({"a": 101325.1, "b": 1})
     row = live.push({"a": 101325.123456, "b": None})[0]
     assert row == {"a": 101325.123456, "b": 1, "a_filled": False, "b_filled": True}
+
+
+def test_rows_pushed_together_come_back_as_one_by_one(frame):
+    both = pd.concat([frame.assign(site="A"), frame.assign(site="B", a=-frame["a"])])
+    both = both.sort_values("time", kind="stable")
+    imputer = Imputer("linear", series="site", flags=True).fit(both)
+    live = imputer.stream(delay=1)
+    rows = [row for _, tick in both.groupby("time") for row in live.push_many(tick)]
+    assert live.push_many([]) == []
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(rows + live.close()), pd.DataFrame(imputer.stream(both, delay=1))
+    )
+
+
+def test_a_bad_cell_among_rows_pushed_together_is_named():
+    live = Imputer("last").fit(pd.DataFrame({"a": [1.0, 2]})).stream()
+    with pytest.raises(DataError, match="row 3: 'ERR' in a"):
+        live.push_many([{"a": 1}, {"a": "NA"}, {"a": "ERR"}, {"a": 2}])

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kerasimpute.api.streaming import Stream
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.predictor import Predictor
 from kerasimpute.core.rules import Rules
 from kerasimpute.errors import DataError
 from kerasimpute.methods.filling import FilledPanel
@@ -84,3 +88,51 @@ def test_series_are_kept_apart():
 def test_impossible_settings_are_refused(settings, cure):
     with pytest.raises(DataError, match=cure):
         stream_of("last", **settings)
+
+
+class Watched(Predictor):
+    """A model that looks far each way, and notes the shape of each call."""
+
+    def __init__(self):
+        self.line = stream_of("linear").filler.predictor
+        self.metadata = replace(self.line.metadata, rows_before=100, rows_after=200)
+        self.learns, self.calls = False, []
+
+    def infer(self, readings, clock=None):
+        self.calls.append(readings.shape)
+        return self.line.infer(readings, clock)
+
+
+def watched_stream(monkeypatch, delay):
+    monkeypatch.setattr("kerasimpute.api.streaming.backtested", lambda filler, _: (filler, {}))
+    model = Watched()
+    return Stream(Filler(model, Rules(), ("a", "b"), None), delay), model.calls
+
+
+def test_a_long_delay_fills_rows_in_blocks_and_still_waits_for_a_gaps_end(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((900, 2)) < 0.3, _, rng.normal(size=(900, 2)))
+    values[300:480, 0] = _
+    (stream, calls), rows = watched_stream(monkeypatch, None), {}
+    for number, row in enumerate(values):
+        rows |= push(stream, number, row)
+        assert len(rows) > number - 200
+    rows |= {number: fills.values for number, fills in stream.close()}
+    expected = pd.DataFrame(values).interpolate(limit_direction="both")
+    np.testing.assert_allclose(list(rows.values()), expected)
+    assert len(calls) < 150  # a call for each row with a gap would be about 550
+
+
+def test_rows_that_come_together_share_the_models_calls(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(150, 20, 2))
+    values[-1, :, 0] = values[20:, 0, 1] = _
+    stream, calls = watched_stream(monkeypatch, 0)
+    for tick in values:
+        calls.clear()
+        ready = stream.push_many((at, row, None, at) for at, row in enumerate(tick))
+    assert [at for at, _ in ready] == list(range(20))
+    expected = [pd.DataFrame(series).ffill().iloc[-1] for series in values.swapaxes(0, 1)]
+    np.testing.assert_allclose([fills.values for _, fills in ready], expected)
+    # Only the series with the long gap is shown whole.
+    assert sorted(shape[:2] for shape in calls) == [(1, 150), (9, 112), (10, 112)]

@@ -200,6 +200,8 @@ class ColumnProfile:
 
     def _count_suspects(self, values: np.ndarray, places: np.ndarray) -> None:
         rows, slots = np.divmod(np.flatnonzero(self._is_suspect(values)), values.shape[1])
+        if not len(rows):
+            return
         codes, which = np.unique(values[rows, slots], return_inverse=True)
         _, firsts, counts = np.unique(slots * len(codes) + which, True, False, True)
         slots, codes = slots[firsts], codes[which[firsts]]
