@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from kerasimpute.core.onnx_session import open_session
-from kerasimpute.core.parallel import in_pieces
 from kerasimpute.statistics.weights import flatten
 
 FOLDER = Path(__file__).parent / "data"
@@ -37,13 +36,8 @@ def run(path: Path, weights: tuple, outputs: Sequence[str] = (), **inputs: np.nd
 
 
 def solve(weights: tuple, path: Path = SMOOTHER, **inputs: np.ndarray) -> np.ndarray:
-    """The smoother's fill, worked out a few series at a time on several cores."""
-
-    def solve_piece(*arrays: np.ndarray) -> np.ndarray:
-        return run(path, weights, (), **dict(zip(inputs, arrays, strict=True)))["filled"]
-
-    session(path)  # or each thread would open one
-    return in_pieces(solve_piece, *inputs.values())
+    """The smoother's fill."""
+    return run(path, weights, (), **inputs)["filled"]
 
 
 def network_inputs(weights: Iterable[np.ndarray]) -> Arrays:

@@ -9,14 +9,22 @@ import numpy as np
 
 from kerasimpute.backtest.masks.calibration import holdout_mask, outage_mask
 from kerasimpute.backtest.residuals import residuals
-from kerasimpute.core.parallel import in_pieces
 from kerasimpute.pretrained.calibration import HiddenCells
 from kerasimpute.pretrained.examples import Examples, weighted_examples
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.corrections import STACKED
 from kerasimpute.pretrained.fits.table_fit import fit_table
 from kerasimpute.pretrained.fits.weights import TableFit
-from kerasimpute.pretrained.graphs import CELL_OUTPUTS, FEATURES, MODEL, Arrays, run, session, solve
+from kerasimpute.pretrained.graphs import (
+    CELL_OUTPUTS,
+    FEATURES,
+    MODEL,
+    SMOOTHER,
+    Arrays,
+    run,
+    session,
+    solve,
+)
 from kerasimpute.statistics.scaling import standardise
 from kerasimpute.statistics.weights import ScalingWeights
 
@@ -49,6 +57,7 @@ class TrainingTable:
         )
 
     def fit(self) -> TableFit:
+        session(SMOOTHER)  # or each thread would open one
         return fit_table(
             self.blocks._replace(values=self.channels), self.scaling, self.span, solve, self.rng
         )
@@ -72,7 +81,7 @@ class TrainingTable:
 
         shown, truth = self.without(hidden), self.channels
         session(MODEL)  # or each thread would open one
-        grid = in_pieces(estimate, shown.blocks.values, self.blocks.clock)
+        grid = self.blocks.unpadded(estimate, shown.blocks.values, self.blocks.clock)
         # A constant column never misses, and would only narrow the others' intervals.
         varies = np.ptp(np.nan_to_num(truth), axis=(0, 1)) > 0
         table = residuals(

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from kerasimpute.core.parallel import in_parallel, split
+
+LENGTH_STEP = 32  # rows; blocks this close in length are run together, with a little padding
 LONGEST_BLOCK = 4608  # rows; a long series is cut so that several cores can work on it
 
 
@@ -20,6 +24,24 @@ class Blocks(NamedTuple):
     def inside(self) -> np.ndarray:
         """Which `[block, time]` rows are real, and not padding."""
         return np.arange(self.values.shape[1]) < self.lengths[:, None]
+
+    def unpadded(self, function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+        """`function` of `[block, time, …]` arrays, a few blocks at a time on several cores.
+
+        Most padding is cut off first, as the smoother would take it for a long gap and labour
+        over it. The result is padded again with its last row.
+        """
+        longest = self.values.shape[1]
+        lengths = longest - (longest - self.lengths) // LENGTH_STEP * LENGTH_STEP
+        pieces = []
+        for length in np.unique(lengths)[::-1].tolist():
+            alike = np.flatnonzero(lengths == length)
+            pieces += split(*(array[alike, :length] for array in arrays))
+        results = [
+            np.take(part, np.arange(longest), axis=1, mode="clip")
+            for part in in_parallel(lambda piece: function(*piece), pieces)
+        ]
+        return np.concatenate(results)[np.argsort(np.argsort(-lengths, kind="stable"))]
 
 
 def cut_into_blocks(values: np.ndarray, clock: np.ndarray | None, edges: np.ndarray) -> Blocks:

@@ -59,7 +59,9 @@ def fit_table(
     structure, rounds = Structure(groups, lags), _rounds(blocks)
     model, drawn = _improve(structure, blocks, anomalies, drawn - cycles, rounds, solve, rng)
     smoother = smoother_weights(model.structure, *model.weights(), SETTINGS.drift_share)
-    filled = solve(smoother, line=anomalies, known=known, noise=0 * line, start=anomalies)
+    filled = _solved(
+        solve, smoother, blocks, line=anomalies, known=known, noise=0 * line, start=anomalies
+    )
     drawn, filled = drawn + cycles, filled + cycles
     filled = filled.clip(line.min(axis=(0, 1)) - 1, line.max(axis=(0, 1)) + 1)
 
@@ -92,6 +94,13 @@ def fit_table(
     )
 
 
+def _solved(solve: Solver, weights: tuple, blocks: Blocks, **inputs: np.ndarray) -> np.ndarray:
+    def solve_piece(*arrays: np.ndarray) -> np.ndarray:
+        return solve(weights, **dict(zip(inputs, arrays, strict=True)))
+
+    return blocks.unpadded(solve_piece, *inputs.values())
+
+
 def _deseason(blocks: Blocks, seasons: Seasons) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The seasonal waves, the profile, and the readings less that, with a line in each gap."""
     waves = seasonal_waves(blocks, seasons)
@@ -122,6 +131,6 @@ def _improve(
     def draw(kernel: np.ndarray, bias: np.ndarray, start: np.ndarray) -> np.ndarray:
         noise = rng.standard_normal(line.shape, "float32")
         weights = smoother_weights(structure, kernel, bias, drift_share=0.0)  # a draw has none
-        return solve(weights, line=line, known=known, noise=noise, start=start)
+        return _solved(solve, weights, blocks, line=line, known=known, noise=noise, start=start)
 
     return model, model.improve(drawn, rounds, draw, line)
