@@ -30,7 +30,7 @@ PAGES = {
     DOCS / "papers.md": papers.TABLES,
     DOCS / "speed.md": speed.TABLES,
     DOCS / "totals.md": as_saved(
-        "sums/coverage", "sums/rain", "sums/flux", "sums/network", "sums/speed"
+        "sums/coverage", "sums/amounts", "sums/flux", "sums/network", "sums/speed"
     ),
     DOCS / "layouts.md": as_saved("speed/long_form"),
     DOCS / "formats.md": as_saved("database/speed"),

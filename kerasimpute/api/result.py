@@ -66,7 +66,13 @@ class Result:
         written = self._table.written().due
         with job.observer.step("Testing"):
             self._filled = FilledPanel(
-                job.panel, self.model, rules, mapper, written, job.overrides.given(job.panel, rules)
+                job.panel,
+                self.model,
+                rules,
+                mapper,
+                written,
+                job.overrides.given(job.panel, rules),
+                self._table.decimals(),
             )
         job.observer.tell(summary.what_was_judged(self._filled.panel, self._filled.informed))
 

@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerasimpute.backtest.bias import with_bias
 from kerasimpute.backtest.masks.calibration import backtest_mask
 from kerasimpute.backtest.residuals import Residuals, difference, pipeline_residuals
 from kerasimpute.backtest.rule_record import rule_record, under_record
 from kerasimpute.core.metadata import COVERAGE
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.sampling import take_blocks
+from kerasimpute.core.sampling import even_blocks, take_blocks
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns, Rule
 from kerasimpute.pipeline.transform import encode
@@ -26,7 +27,6 @@ from kerasimpute.pipeline.windows import blocks, gather
 
 BACKTEST_CELLS = 60_000  # about one window, so a backtest costs little beside the fill
 BLOCK_ROWS = 384  # a block must hold a long gap and the rows that a model reads around it
-MOST_BLOCKS = 16  # spread over the table, so that no one season decides
 FEWEST_ROWS = 32  # fewer have no room for a hidden gap and readings around it
 ENOUGH_ROWS = 16_000  # a shorter sample is masked several times, to see more gaps
 MOST_REPEATS = 8  # by then most readings of a short sample have been hidden once
@@ -62,11 +62,12 @@ class ColumnErrors(NamedTuple):
 
 
 def backtested(filler: Filler, panel: Panel) -> tuple[Filler, dict[str, ColumnErrors]]:
-    """The filler with the fallbacks and widening that a judged panel calls for, and the errors
-    of each column that could be tested.
+    """The filler with the fallbacks, widening and bias that a judged panel calls for, and the
+    errors of each column that could be tested.
     """
     columns, names = filler.columns, filler.metadata.columns
-    sample = take_blocks(panel, _sample_rows(len(panel.values), len(names)))
+    rows = max(BACKTEST_CELLS // len(names), BLOCK_ROWS)
+    sample = take_blocks(panel, even_blocks(len(panel.values), rows, BLOCK_ROWS))
     if len(sample.values) < FEWEST_ROWS:
         return filler, {}
     valid = sample.valid()[:, filler.places]
@@ -79,16 +80,7 @@ def backtested(filler: Filler, panel: Panel) -> tuple[Filler, dict[str, ColumnEr
     fallback = _fallback(columns, table, _line_errors(columns, sample))
     widening = _widening(table, fallback, factor)
     columns = replace(columns, fallback=fallback, widening=widening, record=record)
-    return filler.with_columns(columns), _column_errors(table, names, factor)
-
-
-def _sample_rows(length: int, width: int) -> list[range]:
-    """Evenly spaced blocks of about `BACKTEST_CELLS` cells in all."""
-    rows = max(BACKTEST_CELLS // width, BLOCK_ROWS)
-    count = 1 if length <= rows else min(rows // BLOCK_ROWS, MOST_BLOCKS)
-    size = min(rows // count, length)
-    starts = ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist()
-    return [range(start, start + size) for start in starts]
+    return with_bias(filler.with_columns(columns), panel), _column_errors(table, names, factor)
 
 
 def _backtests(filler: Filler, sample: Panel) -> Iterator[Residuals]:

@@ -12,6 +12,7 @@ from kerasimpute.core.panel import Panel, Rows
 
 SAMPLE_CELLS = 3_000_000  # 24 MB, of which a fit makes a few copies
 SAMPLE_BLOCKS = 48  # about one a week in a year's record, so that every season is seen
+MOST_EVEN_BLOCKS = 16  # spread over the table, so that no one season decides
 MIN_BLOCK_ROWS = 512  # room for a model's longest lags and for long gaps
 
 
@@ -27,6 +28,14 @@ def sample_panel(panel: Panel, cells: int = SAMPLE_CELLS) -> Panel:
     starts = _choose_blocks(panel, size, count=max(cells // width // size, 1))
     blocks = [range(start, min(start + size, length)) for start in starts]
     return take_blocks(panel, blocks)
+
+
+def even_blocks(length: int, rows: int, shortest: int) -> list[range]:
+    """About `rows` of `length` rows, in evenly spaced blocks of at least `shortest` rows."""
+    count = 1 if length <= rows else min(rows // shortest, MOST_EVEN_BLOCKS)
+    size = min(rows // count, length)
+    starts = ((np.arange(count) + 0.5) * length / count - size / 2).astype(int).tolist()
+    return [range(start, start + size) for start in starts]
 
 
 def take_blocks(panel: Panel, blocks: Iterable[range]) -> Panel:

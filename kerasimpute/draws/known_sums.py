@@ -15,9 +15,9 @@ from kerasimpute.core.outcomes import is_fill
 from kerasimpute.core.panel import Fills, Panel, Rows
 from kerasimpute.core.rows import put, take
 from kerasimpute.draws.sampler import Drawn
+from kerasimpute.pipeline.rounding import MOST_DECIMALS
 
 NEARBY_ROWS = 500  # on each side of a gap, whose readings show the decimals of their column
-MOST_DECIMALS = 6  # with more, rounding changes no sum that matters
 
 
 def keep_known_sums(panel: Panel, fills: Fills) -> None:
@@ -79,11 +79,9 @@ def keeping_known_sums(panel: Panel, use: Callable[[Drawn], None]) -> Callable[[
             values[part] = read[part, None] + _unread_part(values[part], whole, unread[part, None])
             return values
 
-        shortfalls = np.where(part, unread, 1) * drawn.shortfalls
-        shortfalls[caught] = 0
         draws: Iterator[np.ndarray] = map(adjusted, drawn.draws)
         fills = adjusted(drawn.fills[:, None])[:, 0]
-        use(drawn._replace(fills=fills, shortfalls=shortfalls, draws=draws))
+        use(drawn._replace(fills=fills, draws=draws))
 
     return kept
 

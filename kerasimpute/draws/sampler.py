@@ -32,14 +32,13 @@ PRIOR_PAIRS = 5  # shrinks a correlation of few pairs of readings towards 0
 
 
 class Drawn(NamedTuple):
-    """A window's filled cells: their `rows` and `columns` in the panel, their `fills`, the
-    `shortfalls` of those below what is expected, and `draws[cell, draw]`, a few at a time.
+    """A window's filled cells: their `rows` and `columns` in the panel, their `fills`, and
+    `draws[cell, draw]`, a few at a time.
     """
 
     rows: np.ndarray
     columns: np.ndarray
     fills: np.ndarray
-    shortfalls: np.ndarray
     draws: Iterator[np.ndarray]
 
 
@@ -81,10 +80,7 @@ def drawing(
                 )
                 yield (constraints.kept(varied) if constraints else varied)[wanted]
 
-        columns, shortfalls = places[gaps.column[wanted]], variation.shortfalls
-        if constraints and shortfalls.any():  # so that the expected totals keep them too
-            shortfalls = constraints.kept((output.fills + shortfalls)[:, None])[:, 0] - fills
-        use(Drawn((first + rows)[wanted], columns, fills[wanted], shortfalls[wanted], draws()))
+        use(Drawn((first + rows)[wanted], places[gaps.column[wanted]], fills[wanted], draws()))
 
     return draw
 

@@ -6,7 +6,7 @@ An error that lasts for days hardly shows in one fill's interval, but it decides
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,6 @@ MOST_PASSES = 3  # over a small table; further masks would hide the same reading
 WILDEST = 4.0  # spreads; larger errors are clipped, or one storm would decide
 # Noise that is cut off at a floor forgets sooner, so each scale of a burst gains this power.
 BURST_MEMORY = 0.6
-LEAST_SHORTFALL = 0.15  # of the mean height; less may be luck
 POOLED_SAMPLES = 3.0  # the columns' pooled estimate counts as so many of a column's own samples
 FIT_ROUNDS = 60  # of multiplicative updates, which converge slowly but cost little
 # A model has learnt from the hidden readings, so its errors on them are optimistic: most at slow
@@ -49,7 +48,7 @@ class Spectrum:
 
     Attributes:
         variances: `[length, column, time scale]`.
-        means: `[length, column, 3]`: for bursts, the mean burst, shortfall and height.
+        means: `[length, column, 2]`: for bursts, the mean burst and height.
     """
 
     lengths: np.ndarray
@@ -77,8 +76,10 @@ def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectr
     """Hide gaps of up to `longest` rows in the panel, and measure two spectra.
 
     The first is of the errors over their `doubt`. The second, in the model's scale, is of bursts:
-    errors that no spread foretells, in a column such as rain that is mostly at its floor.
+    errors that no spread foretells, in a column such as rain that is mostly at its floor. Both are
+    of the typical fills, before any shift to the mean.
     """
+    filler = filler.with_columns(replace(filler.columns, bias=0 * filler.columns.bias))
     series_rows, width = _median_series_rows(panel), len(filler.metadata.columns)
     lengths = _gap_lengths(min(max(longest, SHORTEST), LONGEST, series_rows // ROOM))
     variances, bursts = [], []
@@ -89,7 +90,7 @@ def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectr
         parts = zip(*_hidden_errors(panel, filler, length, rows, cells), strict=True)
         errors, spreads, heights = map(np.concatenate, parts)
         variances.append(_fit_variances(errors, spreads))
-        bursts.append(_bursts(errors, spreads, heights, filler.predictor.learns))
+        bursts.append(_bursts(errors, spreads, heights))
     optimism = min(OPTIMISM + OPTIMISM_ROWS * width / len(panel.values), MOST_OPTIMISM)
     corrected = np.array(variances) * (1 + optimism * np.log(SPACINGS) / np.log(LONGEST))
     means, of_bursts = map(np.array, zip(*bursts, strict=True))
@@ -168,12 +169,9 @@ def _doubt_of_inexact_fills(transform: Transform, output: Postprocessed) -> np.n
 
 
 def _bursts(
-    errors: np.ndarray, spreads: np.ndarray, heights: np.ndarray, learns: bool
+    errors: np.ndarray, spreads: np.ndarray, heights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean burst, shortfall and height; and its bursts' variances.
-
-    A model's fill is a typical value, which for rain is below the mean by the shortfall.
-    """
+    """Each column's mean burst and height, and its bursts' variances."""
     known = np.isfinite(errors)
     cells = known.sum(axis=(0, 1)).clip(1)
     room = WILDEST * spreads * (heights > errors)  # 0 for a fill at the floor
@@ -185,9 +183,7 @@ def _bursts(
         deviation = np.sqrt(np.sum(bursts**2 * known, axis=(0, 1)) / cells[wet])
         shares = _fit_variances(bursts * known, deviation * known) * SPACINGS**BURST_MEMORY
         variances[wet] = shares / shares.sum(axis=1, keepdims=True) * deviation[:, None] ** 2
-    height, error = (np.nansum(part, axis=(0, 1)) / cells for part in (heights, errors))
-    shortfall = error * (wet & learns & (error > LEAST_SHORTFALL * height))
-    return np.column_stack([mean, shortfall, height]), variances
+    return np.column_stack([mean, np.nansum(heights, axis=(0, 1)) / cells]), variances
 
 
 def _fit_variances(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:

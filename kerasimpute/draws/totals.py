@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -22,6 +22,7 @@ from kerasimpute.core.wording import listed
 from kerasimpute.draws.counter_totals import CounterRises
 from kerasimpute.draws.sampler import MOST_DRAWS, Drawn, check_draws
 from kerasimpute.errors import DataError, Message, Setting
+from kerasimpute.pipeline.rounding import MOST_DECIMALS
 
 PERIODS = {"day": "D", "week": "D", "month": "M", "year": "Y", "all": None}  # NumPy's units
 SUFFIXES = ("", "_lower", "_upper", "_filled")
@@ -173,8 +174,9 @@ class TotalsBuilder:
         self._errors = _Errors(panel, self._starts, self._places, self._rises, wanted.interval)
         self.add = self._errors.add
 
-    def finish(self, fills: Fills) -> PeriodTotals:
-        sums, cells, filled, in_fills, never_read = self._sums(fills)
+    def finish(self, fills: Fills, decimals: Mapping[str, int]) -> PeriodTotals:
+        """The fills count as they are written: with their column's `decimals`, if not negative."""
+        sums, cells, filled, in_fills, never_read = self._sums(fills, decimals)
         cells[cells == 0] = np.nan
         for at, (name, place) in enumerate(zip(self._names, self._places, strict=True)):
             adds_up = self._counters[at] or self._panel.profiles[place].kind == Kind.AMOUNT
@@ -189,7 +191,7 @@ class TotalsBuilder:
             names, self._starts, self._days, sums, cells, filled / cells, partial, tainted, doubts
         )
 
-    def _sums(self, fills: Fills) -> np.ndarray:
+    def _sums(self, fills: Fills, decimals: Mapping[str, int]) -> np.ndarray:
         """`[sum, cells due, cells filled, sum of fills or cells never read, period, column]`."""
         panel, places = self._panel, self._places
         assert fills.outcomes is not None
@@ -200,6 +202,9 @@ class TotalsBuilder:
             never_read = np.isin(outcomes, NEVER_READ) & due
             due = due & ~never_read & (outcomes != Outcome.NOT_DUE)
             filled = is_fill(outcomes) & due
+            for at, name in enumerate(self._names):
+                if 0 <= (digits := decimals.get(name, -1)) <= MOST_DECIMALS:
+                    values[filled[:, at], at] = values[filled[:, at], at].round(digits)
             added = np.where(due & ~np.isin(outcomes, ADD_NOTHING), values, 0)
             for at in np.flatnonzero(self._counters):
                 totals = values[:, at]
@@ -288,7 +293,7 @@ def _periods(panel: Panel, by: str) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 class _Errors:
-    """How far the expected sums and the draws' lie from the fills', by period and chosen column."""
+    """How far the draws' sums lie from the fills', by period and chosen column."""
 
     def __init__(
         self,
@@ -323,8 +328,7 @@ class _Errors:
         keys = periods * self._width + np.concatenate(columns)
         if not len(keys):
             return
-        shortfalls = np.pad(drawn.shortfalls[plain], (0, len(keys) - plain.sum()))
-        parts = [_by_key(keys, shortfalls[:, None])]
+        parts = []
         for draws in drawn.draws:
             errors = [risen(draws[own]) - expected for own, risen, expected in counters]
             parts.append(
@@ -339,7 +343,7 @@ class _Errors:
         self._close(keys[~shared], sums[~shared])
 
     def offsets(self) -> np.ndarray:
-        """`[expected or lower or upper, period, column]`, once every window has been added."""
+        """`[0 or lower or upper, period, column]`, once every window has been added."""
         if self._open:
             # In one order whatever the threads did, so that the last digits repeat too.
             parts = sorted(self._open, key=lambda part: part[1].tobytes())
@@ -349,9 +353,8 @@ class _Errors:
     def _close(self, keys: np.ndarray, sums: np.ndarray) -> None:
         if len(keys):
             # With Weibull's plotting position, a further draw falls inside as often as asked.
-            low, high = np.quantile(sums[:, 1:], self._shares, axis=1, method="weibull")
-            expected = sums[:, 0]
-            self._offsets.reshape(3, -1)[:, keys] = expected, low.clip(max=0), high.clip(expected)
+            low, high = np.quantile(sums, self._shares, axis=1, method="weibull")
+            self._offsets.reshape(3, -1)[1:, keys] = low.clip(max=0), high.clip(0)
 
 
 def _by_key(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

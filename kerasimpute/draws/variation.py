@@ -32,11 +32,10 @@ class Variation:
     Args:
         size: For each cell, its error's standard deviation over its `doubt`.
         bursts: For each cell, as measured in the model's scale: the deviation and the mean of its
-            bursts, its shortfall, and its column's mean height above the floor.
+            bursts, and its column's mean height above the floor.
 
     Attributes:
         wet: The cells that can have a burst.
-        shortfalls: How far each fill lies below the value that is expected.
     """
 
     def __init__(
@@ -55,22 +54,23 @@ class Variation:
         least[self._angles], most[self._angles] = -np.inf, np.inf
         self._bounds = least[:, None], most[:, None]
 
+        self.wet = np.flatnonzero(
+            (bursts[1] > 0) & (output.spread > 0) & ~columns.states[gaps.column]
+        )
+        series = gaps.series[self.wet]
+        deviation, mean, height = bursts[:, self.wet] / transform.gain[series]
+        wetness = _wetness(transform.by_column, series, height)
+        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
+        self._onset, self._height = beside_limit(mean, deviation, stretch=np.inf)
+        # The shift to the mean stands for the bursts, so they are added to the typical value.
+        fills = fills.copy()
+        fills[self.wet] -= output.shift[self.wet].clip(0)
+
         room = np.minimum(fills - least, most - fills)
         near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column])
         shifted, spread[near] = beside_limit(room[near], spread[near])
         self._centre, self._spread = fills.copy(), spread
         self._centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
-
-        self.wet = np.flatnonzero(
-            (bursts[1] > 0) & (output.spread > 0) & ~columns.states[gaps.column]
-        )
-        series = gaps.series[self.wet]
-        deviation, mean, shortfall, height = bursts[:, self.wet] / transform.gain[series]
-        wetness = _wetness(transform.by_column, series, height)
-        self.shortfalls = np.zeros(len(fills))
-        self.shortfalls[self.wet] = shortfall * wetness
-        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
-        self._onset, self._height = beside_limit(mean, deviation, stretch=np.inf)
 
         self._states = []
         for at, _, cells, own in transform.each(columns.states):

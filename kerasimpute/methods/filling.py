@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from kerasimpute.columns.blanks import with_counters_due, with_learnt_blanks
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.predictor import Predictor, Progress
+from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import with_width
 from kerasimpute.core.rules import Rules
 from kerasimpute.draws.known_sums import keep_known_sums, keeping_known_sums
@@ -24,6 +26,7 @@ from kerasimpute.methods.holidays.dates import parse_holidays
 from kerasimpute.pipeline.batches import Mapper, Watch, fill_windows
 from kerasimpute.pipeline.counts import FillCounts
 from kerasimpute.pipeline.filler import Filler
+from kerasimpute.pipeline.rounding import round_with_carry
 
 
 class FilledPanel:
@@ -37,6 +40,7 @@ class FilledPanel:
         mapper: Fills the windows, in place of this machine's threads.
         counted: A mask of the cells to count, if those are fewer than the cells that are due.
         given: Fills that overrule the method's, wherever their outcomes are not 0.
+        decimals: Those that each column's fills are written with, or -1 if they are not rounded.
 
     Attributes:
         panel: The panel, with the profiles and faults that the fills go by.
@@ -53,8 +57,10 @@ class FilledPanel:
         mapper: Mapper | None = None,
         counted: np.ndarray | None = None,
         given: Fills | None = None,
+        decimals: Sequence[int] = (),
     ) -> None:
         self.predictor, self.rules, self._mapper = predictor, rules, mapper
+        self._decimals = dict(zip(panel.columns, decimals, strict=False))
         learnt = self._filler(panel, predictor).profiles
         self.panel = with_learnt_blanks(reconciled(judged(panel, rules), learnt), learnt, rules)
         seasonal, notes = with_holidays(self.panel, predictor, parse_holidays(rules.holidays))
@@ -103,10 +109,19 @@ class FilledPanel:
             filled = copy(self)
             filled._wider, filled._filled = wider, None
         filled.draw(wanted.draw_count, seed, builder.add, progress)
-        return builder.finish(filled.fills)
+        return builder.finish(filled.fills, self._decimals)
 
     def _filler(self, panel: Panel, predictor: Predictor) -> Filler:
         return Filler(predictor, self.rules, panel.columns, panel.step, panel.context)
+
+    def _carried_decimals(self) -> dict[str, int]:
+        """Those of the columns that users add up: amounts, and others that are as skewed."""
+        skewed = [*compress(self.filler.metadata.columns, self.filler.columns.skewed)]
+        return {
+            name: self._decimals[name]
+            for name, profile in zip(self.panel.columns, self.panel.profiles, strict=True)
+            if name in self._decimals and (name in skewed or profile.kind == Kind.AMOUNT)
+        }
 
     def _run(
         self, progress: Progress | None, watch: Watch | None = None
@@ -115,6 +130,7 @@ class FilledPanel:
             self._wider, self.filler, progress, watch, self._mapper, self._given
         )
         keep_known_sums(self.panel, fills)
+        round_with_carry(self.counted, fills, self._carried_decimals())
         if self._wider is not self.counted:
             fills = fills.first_columns(len(self.panel.columns))
         self._filled = self._filled or (fills, counts)

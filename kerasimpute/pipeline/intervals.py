@@ -12,11 +12,11 @@ from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
 def interval(
     window: WindowGaps, output: Postprocessed, factor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of `fill ± factor · spread`, within each column's limits and kind."""
+    """The ends of `typical fill ± factor · spread`, within each column's limits and kind."""
     fills, half = output.fills, output.spread * factor
     low, high = open_limits(window, fills)
-    lower = np.maximum(fills - half, low).clip(output.least, fills)
-    upper = np.minimum(fills + half, high).clip(fills, output.most)
+    lower = np.maximum(fills - output.shift - half, low).clip(output.least, fills)
+    upper = np.minimum(fills - output.shift + half, high).clip(fills, output.most)
 
     for at, _, cells, gaps in window.each(window.columns.states):
         if len(levels := window.levels(at)):

@@ -61,6 +61,7 @@ class Columns:
         fallback: `[short or long gaps, column]`: where the straight line takes over.
         widening: Shaped likewise: what the spread is multiplied by.
         record: How the inferred rules did in the backtest.
+        skewed: The columns whose fills are moved to their means, by `bias` times each one's weight.
     """
 
     profiles: Sequence[Profile]
@@ -71,6 +72,8 @@ class Columns:
     fallback: np.ndarray
     widening: np.ndarray
     record: RuleRecord
+    skewed: np.ndarray
+    bias: np.ndarray
 
     @classmethod
     def of(cls, predictor: Predictor, rules: Rules, step: str | None) -> Columns:
@@ -95,6 +98,8 @@ class Columns:
             fallback,
             np.ones(fallback.shape),
             RuleRecord.untested(len(profiles)),
+            np.zeros(len(profiles), bool),
+            np.zeros(len(profiles)),
         )
 
     @cached_property

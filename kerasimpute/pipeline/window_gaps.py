@@ -26,6 +26,7 @@ class Postprocessed:
 
     Attributes:
         fills, spread: Each fill, and the scale of its error.
+        shift: How far a fill was moved from the middle of its interval, to be a mean.
         least, most: What a counter's fill lies between; infinite for other columns.
         outcomes: Each cell's `Outcome`.
         estimates: The fills before any rule, and `by_model` whether they are a model's.
@@ -38,6 +39,7 @@ class Postprocessed:
 
     fills: np.ndarray
     spread: np.ndarray
+    shift: np.ndarray
     least: np.ndarray
     most: np.ndarray
     outcomes: np.ndarray
@@ -57,6 +59,7 @@ class Postprocessed:
         return cls(
             fills,
             spread,
+            shift=np.zeros(len(fills)),
             least=np.full_like(fills, -np.inf),
             most=np.full_like(fills, np.inf),
             outcomes=np.full(len(fills), Outcome.METHOD, np.int8),

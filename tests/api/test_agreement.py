@@ -122,7 +122,9 @@ def test_every_interface_gives_one_result(seed, tmp_path, monkeypatch):
     command("totals", "in.csv", "--mean", "air,soil,sun", "--sum", "energy", "-o", "t.csv", *typed)
     pd.testing.assert_frame_equal(pd.read_csv("t.csv"), means, rtol=1e-9)
     kept = kerasimpute.totals(table, mean=["air", "soil", "sun"], sum="energy", model=loaded)
-    pd.testing.assert_frame_equal(kept, means, rtol=1e-6)
+    of_frame = kerasimpute.totals(table, mean=["air", "soil", "sun"], sum="energy", **settings)
+    pd.testing.assert_frame_equal(kept, of_frame, rtol=1e-6)
+    pd.testing.assert_frame_equal(kept, means, atol=0.01)  # a file's fills count as rounded
     for end, field in zip(ENDS, ["", "Low", "High"], strict=True):
         shown = [*fields["mean" + field][:3], fields["sum" + field][3]]
         np.testing.assert_allclose(shown, means[[name + end for name in READINGS[:4]]].T)
@@ -131,6 +133,6 @@ def test_every_interface_gives_one_result(seed, tmp_path, monkeypatch):
     sums = result.totals(sum="sun")["sun"]
     np.testing.assert_allclose(fields["sum"][2], sums)
     of_file = written.groupby("site").agg({"sun": "sum", "air": "mean"})
-    np.testing.assert_allclose(sums, of_file["sun"].where(sums.notna().to_numpy()), rtol=1e-4)
+    np.testing.assert_allclose(sums, of_file["sun"].where(sums.notna().to_numpy()), rtol=1e-9)
     of_file = of_file["air"].where(means["air"].notna().to_numpy())
-    np.testing.assert_allclose(means["air"], of_file, atol=0.01)
+    np.testing.assert_allclose(means["air"], of_file, rtol=1e-9)

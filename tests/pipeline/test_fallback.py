@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from kerasimpute import Imputer, impute
-from kerasimpute.backtest.fallback import BACKTEST_CELLS, _sample_rows
+from kerasimpute.backtest.fallback import BACKTEST_CELLS, BLOCK_ROWS
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.sampling import take_blocks
+from kerasimpute.core.sampling import even_blocks, take_blocks
 
 _ = np.nan
 
@@ -135,7 +135,8 @@ def test_profiles_survive_saving(hourly):
 def test_the_sample_is_bounded_and_keeps_series_apart(edges):
     rows, edges = np.arange(edges[-1])[:, None], np.array(edges)
     sample = take_blocks(
-        Panel(("a",), rows, edges, range(len(edges) - 1)), _sample_rows(len(rows), 10)
+        Panel(("a",), rows, edges, range(len(edges) - 1)),
+        even_blocks(len(rows), BACKTEST_CELLS // 10, BLOCK_ROWS),
     )
     assert (
         0 < len(sample.values) <= BACKTEST_CELLS // 10 and (np.diff(sample.values[:, 0]) > 0).all()

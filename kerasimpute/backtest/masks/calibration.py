@@ -106,3 +106,16 @@ def equal_gaps_mask(
     hidden = np.zeros(shape, bool)
     np.put_along_axis(hidden, gap_rows.reshape(batch, -1, columns), True, axis=1)
     return hidden
+
+
+def gap_folds(
+    shape: tuple[int, ...], lengths: np.ndarray, folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`[batch, time]` fold numbers, in runs whose lengths are drawn from `lengths`.
+
+    The folds take turns, so the gaps of one lie well apart.
+    """
+    rows = shape[0] * shape[1]
+    stops = rng.choice(lengths, rows // lengths.min() + 2).cumsum()
+    run = np.searchsorted(stops, np.arange(rows) + rng.integers(stops[0]), "right")
+    return ((run + rng.integers(folds)) % folds).reshape(shape)
