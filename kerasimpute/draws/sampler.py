@@ -70,6 +70,7 @@ def drawing(
         of_bursts, deviation = _shares(bursts.at(lengths, gaps.column))
         means = bursts.means_at(lengths, gaps.column)
         variation = Variation(transform, output, size, np.vstack([deviation, means]))
+        variances = variation.latent_shares(variances)
         wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
 
         def draws() -> Iterator[np.ndarray]:

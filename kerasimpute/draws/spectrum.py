@@ -30,6 +30,7 @@ SHORT_CELLS = 30_000  # are filled to measure short gaps, which they hold many o
 LONG_CELLS = 300_000  # and for the longest gaps, which they hold few of
 MOST_PASSES = 3  # over a small table; further masks would hide the same readings again
 WILDEST = 4.0  # spreads; larger errors are clipped, or one storm would decide
+LONG_TAIL = 12.0  # the same for a skewed column, whose log-normal draws can keep such errors
 # Noise that is cut off at a floor forgets sooner, so each scale of a burst gains this power.
 BURST_MEMORY = 0.6
 POOLED_SAMPLES = 3.0  # the columns' pooled estimate counts as so many of a column's own samples
@@ -69,7 +70,10 @@ class Spectrum:
         place = np.interp(np.log(lengths), np.log(self.lengths), np.arange(len(self.lengths)))
         below = place.astype(int)
         low, high = (table[at, columns] for at in (below, np.ceil(place).astype(int)))
-        return low + (high - low) * (place - below)[:, None]
+        share = (place - below)[:, None]
+        # A fast scale's share falls as a power of the length, by orders of magnitude.
+        falling = low ** (1 - share) * high**share
+        return np.where((high < low) & (high > 0), falling, low + (high - low) * share)
 
 
 def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectrum, Spectrum]:
@@ -89,8 +93,9 @@ def measure_spectrum(panel: Panel, filler: Filler, longest: int) -> tuple[Spectr
         rows = min(max(ROOM * length, FEWEST_ROWS), series_rows)
         parts = zip(*_hidden_errors(panel, filler, length, rows, cells), strict=True)
         errors, spreads, heights = map(np.concatenate, parts)
-        variances.append(_fit_variances(errors, spreads))
         bursts.append(_bursts(errors, spreads, heights))
+        has_tail = filler.columns.skewed & (bursts[-1][0][:, 0] == 0)
+        variances.append(_fit_variances(errors, spreads, np.where(has_tail, LONG_TAIL, WILDEST)))
     optimism = min(OPTIMISM + OPTIMISM_ROWS * width / len(panel.values), MOST_OPTIMISM)
     corrected = np.array(variances) * (1 + optimism * np.log(SPACINGS) / np.log(LONGEST))
     means, of_bursts = map(np.array, zip(*bursts, strict=True))
@@ -186,7 +191,9 @@ def _bursts(
     return np.column_stack([mean, np.nansum(heights, axis=(0, 1)) / cells]), variances
 
 
-def _fit_variances(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+def _fit_variances(
+    errors: np.ndarray, spreads: np.ndarray, wildest: np.ndarray | float = WILDEST
+) -> np.ndarray:
     """`[column, scale]`: the variances of noise that would give errors like these.
 
     They are fitted to the errors' Haar wavelet energies, at block sizes that double.
@@ -195,7 +202,7 @@ def _fit_variances(errors: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     # Each gap is divided by its mean spread, so that the largest series does not speak for all.
     scale = spreads.sum(axis=1, keepdims=True) / (spreads > 0).sum(axis=1, keepdims=True).clip(1)
     scale[scale == 0] = 1
-    errors, spreads = errors.clip(-WILDEST * spreads, WILDEST * spreads) / scale, spreads / scale
+    errors, spreads = errors.clip(-wildest * spreads, wildest * spreads) / scale, spreads / scale
     sums = np.pad([errors, spreads, spreads > 0], [(0, 0), (0, 0), (1, 0), (0, 0)]).cumsum(axis=2)
     blocks = [*(2 ** np.arange((length // 2).bit_length())).tolist(), length]
     contrasts = [_contrast(sums, block) for block in blocks]

@@ -13,6 +13,7 @@ from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
 SMOOTHINGS = 6  # passes of a 1-2-1 filter, which average the spread over about five rows
+MOST_VARIATION = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
 PRIOR_READINGS = 200  # a series needs this many to count as much as the pooled measurement
 
 
@@ -54,23 +55,23 @@ class Variation:
         least[self._angles], most[self._angles] = -np.inf, np.inf
         self._bounds = least[:, None], most[:, None]
 
-        self.wet = np.flatnonzero(
-            (bursts[1] > 0) & (output.spread > 0) & ~columns.states[gaps.column]
-        )
-        series = gaps.series[self.wet]
-        deviation, mean, height = bursts[:, self.wet] / transform.gain[series]
-        wetness = _wetness(transform.by_column, series, height)
-        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
-        self._onset, self._height = beside_limit(mean, deviation, stretch=np.inf)
-        # The shift to the mean stands for the bursts, so they are added to the typical value.
-        fills = fills.copy()
-        fills[self.wet] -= output.shift[self.wet].clip(0)
-
-        room = np.minimum(fills - least, most - fills)
-        near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column])
-        shifted, spread[near] = beside_limit(room[near], spread[near])
         self._centre, self._spread = fills.copy(), spread
-        self._centre[near] += (shifted - room[near]) * np.where(room == fills - least, 1, -1)[near]
+        is_bursty = (bursts[1] > 0) & ~columns.states[gaps.column]
+        self.wet = np.flatnonzero(is_bursty & (output.spread > 0))
+        self._onset, self._height = self._split_off_bursts(transform, bursts[:, self.wet])
+
+        # A skewed column is drawn from a log-normal, which has its long tail and needs no cut-off.
+        is_skewed = columns.skewed[gaps.column] & ~is_bursty & np.isfinite(least)
+        is_skewed &= (fills > least) & (spread > 0)
+        self._skewed = np.flatnonzero(is_skewed)
+        self._heights = (fills - least)[self._skewed]
+        self._variations = np.minimum(spread[self._skewed] / self._heights, MOST_VARIATION)
+
+        room = np.minimum(self._centre - least, most - self._centre)
+        near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column] & ~is_skewed)
+        shifted, spread[near] = beside_limit(room[near], spread[near])
+        inwards = np.where(room == self._centre - least, 1, -1)[near]
+        self._centre[near] += (shifted - room[near]) * inwards
 
         self._states = []
         for at, _, cells, own in transform.each(columns.states):
@@ -83,9 +84,46 @@ class Variation:
             if len(levels := transform.levels(at)):
                 self._states.append((cells, cells[opens][run], levels))
 
+    def _split_off_bursts(
+        self, transform: Transform, bursts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and deviation of the `wet` cells' bursts, before they are cut off at 0.
+
+        A fill that is small beside a burst stands for a chance of one, and not for drizzle. It is
+        moved from the centre into the bursts, so that a draw can be dry for days.
+        """
+        wet, series = self.wet, transform.gaps.series[self.wet]
+        deviation, mean, height = bursts / transform.gain[series]
+        wetness = _wetness(transform.by_column, series, height)
+        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
+        # The shift to the mean stands for the bursts, so they are added to the typical value.
+        self._centre[wet] -= self._output.shift[wet].clip(0)
+        typical = self._centre[wet] - transform.extent()[0][series]
+        is_chance = (typical >= 0) & (typical < deviation)
+        mean = mean + typical * is_chance
+        deviation = np.hypot(deviation, self._spread[wet] * is_chance)
+        self._centre[wet] -= typical * is_chance
+        self._spread[wet[is_chance]] = 0
+        return beside_limit(mean, deviation, stretch=np.inf)
+
+    def latent_shares(self, shares: np.ndarray) -> np.ndarray:
+        """The `[cell, scale]` shares of variance that the noise needs, for draws to have `shares`.
+
+        A log-normal is less correlated than the normal that it is made from.
+        """
+        variances = self._variations[:, None] ** 2 + 1e-12
+        slower = shares[self._skewed, ::-1].cumsum(axis=1)
+        slower = np.log1p(slower * variances) / np.log1p(variances)
+        shares = shares.copy()
+        shares[self._skewed] = np.diff(slower, prepend=0)[:, ::-1]
+        return shares
+
     def draws(self, noise: np.ndarray, wet_noise: np.ndarray) -> np.ndarray:
         """`[cell, draw]`, from noise of unit variance for all the cells, and for the `wet`."""
         draws = noise * self._spread[:, None]
+        log_spread = np.sqrt(np.log1p(self._variations**2))[:, None]
+        growth = np.expm1(log_spread * noise[self._skewed] - log_spread**2 / 2)
+        draws[self._skewed] = self._heights[:, None] * growth
         draws += self._centre[:, None]
         # Clip to the floor before adding bursts, or negative noise would cancel much of them.
         bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
