@@ -39,7 +39,7 @@ def train(options: argparse.Namespace) -> None:
     from kerasimpute.pretrained.recipe import training
 
     paths = [shard_path(options.folder, number) for number in _shards(options)]
-    mixer = training.train(paths, options.steps, options.folder / "backup")
+    mixer = training.train(paths, options.steps, options.folder / "backup", options.start)
     np.savez(options.folder / NETWORK.name, *mixer.get_weights())
 
 
@@ -61,6 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--stage", action="append", choices=stages, help="by default, all")
     parser.add_argument("--tables", type=int, default=TABLES)
     parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--start", type=Path, help="a `pretrained.npz` to train further")
     options = parser.parse_args(arguments)
     options.folder.mkdir(parents=True, exist_ok=True)
     for name in options.stage or stages:

@@ -7,12 +7,22 @@ import numpy as np
 from kerasimpute.pretrained.fits.seasons import DAY
 from kerasimpute.pretrained.recipe.random import Random
 from kerasimpute.pretrained.recipe.tables import SyntheticTable
+from kerasimpute.statistics.relatives import change_correlations
+from kerasimpute.statistics.structure import choose_groups
+
+KINDS = {"points": 2, "runs": 3, "both": 1.2, "weeks": 1.6, "sparse": 0.8}  # and their odds
+KINDS |= {"loggers": 2.2, "blackouts": 1.2}
 
 
 def synthetic_gaps(rng: Random, table: SyntheticTable) -> np.ndarray:
     """Which `[row, column]` cells are missing: points, runs, outages, weeks, or most of them."""
     rows, width = shape = table.values.shape
-    kind = rng.one_of({"points": 2.4, "runs": 3.6, "both": 1.5, "weeks": 1.6, "sparse": 0.9})
+    kind = rng.one_of(KINDS)
+    if kind == "loggers":
+        largest = min(int(rng.integers(2, 7)), (width + 1) // 2)
+        return _logger_outages(rng, table.values, rng.log_uniform(100, 2500), largest)
+    if kind == "blackouts":
+        return _logger_outages(rng, table.values, rng.log_uniform(40, 600), width)
     share = rng.uniform(0.03, 0.6) if kind in ("points", "both") else rng.uniform(0, 0.1)
     missing = rng.chance(share, shape)
     if kind == "sparse":  # as laboratory values are, of which several are taken at once
@@ -40,6 +50,15 @@ def synthetic_gaps(rng: Random, table: SyntheticTable) -> np.ndarray:
     if table.clock is not None and rng.chance(0.04):  # one that is mostly off at night
         night = (table.clock / DAY + rng.random()) % 1 < 0.45
         missing[:, rng.integers(width)] |= night & rng.chance(0.85, rows)
+    return missing
+
+
+def _logger_outages(rng: Random, values: np.ndarray, longest: float, largest: int) -> np.ndarray:
+    """Runs in which groups of like columns fail together, and a few lone cells."""
+    longest = max(min(longest, len(values) / 6), 2)
+    missing = rng.chance(rng.uniform(0, 0.02) * rng.chance(0.4), values.shape)
+    for group in choose_groups(change_correlations(values[None]), largest):
+        missing[:, group] |= _runs(rng, len(values), rng.uniform(0.05, 0.22), longest)[:, None]
     return missing
 
 

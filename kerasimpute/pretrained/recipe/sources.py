@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.pretrained.fits.seasons import DAY, YEAR
+from kerasimpute.pretrained.fits.tides import CYCLES_A_SECOND, MAIN_SPEEDS, MINOR_SPEEDS
 from kerasimpute.pretrained.recipe.random import (
     Random,
     filtered,
@@ -43,12 +44,17 @@ class Sources:
         self.tempo = min(self.tempo, 1 + rows * rng.log_uniform(0.01, 0.1))
         self.year = np.zeros(rows) if clock is None else np.cos(TAU * (clock / YEAR + rng.random()))
         self.weekend = np.zeros(rows) if not self.daily else self.phase // 1 % 7 >= 5
+        if self.daily and rng.chance(0.5):  # holidays, which pass as weekends do
+            day = (self.phase // 1 - self.phase[0] // 1).astype(int)
+            self.weekend = self.weekend | rng.chance(0.03, day[-1] + 1)[day]
         unrest = rng.drift(rows, rng.log_uniform(2, 200), 1.5) * rng.uniform(0, 1.2)
         by_hour = np.cos(TAU * self.phase) * rng.uniform(0, 1) * rng.chance(0.4)
         self.volatility = np.exp(unrest * rng.chance(0.65) + by_hour)
         self.moments = rng.random(rows)
         self.odds = {
             self.rough: 3.0,
+            self.long_memory: 0.8,
+            self.tide: 0.25 * (step <= 3600),
             self.ringing: 0.5 if clock is None else 0.15,
             self.profile: 0.8 if clock is None else 2.0,
             self.sunshine: 0.6 * self.daily,
@@ -98,6 +104,19 @@ class Sources:
         if self.rng.chance(0.5):
             return standardised(lagged(self.shocks(), length, order))
         return matern(self.shocks(), length, order)
+
+    def long_memory(self) -> np.ndarray:
+        """Noise whose power follows a power law, so that it wanders on every time scale."""
+        slope, slowest = self.rng.uniform(0.35, 1), 1 / self.rows
+        return filtered(self.shocks(), lambda w: (w + slowest) ** -slope)
+
+    def tide(self) -> np.ndarray:
+        """Lunar and solar waves, distorted as in shallow water, and a surge."""
+        rng, speeds = self.rng, np.array([*MAIN_SPEEDS.values(), *MINOR_SPEEDS.values()])
+        sizes = rng.log_uniform(0.3, 1, len(speeds)) / np.arange(1, len(speeds) + 1) ** 1.3
+        turns = np.outer(np.asarray(self.clock), speeds * CYCLES_A_SECOND) + rng.random(len(speeds))
+        level = standardised(np.cos(TAU * turns) @ sizes)
+        return level + level**2 * rng.normal(0, 0.1) + self.rough() * rng.log_uniform(0.02, 0.5)
 
     def ringing(self) -> np.ndarray:
         """A damped oscillator, driven by noise."""

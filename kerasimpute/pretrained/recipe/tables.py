@@ -35,7 +35,7 @@ def synthetic_table(rng: Random) -> SyntheticTable:
     clock = rng.integers(10**9, 2 * 10**9) // 600 * 600 + np.arange(rows) * float(step)
     table = SyntheticTable(np.empty(0), clock if step else None, np.arange(0, rows + 1, length))
     sources = Sources(rng, table.clock, np.arange(rows) % length / length)
-    columns = _network(sources, width) if rng.chance(0.2) else _plant(sources, width)
+    columns = rng.one_of({_plant: 6, _network: 2, _mast: 2})(sources, width)
     if length < rows and rng.chance(0.55):
         columns = _individuals(rng, columns, length)
     values = _read(sources, columns)
@@ -86,6 +86,20 @@ def _network(sources: Sources, width: int) -> np.ndarray:
         x = standardised(x + local[rng.integers(len(local))] * reach + sources.rough() * own)
         columns.append(np.exp(x.clip(-5, 5) * skew[at % kinds]) if skew[at % kinds] else x)
     return standardised(np.column_stack(columns))
+
+
+def _mast(sources: Sources, width: int) -> np.ndarray:
+    """Groups of nearly identical sensors, perhaps with a slower and coarser driver."""
+    rng, kinds = sources.rng, int(sources.rng.integers(1, width // 3 + 2))
+    quantities = _plant(sources, kinds)
+    own = np.column_stack([sources.rough() + sources.slow() * rng.random() for _ in range(width)])
+    columns = quantities[:, np.arange(width) % kinds] + own * rng.log_uniform(0.01, 0.25)
+    if width > 1 and rng.chance(0.5):  # as a reanalysis is, beside the sensors that it stands for
+        stride, rows = int(rng.integers(2, 13)), np.arange(sources.rows)
+        driver = filtered(quantities[:, 0], lambda w: 1 / (1 + (w * stride) ** 2))
+        driver = driver + sources.rough() * rng.log_uniform(0.1, 0.8)
+        columns[:, -1] = np.interp(rows, rows[::stride], driver[::stride])
+    return standardised(columns)
 
 
 def _mixed(rng: Random, causes: np.ndarray, count: int) -> np.ndarray:

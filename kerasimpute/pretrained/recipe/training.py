@@ -8,6 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from kerasimpute.pretrained.graphs import load_network
 from kerasimpute.pretrained.keras.network import FillMixer, mixer_loss, squared_error, trainable
 
 # A batch is several contiguous slices of shuffled shards, which are quick to read from disk.
@@ -17,20 +18,27 @@ EPOCHS = 8  # each ends with a backup
 # The schedule that the shipped network was trained with.
 WARM_UP = 200  # steps
 RATE = 3e-3
+FURTHER_RATE = 1.5e-4  # for weights that are trained already
 WEIGHT_DECAY = 0.4
 VALIDATION_SHARE = 0.02  # of the shards; it is only reported, and decides nothing
 
 
-def train(paths: Sequence[Path], steps: int, backup: Path) -> FillMixer:
-    """Train a new network, or resume from the `backup` folder of a run that was stopped."""
+def train(paths: Sequence[Path], steps: int, backup: Path, start: Path | None = None) -> FillMixer:
+    """Train a network, or resume from the `backup` folder of a run that was stopped.
+
+    With the weights in `start`, it goes on from those, gently enough to keep what they know.
+    """
     keras.utils.set_random_seed(0)
     shards = [np.load(path, mmap_mode="r") for path in paths]
     held_out = max(1, round(VALIDATION_SHARE * len(shards)))
     validation = np.concatenate(shards[:held_out])
     mixer = FillMixer()
     model = trainable(mixer)
+    if start:
+        mixer.set_weights(list(load_network(start).values()))
+    peak = FURTHER_RATE if start else RATE
     rate = keras.optimizers.schedules.CosineDecay(
-        1e-4, max(steps - WARM_UP, 1), 0.01, warmup_target=RATE, warmup_steps=WARM_UP
+        peak / 30, max(steps - WARM_UP, 1), 0.01, warmup_target=peak, warmup_steps=WARM_UP
     )
     optimizer = keras.optimizers.Muon(
         rate,
