@@ -54,10 +54,9 @@ def fit_pretrained(
     comparable = ~np.isnan(cells.table.baseline_residual)
     held_out = cells.table
     if comparable.sum() >= FEWEST_CELLS:
-        part = table.part(OUTAGE_CELLS)
-        outages = (
-            part.residuals(fit, network, part.outages(fit)) if len(panel.columns) > 1 else None
-        )
+        part, outages = table.part(OUTAGE_CELLS), None
+        if len(panel.columns) > 1:
+            outages = part.residuals(fit, network, part.outages(fit))
         fit, held_out = calibrate(fit, cells, outages)
         ratios = held_out.standardised
     if hidden.any() and np.count_nonzero(table.blocks.inside) * len(panel.columns) <= REFIT_CELLS:

@@ -22,8 +22,12 @@ FEWEST_SERIES = 12  # enough of them to average a profile over
 LONGEST_SPAN = 1024  # and short
 SWEEPS = 4  # rounds of refitting with the gaps set to the last fit's values
 NOISE_BINS = 4  # of the periodogram, each way: enough to average, and still near the frequency
-NOISE_MARGIN = 1.5  # a wave with less than this many times the noise's power is dropped
-TIDE_TO_NOISE = 30  # chance gives this ratio less than once in a million
+# A wave with less than so many times the noise's power is dropped. In a few weeks of readings the
+# weather passes for a cycle, and the fit takes up much of the noise, so the margin is wider there.
+NOISE_MARGIN = 1.5
+WIDEST_NOISE_MARGIN = 6.0
+ENOUGH_WEEKS = 10
+TIDE_TO_NOISE = 30  # noise alone gives about 1, and this is far beyond its chance peaks
 HANN_POWER = 3 / 8  # the share of the power that the taper lets through
 LEAST_AMPLITUDE = 1e-3  # standard deviations; a weaker frequency would only slow the fill
 
@@ -75,12 +79,16 @@ def _fit_quick_cycles(
     """The calendar's `frequencies`, with the tide's if it shows, and their coefficients."""
     # Detrend first: slow drift would only be noise to the daily and weekly fits.
     detrended = filled - _moving_average(filled, round(1 / (step * frequencies.min())))
-    tides = tidal_frequencies(step, np.ptp(blocks.clock[blocks.inside]), frequencies)
+    duration = np.ptp(blocks.clock[blocks.inside])
+    tides = tidal_frequencies(step, duration, frequencies)
     lunar = np.intersect1d(tides, LUNAR)
     if len(lunar) and _regress(blocks, detrended, lunar, step)[1].max() > TIDE_TO_NOISE:
         frequencies = np.concatenate([frequencies, tides])
     coefficients, signal_to_noise = _regress(blocks, detrended, frequencies, step)
-    kept = 1 - NOISE_MARGIN / np.maximum(signal_to_noise, NOISE_MARGIN)
+    margin = np.clip(
+        NOISE_MARGIN * ENOUGH_WEEKS * WEEK / duration, NOISE_MARGIN, WIDEST_NOISE_MARGIN
+    )
+    kept = 1 - margin / np.maximum(signal_to_noise, margin)
     # Like sensors must keep the same waves, or their small differences would gain a cycle.
     likeness = change_correlations(filled) ** 2
     kept = np.array([(like[:, None] * kept).max(axis=0) for like in likeness])

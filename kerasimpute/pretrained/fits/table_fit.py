@@ -58,7 +58,8 @@ def fit_table(
     lags = choose_lags(drawn - cycles, blocks.lengths, len(groups[0]), MOST_REGRESSORS, LAG_CELLS)
     structure, rounds = Structure(groups, lags), _rounds(blocks)
     model, drawn = _improve(structure, blocks, anomalies, drawn - cycles, rounds, solve, rng)
-    smoother = smoother_weights(model.structure, *model.weights(), SETTINGS.drift_share)
+    kernel, bias = model.weights()
+    smoother = smoother_weights(structure, kernel, bias, SETTINGS.drift_share)
     filled = _solved(
         solve, smoother, blocks, line=anomalies, known=known, noise=0 * line, start=anomalies
     )

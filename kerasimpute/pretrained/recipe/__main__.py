@@ -15,7 +15,7 @@ from kerasimpute.core.parallel import available_cores
 from kerasimpute.pretrained.graphs import NETWORK
 from kerasimpute.pretrained.recipe.examples import TABLES_A_SHARD, shard_path, write_shard
 
-# The size of the run that made the shipped network.
+# The size of the run that the shipped network began with; docs/model.md has the rest.
 TABLES = 39_000
 STEPS = 20_000
 
