@@ -18,7 +18,7 @@ from kerasimpute.pretrained.fits.corrections import CORRECTIONS, STACKED, with_c
 from kerasimpute.pretrained.fits.seasons import place_span
 from kerasimpute.pretrained.fits.weights import TableFit
 from kerasimpute.pretrained.graphs import Arrays, load_network
-from kerasimpute.pretrained.held_out import FEWEST_CELLS, held_out_error
+from kerasimpute.pretrained.held_out import FEWEST_CELLS, held_out_error, own_gap_weights, resampled
 from kerasimpute.pretrained.predictor import FittedPretrained
 from kerasimpute.pretrained.training_table import TrainingTable
 from kerasimpute.statistics.scaling import fit_scaling
@@ -49,7 +49,7 @@ def fit_pretrained(
         training = [shown.examples(shown.without(mask).fit(), mask) for mask in masks if mask.any()]
         network = tune(network, training, table.examples(fit, hidden))
 
-    cells, ratios = table.residuals(fit, network, hidden), np.empty(0)
+    cells = table.residuals(fit, network, hidden)
     # A series in which a column is wholly hidden has no line to compare with.
     comparable = ~np.isnan(cells.table.baseline_residual)
     held_out = cells.table
@@ -58,13 +58,14 @@ def fit_pretrained(
         if len(panel.columns) > 1:
             outages = part.residuals(fit, network, part.outages(fit))
         fit, held_out = calibrate(fit, cells, outages)
-        ratios = held_out.standardised
     if hidden.any() and np.count_nonzero(table.blocks.inside) * len(panel.columns) <= REFIT_CELLS:
         fit = _refit(table, fit)
 
     rows = max(CONTEXT_ROWS, min(int(CONTEXT_PERIODS * fit.seasons.period), MOST_CONTEXT_ROWS))
     is_filled = ~np.isin(panel.columns, panel.context)
     is_filled = np.concatenate([is_filled, is_filled[table.scaling.angles]])
+    held_out = held_out[comparable]
+    weights = own_gap_weights(held_out, ~np.isnan(table.channels), table.blocks.inside, is_filled)
     metadata = Metadata(
         METHOD,
         panel.columns,
@@ -72,10 +73,8 @@ def fit_pretrained(
         panel.step,
         rows_before=max(rows, table.span),
         rows_after=max(rows, table.span),
-        interval_factors=interval_factors(ratios),
-        held_out=held_out_error(
-            held_out[comparable], ~np.isnan(table.channels), table.blocks.inside, is_filled
-        ),
+        interval_factors=interval_factors(resampled(held_out.standardised, weights)),
+        held_out=held_out_error(held_out, weights),
     )
     return FittedPretrained(metadata, fit, network)
 

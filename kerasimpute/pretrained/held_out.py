@@ -15,10 +15,26 @@ OUTAGE_CLASSES = (0.25, 1.0)
 RAKING_ROUNDS = 3  # each matches one margin and then the other; they then barely move
 
 
-def held_out_error(
+def held_out_error(table: Residuals, weights: np.ndarray) -> HeldOutError | None:
+    """The model's and the line's RMSE, with the `own_gap_weights`."""
+    cells = int(np.count_nonzero(weights))
+    if cells < FEWEST_CELLS:
+        return None
+    squares = np.square([table.residual, table.baseline_residual])
+    return HeldOutError(cells, *np.sqrt(np.average(squares, axis=1, weights=weights)).tolist())
+
+
+def resampled(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The values that have any weight, as many times in all, each in proportion to its weight."""
+    count = np.count_nonzero(weights)
+    marks = (np.arange(count) + 0.5) * weights.sum() / max(count, 1)
+    return values[np.searchsorted(np.cumsum(weights), marks)]
+
+
+def own_gap_weights(
     table: Residuals, known: np.ndarray, inside: np.ndarray, is_filled: np.ndarray
-) -> HeldOutError | None:
-    """The model's and the line's RMSE, with hidden cells weighted to resemble the missing ones.
+) -> np.ndarray:
+    """Weights with which the hidden cells resemble the missing ones.
 
     The weights are raked, as a survey's are, to the missing cells' shares by channel and by kind
     of gap. If too few hidden cells resemble them, as when nothing is missing, all count alike.
@@ -28,9 +44,7 @@ def held_out_error(
         inside: The rows that are not padding.
         is_filled: The channels that count, unlike drivers.
     """
-    table, channels = table[is_filled[table.column]], known.shape[2]
-    if len(table) < FEWEST_CELLS:
-        return None
+    channels, counts = known.shape[2], is_filled[table.column].astype(float)
     block, row, channel = missing = np.nonzero(~known & inside[..., None] & is_filled)
     lengths = gap_lengths(known | ~inside[..., None])[missing]
     own_kinds = _kinds(lengths, 1 - known.mean(axis=2)[block, row], channels)
@@ -38,15 +52,11 @@ def held_out_error(
         (table.column, channel),
         (_kinds(table.gap_rows, table.missing_share, channels), own_kinds),
     ]
-    weights = np.ones(len(table))
+    weights = counts.copy()
     for hidden, own in margins * RAKING_ROUNDS:
         held = np.bincount(hidden, weights)
         weights *= np.bincount(own, minlength=len(held))[hidden] / np.maximum(held[hidden], 1e-12)
-    if np.count_nonzero(weights) < FEWEST_CELLS:
-        weights = np.ones(len(table))
-    squares = np.square([table.residual, table.baseline_residual])
-    model, line = np.sqrt(np.average(squares, axis=1, weights=weights)).tolist()
-    return HeldOutError(int(np.count_nonzero(weights)), model, line)
+    return weights if np.count_nonzero(weights) >= FEWEST_CELLS else counts
 
 
 def _kinds(lengths: np.ndarray, missing_share: np.ndarray, channels: int) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 
 from kerasimpute.backtest.masks.calibration import holdout_mask
 from kerasimpute.backtest.residuals import residuals
-from kerasimpute.pretrained.held_out import held_out_error
+from kerasimpute.pretrained.held_out import held_out_error, own_gap_weights
 
 INSIDE, BOTH = np.ones((1, 1000), bool), np.array([True, True])
 
@@ -14,7 +14,7 @@ def reported(known):
     errors[0, 10:200:5], errors[0, 300:350, 0], errors[0, 400:450] = [1, 0], 2, 3
     truth = np.where(known, errors, np.nan)
     table = residuals(truth, known & (errors == 0), np.zeros(known.shape))
-    return held_out_error(table, known, INSIDE, BOTH).model
+    return held_out_error(table, own_gap_weights(table, known, INSIDE, BOTH)).model
 
 
 @pytest.mark.parametrize(

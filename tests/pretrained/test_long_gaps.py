@@ -48,9 +48,10 @@ def test_like_sensors_that_fail_together_follow_the_driver(mast):
     assert rmse(errors) < 1.15 * regression
 
 
-def test_their_intervals_hold_and_say_something(mast):
-    errors, half_width, *_ = mast
-    assert 0.83 < np.mean(np.abs(errors) <= half_width) < 0.99
+def test_their_intervals_hold_and_are_narrower_than_the_columns_own_range(mast):
+    errors, half_width, _, _, deviation = mast
+    assert np.mean(np.abs(errors) <= half_width) > 0.85
+    assert half_width.mean() < 1.645 * deviation
 
 
 def test_the_reported_error_is_that_of_such_an_outage(mast):
