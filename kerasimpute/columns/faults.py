@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kerasimpute.columns.spikes import SpikeSearch, least_leaps
 from kerasimpute.columns.stuck import may_be_stuck, stuck_runs
 from kerasimpute.core.limits import ABSURD, valid_range
 from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import new_rows, put, slices, take
 
@@ -173,12 +174,16 @@ class _Judge:
             column: RunSummary(keep_falls=self._counters[column])
             for column in np.flatnonzero(columns).tolist()
         }
+
+        def add(table: np.ndarray, start: int, column: int) -> None:
+            readings = np.ascontiguousarray(table[:, column])
+            rows = np.flatnonzero(~np.isnan(readings))
+            summaries[column].add(rows + start, readings[rows])
+
+        mapper = in_parallel if len(series.chunks) > 1 else map  # a short one is not worth threads
         for chunk in series.chunks if summaries else ():
             table = self._valid(slice(chunk.start, chunk.stop))
-            for column, summary in summaries.items():
-                readings = np.ascontiguousarray(table[:, column])
-                rows = np.flatnonzero(~np.isnan(readings))
-                summary.add(rows + chunk.start, readings[rows])
+            list(mapper(partial(add, table, chunk.start), summaries))
         found = []  # marked at the end, so that no column's verdict depends on their order
         for column, summary in summaries.items():
             if self._counters[column]:

@@ -69,4 +69,14 @@ def gap_ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np
 
 def interpolate(values: np.ndarray) -> np.ndarray:
     """Linear interpolation with the ends held flat. A column with no reading stays NaN."""
-    return straight_line(*gap_ends(values))
+    by_column = np.array(values.swapaxes(-1, -2), order="C")
+    flat, length = by_column.reshape(-1), by_column.shape[-1]
+    is_missing = np.isnan(flat)
+    missing, known = np.flatnonzero(is_missing), np.flatnonzero(~is_missing)
+    if len(known):
+        following, start = missing - np.arange(len(missing)), missing - missing % length
+        before, after = known.take(following - 1, mode="clip"), known.take(following, mode="clip")
+        first = np.where((start <= before) & (before < missing), flat[before], np.nan)
+        last = np.where((missing < after) & (after < start + length), flat[after], np.nan)
+        flat[missing] = straight_line(first, last, missing - before, after - missing)
+    return np.ascontiguousarray(by_column.swapaxes(-1, -2))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kerasimpute.core.parallel import in_parallel
 from kerasimpute.statistics.modes import fit_modes, wave_costs
 from kerasimpute.statistics.regression import LagRegression
 from kerasimpute.statistics.structure import Structure, layout
@@ -70,10 +71,10 @@ class Autoregression:
         return list(self._fit(self._by_fold.sum(axis=0) - left_out, learn_prior=False))
 
     def _fit(self, moments: np.ndarray, *, learn_prior: bool) -> tuple[np.ndarray, np.ndarray]:
-        fits = [
-            regression.fit(sums, learn_prior=learn_prior)
-            for regression, sums in zip(self._regressions, moments, strict=True)
-        ]
+        fits = in_parallel(
+            lambda at: self._regressions[at].fit(moments[at], learn_prior=learn_prior),
+            range(len(moments)),
+        )
         kernel, bias = (np.stack(weight).astype("float32") for weight in zip(*fits, strict=True))
         return kernel, bias
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from kerasimpute.columns.calendar import rows_a_day
 from kerasimpute.core.gaps import gap_lengths, interpolate
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.parallel import in_parallel
 from kerasimpute.core.rows import slices, with_width
 from kerasimpute.methods.cross_series.groups import Group, find_groups
 
@@ -56,7 +58,7 @@ def with_drivers(panel: Panel, columns: Sequence[str]) -> tuple[Panel, dict[str,
     blends, moments = [], np.zeros((len(places), 4))
     for group in groups:
         tables = _sample(panel, group, places)
-        fitted = [_fit_blend(table, rows_a_day(panel.step)) for table in tables]
+        fitted = list(in_parallel(partial(_fit_blend, day=rows_a_day(panel.step)), tables))
         blends.append([blend for blend, _ in fitted])
         moments += [sums for _, sums in fitted]
     related = np.flatnonzero(_correlated(*moments.T)).tolist()
@@ -68,9 +70,8 @@ def with_drivers(panel: Panel, columns: Sequence[str]) -> tuple[Panel, dict[str,
     for group, own in zip(groups, blends, strict=True):
         for span in slices(group.length, len(related) * len(group.starts) // CELLS_PER_CHUNK_CELL):
             tables = group.aligned(panel, span, places)
-            drivers = np.array(
-                [own[at].driver(table) for at, table in zip(related, tables, strict=True)]
-            )
+            pairs = zip((own[at] for at in related), tables, strict=True)
+            drivers = np.array(list(in_parallel(lambda pair: Blend.driver(*pair), pairs)))
             for at, (rows, slots) in enumerate(group.pieces(span)):
                 values[rows] = np.hstack([panel.values[rows], drivers[:, slots, at].T])
     names = {columns[at]: f"{columns[at]} in the other series" for at in related}
@@ -151,11 +152,11 @@ def _weighted_mean(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _weights(*tables: np.ndarray) -> np.ndarray:
     """The more a pair of series differ in these tables, the less each counts for the other."""
-    weights = 1 - np.eye(tables[0].shape[1])
+    odds = 1 - np.eye(tables[0].shape[1])
     for table in tables:
         known, table = (~np.isnan(table)).astype(float), np.nan_to_num(table)
         squares, pairs = (table**2).T @ known, known.T @ known
         alike = table.T @ table / np.sqrt(squares * squares.T).clip(1e-12) * pairs / (pairs + 1)
         alike = alike.clip(0, 0.9999) * (pairs >= FEWEST_PAIRS)
-        weights *= (alike / (1 - alike)) ** (NEARNESS / len(tables))
-    return weights
+        odds *= alike / (1 - alike)
+    return np.power(odds, NEARNESS / len(tables), out=odds, where=odds > 0)

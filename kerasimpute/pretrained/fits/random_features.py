@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from kerasimpute.core.parallel import in_parallel
 from kerasimpute.pretrained.fits.weights import Regression
 from kerasimpute.statistics.relatives import closest
 
@@ -42,11 +43,9 @@ def fit_regression(
     sources = sources.clip(-LARGEST_INPUT, LARGEST_INPUT, order="C")
     most = min(MOST_ROWS, max(MOST_CELLS // channels, LEAST_ROWS))
     readout, left = np.zeros((channels, 2, FEATURES), "float32"), np.zeros((channels, 2))
-    for at in range(channels):
-        rows = np.flatnonzero(known[:, at])
-        if len(rows) < PARTS:
-            continue
-        first, second = _sample_pairs(rows, most, rng)
+
+    def fit_channel(sampled: tuple[int, np.ndarray, np.ndarray]) -> None:
+        at, first, second = sampled
         x, later = (
             np.maximum(projection[at] @ sources[inputs[at, :, None], some], 0)
             for some in (first, second)
@@ -62,6 +61,10 @@ def fit_regression(
         # Changes over many rows are larger, and one between two series means nothing.
         weight *= (series[first] == series[second]) / np.maximum(second - first, 1) ** 0.4
         readout[at, 1], left[at, 1] = _ridge(later - x, values[second, at] - y, weight)
+
+    fitted = np.flatnonzero(known.sum(axis=0) >= PARTS).tolist()
+    samples = ((at, *_sample_pairs(np.flatnonzero(known[:, at]), most, rng)) for at in fitted)
+    list(in_parallel(fit_channel, samples))
     return Regression(inputs, projection, readout), left
 
 
