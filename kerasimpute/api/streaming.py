@@ -69,6 +69,7 @@ class Stream(Generic[Row]):
 
     A row comes back at most `delay` rows later. By default that is all the model looks ahead,
     which is 0 for RATAI. A max gap raises it, since a gap's length is known only at its end.
+    Under a long delay, rows come back in blocks, with one call of the model for each.
     """
 
     def __init__(self, filler: Filler, delay: int | None = None) -> None:
@@ -133,14 +134,21 @@ class Stream(Generic[Row]):
 
     def _is_whole(self, values: np.ndarray) -> bool:
         """Whether a row has nothing to fill, and so nothing to wait for."""
-        return not self.filler.rules.clean and not np.isnan(values[self.filler.fillable]).any()
+        return not self.filler.rules.clean and not np.count_nonzero(
+            np.isnan(values) & self.filler.fillable
+        )
 
     def _settled(self, recent: _Series[Row]) -> int:
-        """How many waiting rows would gain nothing by waiting: their gaps ended long ago."""
+        """How many waiting rows would gain nothing by waiting: their gaps ended long ago.
+
+        A sensor that is silent in all the rows kept is not waited for.
+        """
         ahead = max(self.delay // 2, ENOUGH_ROWS_AHEAD)
         if len(recent.waiting) <= ahead or self.filler.rules.clean:
             return 0
-        older = np.array(recent.values[-len(recent.waiting) : -ahead])[:, self.filler.fillable]
+        values = np.array(recent.values)
+        awaited = self.filler.fillable & ~np.isnan(values).all(axis=0)
+        older = values[-len(recent.waiting) : -ahead, awaited]
         return int(Stretch.of(older, 0).last.rows.min(initial=len(older)).clip(0))
 
     def _filled(self, releases: Iterable[_Released[Row] | None]) -> list[tuple[Row, Fills]]:
@@ -189,7 +197,7 @@ class Stream(Generic[Row]):
         start, count = recent.start + len(recent.values) - len(recent.waiting), len(values)
         rows, recent.waiting = recent.waiting[:count], recent.waiting[count:]
         modelled = values[:, self.filler.places]
-        if np.isnan(modelled[-1]).any():
+        if np.count_nonzero(np.isnan(modelled[-1])):
             recent.before = recent.before.replaced_by(Stretch.of(modelled, start).last)
         else:
             recent.before = Nearest(np.full(self._width, start + count - 1.0), modelled[-1])

@@ -147,7 +147,7 @@ class _Judge:
             ranges[:, at] = valid_range(by_column.readings[own], lone=False)
 
         is_short = (by_column.counts > 0) & (by_column.counts < FEWEST_READINGS)
-        is_short &= ~np.resize(self._counters, count)
+        is_short &= ~self._counters[np.arange(count) % self._width]
         if is_short.any() and len(self._panel.series) > 1:
             least, most = np.tile(self._column_ranges, len(by_column.values))
             for at, own in by_column.each(is_short & ((low < least) | (high > most))):

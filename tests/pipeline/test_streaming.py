@@ -123,6 +123,18 @@ def test_a_long_delay_fills_rows_in_blocks_and_still_waits_for_a_gaps_end(monkey
     assert len(calls) < 150  # a call for each row with a gap would be about 550
 
 
+def test_a_dead_sensor_does_not_keep_rows_from_being_filled_in_blocks(monkeypatch):
+    stream, calls = watched_stream(monkeypatch, None)
+    rows = push(stream, 0, [0, 7])
+    for number in range(1, 900):
+        if number == 500:
+            calls.clear()
+        rows |= push(stream, number, [number, _])
+    assert len(rows) >= 700
+    assert all(row == [number, 7] for number, row in rows.items())
+    assert len(calls) <= 5
+
+
 def test_rows_that_come_together_share_the_models_calls(monkeypatch):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(150, 20, 2))
