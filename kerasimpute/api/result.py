@@ -216,6 +216,7 @@ class Result:
                 settings=used,
                 series=charted,
                 spell=job.observer.spell,
+                rejected=job.overrides.rejected,
             )
 
     def tell_summary(self) -> None:

@@ -19,6 +19,7 @@ from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.errors import DataError, Setting
+from kerasimpute.evaluation.distribution import DRAWS, compare_distributions
 from kerasimpute.evaluation.gap_statistics import LENGTH_CLASSES, length_class
 from kerasimpute.evaluation.scores import Evaluation, covers
 from kerasimpute.methods.baselines import CONTEXT_ROWS, mean_and_deviation
@@ -61,7 +62,7 @@ def evaluate_panel(
     holdout = _hide(sample, valid, rules, rate, np.random.default_rng(seed))
     # Judged afresh, or the limits and profiles that the fills go by would know the hidden readings.
     shown = np.where(holdout.hidden, np.nan, sample.values[:])
-    unjudged = replace(sample, profiles=(), faults=None, blanks=None, relations=(), notes=())
+    unjudged = replace(sample, profiles=(), faults=None, relations=(), notes=())
     tested = judged(replace(unjudged, values=shown), rules)
 
     predictors = {GIVEN_MODEL: model} if model else {}
@@ -71,9 +72,16 @@ def evaluate_panel(
         predictors[name] = learn(tested, method, rules, seed, effort, part)
     predictors |= {name: learn(tested, name, rules) for name in BASELINES if name not in named}
 
-    cells = _compare(sample, tested, holdout.scored, predictors, rules, valid, limits)
+    first, *others = (FilledPanel(tested, predictor, rules) for predictor in predictors.values())
+    # Drawn before the fills are asked for, so that one pass gives both.
+    draws = [draw.values[:].copy() for draw in first.draws(DRAWS, seed)]
+    fills, scored = [one.fills for one in (first, *others)], holdout.scored
+    for one in fills:
+        scored = scored & ~np.isnan(one.values[:])
+    cells = _compare(sample, tested, scored, dict(zip(predictors, fills, strict=True)), limits)
+    distribution = compare_distributions(sample, first, draws, scored)
     notes = _notes(predictors, cells, len(sample.values), len(panel.values))
-    return Evaluation(cells, predictors, holdout.pattern, interval, notes)
+    return Evaluation(cells, predictors, holdout.pattern, interval, notes, distribution)
 
 
 def _part_of(progress: Progress, done: int, parts: int) -> Progress:
@@ -101,15 +109,11 @@ def _compare(
     panel: Panel,
     tested: Panel,
     scored: np.ndarray,
-    predictors: dict[str, Predictor],
-    rules: Rules,
-    valid: np.ndarray,
+    fills: dict[str, Fills],
     limits: Sequence[Limits],
 ) -> pd.DataFrame:
-    """`Evaluation.cells`, for the scored cells that every predictor filled under the rules."""
-    fills = [FilledPanel(tested, predictor, rules).fills for predictor in predictors.values()]
-    for one in fills:
-        scored = scored & ~np.isnan(one.values[:])
+    """`Evaluation.cells`, from each method's fills."""
+    valid = panel.valid()
     truth, shown = panel.values[:][None], ~np.isnan(tested.values[:])[None]
     turns = np.array([one.turn for one in limits])
     deviations = np.full(len(limits), np.nan)
@@ -133,7 +137,7 @@ def _compare(
         deviation[deviation <= 1e-12 * np.abs(table.truth)] = np.nan
         return pd.DataFrame(
             {
-                "method": _categories(np.full(len(table), method), list(predictors)),
+                "method": _categories(np.full(len(table), method), list(fills)),
                 "column": _categories(table.column, panel.columns),
                 "gap": table.gap,
                 "gap_length": _categories(length_class(table.gap_rows), list(LENGTH_CLASSES)),
@@ -144,7 +148,7 @@ def _compare(
             }
         )
 
-    return pd.concat(starmap(compared, enumerate(fills)), ignore_index=True)
+    return pd.concat(starmap(compared, enumerate(fills.values())), ignore_index=True)
 
 
 def _categories(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:

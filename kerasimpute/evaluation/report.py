@@ -14,24 +14,39 @@ import numpy as np
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from kerasimpute.columns.faults import Fault
+from kerasimpute.columns.blanks import DELIBERATE
 from kerasimpute.core.atomic import replacing
+from kerasimpute.core.outcomes import Outcome, is_fill
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.panel_gaps import find_gaps
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rules import Rules
+from kerasimpute.core.wording import listed
 from kerasimpute.draws.totals import PeriodTotals, Totals, summable
 from kerasimpute.errors import Message, Setting
 from kerasimpute.evaluation import verdict, wording
 from kerasimpute.evaluation.cells import column_table
+from kerasimpute.evaluation.gap_cells import gaps_holding
 from kerasimpute.evaluation.gap_statistics import count_gaps
+from kerasimpute.evaluation.marks import FAULTS, Marks
 from kerasimpute.evaluation.scores import REFERENCE, Evaluation, records
 from kerasimpute.evaluation.timeline import Timeline
 from kerasimpute.methods.filling import FilledPanel
+from kerasimpute.overrides.rejection import Rejected
 from kerasimpute.tables import Table
 
-MOST_DRAWN_CELLS = 500_000  # each missing cell is drawn a hundred times for the totals
-FAULTS = {fault: fault.name.lower().replace("_", " ") for fault in Fault if fault}
+MOST_DRAWN_CELLS = 500_000  # each fill is drawn a hundred times for the totals
+# The fills that the user chose for a column, on which the method's errors have no bearing.
+STATED = (Outcome.USER_VALUE, Outcome.LAST_READING, Outcome.STRAIGHT_LINE)
+LEFT = {
+    Outcome.LONG_GAP: "in a gap longer than the maximum",
+    Outcome.EDGE: "before the first reading or after the last",
+    Outcome.UNREAD_HOUR: "in hours that are never read",
+    Outcome.NO_ANCHOR: "with no reading to count from",
+    Outcome.NO_READINGS: "with no reading to learn from",
+    Outcome.USER_CHOICE: "as was asked for the column",
+    Outcome.IN_NEXT_READING: "as the next reading holds the amount",
+    **DELIBERATE,
+}
 
 
 def write_report(
@@ -45,20 +60,23 @@ def write_report(
     settings: Mapping[str, object],
     series: Sequence[int] = (),
     spell: Callable[[Message], str] = str,
+    rejected: Rejected | None = None,
 ) -> None:
     """Show a table's fills and their intervals, with the errors of `evaluation`'s first method.
 
     `series` comes from `find_series`, and `spell` words the settings that the page suggests.
     """
     panel, context = filled.panel, _verdict_context(filled, evaluation, spell)
+    marks = Marks(panel, table.panel.values, rejected)
     totalled = summable(panel, filled.predictor.metadata.columns)
-    totals, no_totals = {}, "too many cells are missing; the totals command has no such limit"
-    if totalled and context["columns"]["missing"].sum() <= MOST_DRAWN_CELLS:
+    totals, no_totals = {}, "too many cells were filled; the totals command has no such limit"
+    if totalled and context["columns"]["filled"].sum() <= MOST_DRAWN_CELLS:
         wanted = Totals(sum=totalled, interval=evaluation.interval)
         totals, no_totals = _total_fields(panel, filled.totals(wanted, seed)), ""
-    chart = chart_data(table, filled, evaluation.interval, series, totals) | {
+    chart = _chart_data(table, filled, marks, evaluation.interval, series, totals) | {
         "howToAdd": spell(Message(Setting("report_series", "NAME"))),
         "errors": records(evaluation.by_gap_length) + records(evaluation.by_column_and_gap_length),
+        "curves": _curves(context["verdict"], panel.columns),
     }
     page = _template("report.html").render(
         context,
@@ -66,12 +84,20 @@ def write_report(
         method=filled.predictor.metadata.method,
         totalled=totalled,
         no_totals=no_totals,
+        runs=len(marks.runs),
+        rejections=marks.rejections(),
+        left={
+            why: cells for one, why in LEFT.items() if (cells := filled.counts.with_outcome(one))
+        },
+        notes=[*table.description.notes, *panel.notes],
+        relations=panel.relations,
+        informed=filled.informed,
         errors=_errors_by_column(evaluation),
         settings=[
             *settings.items(),
             ("Seed", seed),
             *_rules(filled.rules),
-            *table.description.facts(spell),
+            *(fact for fact in table.description.facts() if fact[0] != "note"),
         ],
         version=version("kerasimpute"),
         chart=chart,
@@ -87,18 +113,31 @@ def chart_data(
     filled: FilledPanel,
     interval: float,
     series: Sequence[int] = (),
-    totals: Mapping[str, np.ndarray] | None = None,
+    rejected: Rejected | None = None,
 ) -> dict[str, Any]:
     """What `load` takes in the `chart_script`. It needs no evaluation."""
+    marks = Marks(filled.panel, table.panel.values, rejected)
+    return _chart_data(table, filled, marks, interval, series, {})
+
+
+def _chart_data(
+    table: Table,
+    filled: FilledPanel,
+    marks: Marks,
+    interval: float,
+    series: Sequence[int],
+    totals: Mapping[str, np.ndarray],
+) -> dict[str, Any]:
     panel, axis = filled.panel, table.time_axis()
-    timeline = Timeline(panel, filled.fills, axis, table.decimals(), series, totals or {})
+    timeline = Timeline(marks, filled.fills, axis, table.decimals(), series, totals)
     return timeline.packed() | {
         "turns": [
             (one.limits.low, one.limits.high) if one.kind == Kind.ANGLE else None
             for one in panel.profiles
         ],
         "words": [panel.labels.get(name) for name in panel.columns],
-        "faults": FAULTS,
+        "marks": marks.labels,
+        "left": {int(outcome): why for outcome, why in LEFT.items()},
         "interval": f"{interval * 100:g}% interval",
         "seriesCount": len(panel.series),
     }
@@ -141,9 +180,15 @@ def _template(name: str) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is rendered once, which repays no optimising
     )
     environment.globals |= {"say": wording, "rule": verdict, "message": Message, "setting": Setting}
+    environment.globals["by_column"] = _by_column
     return environment.get_template(name)
+
+
+def _by_column(cells: Counter[str]) -> str:
+    return listed([f"{name} {number:,}" for name, number in cells.most_common()], verdict.LISTED)
 
 
 def _total_fields(panel: Panel, totals: PeriodTotals) -> dict[str, np.ndarray]:
@@ -160,20 +205,38 @@ def _total_fields(panel: Panel, totals: PeriodTotals) -> dict[str, np.ndarray]:
 
 def _verdict(filled: FilledPanel, evaluation: Evaluation) -> verdict.Verdict:
     """On the gaps that were filled. Under `clean`, suspect readings are gaps too."""
-    panel, limit = filled.counted, filled.filler.longest_gap
+    panel, counts, outcomes = filled.counted, filled.counts, filled.fills.arrays["outcomes"]
     longest, cells = np.zeros(len(panel.columns), int), Counter[int]()
-    for columns, _, lengths in find_gaps(panel, with_suspect=filled.rules.clean):
-        np.maximum.at(longest, columns, lengths * (lengths <= limit))
-        rows, gaps = np.unique(lengths, return_counts=True)
-        cells.update(dict(zip(rows.tolist(), (rows * gaps).tolist(), strict=True)))
-    has_fills = filled.counts.filled
+    gaps = gaps_holding(panel, lambda rows: is_fill(outcomes[rows]), filled.rules.clean)
+    for columns, _, lengths, fills in gaps:
+        np.maximum.at(longest, columns, lengths)
+        rows, which = np.unique(lengths, return_inverse=True)
+        cells.update(dict(zip(rows.tolist(), map(int, np.bincount(which, fills)), strict=True)))
+    by_method = counts.filled - sum(map(counts.with_outcome, STATED), Counter[str]())
     judged = {
         name: int(rows)
         for name, rows in zip(panel.columns, longest, strict=True)
-        if rows and has_fills[name]
+        if rows and by_method[name]
     }
-    deviations = verdict.deviations_within_series(panel)
-    return verdict.Verdict(evaluation, deviations, judged, cells, panel.step)
+    deviations, clipped = verdict.deviations_within_series(panel)
+    return verdict.Verdict(evaluation, deviations, judged, cells, panel.step, clipped)
+
+
+def _curves(judged: verdict.Verdict, names: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+    """The error curves in their columns' units, by the column's place; the pooled one under ""."""
+    curves = {"": (judged.pooled, 1.0)} | {
+        str(at): (judged.trials[name], judged.deviations[name])
+        for at, name in enumerate(names)
+        if name in judged.trials
+    }
+    return {
+        key: [
+            {"length": length, "errors": [unit * one for one in (at.low, at.error, at.high)]}
+            for length, at in trials.items()
+            if at.grade is not verdict.Grade.UNTESTED
+        ]
+        for key, (trials, unit) in curves.items()
+    }
 
 
 def _errors_by_column(evaluation: Evaluation) -> dict[str, tuple[float, float]]:

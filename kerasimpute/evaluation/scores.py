@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from kerasimpute.core.limits import wrap
 from kerasimpute.core.predictor import Predictor
 from kerasimpute.errors import DataError, Setting
-from kerasimpute.evaluation.wording import score_table
+from kerasimpute.evaluation.wording import distribution_table, score_table
 
 REFERENCE = "linear"
 
@@ -47,6 +48,9 @@ class Evaluation:
         pattern: How the cells were hidden, in words.
         interval: The coverage that the intervals aim at.
         notes: What a reader must know before trusting the figures.
+        distribution: For the first method, by column and by `source` (the hidden `readings`, their
+            `fills` and their `draws`): `cells`, the variance over the readings' as
+            `variance_ratio`, the percentiles `p90` and `p99`, and the `max`.
     """
 
     cells: pd.DataFrame
@@ -54,24 +58,25 @@ class Evaluation:
     pattern: str
     interval: float
     notes: tuple[str, ...] = ()
+    distribution: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def hidden_cells(self) -> int:
         return len(self.cells) // len(self.predictors)
 
-    @property
+    @cached_property
     def overall(self) -> pd.DataFrame:
         return self._scores([], "_sd")
 
-    @property
+    @cached_property
     def by_column(self) -> pd.DataFrame:
         return self._scores(["column"], "")
 
-    @property
+    @cached_property
     def by_gap_length(self) -> pd.DataFrame:
         return self._scores(["gap_length"], "_sd")
 
-    @property
+    @cached_property
     def by_column_and_gap_length(self) -> pd.DataFrame:
         return self._scores(["column", "gap_length"], "")
 
@@ -90,7 +95,7 @@ class Evaluation:
         facts = ("hidden_cells", "pattern", "interval", "notes")
         tables = ("overall", "by_column", "by_gap_length", "by_column_and_gap_length")
         return {name: getattr(self, name) for name in facts} | {
-            name: records(getattr(self, name)) for name in tables
+            name: records(getattr(self, name)) for name in (*tables, "distribution")
         }
 
     def __repr__(self) -> str:
@@ -100,10 +105,17 @@ class Evaluation:
             "sd is each column's standard deviation.\n"
             "Bias is the mean of fill minus truth; sum RMSE is that of the sums over whole gaps.",
             f"By column, in its own units:\n{score_table(self.by_column)}",
+            *self._on_distribution(),
             f"By gap length, in rows:\n{score_table(self.by_gap_length)}",
             f"All columns:\n{score_table(self.overall)}",
         ]
         return "\n\n".join([*parts, *self.notes])
+
+    def _on_distribution(self) -> list[str]:
+        if self.distribution.empty:
+            return []
+        heading = f"How {next(iter(self.predictors))} keeps the hidden readings' variance and peaks"
+        return [f"{heading}:\n{distribution_table(self.distribution)}"]
 
     def _scores(self, keys: list[str], unit: str) -> pd.DataFrame:
         errors = self.cells[f"error{unit}"]

@@ -54,6 +54,20 @@ def score_table(table: pd.DataFrame) -> str:
     return aligned([score_headings(table), *score_rows(table)], table.index.nlevels)
 
 
+def distribution_rows(table: pd.DataFrame) -> Iterator[list[str]]:
+    """`Evaluation.distribution` as text, its headings first."""
+    yield ["column", "source", "cells", "variance ratio", "90th percentile", "99th", "max"]
+    previous = None
+    for name, source, cells, variance, *peaks in table.reset_index().to_numpy():
+        scores = [count(cells), ratio(variance), *map(figure, peaks)]
+        yield ["" if name == previous else name, source, *scores]
+        previous = name
+
+
+def distribution_table(table: pd.DataFrame) -> str:
+    return aligned([*distribution_rows(table)], table.index.nlevels)
+
+
 def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> str:
     """A table for a terminal: text to the left, then numbers to the right."""
     # A line break or an escape code in a column's name must not act on the terminal.

@@ -111,6 +111,9 @@ def test_every_interface_gives_one_result(seed, tmp_path, monkeypatch):
     assert overview.drop(columns="kind").sum(axis=1).equals(result.columns["suspect"])
     page = (tmp_path / "r.html").read_text("utf-8")
     assert f"<dt>{flags.sum():,}</dt><dd>filled" in page
+    left = re.findall(r"<li>([\d,]+) left empty", page)
+    assert sum(int(cells.replace(",", "")) for cells in left) == result.columns["empty"].sum() > 0
+    assert sum(json.loads(re.search(r'"readings": (\[.*?\])', page)[1])) == len(suspect)
     refilled = result.columns["refilled"].sum()
     assert (f"were refilled: {refilled:,}." in page) == (refilled > 0) == ("clean" in rules)
     fields, decimals = report_fields(page)

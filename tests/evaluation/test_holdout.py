@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kerasimpute.backtest.masks.evaluation import hide_at_random, hide_like_own_gaps
+from kerasimpute.columns.judging import judged
 from kerasimpute.core.gaps import runs
+from kerasimpute.core.outcomes import Outcome
+from kerasimpute.core.rules import Rules
 
 
 def hide(panel, longest=np.inf):
@@ -69,3 +74,22 @@ def test_only_readings_are_hidden_and_most_remain(panel_of, known, cuts):
     holdout = hide(panel_of(np.where(known, 1.0, np.nan), starts))
     assert (holdout.scored <= holdout.hidden).all() and (holdout.hidden <= known).all()
     assert (holdout.hidden.sum(axis=0) <= known.sum(axis=0) / 2).all()
+
+
+@pytest.mark.parametrize("outcome", [Outcome.NO_READINGS, Outcome.OFF_SEASON, Outcome.NOT_DUE])
+def test_cells_that_are_meant_to_be_empty_are_not_copied_as_gaps(panel_of, outcome):
+    values, blanks = np.ones((2000, 1)), np.zeros((2000, 1), np.int8)
+    blanks[np.arange(2000) % 100 >= 70] = outcome
+    values[blanks != 0] = values[10::200] = np.nan
+    panel = replace(panel_of(values), blanks=blanks)
+    hidden = hide_like_own_gaps(panel, np.inf, np.random.default_rng(0)).hidden[:, 0]
+    assert hidden.sum() == 139 and not (hidden[2:] & hidden[1:-1] & hidden[:-2]).any()
+
+
+def test_nights_that_are_never_read_are_not_copied_as_gaps(panel_of):
+    hours = np.arange(2400)
+    values = np.random.default_rng(0).normal(size=2400)
+    values[(hours % 24 < 7) | (hours % 24 > 18) | (hours % 240 == 12)] = np.nan
+    panel = judged(replace(panel_of(values), clock=hours * 3600.0, step="PT1H"), Rules())
+    hidden = hide_like_own_gaps(panel, np.inf, np.random.default_rng(0)).hidden[:, 0]
+    assert hidden.any() and not (hidden[2:] & hidden[1:-1] & hidden[:-2]).any()

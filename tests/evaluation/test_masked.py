@@ -100,3 +100,19 @@ def test_the_cuts_in_a_sample_do_not_count_against_a_method(panel_of, monkeypatc
     monkeypatch.setattr(masked, "sample_panel", lambda panel: sample_panel(panel, 10_240))
     cells = evaluate_panel(panel_of(np.arange(100_000)), Rules(), rate=0.3).cells
     assert (cells.query("method == 'last'")["error"].abs() < 20).all()
+
+
+def test_fills_lose_the_variance_and_peaks_of_noise_and_draws_keep_them(panel_of):
+    values = np.random.default_rng(0).normal(size=(4000, 2))
+    values[2000:] += 100  # the second series' level, which is no variance to keep
+    panel = panel_of(values, starts=(0, 2000))
+    evaluation = evaluate_panel(panel, Rules(circular=("c1",)), methods=["linear"], rate=0.1)
+    table = evaluation.distribution.loc["c0"]
+    # The mean of two neighbours has half their variance.
+    assert table["variance_ratio"][:2].tolist() == pytest.approx([1, 0.5], abs=0.1)
+    assert table.loc["draws", "variance_ratio"] > 0.85
+    assert table.loc["readings", "p90"] == pytest.approx(100.84, abs=0.2)
+    assert table.loc["fills", "p99"] < table.loc[["readings", "draws"], "p99"].min()
+    rows = evaluation.to_dict()["distribution"]
+    assert [(row["column"], row["source"]) for row in rows] == [("c0", at) for at in table.index]
+    assert "variance ratio" in repr(evaluation)

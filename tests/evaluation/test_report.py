@@ -6,6 +6,7 @@ import re
 import shutil
 import zlib
 from dataclasses import replace
+from itertools import pairwise
 
 import matplotlib.image
 import numpy as np
@@ -49,10 +50,10 @@ def browser():
 
 @pytest.fixture
 def open_report(browser, tmp_path):
-    """Reports on a frame and opens the page. Any error, dialog or download fails the test."""
+    """Opens the report on a frame or a result. Any error, dialog or download fails the test."""
     path, pages, trouble = tmp_path / "report.html", [], []
 
-    def show(frame, rules=None, title="river.csv", wanted=(), window=DESK, change=None, **reading):
+    def write(frame, rules, title, wanted, change, reading):
         table, rules = read_table(frame, ReadOptions(**reading)), rules or Rules()
         evaluation = evaluate_panel(table.panel, rules)
         linear = evaluation.predictors["linear"]
@@ -67,6 +68,12 @@ def open_report(browser, tmp_path):
             series=find_series(table.panel, wanted),
             spell=worded,
         )
+
+    def show(frame, rules=None, title="river.csv", wanted=(), window=DESK, change=None, **reading):
+        if isinstance(frame, pd.DataFrame):
+            write(frame, rules, title, wanted, change, reading)
+        else:
+            frame.report(path)
         # Far from UTC, to show that times stay as the table has them.
         pages.append(page := browser.new_page(timezone_id="Asia/Tokyo", **window))
         own = (path.as_uri(), "data:")
@@ -129,7 +136,9 @@ def test_shows_the_readings_fills_band_errors_and_settings(open_report):
     expect(page.locator("#settings")).to_contain_text("Longest gap filled6h")
     expect(page.locator("nav")).to_contain_text("80% interval")
     expect(page.locator("#gap-map .hm image")).to_be_visible()
-    expect(page.locator("#errors .legendtext")).to_have_text(["linear", "last", "mean"])
+    expect(page.locator("#errors .legendtext")).to_have_text(
+        ["linear", "last", "mean", "trend of the trusted columns"]
+    )
 
     total = kerasimpute.totals(frame, method="linear", interval=0.8).iloc[0]
     shown = page.locator("#totals tbody tr").first.locator("td").all_text_contents()
@@ -173,6 +182,9 @@ def test_dragging_zooms_every_chart_down_to_single_rows(open_report):
 
     page.get_by_role("button", name="All").click()
     assert traces(page, 1)["reading"]["x"] == whole
+    page.get_by_text("Zoom in").click()
+    page.locator("#gap-map .nsewdrag").dblclick(force=True)
+    expect(page.locator(".chart").nth(1).locator(".point")).to_have_count(0)
 
 
 def test_names_stay_text_on_the_page_and_in_the_charts(open_report):
@@ -208,6 +220,7 @@ def test_a_series_is_chosen_from_the_map_or_the_list_and_is_still_shown_after_ba
     page.goto("about:blank")
     page.go_back()
     expect(page.locator("figure:visible h3")).to_have_text(["flow"])
+    expect(page.locator("#totals tbody tr:visible .name")).to_have_text(["flow"])
     page.locator("figure:visible").scroll_into_view_if_needed()
     expect(page.locator("figure:visible .scatterlayer")).to_be_attached()
     expect(page.locator("#series")).to_have_value("s5")
@@ -314,6 +327,24 @@ def test_on_a_phone_words_stay_whole_and_a_swipe_scrolls(open_report):
     assert len(traces(page)["reading"]["x"]) == pytest.approx(len(whole) / 4, abs=3)
 
 
+def test_on_a_phone_a_tap_keeps_the_zoom_and_times_and_numbers_can_be_read(open_report):
+    frame = river(365, ["Plant3.Line2.Compressor.DischargeTemperatureCelsius", "flow"])
+    page = open_report(frame.set_axis(pd.date_range("2024-02-10", periods=365)), window=PHONE)
+    boxes = [tick.bounding_box() for tick in page.locator("#gap-map .xtick text").all()]
+    assert len(boxes) >= 3
+    assert all(one["x"] + one["width"] < later["x"] for one, later in pairwise(boxes))
+    for table in ("#columns", "#totals"):
+        box = page.locator(f"{table} tbody td").nth(1).bounding_box()
+        assert box["x"] + box["width"] < 260
+
+    page.get_by_text("Zoom in").dispatch_event("click")
+    zoomed = traces(page)["reading"]["x"]
+    for _ in range(2):
+        page.locator(".chart .nsewdrag").first.tap(force=True)
+    page.evaluate("new Promise(done => setTimeout(done, 100))")
+    assert traces(page)["reading"]["x"] == zoomed
+
+
 def test_on_a4_every_table_chart_legend_and_colour_is_printed(open_report):
     page = open_report(river(300, [f"sensor {number}" for number in range(9)]))
     # What the browser is about to print, seen from the page's last listener.
@@ -332,7 +363,7 @@ def test_on_a4_every_table_chart_legend_and_colour_is_printed(open_report):
     assert re.search(
         rb"\.9647 \.7882 \.6392 rg\n(.*\n){0,4}\S+ \S+ 16 10 re\nf", drawing
     )  # the key's band
-    expect(page.locator("details:not([open])")).to_have_count(2)
+    expect(page.locator("details:not([open])")).to_have_count(3)
 
 
 def test_numeric_times_kinds_suspect_readings_and_the_verdict_are_shown(open_report):
@@ -374,3 +405,54 @@ def test_numeric_times_kinds_suspect_readings_and_the_verdict_are_shown(open_rep
         assert (
             traces(page, column)["reading"]["text"][1] == f"time 0.5<br>reading: {frame[name][1]}"
         )
+
+
+def test_suspect_and_rejected_readings_are_listed_counted_and_jumped_to(open_report):
+    frame = pd.concat([river(400).assign(site=f"s{site}", qc="ok") for site in range(6)])
+    frame["gate"] = np.where(np.arange(2400) % 9, frame["flow"] * 2, np.nan)
+    frame.iloc[4 * 400 + 300, 1] = 5000
+    frame.iloc[2 * 400 + 48 : 2 * 400 + 51, 3] = "x&lt;"
+    result = kerasimpute.run(
+        frame, method="linear", series="site", reject="level:qc=x&lt;", fill={"gate": "none"}
+    )
+    page = open_report(result)
+    assert "Took 3 readings for gaps" in repr(result)
+    expect(page.locator("header")).to_contain_text("with 3 excluded or rejected")
+    left = result.columns["empty"].sum()
+    expect(page.locator("#findings")).to_contain_text(f"{left} left empty, as was asked")
+    low, high = frame["level"].iloc[48:51].agg(["min", "max"])
+    expect(page.locator("#marked tbody td")).to_have_text(
+        [
+            *["s2", "level", "2024-01-03 00:00 to 2024-01-03 02:00", f"{low} to {high}", "3"],
+            "rejected: level:qc=x&lt;",
+            *["s4", "flow", "2024-01-13 12:00", "5000", "1", "suspect (outlier)"],
+        ]
+    )
+
+    page.locator("#marked button").last.click()
+    expect(page.locator("#series")).to_have_value("s4")
+    expect(page.locator(".chart").nth(1).locator(".shapelayer path")).to_be_in_viewport()
+    page.locator("#marked button").first.click()
+    expect(page.locator(".chart").first.locator(".shapelayer path")).to_be_in_viewport()
+    drawn = traces(page)
+    marked = [at for at, value in enumerate(drawn["suspect"]["y"]) if value is not None]
+    assert [drawn["suspect"]["y"][at] for at in marked] == frame["level"].iloc[48:51].tolist()
+    assert "rejected: level:qc=x&amp;lt;" in drawn["suspect"]["text"][marked[0]]
+    assert drawn["fill"]["y"][marked[0]] is not None
+    page.locator(".chart").nth(2).scroll_into_view_if_needed()
+    expect(page.locator(".chart").nth(2).locator(".point").first).to_be_attached()
+    assert any("left empty, as was asked" in text for text in traces(page, 2)["left"]["text"])
+
+
+def test_the_two_passes_of_a_repeated_hour_are_told_apart(open_report):
+    times = pd.date_range("2024-10-27", periods=40, freq="30min", tz="Europe/Berlin")
+    drawn = traces(open_report(river(40).set_axis(times)))["reading"]
+    assert drawn["x"] == sorted(set(drawn["x"]))
+    assert [text.split("(")[0].replace("<br>", " ")[11:-1] for text in drawn["text"][3:9]] == [
+        "01:30",
+        "02:00 before the clock change",
+        "02:30 before the clock change",
+        "02:00 after the clock change",
+        "02:30 after the clock change",
+        "03:00",
+    ]

@@ -5,15 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kerasimpute.core import rows
 from kerasimpute.core.panel import Fills
 from kerasimpute.evaluation import timeline
+from kerasimpute.evaluation.gap_cells import gaps_holding
+from kerasimpute.evaluation.marks import Marks
 from kerasimpute.tables.axis import TimeAxis
 
 
 def chart(panel, decimals=0, wanted=()):
     filled = np.nan_to_num(panel.values, nan=-7)
     fills = Fills(filled, filled - 1, filled + 1, outcomes=np.isnan(panel.values).astype("int8"))
-    page = timeline.Timeline(panel, fills, TimeAxis(), [decimals], wanted).packed()
+    page = timeline.Timeline(
+        Marks(panel, panel.values), fills, TimeAxis(), [decimals], wanted
+    ).packed()
     fields = {
         name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8")
         for name, text in page["fields"].items()
@@ -60,3 +65,29 @@ def test_a_row_where_no_reading_was_due_is_no_gap(panel_of):
     _, fields = chart(replace(panel_of([1, np.nan, 2, np.nan, np.nan]), due=due))
     assert fields["missing"].tolist() == [0, 0, 0, 0, 1]
     assert np.flatnonzero(fields["fillLow"] == -7).tolist() == [4]
+
+
+def test_a_series_with_a_suspect_reading_is_charted_before_a_gappy_one(panel_of, monkeypatch):
+    monkeypatch.setattr(timeline, "MOST_SERIES", 1)
+    panel = panel_of([np.nan, np.nan, 1, 99], starts=(0, 2))
+    page, _ = chart(replace(panel, faults=np.array([[0], [0], [0], [2]], np.int8)))
+    assert page["series"] == ["1"]
+    assert [page["marked"][name] for name in ("series", "first", "low")] == [[0], [2], [99]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_marks_and_gaps_are_counted_alike_whatever_the_chunks(panel_of, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((90, 2)) < 0.5, np.nan, rng.normal(size=(90, 2)))
+    faults = (rng.integers(3, size=(30, 2)).repeat(3, axis=0) * ~np.isnan(values)).astype("int8")
+    panel = replace(panel_of(values, starts=(0, 40)), faults=faults)
+    chosen = np.isnan(values) & (rng.random(values.shape) < 0.7)
+    whole = Marks(panel, values).runs
+    assert whole["readings"].sum() == np.count_nonzero(faults) > len(whole)
+
+    monkeypatch.setattr(rows, "CHUNK_CELLS", 6)
+    assert Marks(panel, values).runs.equals(whole)
+    parts = [np.array(part) for part in gaps_holding(panel, lambda span: chosen[span])]
+    gaps = np.hstack(parts).T
+    assert len(parts) > 1 and gaps[:, 3].sum() == chosen.sum()
+    assert all(chosen[at : at + size, column].sum() == count for column, at, size, count in gaps)

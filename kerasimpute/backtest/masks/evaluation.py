@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kerasimpute.columns.calendar import HOUR
+from kerasimpute.core.outcomes import Outcome
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.panel_gaps import find_gaps, length_at_each_cell
 
@@ -48,6 +50,7 @@ def hide_like_own_gaps(panel: Panel, longest: float, rng: np.random.Generator) -
     """
     known = ~np.isnan(panel.values[:])
     readings, width = known.sum(axis=0), known.shape[1]
+    panel = _without_blanks(panel)
     gaps, pattern = _gaps_to_copy(panel, readings > 0, longest, rng)
     hidden, scored = np.zeros_like(known), np.zeros_like(known)
     to_score = np.ceil(SCORED_SHARE * readings)
@@ -69,6 +72,21 @@ def hide_like_own_gaps(panel: Panel, longest: float, rng: np.random.Generator) -
         tries[columns] -= 1
         wanting &= (to_score > 0) & (tries > 0) & (spare > 0)
     return Holdout(hidden, scored, pattern)
+
+
+def _without_blanks(panel: Panel) -> Panel:
+    """The panel as `find_gaps` should see it: cells that are meant to be empty are no gaps."""
+    values = panel.values[:]
+    blanks = np.zeros(values.shape, np.int8) if panel.blanks is None else panel.blanks[:]
+    # These may lie between two missed readings, and are then part of one gap.
+    between = blanks == Outcome.NOT_DUE
+    for at, profile in enumerate(panel.profiles):
+        if profile.calendar.unread_hours and panel.clock is not None:
+            between[:, at] |= np.isin(panel.clock[:] // HOUR % 24, profile.calendar.unread_hours)
+    if not blanks.any() and not between.any():
+        return panel
+    due = ~between if panel.due is None else panel.due & ~between
+    return replace(panel, values=np.where((blanks != 0) & ~between, 0, values), due=due)
 
 
 def _gaps_to_copy(
@@ -113,11 +131,10 @@ def _clearest_place(
     """Of a few random places within one series, the first that runs into the fewest gaps."""
     length = min(length, max(1, int(len(known) * LONGEST_SHARE)))
     rows = rng.integers(len(known), size=CANDIDATE_PLACES)
-    series = np.searchsorted(edges, rows, side="right")
+    series = edges.searchsorted(rows, side="right")
     first, end = edges[series - 1], edges[series]
     starts = first + (rng.random(len(rows)) * np.maximum(end - first - length + 1, 1)).astype(int)
     stops = np.minimum(starts + length, end)
-    spans = np.clip(starts[:, None] + np.arange(-1, length + 1), first[:, None], end[:, None] - 1)
-    clear = known[spans[..., None], columns].sum(axis=(1, 2))
-    best = np.argmax(clear)
+    spans = np.minimum(np.maximum(starts + np.arange(-1, length + 1)[:, None], first), end - 1)
+    best = known[spans[..., None], columns].sum(axis=(0, 2)).argmax()
     return slice(starts[best], stops[best])

@@ -3,15 +3,18 @@
 const MAP_LABELS = 45;
 const FINEST_CELL = 3; // pixels
 const LETTER = 7.5; // pixels
+const FEWEST_TICKS = 5; // Plotly rounds their spacing up, by up to 2.5 times, which leaves two
+const NARROW_MONTHS = { dtickrange: ["M1", "M6"], value: "%b\n%Y" };
 const METHOD_COLOURS = { linear: "#2166ac", last: "#8c959f", mean: "#c2c8cf" };
 const MODEL_COLOURS = ["#d95f02", "#1b9e77", "#7570b3", "#e7298a", "#a6761d"];
 
 // While `selecting`, a drag over a column's chart sends a `span` event instead of zooming.
-// Each of `shaded` is a `range` to tint, in one `column` or in all.
+// Each of `shaded` is a `range` to tint, in one `column` or in all; `pointed` is one to outline.
 const view = {
   series: 0,
   range: null,
   marked: null,
+  pointed: null,
   filter: "",
   errorColumn: "",
   selecting: false,
@@ -80,7 +83,8 @@ function timeAxis(element) {
     type: dated ? "date" : "linear",
     tickformat: format,
     tickangle: 0,
-    nticks: Math.ceil(plotWidth(element) / 100),
+    nticks: Math.max(Math.ceil(plotWidth(element) / 100), FEWEST_TICKS),
+    ...(page.axis.kind === "date" && { tickformatstops: [NARROW_MONTHS] }),
     range,
     showgrid: false,
     zeroline: false,
@@ -102,10 +106,13 @@ function outline([x0, x1]) {
 
 function markedGap() {
   const gap = view.marked === null ? { rows: 0 } : longestGap(view.marked);
-  if (!gap.rows) return [];
-  const [start, stop] = span(gap.range, 0);
+  return gap.rows ? [aroundRows(gap.range)] : [];
+}
+
+function aroundRows(range) {
+  const [start, stop] = span(range, 0);
   const half = (edgeBefore(stop) - edgeBefore(start)) / ((stop - start) * page.pool) / 2;
-  return [outline([gap.range[0] - half, gap.range[1] + half].map(toAxis))];
+  return outline([range[0] - half, range[1] + half].map(toAxis));
 }
 
 function shadedSpans(column) {
@@ -154,6 +161,7 @@ function drawColumn(element, column) {
     ...(words && { tickvals: [...words.keys()], ticktext: shorten(words, 8).map(plain) }),
   };
   const shapes = view.marked === column ? markedGap() : [];
+  if (view.pointed?.column === column) shapes.push(aroundRows(view.pointed.range));
   return plot(element, columnTraces(column, span()), {
     height: 190,
     xaxis: timeAxis(element),
@@ -199,6 +207,18 @@ function drawErrors(element) {
       hovertemplate: "%{y:.3g} on %{customdata:,} cells",
     };
   });
+  const curve = page.curves[chosen] ?? [];
+  const ends = (at) => curve.map(({ errors }) => Math.abs(errors[at] - errors[1]));
+  if (curve.length)
+    traces.push({
+      name: chosen ? "trend, with its range" : "trend of the trusted columns",
+      x: curve.map(({ length }) => length),
+      y: curve.map(({ errors }) => errors[1]),
+      error_y: { arrayminus: ends(0), array: ends(2), thickness: 1 },
+      mode: "lines",
+      line: { color: "#1f2328", width: 1, dash: "dash" },
+      hovertemplate: "%{y:.3g}<extra>trend</extra>",
+    });
   return plot(element, traces, {
     height: 220,
     margin: { l: 50, r: 0, t: 6, b: 38 },

@@ -58,12 +58,17 @@ function fromAxis(value) {
   return Date.parse(`${day}T${clock.length === 2 ? `${clock}:00` : clock}Z`);
 }
 
-function spellTime(at) {
+/** Where the clocks go back, each pass of the repeated hour lies in its own half of that hour. */
+function spellTime(at, series = view.series) {
   if (!dated) return String(Number(at.toPrecision(15)));
-  const [day, clock] = toAxis(at)
+  const [start, end] = page.repeats[series]?.find(([from, to]) => at >= from && at < to) ?? [];
+  const again = at >= (start + end) / 2;
+  const time = start === undefined ? at : Math.round(2 * at - (again ? end : start));
+  const [day, clock] = toAxis(time)
     .replace(/(:00)?\.000$/, "")
     .split("T");
-  return page.axis.kind === "clock" ? clock : wholeDays ? day : `${day} ${clock}`;
+  const pass = start === undefined ? "" : ` ${again ? "after" : "before"} the clock change`;
+  return page.axis.kind === "clock" ? clock : wholeDays ? day : `${day} ${clock}${pass}`;
 }
 
 function spellTimes(first, last) {
@@ -74,7 +79,7 @@ function spellTimes(first, last) {
 /** Short lines, since a hover is not wrapped to fit a phone. */
 const hoverTimes = (first, last) => {
   const text = plain(spellTimes(first, last));
-  return text.length > 36 ? text.replace(" (", "<br>(") : text;
+  return text.length > 36 ? text.replace(/ (?=\(|(before|after) the clock)/g, "<br>") : text;
 };
 
 /** Never 0% or 100% unless it is exactly so. */

@@ -1,6 +1,5 @@
 // Keeps the controls and the charts on screen in step with `view`.
 
-await load(JSON.parse(byId("data").textContent));
 view.series = page.opening;
 const figures = [...document.querySelectorAll("figure")];
 const nav = document.querySelector("nav");
@@ -17,8 +16,12 @@ function show(change) {
     label.textContent = page.series[view.series];
   if (byId("errors")) byId("error-column").value = view.errorColumn;
   if (byId("filter").value !== view.filter) byId("filter").value = view.filter;
+  const wanted = view.filter.trim().toLowerCase();
+  const isFound = page.columns.map((name) => name.toLowerCase().includes(wanted));
+  for (const row of document.querySelectorAll("tr[data-column]"))
+    row.hidden = !isFound[row.dataset.column];
   figures.forEach((figure, column) => {
-    figure.hidden = !page.columns[column].toLowerCase().includes(view.filter.trim().toLowerCase());
+    figure.hidden = !isFound[column];
     figure.querySelector("output").value = view.marked === column ? describeLongest(column) : "";
   });
   showTotals();
@@ -34,7 +37,7 @@ function bringIntoView(element) {
 }
 
 function showSeries(series) {
-  show({ series, range: null, marked: null });
+  show({ series, range: null, marked: null, pointed: null });
   if (byId("series-map") && !view.filter) bringIntoView(byId("over-time"));
 }
 
@@ -63,7 +66,7 @@ figures.forEach((figure, column) => {
 });
 
 for (const button of nav.querySelectorAll("button")) button.onclick = () => move(button.dataset);
-byId("reset").onclick = () => show({ range: null, marked: null });
+byId("reset").onclick = () => show({ range: null, marked: null, pointed: null });
 byId("filter").oninput = ({ target }) => {
   show({ filter: target.value });
   if (view.filter) bringIntoView(figures.find(({ hidden }) => !hidden));

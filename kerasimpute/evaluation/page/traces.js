@@ -19,7 +19,7 @@ function columnTraces(column, [start, stop]) {
     field("missing", column)
       .subarray(...group)
       .some((share) => share > 0) ||
-    ["readingLow", "suspectLow"].some(
+    ["readingLow", "suspectLow", "left"].some(
       (name) =>
         !field(name, column)
           .subarray(...group)
@@ -40,17 +40,21 @@ function columnTraces(column, [start, stop]) {
     ),
   );
   if (page.words[column]) band.forEach((ends) => ends.fill(null));
-  const faults = extremes("fault", Math.max);
+  const [marks, left] = ["fault", "left"].map((name) => extremes(name, Math.max));
 
   const line = (label, [low, high], i) =>
     low[i] === null ? "" : `<br>${label}: ${plain(spellValues(column, low[i], high[i]))}`;
+  const sameMark = extremes("fault", Math.min).map((code, i) => code === marks[i]);
+  const markLabel = (i) =>
+    page.pool === 1 && sameMark[i] ? plain(page.marks[marks[i]] ?? "") : "suspect or rejected";
   const text = when.map(
     (times, i) =>
       times +
       line(exact ? "reading" : "readings", readings, i) +
-      line(exact ? `suspect (${page.faults[faults[i]]})` : "suspect", suspects, i) +
+      line(markLabel(i), suspects, i) +
       line(exact ? "fill" : "fills", fills, i) +
-      line(page.interval, band, i),
+      line(page.interval, band, i) +
+      (left[i] === null ? "" : `<br>${exact ? "left" : "some left"} empty, ${page.left[left[i]]}`),
   );
   const twice = (values) => values.flatMap((value) => [value, value]);
   const points = ([low, high]) => ({
@@ -69,6 +73,7 @@ function columnTraces(column, [start, stop]) {
       ? value
       : Math.min(Math.max(value, least - room), most + room);
   const pinned = suspects.map((ends) => ends.map(pin));
+  const foot = believed.length ? least - room / 8 : 0; // where the cells left empty are drawn
   const symbols = points(suspects).y.map((value) =>
     value === pin(value) ? "x" : value > most ? "triangle-up" : "triangle-down",
   );
@@ -107,6 +112,15 @@ function columnTraces(column, [start, stop]) {
       zorder: crowded ? 1 : 0,
       mode: "markers",
       marker: { color: colour("suspect"), size: 8, symbol: symbols, line: { width: 0 } },
+    },
+    {
+      name: "left",
+      x,
+      y: left.map((outcome) => (outcome === null ? null : foot)),
+      text,
+      hoverinfo: "text",
+      mode: "markers",
+      marker: { color: colour("left"), size: 5, symbol: "square" },
     },
   ];
 }

@@ -12,7 +12,11 @@ async function refresh(element) {
   const first = !element.on;
   await drawers.get(element)(element);
   if (!first) return;
-  element.on("plotly_doubleclick", () => show({ range: null }));
+  // Plotly counts a tap and the mouse events that follow it as two clicks.
+  let byMouse = false;
+  const notePointer = ({ pointerType }) => (byMouse = pointerType === "mouse");
+  element.addEventListener("pointerdown", notePointer, true);
+  element.on("plotly_doubleclick", () => byMouse && show({ range: null }));
   element.on("plotly_relayout", (change) => {
     if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
       show({ range: element.layout.xaxis.range.map(fromAxis) });
