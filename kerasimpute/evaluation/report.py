@@ -225,7 +225,7 @@ def _verdict(filled: FilledPanel, evaluation: Evaluation) -> verdict.Verdict:
 def _curves(judged: verdict.Verdict, names: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
     """The error curves in their columns' units, by the column's place; the pooled one under ""."""
     curves = {"": (judged.pooled, 1.0)} | {
-        str(at): (judged.trials[name], judged.deviations[name])
+        str(at): (judged.trials[name], judged.deviations[name] * judged.clipped[name] ** 0.5)
         for at, name in enumerate(names)
         if name in judged.trials
     }
