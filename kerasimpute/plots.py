@@ -108,17 +108,17 @@ def plot_fills(
 def plot_attention(
     model: Model, data: Data, *, series_id: Hashable = None, **settings: Any
 ) -> Figure:
-    """How much each step of RATAI's decoder attends to each row of its window, on average."""
+    """How much RATAI's attention weighs each row that it reads, on average."""
     ratai, readings = _model_and_readings(
         model, "attention_map", "ratai", data, series_id, settings
     )
-    weights = ratai.attention_map(readings)
+    weights, (asking, attended) = ratai.attention_map(readings), ratai.attention_labels()
     figure, axes = plt.subplots(figsize=(5.5, 4.5), layout="constrained")
-    figure.colorbar(axes.imshow(weights, vmin=0, cmap="Blues"), label="mean attention weight")
-    steps = [f"t−{back}" if back else "t" for back in reversed(range(len(weights)))]
-    for axis in (axes.xaxis, axes.yaxis):
-        _label(axis, np.arange(len(steps)), steps, most=12)
-    axes.set(xlabel="row attended to (encoder)", ylabel="row rebuilt (decoder)")
+    drawn = axes.imshow(weights, vmin=0, cmap="Blues", aspect="auto")
+    figure.colorbar(drawn, label="mean attention weight")
+    for axis, rows in ((axes.xaxis, attended), (axes.yaxis, asking)):
+        _label(axis, np.arange(len(rows)), rows, most=8)
+    axes.set(xlabel="row attended to", ylabel="query")
     return figure
 
 
@@ -130,7 +130,7 @@ def plot_gasf(
     series_id: Hashable = None,
     **settings: Any,
 ) -> Figure:
-    """A segment's GASF image, a square for each column, before and after CDA's autoencoder.
+    """A segment's GASF image, a square for each column, before and after CDA repairs it.
 
     `start` is the segment's first row in its series. By default it lies around the first gap.
     """

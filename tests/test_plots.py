@@ -65,10 +65,10 @@ def test_fills_of_other_rows_or_of_no_such_series_are_refused(sites):
         plots.plot_fills(sites, sites, series="site", series_id="c")
 
 
-def test_the_attention_map_has_a_row_of_weights_for_each_step(trained):
+def test_the_attention_map_has_a_row_of_weights_for_each_head(trained):
     model = trained("ratai")
     weights = plots.plot_attention(model, readings_for(model)).axes[0].images[0].get_array()
-    np.testing.assert_allclose(weights.sum(axis=1), np.ones(model.window), atol=1e-5)
+    np.testing.assert_allclose(weights.sum(axis=1), np.ones(2), atol=1e-5)
 
 
 def test_gasf_images_are_those_around_the_first_gap(trained):

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("attention.png"))
     parser.add_argument("--effort", type=float, default=1.0, help="multiplies the training steps")
     options = parser.parse_args()
-    case = protocol.load(options.data, "ptb", 10)
+    case = protocol.load(options.data, "ptb", "10")
     model = train_ratai(case, options.effort)
     weights = model.attention_map(case.test[0])
     np.savetxt(options.output.with_suffix(".csv"), weights, "%.4f", ",")

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.papers.protocol import BATCH, STEPS, WINDOW, Case, Outcome
 from kerasimpute.core.limits import Limits
-from kerasimpute.models import CDA, RATAI, NetworkModel
+from kerasimpute.models import CDA, RATAI, NetworkModel, ResidualCDA, ResidualRATAI
 from kerasimpute.models.cda import CONTRAST
 
 UNITS = 48
@@ -50,6 +50,13 @@ def cda(
     model.compile("sgd" if as_published else None)
     fit_bare(model, case, epochs=max(1, round(effort * epochs)))
     return Outcome(model.predict(case.test), _weights(model))
+
+
+def residual(case: Case, effort: float, kind: str, **options: Any) -> Outcome:
+    """With the method's own training, and without its fallback to the line or the last value."""
+    model = {"ratai": ResidualRATAI, "cda": ResidualCDA}[kind](effort=effort, **options)
+    fit_bare(model, case, calibrate=False)
+    return Outcome(keras.ops.convert_to_numpy(model(case.test)), _weights(model))
 
 
 def mlp(case: Case, effort: float) -> Outcome:

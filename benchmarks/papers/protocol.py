@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.scoreboard.cases import KEYS, TRAINING_SHARE
+from benchmarks.scoreboard.cases import KEYS, TRAINING_SHARE, hide
 
 # RATAI and its rivals all get this window, batch and number of steps, and about 40,000 weights.
 WINDOW, BATCH, STEPS = 7, 64, 1000
@@ -40,12 +40,19 @@ class Outcome(NamedTuple):
     one_way: np.ndarray | None = None
 
 
-def load(folder: Path, table: str, missing: int) -> Case:
-    """`missing` percent of the cells removed. A table of many series is split between series."""
+def load(folder: Path, table: str, missing: str) -> Case:
+    """`missing` percent of the cells removed, or the scoreboard's `outages`.
+
+    A table of many series is split between series.
+    """
     frame = pd.read_csv(folder / f"{table}.csv.gz")
     truth = frame.drop(columns=list(KEYS), errors="ignore").to_numpy(float)
-    rng = np.random.default_rng(zlib.crc32(f"{table}/{missing}".encode()))
-    gappy = np.where(rng.random(truth.shape) < missing / 100, np.nan, truth)
+    seed = zlib.crc32(f"{table}/{missing}".encode())
+    if missing == "outages":
+        removed = hide(missing, *truth.shape, np.random.RandomState(seed))
+    else:
+        removed = np.random.default_rng(seed).random(truth.shape) < int(missing) / 100
+    gappy = np.where(removed, np.nan, truth)
     mean, deviation = np.nanmean(gappy, axis=0), np.nanstd(gappy, axis=0)
     count = frame["series"].nunique() if "series" in frame else 1
 

@@ -51,23 +51,40 @@ CDA_METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "MLP": ("keras_methods", "mlp", {}),
     "linear": ("classic_methods", "linear", {}),
 }
-METHODS = RATAI_METHODS | CDA_METHODS
 
-# Each paper's tables, percentages of cells removed, and methods.
-PAPERS = {
-    "ratai": (
-        ("gas_turbine", "energy", "mpi_roof", "ptb", "eeg", "beijing"),
-        (10, 30, 50),
-        RATAI_METHODS,
-    ),
-    "cda": (("articulary", "handwriting", "uwave", "standwalkjump"), (20, 50), CDA_METHODS),
-}
+
+def residual(name: str, layer: str, **options: Any) -> dict[str, tuple[str, str, dict[str, Any]]]:
+    """A `--method`, and the same without its imputation units and without its other `layer`."""
+    changes = {"": {}, ", no unit": {"imputation_unit": False}, f", no {layer}": {layer: False}}
+    return {
+        name + ending: ("keras_methods", "residual", options | change)
+        for ending, change in changes.items()
+    }
+
+
+RESIDUAL_RATAI = residual("ratai", "attention", kind="ratai")
+RESIDUAL_RATAI |= residual("ratai-two-way", "attention", kind="ratai", two_way=True)
+RESIDUAL_CDA = residual("cda", "gasf", kind="cda")
+METHODS = RATAI_METHODS | CDA_METHODS | RESIDUAL_RATAI | RESIDUAL_CDA
+
+RATAI_TABLES = ("gas_turbine", "energy", "mpi_roof", "ptb", "eeg", "beijing")
+CDA_TABLES = ("articulary", "handwriting", "uwave", "standwalkjump")
+# Each comparison's paper, tables, percentages of cells removed, and methods.
+COMPARISONS = [
+    ("ratai", RATAI_TABLES, ("10", "30", "50"), RATAI_METHODS),
+    ("cda", CDA_TABLES, ("20", "50"), CDA_METHODS),
+    ("ratai", RATAI_TABLES, ("outages",), ["linear"]),
+    ("cda", CDA_TABLES, ("outages",), ["linear"]),
+    ("ratai", RATAI_TABLES, ("10", "50"), ["ratai", "ratai-two-way"]),
+    ("ratai", RATAI_TABLES, ("30", "outages"), RESIDUAL_RATAI),
+    ("cda", CDA_TABLES, ("20", "50", "outages"), RESIDUAL_CDA),
+]
 
 
 class Job(NamedTuple):
     paper: str
     table: str
-    missing: int
+    missing: str
     method: str
 
 
@@ -85,10 +102,10 @@ def score(job: Job, data: Path, effort: float) -> dict[str, object]:
 
 
 def jobs(options: argparse.Namespace) -> list[Job]:
-    done = finished(options.output, list(Job._fields))
+    done = {tuple(map(str, job)) for job in finished(options.output, list(Job._fields))}
     return [
         job
-        for paper, axes in PAPERS.items()
+        for paper, *axes in COMPARISONS
         for job in (Job(paper, *choice) for choice in product(*axes))
         if options.pypots == (METHODS[job.method][0] == "pypots_methods")
         and set(options.only) <= set(map(str, job))

@@ -41,8 +41,9 @@ class Imputer(Settings, Transformer):
     `docs/python.md`.
 
     Args:
-        method: `pretrained`, `bridge`, `ratai`, `ratai-two-way`, `cda`, or a baseline: `linear`,
-            `last`, `mean`. Or a Keras network of your own; see `docs/layers.md`.
+        method: `pretrained`, `bridge`, `ratai`, `ratai-two-way`, `cda`, `ratai-paper`,
+            `cda-paper`, or a baseline: `linear`, `last`, `mean`. Or a Keras network of your own;
+            see `docs/layers.md`.
         seed: The same seed gives the same model.
         effort: Multiplies the training time. Above 1, the pretrained model is fine-tuned.
         time, series, columns, ignore, missing, real, timezone, time_format, step: How to read it.

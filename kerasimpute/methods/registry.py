@@ -40,9 +40,11 @@ BASELINES = ("linear", "last", "mean")
 METHODS = {
     "pretrained": Method("pretrained.method:fit"),
     "bridge": _network("Bridge"),
-    "ratai": _network("RATAI"),
-    "ratai-two-way": _network("RATAI", two_way=True),
-    "cda": _network("CDA"),
+    "ratai": _network("ResidualRATAI"),
+    "ratai-two-way": _network("ResidualRATAI", two_way=True),
+    "cda": _network("ResidualCDA"),
+    "ratai-paper": _network("RATAI"),
+    "cda-paper": _network("CDA"),
     **{name: Method("methods.baselines:fit_baseline", {"method": name}) for name in BASELINES},
 }
 

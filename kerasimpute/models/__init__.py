@@ -9,11 +9,23 @@ from kerasimpute.models.cda import CDA
 from kerasimpute.models.custom import Custom
 from kerasimpute.models.network import NetworkModel
 from kerasimpute.models.ratai.model import RATAI
+from kerasimpute.models.residual.cda import ResidualCDA
+from kerasimpute.models.residual.ratai import ResidualRATAI
 
 if TYPE_CHECKING:
     from kerasimpute.pretrained.keras.model import Pretrained
 
-__all__ = ["CDA", "RATAI", "Bridge", "Custom", "ImputationModel", "NetworkModel", "Pretrained"]
+__all__ = [
+    "CDA",
+    "RATAI",
+    "Bridge",
+    "Custom",
+    "ImputationModel",
+    "NetworkModel",
+    "Pretrained",
+    "ResidualCDA",
+    "ResidualRATAI",
+]
 
 # That module imports this package, so its class may not exist yet, and is looked up when asked for.
 _pretrained = import_module("kerasimpute.pretrained.keras.model")

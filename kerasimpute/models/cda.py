@@ -30,7 +30,7 @@ CONTRAST = 4.0
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
 class CDA(NetworkModel):
-    """The model of Al Safi et al., doi 10.1007/978-3-030-44584-3_1. It suits short gaps.
+    """The model of Al Safi et al., doi 10.1007/978-3-030-44584-3_1. `ResidualCDA` fills better.
 
     A segment, with column means in its gaps, becomes one grey image: its columns' `GASF` images
     stacked. An overcomplete autoencoder cleans the image, whose diagonals then fill the segment's
@@ -52,7 +52,7 @@ class CDA(NetworkModel):
     >>> filled = model.predict(readings)  # doctest: +SKIP
     """
 
-    method = "cda"
+    method = "cda-paper"
     batch_size = 16
     steps_per_epoch = 150
     epochs = 20

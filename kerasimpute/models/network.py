@@ -91,13 +91,21 @@ class NetworkModel(ImputationModel, Trainer):
         return outputs, Uncalibrated(estimates, scales, line, edges)
 
     def fit(
-        self, x: Any, *, clock: Any = None, batch_size: int | None = None, **kwargs: Any
+        self,
+        x: Any,
+        *,
+        clock: Any = None,
+        batch_size: int | None = None,
+        calibrate: bool = True,
+        **kwargs: Any,
     ) -> keras.callbacks.History:
         """Learn from gappy readings alone, stop early, and calibrate on rows held out from `x`.
 
         Args:
             x: `[time, column]`, `[batch, time, column]`, or a list of series of any lengths.
             clock: For each row of `x`, local wall time in seconds since 1970.
+            calibrate: If False, the fills are the network's alone, with no fallback to the line,
+                and the spread means little. For studying a network.
             batch_size, **kwargs: As in Keras, such as `epochs` and `callbacks`.
         """
         if given := {"y", "validation_data", "validation_split"} & kwargs.keys():
@@ -108,6 +116,8 @@ class NetworkModel(ImputationModel, Trainer):
         batches, validation = self.prepare(data, batch_size or self.batch_size, rng)
         held_out = data.sample_held_out(self.calibration_cells, rng)
         history = self.fit_batches(batches, validation, self.effort, **kwargs)
+        if not calibrate:
+            return history
         calibrator = Calibrator(
             self.scaling, self.shrinkage, self.spread, self.inflation, self.shrinks
         )

@@ -46,7 +46,7 @@ def test_train_passes_its_options_on_and_saves(training_csv, trained, tmp_path, 
     options = ["--method=ratai", "--seed=7", "--effort=2", "--bounds=rain=0:50"]
     result = run("train", training_csv, "-o", tmp_path / "m.keras", *options)
     assert "angles: direction" in result.stderr
-    assert [given[name] for name in ("model", "seed", "effort")] == ["RATAI", 7, 2]
+    assert [given[name] for name in ("model", "seed", "effort")] == ["ResidualRATAI", 7, 2]
     assert given["limits"][2].high == 50
     assert load_predictor(tmp_path / "m.keras").metadata == model.metadata
 

@@ -14,7 +14,7 @@ from kerasimpute.api.saving import save_predictor
 from kerasimpute.core.metadata import FORMAT_VERSION
 from kerasimpute.layers.smoother import conjugate_gradients
 from kerasimpute.methods.loading import load_predictor
-from kerasimpute.models import CDA, RATAI, Bridge
+from kerasimpute.models import Bridge, ResidualCDA, ResidualRATAI
 
 FOLDER = Path(__file__).parent / str(FORMAT_VERSION)
 
@@ -30,7 +30,7 @@ def main():
     clock = 1.7e9 + 3600.0 * hours
     recorded = {"readings": readings[None, :60], "clock": clock[None, :60]}
     columns = ("temperature", "pressure", "direction")
-    for kind in (Bridge, RATAI, CDA):
+    for kind in (Bridge, ResidualRATAI, ResidualCDA):
         model = kind(columns=columns, step="PT1H", effort=0.05)
         model.fit(readings, clock=clock, verbose=0)
         model.drop_optimizer()

@@ -28,7 +28,7 @@ def training(monkeypatch):
 
     def record(panel, options, model):
         clocks = None if panel.clock is None else panel.split(panel.clock)
-        given = {"series": panel.split(panel.values), "clocks": clocks, "method": model.lower()}
+        given = {"series": panel.split(panel.values), "clocks": clocks, "model": model}
         made = Record(vars(panel) | vars(options) | given)
         made.metadata = fit_baseline(panel, options, "mean").metadata
         return made
@@ -38,10 +38,10 @@ def training(monkeypatch):
 
 def test_too_few_rows_are_interpolated(training):
     values = np.arange(32, dtype=float)[:, None]
-    assert learn(panel_of(values), "ratai", Rules())["method"] == "ratai"
+    assert learn(panel_of(values), "ratai", Rules())["model"] == "ResidualRATAI"
     values[3] = np.nan
     assert learn(panel_of(values), "ratai", Rules()).metadata.method == "linear"
-    assert learn(panel_of(values), "ratai", Rules(), always_train=True)["method"] == "ratai"
+    assert learn(panel_of(values), "ratai", Rules(), always_train=True)["model"] == "ResidualRATAI"
 
 
 def test_training_gets_each_series_and_limits_but_no_empty_column(training):

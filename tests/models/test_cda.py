@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 
 from kerasimpute.errors import DataError
+from kerasimpute.methods.runtime import OnnxModel
 from kerasimpute.models import CDA
 from kerasimpute.models.cda import TRAINING_CHANNELS
 from kerasimpute.training.training_set import TrainingSet
+from kerasimpute_export import export
 
 SMALL = {"segment": 5, "filters": (8, 8, 4)}
 
@@ -38,6 +40,13 @@ def test_learns_from_gappy_segments_and_comes_back_from_the_image(trained, waves
     truth, gappy = waves
     error = ((trained.predict(gappy) - truth) / truth.std(axis=0))[np.isnan(gappy)]
     assert np.sqrt(np.mean(error**2)) < 0.45  # the mean scores 1
+
+
+def test_it_exports(trained, waves, tmp_path):
+    export(trained, tmp_path / "model.onnx")
+    exported, readings = OnnxModel(tmp_path / "model.onnx"), waves[1][None, :40]
+    assert exported.metadata.method == "cda-paper"
+    np.testing.assert_allclose(exported.fill(readings)[0], trained.predict(readings), atol=1e-3)
 
 
 def test_images_stack_the_columns_and_show_the_repair(trained, waves):

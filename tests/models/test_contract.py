@@ -9,11 +9,12 @@ import pytest
 
 from kerasimpute.errors import DataError, ModelError
 from kerasimpute.methods.runtime import OnnxModel
-from kerasimpute.models import CDA, RATAI, Bridge
+from kerasimpute.models import CDA, RATAI, Bridge, ResidualRATAI
 
 TEMPERATURE, PRESSURE, RAIN, DIRECTION = range(4)
 METHODS = ("pretrained", "bridge", "ratai", "ratai-two-way", "cda")
-SMALL = {Bridge: {}, RATAI: {"window": 2}, CDA: {"segment": 3}}  # which are quicker to trace
+# Sizes that are quicker to trace.
+SMALL = {Bridge: {}, ResidualRATAI: {}, RATAI: {"window": 2}, CDA: {"segment": 3}}
 
 
 @pytest.fixture(params=METHODS)
@@ -110,7 +111,7 @@ def test_saved_models_give_the_same_fills_in_a_fresh_process(saved, probe, tmp_p
     np.testing.assert_array_equal(np.load(tmp_path / "filled.npy"), before_saving)
 
 
-@pytest.mark.parametrize("kind", [Bridge, RATAI, CDA])
+@pytest.mark.parametrize("kind", SMALL)
 def test_it_is_an_ordinary_keras_model_and_repeats_from_its_seed(kind, gappy, tmp_path):
     series = [gappy[0, :200, :2], gappy[1, :3, :2]]
     series[0][160:, 0] = np.nan

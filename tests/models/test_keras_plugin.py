@@ -8,10 +8,15 @@ import kerasimpute
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.metadata import INTERVAL_LEVELS, Metadata
 from kerasimpute.errors import DataError, ModelError
-from kerasimpute.models import CDA, RATAI, Bridge, ImputationModel
+from kerasimpute.models import CDA, RATAI, Bridge, ImputationModel, ResidualCDA
 from kerasimpute_export import export
 
-SMALL = {Bridge: {"effort": 0.05}, RATAI: {"window": 2, "two_way": True}, CDA: {"segment": 3}}
+SMALL = {
+    Bridge: {"effort": 0.05},
+    RATAI: {"window": 2, "two_way": True},
+    CDA: {"segment": 3},
+    ResidualCDA: {},
+}
 METHODS = ["pretrained", "bridge", "ratai", "cda"]
 
 

@@ -122,10 +122,18 @@ def test_learns_to_beat_the_last_reading(trained, waves):
 def test_the_attention_map_is_a_distribution_for_each_decoder_step(trained, waves):
     weights = trained.attention_map(waves[1])
     assert weights.shape == (WINDOW, WINDOW)
+    assert trained.attention_labels() == (["t-2", "t-1", "t"],) * 2
     np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-4)
     assert np.abs(weights.sum(axis=0) - 1).max() > 1e-3
     with pytest.raises(DataError, match="3 or more"):
         trained.attention_map(waves[1][:2])
+
+
+def test_it_exports(trained, waves, tmp_path):
+    export(trained, tmp_path / "model.onnx")
+    exported, readings = OnnxModel(tmp_path / "model.onnx"), waves[1][None, :40]
+    assert exported.metadata.method == "ratai-paper"
+    np.testing.assert_allclose(exported.fill(readings)[0], trained.predict(readings), atol=1e-3)
 
 
 def test_an_ablated_model_trains_keeps_its_options_and_exports(waves, tmp_path):

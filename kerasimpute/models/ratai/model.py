@@ -21,7 +21,7 @@ MAP_WINDOWS = 2048  # the attention map is a mean, so a sample of windows will d
 
 @keras.saving.register_keras_serializable(package="kerasimpute")
 class RATAI(NetworkModel):
-    """The model of doi 10.1007/s10462-024-11039-z. It never looks ahead, so it suits live data.
+    """The model of doi 10.1007/s10462-024-11039-z. `ResidualRATAI` fills far better.
 
     An LSTM encoder reads a window, with an `ImputationUnit` filling each row as it comes. An LSTM
     decoder rebuilds the window through `TemporalAttention`, and its last output fills the last row.
@@ -42,6 +42,7 @@ class RATAI(NetworkModel):
     >>> filled = model.predict(readings)  # doctest: +SKIP
     """
 
+    method = "ratai-paper"
     steps_per_epoch = 250
     epochs = 32
     patience = 8
@@ -62,7 +63,6 @@ class RATAI(NetworkModel):
             raise DataError(f"RATAI needs 2 or more rows and 1 or more units: {window=}, {units=}.")
         self.window, self.units, self.two_way = window, units, two_way
         self.imputation_unit, self.attention = imputation_unit, attention
-        self.method = "ratai-two-way" if two_way else "ratai"
         self.rows_before, self.rows_after = window - 1, (window - 1) * two_way
         self.training_rows = window + self.rows_after
         self.shrinks = two_way
@@ -122,6 +122,11 @@ class RATAI(NetworkModel):
         windows = self.scaling.encode(readings[starts[:, None] + np.arange(self.window)])
         weights = self.networks[0](*windows)["attention"]
         return ops.convert_to_numpy(ops.mean(ops.stack(weights), axis=1))
+
+    def attention_labels(self) -> tuple[list[str], list[str]]:
+        """The names of the attention map's rows, and of its columns."""
+        steps = [f"t{row:+}" if row else "t" for row in range(1 - self.window, 1)]
+        return steps, steps
 
     def get_config(self) -> dict[str, Any]:
         options = ("window", "units", "imputation_unit", "attention", "two_way")
