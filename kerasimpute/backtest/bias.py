@@ -27,6 +27,8 @@ FEWEST_READINGS = 200  # fewer show no bias beside their noise
 FOLDS = 4  # each hides a quarter of the readings, and costs one fill of the sample
 SAMPLE_CELLS = 60_000
 BLOCK_ROWS = 1500  # room for a long gap, and for the readings that show its season
+BLOCK_CELLS = 120_000  # a wide table has a shorter block, or the folds would outweigh its own fill
+FEWEST_BLOCK_ROWS = 400
 FEWEST_GAPS = 8  # in a block; longer gaps are shortened, or the model would have nothing to read
 MOST_BIAS = 8.0  # weights; a weight near 0 would otherwise get a factor without bound
 
@@ -50,7 +52,7 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
     owners, _, lengths = runs(np.insert(missing & skewed, whole.edges[1:-1], False, axis=0))
     sample = take_blocks(
         Panel(names, valid, whole.edges, whole.series, whole.clock),
-        even_blocks(len(valid), max(SAMPLE_CELLS // len(names), BLOCK_ROWS), BLOCK_ROWS),
+        _sample_rows(*valid.shape),
     )
     rng, (shortfall, weight) = np.random.default_rng(0), np.zeros((2, len(names)))
     for batch in blocks(sample):
@@ -68,6 +70,11 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
         weight += np.bincount(table.column, table.scale * table.gain, len(names))
     bias = np.divide(shortfall, weight, out=np.zeros(len(names)), where=weight > 0)
     return filler.with_columns(replace(filler.columns, bias=bias.clip(0, MOST_BIAS)))
+
+
+def _sample_rows(length: int, width: int) -> list[range]:
+    block = min(max(BLOCK_CELLS // width, FEWEST_BLOCK_ROWS), BLOCK_ROWS)
+    return even_blocks(length, max(SAMPLE_CELLS // width, block), block)
 
 
 def is_skewed(profile: Profile, column: np.ndarray) -> bool:
