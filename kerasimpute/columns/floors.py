@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.columns.series import TOLERANCE
-from kerasimpute.core.limits import Limits
+from kerasimpute.core.limits import SKEWED, Limits
 
 FEWEST_AT_FLOOR = 5  # readings; fewer can be there by chance
 SHARE_AT_FLOOR = 0.005  # and so can a smaller share, where a rounded value passes by
 NEAR_DEVIATIONS = 2.5  # from the mean: a normal column would pass a nearer floor once in 160
-SKEWED = 0.3  # a floor squeezes the readings; wind speed has about twice this skewness
 TWIN_CORRELATION = 0.9  # another sensor of the same thing, or one close by
 FEWEST_PAIRS = 20  # to measure that correlation
 MOST_TWINS = 32  # are tried, so that a wide table stays cheap

@@ -9,6 +9,8 @@ import numpy as np
 
 FULL_TURN = 360.0
 TURN_IN_TENS = 36.0  # weather reports give the wind's direction in tens of degrees
+PERCENT = 100.0
+SKEWED = 0.3  # a limit squeezes the readings; wind speed has about twice this skewness
 ABSURD = 1e5  # times the range of the other readings: no process does this, however often
 OUTLIER_RANGES = 50.0  # the same for lone readings; a heavy tail stays well within it
 LONE_SHARE = 0.01  # of the readings; more than this are a regime of their own
@@ -51,7 +53,9 @@ def infer_limits(column: np.ndarray, angles: bool = True) -> Limits:
     if levels.tolist() == [0, 1]:
         return Limits(0.0, 1.0, binary=True)
     low = float(levels[0]) if _piles_up(counts) else 0.0 if levels[0] >= 0 else -math.inf
-    return Limits(low, float(levels[-1]) if _piles_up(counts[::-1]) else math.inf)
+    if _piles_up(counts[::-1]):
+        return Limits(low, float(levels[-1]))
+    return Limits(low, PERCENT if _is_percentage(readings) else math.inf)
 
 
 def angle_limits(column: np.ndarray) -> Limits:
@@ -130,6 +134,17 @@ def _piles_up(counts: np.ndarray) -> bool:
     """Whether the first level is far commoner than the next ones, as at a sensor's end stop."""
     # Five readings and 0.5% rule out chance; three times the next levels rules out a mere mode.
     return len(counts) > 5 and counts[0] >= max(5, 0.005 * counts.sum(), 3 * counts[1:6].mean())
+
+
+def _is_percentage(readings: np.ndarray) -> bool:
+    """Whether the readings are squeezed against 100, as a humidity's are."""
+    if readings.min() < 0 or readings.max() > PERCENT:
+        return False
+    mean, deviation = readings.mean(), readings.std()
+    # Were there no ceiling, some of 20 readings so near to it would pass it.
+    near = np.count_nonzero(readings > PERCENT - deviation / 2)
+    is_skewed = np.mean((mean - readings) ** 3) > SKEWED * deviation**3
+    return bool(is_skewed and near >= max(20, 0.02 * len(readings)))
 
 
 def _crosses(rows: np.ndarray, readings: np.ndarray, angle: Limits) -> bool:

@@ -109,3 +109,11 @@ def test_directions_in_tens_have_a_turn_of_36_but_counts_and_temperatures_have_n
     counts = np.abs(noise(10)).round().clip(0, 36)
     for other in (counts, (18 + 18 * np.sin(np.arange(2000) / 9)).round(), np.arange(900.0) % 37):
         assert not infer_limits(other).circular
+
+
+def test_a_percentage_has_a_ceiling_and_a_temperature_that_nears_100_has_none():
+    rng = np.random.default_rng(0)
+    assert infer_limits(99 * rng.beta(4, 1.5, 2000)).high == 100
+    fahrenheit = rng.normal(70, 9, 2000)
+    assert infer_limits(fahrenheit - fahrenheit.max() + 99.5).high == np.inf
+    assert infer_limits(np.linspace(0, 99.9, 2000)).high == np.inf
