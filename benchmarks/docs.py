@@ -14,6 +14,7 @@ import pandas as pd
 from benchmarks.papers import tables as papers
 from benchmarks.scoreboard import tables as scoreboard
 from benchmarks.speed import tables as speed
+from benchmarks.trades import tables as trades
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
@@ -26,7 +27,7 @@ def as_saved(*scripts: str) -> dict[str, partial[pd.DataFrame]]:
 
 
 PAGES = {
-    DOCS / "accuracy.md": scoreboard.TABLES,
+    DOCS / "accuracy.md": scoreboard.TABLES | trades.TABLES,
     DOCS / "papers.md": papers.TABLES,
     DOCS / "speed.md": speed.TABLES,
     DOCS / "totals.md": as_saved(
