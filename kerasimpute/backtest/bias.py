@@ -18,6 +18,7 @@ from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.sampling import even_blocks, sample_panel, take_blocks
 from kerasimpute.pipeline.filler import Filler
 from kerasimpute.pipeline.means import bias_weights
+from kerasimpute.pipeline.twins import find_twins
 from kerasimpute.pipeline.windows import blocks, gather
 
 SKEWED = 0.8  # a little more than wind speed, whose median is within a few percent of its mean
@@ -34,7 +35,10 @@ MOST_BIAS = 8.0  # weights; a weight near 0 would otherwise get a factor without
 
 
 def with_bias(filler: Filler, panel: Panel) -> Filler:
-    """The filler, with the `bias` of each skewed column that has gaps in a judged panel."""
+    """The filler, with what it needs to take the bias out of its fills of a judged panel.
+
+    That is the `bias` of each skewed column that has gaps, and the columns' `twins`.
+    """
     columns, names = filler.columns, filler.metadata.columns
     if not columns.learnt:
         return filler
@@ -46,8 +50,9 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
     skewed = missing.any(axis=0) & filler.fillable[filler.places]
     for at in np.flatnonzero(skewed):
         skewed[at] = is_skewed(columns.profiles[at], valid[:, at])
+    twins = find_twins(columns, valid)
     if not skewed.any():
-        return filler
+        return filler.with_columns(replace(columns, twins=twins))
     filler = filler.with_columns(replace(columns, skewed=skewed, bias=np.zeros(len(names))))
     owners, _, lengths = runs(np.insert(missing & skewed, whole.edges[1:-1], False, axis=0))
     sample = take_blocks(
@@ -69,7 +74,7 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
         shortfall += np.bincount(table.column, table.residual * table.gain, len(names))
         weight += np.bincount(table.column, table.scale * table.gain, len(names))
     bias = np.divide(shortfall, weight, out=np.zeros(len(names)), where=weight > 0)
-    return filler.with_columns(replace(filler.columns, bias=bias.clip(0, MOST_BIAS)))
+    return filler.with_columns(replace(filler.columns, bias=bias.clip(0, MOST_BIAS), twins=twins))
 
 
 def _sample_rows(length: int, width: int) -> list[range]:

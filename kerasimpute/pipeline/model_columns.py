@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -48,6 +48,16 @@ class RuleRecord(NamedTuple):
         return cls(np.ones(shape, bool), np.ones((*shape, 2), bool), np.zeros(shape))
 
 
+class Twins(NamedTuple):
+    """The `places` of a column's near-identical sensors, and a `sample` of every `stride`th row of
+    the table, with the column's own readings first and then theirs.
+    """
+
+    places: np.ndarray
+    sample: np.ndarray
+    stride: int
+
+
 @dataclass(frozen=True)
 class Columns:
     """What is known of a model's columns, beyond any one window.
@@ -62,6 +72,7 @@ class Columns:
         widening: Shaped likewise: what the spread is multiplied by.
         record: How the inferred rules did in the backtest.
         skewed: The columns whose fills are moved to their means, by `bias` times each one's weight.
+        twins: By the place of each column that has some.
     """
 
     profiles: Sequence[Profile]
@@ -74,6 +85,7 @@ class Columns:
     record: RuleRecord
     skewed: np.ndarray
     bias: np.ndarray
+    twins: Mapping[int, Twins] = field(default_factory=dict)
 
     @classmethod
     def of(cls, predictor: Predictor, rules: Rules, step: str | None) -> Columns:

@@ -10,7 +10,7 @@ from kerasimpute.columns.rises import differences
 from kerasimpute.columns.scales import rescaling
 from kerasimpute.columns.series import Gaps
 from kerasimpute.core.profile import Profile
-from kerasimpute.pipeline import adjustments, means, priors
+from kerasimpute.pipeline import adjustments, means, priors, twins
 from kerasimpute.pipeline.counting import counting
 from kerasimpute.pipeline.intervals import interval
 from kerasimpute.pipeline.model_columns import SHORT_GAP, Columns
@@ -91,6 +91,7 @@ class Transform(WindowGaps):
         priors.cap_twilight(self, output)
         priors.set_idle_values(self, output)
         means.shift_to_means(self, output)
+        twins.follow_twins(self, output)
         adjustments.clip_to_bounds(self, output)
         adjustments.report_fallback(self, output, fallback)
         return output
