@@ -31,7 +31,13 @@ PAGES = {
     DOCS / "papers.md": papers.TABLES,
     DOCS / "speed.md": speed.TABLES,
     DOCS / "totals.md": as_saved(
-        "sums/coverage", "sums/amounts", "sums/flux", "sums/network", "sums/speed"
+        "sums/coverage",
+        "sums/amounts",
+        "sums/twin",
+        "sums/draws",
+        "sums/flux",
+        "sums/network",
+        "sums/speed",
     ),
     DOCS / "layouts.md": as_saved("speed/long_form"),
     DOCS / "formats.md": as_saved("database/speed"),

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+
+from kerasimpute.core.panel import Rows
 
 # A scale has independent values at knots this many rows apart, and turns smoothly between them.
 SPACINGS = 3 ** np.arange(10)
+SLOW_ROWS = 24  # slow changes are taken over a day, or over so many rows where there is none
 POOL_CELLS = 20_000  # for each draw; small enough to stay in the processor's cache
 FEWEST_POOL_ROWS = 256  # so that neighbouring knots in a wide table seldom take the same row
 # The multipliers of the SplitMix64 hash.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _STIR = np.uint64(0xBF58476D1CE4E5B9)
+
+
+class SharedErrors(NamedTuple):
+    """The part of their errors that series have in common, in some `columns`.
+
+    Attributes:
+        times: Each row's place on the clock that the series share.
+        shares: `[row, 2 * column + (fast or slow)]` of the variance; NaN in a series that is alone.
+    """
+
+    columns: tuple[str, ...]
+    times: Rows
+    shares: Rows
 
 
 def correlations(lags: np.ndarray) -> np.ndarray:
@@ -43,6 +61,11 @@ class Noise:
         )
         mixed = white @ mixings.astype("float32").swapaxes(1, 2)
         self._pools = np.ascontiguousarray(mixed.reshape(count, 2, -1).transpose(1, 2, 0))
+
+    def split(self, variances: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells' own variances and their common ones, by `shares[cell, fast or slow]`."""
+        common = variances * shares[:, (np.arange(len(SPACINGS)) >= self._slow_from).astype(int)]
+        return variances - common, common
 
     def at(
         self,

@@ -14,7 +14,7 @@ from kerasimpute.core.limits import shortest_way
 from kerasimpute.core.panel import Fills, Panel
 from kerasimpute.core.rows import SpooledRows, put, take, with_width
 from kerasimpute.core.sampling import sample_panel
-from kerasimpute.draws.noise import SPACINGS, Noise
+from kerasimpute.draws.noise import SLOW_ROWS, SPACINGS, Noise, SharedErrors
 from kerasimpute.draws.spectrum import long_gap, measure_spectrum
 from kerasimpute.draws.variation import Variation
 from kerasimpute.errors import DataError, Setting
@@ -25,7 +25,6 @@ from kerasimpute.pipeline.windows import Batch
 
 MOST_DRAWS = 1000  # each may be a whole file, and more would not sharpen an interval
 VALUES_AT_ONCE = 1_000_000  # cells times draws, which bounds a window's memory
-SLOW_ROWS = 24  # slow changes are taken over a day, or over so many rows where there is none
 FEWEST_DAYS = 20  # to correlate the columns' changes from day to day
 CORRELATED_ROWS = 5000  # give a correlation to within about 0.015
 PRIOR_PAIRS = 5  # shrinks a correlation of few pairs of readings towards 0
@@ -50,7 +49,12 @@ def check_draws(count: int, name: str = "draws", fewest: int = 1) -> None:
 
 
 def drawing(
-    panel: Panel, filler: Filler, count: int, seed: int, use: Callable[[Drawn], None]
+    panel: Panel,
+    filler: Filler,
+    count: int,
+    seed: int,
+    use: Callable[[Drawn], None],
+    shared: SharedErrors | None = None,
 ) -> Watch:
     """A watcher for `fill_windows`, which hands each window's draws to `use`, on any thread."""
     sample = sample_panel(panel)
@@ -73,11 +77,24 @@ def drawing(
         variances = variation.latent_shares(variances)
         wet, step = variation.wet, max(VALUES_AT_ONCE // len(rows), 10)
 
+        times, shares = _shared_at(shared, filler.metadata.columns, first + rows, gaps.column)
+
+        def noise_in(
+            cells: np.ndarray | slice, variances: np.ndarray, stream: int, some: slice
+        ) -> np.ndarray:
+            own, common = noise.split(variances[cells], shares[cells])
+            series, columns = first[cells], gaps.column[cells]
+            # Each series and stream has a key of its own, and the common noise has the last ones.
+            drawn = noise.at(~series if stream else series, rows[cells], columns, own, some)
+            if common.any():
+                everyone = np.full(len(series), len(panel.values) + stream)
+                drawn += noise.at(everyone, times[cells], columns, common, some)
+            return drawn
+
         def draws() -> Iterator[np.ndarray]:
             for some in (slice(at, at + step) for at in range(0, count, step)):
                 varied = variation.draws(
-                    noise.at(first, rows, gaps.column, variances, some),
-                    noise.at(~first[wet], rows[wet], gaps.column[wet], of_bursts[wet], some),
+                    noise_in(slice(None), variances, 0, some), noise_in(wet, of_bursts, 1, some)
                 )
                 yield (constraints.kept(varied) if constraints else varied)[wanted]
 
@@ -92,6 +109,20 @@ def _noise(sample: Panel, filler: Filler, count: int, seed: int) -> Noise:
     lag = day if 1 < day <= len(values) / FEWEST_DAYS else SLOW_ROWS
     mixings = [_mixing(values, sample.edges, filler.columns, rows) for rows in (1, lag)]
     return Noise(np.array(mixings), int(np.searchsorted(SPACINGS, lag / 8)), count, seed)
+
+
+def _shared_at(
+    shared: SharedErrors | None, names: tuple[str, ...], rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's place on the common clock, and `[cell, fast or slow]` shares of common noise."""
+    shares = np.zeros((len(rows), 2))
+    if shared is None:
+        return rows, shares
+    by_row = take(shared.shares, rows).reshape(len(rows), -1, 2)
+    for at, name in enumerate(shared.columns):
+        own = columns == names.index(name)
+        shares[own] = np.nan_to_num(by_row[own, at])
+    return take(shared.times, rows).astype(int), shares
 
 
 def _shares(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ from kerasimpute.draws.known_sums import keep_known_sums, keeping_known_sums
 from kerasimpute.draws.sampler import Drawn, DrawStore, drawing
 from kerasimpute.draws.totals import PeriodTotals, Totals, TotalsBuilder
 from kerasimpute.methods.cross_series import with_other_series
+from kerasimpute.methods.cross_series.shared_errors import shared_errors
 from kerasimpute.methods.holidays import with_holidays
 from kerasimpute.methods.holidays.dates import parse_holidays
 from kerasimpute.pipeline.batches import Mapper, Watch, fill_windows
@@ -93,7 +94,8 @@ class FilledPanel:
     ) -> None:
         """Hand each window's `count` draws to `use`, on any thread."""
         use = keeping_known_sums(self.panel, use)
-        self._run(progress, drawing(self._wider, self.filler, count, seed, use))
+        shared = shared_errors(self.panel, self.informed)
+        self._run(progress, drawing(self._wider, self.filler, count, seed, use, shared))
 
     def draws(self, count: int, seed: int, progress: Progress | None = None) -> Iterator[Fills]:
         """The fills with each draw in turn in their place. Each is overwritten by the next."""

@@ -121,3 +121,27 @@ def test_saved_models_of_every_format_draw(name):
     assert np.isfinite(draws).all()
     assert (draws[:, ~gaps] == readings[~gaps]).all()
     assert np.mean(np.ptp(draws[:, gaps], axis=0) > 0) > 0.5
+
+
+def test_draws_of_a_skewed_column_keep_its_peaks_and_its_mean(hourly, wander, rng):
+    truth = np.exp(0.4 * wander(4000) + 0.8 * rng.normal(size=4000))
+    hidden = np.arange(4000) // 20 % 4 == 1
+    draws = sampled(hourly(use=np.where(hidden, np.nan, truth)), 20, "pretrained")[:, hidden, 0]
+    shares = [0.1, 0.5, 0.9, 0.99]
+    assert np.quantile(draws, shares) == pytest.approx(np.quantile(truth, shares), rel=0.25)
+    assert draws.mean() == pytest.approx(truth.mean(), rel=0.05)
+
+
+def test_series_that_are_out_together_are_drawn_together(hourly, wander):
+    common, tables = wander(600), []
+    for site in range(4):
+        table = hourly(level=common + 0.2 * wander(600)).assign(site=f"s{site}")
+        table.iloc[200:240, 0] = np.nan
+        table.iloc[400 : 440 if site < 2 else 400, 0] = np.nan
+        tables.append(table)
+    table = pd.concat(tables)
+    draws = Imputer(series="site").fit(table).sample(table, 100)
+    levels = np.array([draw["level"] for draw in draws]).reshape(100, 4, 600)
+    assert np.corrcoef(levels[:, :2, 220].T)[0, 1] > 0.85
+    # What the two stations that are read show is not in doubt, so less is shared.
+    assert 0 < np.corrcoef(levels[:, :2, 420].T)[0, 1] < 0.6

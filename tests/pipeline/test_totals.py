@@ -120,6 +120,7 @@ def test_a_gap_between_dry_spells_may_have_had_rain(hourly, wander, rng, method)
     found, true = totals(gappy, "week", method=method), totals(truth, "week", method="linear")
     missed = (true["rain"] > found["rain_upper"])[found["rain_filled"] > 0]
     assert missed.mean() < 0.12
+    assert (true["rain"] < found["rain_lower"] - 1e-9)[found["rain_filled"] > 0].mean() < 0.12
 
 
 @pytest.mark.parametrize("days", [1, 7])

@@ -57,7 +57,7 @@ def with_drivers(panel: Panel, columns: Sequence[str]) -> tuple[Panel, dict[str,
     groups = find_groups(panel) if places else []
     blends, moments = [], np.zeros((len(places), 4))
     for group in groups:
-        tables = _sample(panel, group, places)
+        tables = aligned_sample(panel, group, places)
         fitted = list(in_parallel(partial(_fit_blend, day=rows_a_day(panel.step)), tables))
         blends.append([blend for blend, _ in fitted])
         moments += [sums for _, sums in fitted]
@@ -88,7 +88,7 @@ def with_drivers(panel: Panel, columns: Sequence[str]) -> tuple[Panel, dict[str,
     return wider, names
 
 
-def _sample(panel: Panel, group: Group, places: Sequence[int]) -> np.ndarray:
+def aligned_sample(panel: Panel, group: Group, places: Sequence[int]) -> np.ndarray:
     """`[column, time, series]`: all of the group's clock, or evenly spaced spans of a long one."""
     rows = max(SAMPLE_CELLS // len(places) // len(group.starts), FEWEST_SAMPLE_ROWS)
     if group.length <= rows:
