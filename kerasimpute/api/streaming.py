@@ -97,6 +97,9 @@ class Stream(Generic[Row]):
         # One row more than the model needs, to stand in for readings that are long gone.
         self._kept_rows = max(filler.metadata.rows_before, KEPT_ROWS) + 1
         self._at_once = max(CELLS_AT_ONCE // ((self._kept_rows + self.delay) * self._width), 1)
+        # These outlast a call that is interrupted, so that `close` still gives their rows back.
+        self._released: list[_Released[Row]] = []
+        self._ready: list[tuple[Row, Fills]] = []
         self._series: dict[Hashable, _Series[Row]] = defaultdict(
             lambda: _Series(Nearest.none(self._width, -np.inf), filler)
         )
@@ -152,18 +155,24 @@ class Stream(Generic[Row]):
         return int(Stretch.of(older, 0).last.rows.min(initial=len(older)).clip(0))
 
     def _filled(self, releases: Iterable[_Released[Row] | None]) -> list[tuple[Row, Fills]]:
-        ready: list[tuple[Row, Fills]] = []
-        released = filter(None, releases)
-        while group := list(islice(released, self._at_once)):
-            filled = fill_together([one.planned for one in group if one.planned])
-            for rows, _, whole in group:
-                if whole:
-                    ready.append((rows[0], whole))
-                    continue
-                fills, counts = next(filled)
-                self.counts.add(counts)
-                ready += [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
+        for released in filter(None, releases):
+            self._released.append(released)
+            if len(self._released) >= self._at_once:
+                self._fill_released()
+        self._fill_released()
+        ready, self._ready = self._ready, []
         return ready
+
+    def _fill_released(self) -> None:
+        filled = iter(fill_together([one.planned for one in self._released if one.planned]))
+        group, self._released = self._released, []
+        for rows, _, whole in group:
+            if whole:
+                self._ready.append((rows[0], whole))
+                continue
+            fills, counts = next(filled)
+            self.counts.add(counts)
+            self._ready += [(row, fills.map(itemgetter((0, at)))) for at, row in enumerate(rows)]
 
     def _release(self, recent: _Series[Row], count: int) -> _Released[Row] | None:
         """The first waiting rows of a series, with the plan to fill them."""

@@ -19,7 +19,7 @@ PRETRAINED_CONTEXT = 0.5  # of its context, which is three cycles; the nearest t
 LENGTH_STEP = 16  # rows; lengths are rounded up to it, so that more windows can share a call
 
 
-def fill_together(planned: Sequence[tuple[Filler, Plan]]) -> Iterator[tuple[Fills, FillCounts]]:
+def fill_together(planned: Sequence[tuple[Filler, Plan]]) -> list[tuple[Fills, FillCounts]]:
     """What `Filler.finish` makes of each plan. The fillers must have the same predictor."""
     alike = defaultdict(list)
     for at, (filler, plan) in enumerate(planned):
@@ -29,7 +29,7 @@ def fill_together(planned: Sequence[tuple[Filler, Plan]]) -> Iterator[tuple[Fill
     for (rows, _), places in alike.items():
         outputs = _infer(planned[0][0].predictor, [planned[at][1] for at in places], rows)
         inferred.update(zip(places, outputs, strict=True))
-    return (filler.finish(plan, inferred.get(at)) for at, (filler, plan) in enumerate(planned))
+    return [filler.finish(plan, inferred.get(at)) for at, (filler, plan) in enumerate(planned)]
 
 
 def _rows_shown(plan: Plan, metadata: Metadata) -> int:

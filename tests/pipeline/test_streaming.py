@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,13 @@ def test_rows_that_come_together_share_the_models_calls(monkeypatch):
     np.testing.assert_allclose([fills.values for _, fills in ready], expected)
     # Only the series with the long gap is shown whole.
     assert sorted(shape[:2] for shape in calls) == [(1, 150), (9, 112), (10, 112)]
+
+
+def test_no_row_is_lost_when_the_model_is_interrupted(monkeypatch):
+    stream = stream_of("linear", delay=1)
+    push(stream, 0, [1, 1])
+    push(stream, 1, [_, 2])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(type(stream.filler.predictor), "infer", Mock(side_effect=KeyboardInterrupt))
+        push(stream, 2, [3, 3])
+    assert [fills.values.tolist() for _, fills in stream.close()] == [[2, 2], [3, 3]]

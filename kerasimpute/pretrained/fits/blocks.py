@@ -33,7 +33,7 @@ class Blocks(NamedTuple):
         """
         longest = self.values.shape[1]
         lengths = longest - (longest - self.lengths) // LENGTH_STEP * LENGTH_STEP
-        pieces = []
+        pieces: list[tuple[np.ndarray, ...]] = []
         for length in np.unique(lengths)[::-1].tolist():
             alike = np.flatnonzero(lengths == length)
             pieces += split(*(array[alike, :length] for array in arrays))
