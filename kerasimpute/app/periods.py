@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import timedelta, timezone
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ import numpy as np
 from kerasimpute.app.choices import Exclusion
 from kerasimpute.columns.faults import Fault
 from kerasimpute.core.panel import Panel
-from kerasimpute.core.rows import take
 from kerasimpute.core.wording import series_name
-from kerasimpute.evaluation.report import FAULTS
+from kerasimpute.evaluation.clock_changes import repeated_hours, squeezed
+from kerasimpute.evaluation.marks import FAULTS, Marks
 from kerasimpute.overrides.exclusion_log import Period, excluded_by
 from kerasimpute.tables import Table
 from kerasimpute.tables.inference.time.keys import INSTANT, OFFSET
@@ -26,8 +27,7 @@ class Periods:
     def __init__(self, table: Table) -> None:
         self._table, self._edges, self._reader = table, table.panel.edges, table.grid.reader
         self._keys = table.grid.panel_keys() if self._reader.time else None
-        times = table.time_axis().at(np.arange(self._edges[-1]), self._edges)
-        self._axis = times.astype("int64") / 1000 if times.dtype.kind == "M" else times
+        self._axis = _chart_axis(table)
 
     def within(self, series: int, low: float, high: float) -> dict[str, Any]:
         """The rows of a series that lie in a range of the axis, or else the nearest."""
@@ -45,30 +45,19 @@ class Periods:
             yield asdict(one) | {"rows": len(times), "range": reach}
 
     def suspect(self, panel: Panel) -> Iterator[dict[str, Any]]:
-        """Each run of suspect readings of the table's own columns, by column and then by time.
+        """The runs of suspect readings that the report lists.
 
         A catch-up is not among them: it holds a real amount, which refilling would lose.
         """
-        if panel.faults is None:
-            return
-        faults = panel.faults[:]
-        for column, name in enumerate(panel.columns):
-            rows = np.flatnonzero(faults[:, column] * (faults[:, column] != Fault.CATCH_UP))
-            if name in panel.context or not len(rows):
-                continue
-            series, codes = np.searchsorted(self._edges, rows, "right") - 1, faults[rows, column]
-            starts = 1 + np.flatnonzero(
-                (np.diff(rows) > 1) | (np.diff([series, codes]) != 0).any(0)
-            )
-            values = take(panel.values, rows)[:, column]
-            for first, end in zip([0, *starts], [*starts, len(rows)], strict=True):
-                own = panel.series[series[first]]
-                yield self._period(rows[first], rows[end - 1]) | {
-                    "column": name,
-                    "series": "" if own is None else series_name(own),
-                    "reason": FAULTS[Fault(codes[first])],
-                    "values": " to ".join(f"{one:.8g}" for one in _ends(values[first:end])),
-                }
+        runs = Marks(panel, self._table.panel.values).listed
+        for run in runs[runs["code"] != Fault.CATCH_UP].to_dict("records"):
+            series, ends = panel.series[run["series"]], sorted({run["low"], run["high"]})
+            yield self._period(run["first"], run["last"]) | {
+                "column": panel.columns[run["column"]],
+                "series": "" if series is None else series_name(series),
+                "reason": FAULTS[Fault(run["code"])],
+                "values": " to ".join(f"{value:.8g}" for value in ends),
+            }
 
     def _period(self, first: int, last: int) -> dict[str, Any]:
         return {
@@ -91,5 +80,13 @@ class Periods:
         return text
 
 
-def _ends(values: np.ndarray) -> np.ndarray:
-    return np.unique([values.min(), values.max()])
+def _chart_axis(table: Table) -> np.ndarray:
+    """Where the charts draw each of the panel's rows."""
+    panel, axis = table.panel, table.time_axis()
+    rows = np.arange(panel.edges[-1])
+    times = axis.at(rows, panel.edges)
+    if times.dtype.kind != "M":
+        return times
+    series = pairwise(panel.edges) if axis.kind == "date" else ()
+    repeats = [one for ends in series for one in repeated_hours(panel, range(*ends))]
+    return squeezed(rows, times.astype("int64") / 1000, repeats)

@@ -20,7 +20,7 @@ from kerasimpute.evaluation.report import chart_data, verdict_html
 from kerasimpute.evaluation.scores import Evaluation
 from kerasimpute.evaluation.summary import Line
 
-PAUSE = 0.5  # seconds after new fills, in which the page has the processor to draw them
+PAUSE = 1.5  # seconds after new fills, in which the page has the processor to draw them
 
 
 class PageResult(Result):
@@ -31,7 +31,8 @@ class PageResult(Result):
         return self._filled.panel
 
     def chart_data(self, series: Sequence[int]) -> dict[str, Any]:
-        return chart_data(self._table, self._filled, self._job.rules.interval or COVERAGE, series)
+        level, rejected = self._job.rules.interval or COVERAGE, self._job.overrides.rejected
+        return chart_data(self._table, self._filled, level, series, rejected)
 
     def verdict_html(self, evaluation: Evaluation, spell: Callable[[Message], str]) -> str:
         return verdict_html(self._filled, evaluation, spell)

@@ -6,7 +6,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import islice
 from typing import Any
 
 from kerasimpute.api.settings import Settings
@@ -21,10 +20,9 @@ from kerasimpute.core.profile import Kind
 from kerasimpute.core.wording import series_name
 from kerasimpute.errors import DataError, Message
 from kerasimpute.evaluation.description import Overview
+from kerasimpute.evaluation.marks import MOST_LISTED
 from kerasimpute.evaluation.scores import records
 from kerasimpute.tables.files import File
-
-MOST_SUSPECT = 2000  # runs in the list; nobody judges more one by one
 
 
 def forms() -> dict[str, Any]:
@@ -85,7 +83,7 @@ def details(session: Session, run: Run) -> dict[str, Any]:
     if result is None:
         return found
     periods = Periods(table)
-    suspect = list(islice(periods.suspect(result.panel), MOST_SUSPECT + 1))
+    suspect = list(periods.suspect(result.panel))
     return found | {
         "method": result.model.metadata.method,
         "summary": [
@@ -93,8 +91,8 @@ def details(session: Session, run: Run) -> dict[str, Any]:
             for line in run.summary
         ],
         "exclusions": list(periods.excluded(run.choices.exclusions)),
-        "suspect": suspect[:MOST_SUSPECT],
-        "hasMoreSuspect": len(suspect) > MOST_SUSPECT,
+        "suspect": suspect,
+        "hasMoreSuspect": len(suspect) >= MOST_LISTED,
         "downloads": downloads.names(run),
         "command": downloads.command(run),
         "highlights": run.job.settings.highlight,

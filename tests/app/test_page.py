@@ -1,6 +1,7 @@
 """The whole path, in a real browser."""
 
 import os
+import re
 import shutil
 
 import pandas as pd
@@ -79,8 +80,8 @@ def test_a_file_is_cured_filled_corrected_and_downloaded(open_app, river, tmp_pa
     page.get_by_label("Reason", exact=True).fill("<b>icing</b>")
     page.keyboard.press("Enter")
     expect(page.locator("#exclusions")).to_contain_text("<b>icing</b>")
-    fills = "chart => chart.data.find(one => one.name === 'fill').y.filter(y => y !== null).length"
-    assert 23 <= page.locator(".chart").first.evaluate(fills) <= 25
+    expect(page.locator("figcaption").first).to_contain_text(re.compile(r" 2[789] filled"))
+    expect(page.locator(".chart").first.locator("path[style*='opacity: 0.12']")).to_have_count(1)
     button(page, "Keep flow").click()
     expect(button(page, "Reconsider flow")).to_be_visible()
     button(page, "Undo").click()

@@ -1,10 +1,23 @@
 // The server puts the report's chart scripts before this file, so it shares their names. It gives
 // them the `show` that they ask for, and exports what the rest of the app needs.
 
-function show(change) {
+let redraws = 0;
+
+/** One chart in each frame, from the middle of the screen outwards, so that input never waits. */
+async function show(change) {
   Object.assign(view, change);
   document.dispatchEvent(new Event("viewchange"));
-  redraw();
+  const distance = (element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return Math.abs(top + bottom - innerHeight);
+  };
+  const [own, elements] = [++redraws, [...onScreen].sort((a, b) => distance(a) - distance(b))];
+  redraw(elements.splice(0, 1));
+  for (const element of elements) {
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    if (own !== redraws) return;
+    if (drawers.has(element)) refresh(element);
+  }
 }
 
 /** Draw these elements, each a `[element, draw]`, and no longer any others. */

@@ -22,7 +22,7 @@ export async function loadCharts(details) {
 
 /** Show the series at this place in the charts, over the same times if it has them. */
 function showSeries(place, details) {
-  Object.assign(view, { series: place, marked: null });
+  Object.assign(view, { series: place, marked: null, pointed: null });
   const [first, last] = charts.wholeRange();
   if (view.range && (view.range[1] < first || view.range[0] > last)) view.range = null;
   view.shaded = details.exclusions
@@ -47,8 +47,9 @@ export async function jumpTo({ series: name, column, range }) {
   await chooseSeries(name);
   const [start, stop] = charts.span(range, 0);
   const around = charts.span(range, Math.max(AROUND, stop - start)).map(charts.edgeBefore);
-  show({ range: around, filter: "", marked: null });
-  figures[Math.max(charts.page.columns.indexOf(column), 0)].scrollIntoView({ block: "center" });
+  const place = Math.max(charts.page.columns.indexOf(column), 0);
+  show({ range: around, filter: "", marked: null, pointed: { column: place, range } });
+  figures[place].scrollIntoView({ block: "center" });
 }
 
 function buildFigures() {
