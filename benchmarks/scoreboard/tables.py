@@ -15,7 +15,7 @@ from benchmarks.scoreboard.classic import PEERS
 
 ROOT = Path(__file__).parents[1]
 CASE = ["kind", "case"]
-METHOD, SEEDS = "pretrained", [0, 1, 2]
+METHOD, SEEDS = "pretrained", [0]
 NEURAL = ["SAITS", "BRITS", "HELIX"]
 AHEAD = 0.99  # a ratio above this is no win
 GROUPS = {
