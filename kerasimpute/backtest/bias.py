@@ -48,7 +48,7 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
     if whole.due is not None:
         missing &= whole.due[:, filler.places]
     skewed = missing.any(axis=0) & filler.fillable[filler.places]
-    for at in np.flatnonzero(skewed):
+    for at in np.flatnonzero(skewed).tolist():
         skewed[at] = is_skewed(columns.profiles[at], valid[:, at])
     twins = find_twins(columns, valid)
     if not skewed.any():
@@ -64,7 +64,7 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
         truth = gather(sample.values, batch)
         clock = None if sample.clock is None else np.tile(gather(sample.clock, batch), (FOLDS, 1))
         folds, longest = np.full(truth.shape, -1), max(truth.shape[1] // FEWEST_GAPS, 1)
-        for at in np.flatnonzero(skewed):
+        for at in np.flatnonzero(skewed).tolist():
             own = lengths[owners == at].clip(max=longest)
             folds[..., at] = gap_folds(truth.shape[:2], own, FOLDS, rng)
         hidden = np.concatenate([folds == fold for fold in range(FOLDS)])

@@ -206,7 +206,7 @@ class TotalsBuilder:
                 if 0 <= (digits := decimals.get(name, -1)) <= MOST_DECIMALS:
                     values[filled[:, at], at] = values[filled[:, at], at].round(digits)
             added = np.where(due & ~np.isin(outcomes, ADD_NOTHING), values, 0)
-            for at in np.flatnonzero(self._counters):
+            for at in np.flatnonzero(self._counters).tolist():
                 totals = values[:, at]
                 if panel.faults is not None:  # a glitch says nothing of what was counted
                     suspect = (panel.faults[span][:, places[at]] > 0) & ~is_fill(outcomes[:, at])
