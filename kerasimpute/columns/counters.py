@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kerasimpute.columns.calendar import DAY
-from kerasimpute.columns.rises import Pace, is_glitch, is_new_meter, resets, rollover
+from kerasimpute.columns.rises import Pace, is_glitch, is_new_meter, resets, restarts, rollover
 from kerasimpute.columns.series import Gaps, runs_of
 from kerasimpute.core.profile import Profile
 
@@ -161,7 +161,7 @@ def accumulate(
     reset = np.where(end >= to_rise, end - to_rise, np.minimum(start + risen, top))
     # When a meter was replaced is unknown, so the old one runs on to the end of the gap.
     replaced = is_new_meter(start, end, pace, rows)
-    cases = [np.isnan(end), np.isnan(start), replaced, resets(start, end)]
+    cases = [np.isnan(end), np.isnan(start), replaced, restarts(start, end, pace, rows)]
     # Errors in neighbouring increments are partly alike, so they add up faster than in a walk.
     spread = np.select(
         cases,

@@ -58,12 +58,22 @@ def resets(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return (after >= 0) & (after < before / 2)
 
 
+def restarts(
+    before: np.ndarray, after: np.ndarray, pace: Pace, rows: np.ndarray | float
+) -> np.ndarray:
+    """Whether a total `resets`, or falls less far in so many `rows` that it has counted back up."""
+    has_fallen = (after >= 0) & (after < before - PLAUSIBLE_RISES * pace.large)
+    return resets(before, after) | (has_fallen & (after <= pace.large * rows))
+
+
 def is_new_meter(
     before: np.ndarray, after: np.ndarray, pace: Pace, rows: np.ndarray | float
 ) -> np.ndarray:
     """Whether a total moves, in so many `rows`, to a level that it cannot have counted to."""
     reach = PLAUSIBLE_RISES * pace.large
-    falls = (after < before - reach) & ~(resets(before, after) & (after <= reach * rows))
+    falls = (after < before - reach) & ~(
+        restarts(before, after, pace, rows) & (after <= reach * rows)
+    )
     return falls | (after > before + LEAP_RISES * pace.large + reach * rows)
 
 
@@ -93,7 +103,11 @@ def rises(
     # After a reset a storm may pass yesterday's total. But a logger can also reset a row late.
     carries_on = (change == 0) | ((change > 0) & (change <= reach) & (after > reach))
     return np.select(
-        [new_day & ~carries_on, is_new_meter(before, after, pace, rows), resets(before, after)],
+        [
+            new_day & ~carries_on,
+            is_new_meter(before, after, pace, rows),
+            restarts(before, after, pace, rows),
+        ],
         [after, pace.mean * rows, after + np.nan_to_num(rollover(before, pace, rows) - before)],
         change,
     )

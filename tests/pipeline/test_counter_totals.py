@@ -149,3 +149,11 @@ def test_values_that_are_not_due_and_event_marks_do_not_empty_a_total(hourly, wa
     )
     found = totals(table, sum=["rain_6h", "alarm"], method="linear")
     np.testing.assert_allclose(found[["rain_6h", "alarm"]].iloc[0], table.sum()[1:])
+
+
+def test_a_reset_in_a_long_gap_is_no_new_meter_though_the_total_has_counted_back_up(hourly):
+    truth = hourly(tank=np.arange(1200) * 3.0 % 360)
+    gappy = truth.copy()
+    gappy.iloc[235:310] = np.nan  # from 342 to 210
+    assert (impute(gappy)["tank"] - truth["tank"]).abs().nlargest(2).iloc[1] < 4
+    assert totals(gappy)["tank"].item() == pytest.approx(totals(truth)["tank"].item(), abs=6)
