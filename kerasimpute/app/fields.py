@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -66,6 +67,7 @@ FIELDS = {
     "reasons": Field("Give reasons", "switch"),
     "interval": Field("Interval", "number"),
 }
+_TIME_CODES = {"%d": "DD", "%m": "MM", "%y": "YY", "%Y": "YYYY", "%H": "hh", "%M": "mm", "%S": "ss"}
 # A cure adds to these. For any other list, it stands in place of what was given.
 _GROWING = ("missing", "real", "ignore", "relations", "circular")
 
@@ -112,6 +114,8 @@ def _label(setting: Setting) -> str:
     label = FIELDS[name].label if name in FIELDS else name.replace("_", " ").capitalize()
     if value is None or value is True:
         return label
+    if name == "time_format":  # few who do not code can read `%d.%m.%y`
+        value = re.sub("%.", lambda code: _TIME_CODES.get(code[0], code[0]), str(value))
     return f"{label}: {'no' if value is False else ', '.join(_entries(value))}"
 
 
