@@ -17,6 +17,7 @@ TWIN_CORRELATION = 0.99  # leaves a seventh of a deviation unexplained
 MOST_TWINS = 4
 LONG_GAP = 256  # rows; in a shorter gap its ends give the level
 SAMPLE_ROWS = 6000  # give a regression, and its mean residual in each of a few blocks
+COLUMNS_AT_ONCE = 250  # so that no matrix of every pair is held
 FEWEST_PAIRS = 200
 FEWEST_BLOCKS = 3  # as long as the gap, to show how far the relation wanders
 # Of the residuals' deviation. Twins differ by quick noise. Sensors at two depths differ by the
@@ -37,25 +38,28 @@ def find_twins(columns: Columns, valid: np.ndarray) -> dict[int, Twins]:
         return {}
     stride = -(-len(valid) // SAMPLE_ROWS)
     sample = valid[::stride]
-    correlations = _correlations(sample) * is_plain
-    np.fill_diagonal(correlations, 0)
-    twins = {}
-    for at in np.flatnonzero(has_gaps).tolist():
-        closest = np.argsort(-correlations[at], kind="stable")[:MOST_TWINS]
-        if len(closest := closest[correlations[at, closest] >= TWIN_CORRELATION]):
-            twins[at] = Twins(closest, sample[:, [at, *closest]], stride)
+    gappy, twins = np.flatnonzero(has_gaps).tolist(), {}
+    for start in range(0, len(gappy), COLUMNS_AT_ONCE):
+        some = gappy[start : start + COLUMNS_AT_ONCE]
+        for at, correlations in zip(some, _correlations(sample, some) * is_plain, strict=True):
+            correlations[at] = 0
+            closest = np.argsort(-correlations, kind="stable")[:MOST_TWINS]
+            if len(closest := closest[correlations[closest] >= TWIN_CORRELATION]):
+                twins[at] = Twins(closest, sample[:, [at, *closest]], stride)
     return twins
 
 
-def _correlations(values: np.ndarray) -> np.ndarray:
-    """Of each pair of columns, over the rows in which both are read; 0 if those are few."""
+def _correlations(values: np.ndarray, some: list[int]) -> np.ndarray:
+    """Of `some` columns with each, over the rows in which both are read; 0 if those are few."""
     known = (~np.isnan(values)).astype(float)
     centred = np.nan_to_num(values - np.nansum(values, axis=0) / known.sum(axis=0).clip(1))
-    pairs = (known.T @ known).clip(1)
-    sums = centred.T @ known
-    squares = ((centred**2).T @ known - sums**2 / pairs).clip(0)
-    products = centred.T @ centred - sums * sums.T / pairs
-    scale = np.sqrt(squares * squares.T)
+    own, own_known = centred[:, some].T, known[:, some].T
+    pairs = (own_known @ known).clip(1)
+    own_sums, sums = own @ known, own_known @ centred
+    own_squares = (own**2 @ known - own_sums**2 / pairs).clip(0)
+    squares = (own_known @ centred**2 - sums**2 / pairs).clip(0)
+    products = own @ centred - own_sums * sums / pairs
+    scale = np.sqrt(own_squares * squares)
     return np.divide(products, scale, out=0 * scale, where=(pairs >= FEWEST_PAIRS) & (scale > 0))
 
 
