@@ -173,17 +173,26 @@ class TotalsBuilder:
         self._starts, self._days = _periods(panel, wanted.by)
         self._errors = _Errors(panel, self._starts, self._places, self._rises, wanted.interval)
         self.add = self._errors.add
+        self._unrounded = np.empty(0)
+
+    def add_unrounded(self, fills: Fills) -> None:
+        """Take the fills that the draws were made around."""
+        self._unrounded = self._sums(fills, {}, counters=[])[0]
 
     def finish(self, fills: Fills, decimals: Mapping[str, int]) -> PeriodTotals:
         """The fills count as they are written: with their column's `decimals`, if not negative."""
-        sums, cells, filled, in_fills, never_read = self._sums(fills, decimals)
+        counters = np.flatnonzero(self._counters).tolist()
+        sums, cells, filled, in_fills, never_read = self._sums(fills, decimals, counters)
         cells[cells == 0] = np.nan
+        # Rounding moves a total, but not its interval, which only widens to hold it.
+        low, high = self._errors.offsets() + np.where(self._counters, 0, self._unrounded - sums)
+        offsets = np.array([np.zeros_like(low), low.clip(max=0), high.clip(0)])
         for at, (name, place) in enumerate(zip(self._names, self._places, strict=True)):
             adds_up = self._counters[at] or self._panel.profiles[place].kind == Kind.AMOUNT
             if name in self._panel.logs and not adds_up:
                 weighted = self._held_means(name, fills) * (cells - filled)[:, at] + in_fills[:, at]
                 sums[:, at] = np.where(np.isnan(weighted + sums[:, at]), sums[:, at], weighted)
-        sums = np.where(np.isnan(cells), np.nan, sums + self._errors.offsets())
+        sums = np.where(np.isnan(cells), np.nan, sums + np.nan_to_num(offsets))
         partial, names = never_read > 0, self._names
         tainted = [*compress(names, ~self._counters)]
         doubts = tuple(self._doubts(partial.any(axis=0)))
@@ -191,8 +200,13 @@ class TotalsBuilder:
             names, self._starts, self._days, sums, cells, filled / cells, partial, tainted, doubts
         )
 
-    def _sums(self, fills: Fills, decimals: Mapping[str, int]) -> np.ndarray:
-        """`[sum, cells due, cells filled, sum of fills or cells never read, period, column]`."""
+    def _sums(
+        self, fills: Fills, decimals: Mapping[str, int], counters: Sequence[int]
+    ) -> np.ndarray:
+        """`[sum, cells due, cells filled, sum of fills or cells never read, period, column]`.
+
+        The `counters` are summed by their rises, which can be gone through only once.
+        """
         panel, places = self._panel, self._places
         assert fills.outcomes is not None
         sums = np.zeros((5, len(self._starts), len(places)))
@@ -206,7 +220,7 @@ class TotalsBuilder:
                 if 0 <= (digits := decimals.get(name, -1)) <= MOST_DECIMALS:
                     values[filled[:, at], at] = values[filled[:, at], at].round(digits)
             added = np.where(due & ~np.isin(outcomes, ADD_NOTHING), values, 0)
-            for at in np.flatnonzero(self._counters).tolist():
+            for at in counters:
                 totals = values[:, at]
                 if panel.faults is not None:  # a glitch says nothing of what was counted
                     suspect = (panel.faults[span][:, places[at]] > 0) & ~is_fill(outcomes[:, at])
@@ -308,7 +322,7 @@ class _Errors:
         self._shares = (1 - interval) / 2, (1 + interval) / 2
         self._chosen = np.full(len(panel.columns), -1)
         self._chosen[places] = np.arange(len(places))
-        self._offsets = np.zeros((3, len(starts), len(places)))
+        self._offsets = np.zeros((2, len(starts), len(places)))
         self._open: list[tuple[np.ndarray, np.ndarray]] = []
 
     def add(self, drawn: Drawn) -> None:
@@ -343,7 +357,7 @@ class _Errors:
         self._close(keys[~shared], sums[~shared])
 
     def offsets(self) -> np.ndarray:
-        """`[0 or lower or upper, period, column]`, once every window has been added."""
+        """`[lower or upper, period, column]`, once every window has been added."""
         if self._open:
             # In one order whatever the threads did, so that the last digits repeat too.
             parts = sorted(self._open, key=lambda part: part[1].tobytes())
@@ -354,7 +368,7 @@ class _Errors:
         if len(keys):
             # With Weibull's plotting position, a further draw falls inside as often as asked.
             low, high = np.quantile(sums, self._shares, axis=1, method="weibull")
-            self._offsets.reshape(3, -1)[1:, keys] = low.clip(max=0), high.clip(0)
+            self._offsets.reshape(2, -1)[:, keys] = low.clip(max=0), high.clip(0)
 
 
 def _by_key(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -93,9 +93,7 @@ class FilledPanel:
         self, count: int, seed: int, use: Callable[[Drawn], None], progress: Progress | None = None
     ) -> None:
         """Hand each window's `count` draws to `use`, on any thread."""
-        use = keeping_known_sums(self.panel, use)
-        shared = shared_errors(self.panel, self.informed)
-        self._run(progress, drawing(self._wider, self.filler, count, seed, use, shared))
+        self._run(progress, self._drawing(count, seed, use))
 
     def draws(self, count: int, seed: int, progress: Progress | None = None) -> Iterator[Fills]:
         """The fills with each draw in turn in their place. Each is overwritten by the next."""
@@ -110,8 +108,14 @@ class FilledPanel:
         if (wider := with_counters_due(self._wider)) is not self._wider:
             filled = copy(self)
             filled._wider, filled._filled = wider, None
-        filled.draw(wanted.draw_count, seed, builder.add, progress)
+        watch = filled._drawing(wanted.draw_count, seed, builder.add)
+        filled._run(progress, watch, builder.add_unrounded)
         return builder.finish(filled.fills, self._decimals)
+
+    def _drawing(self, count: int, seed: int, use: Callable[[Drawn], None]) -> Watch:
+        use = keeping_known_sums(self.panel, use)
+        shared = shared_errors(self.panel, self.informed)
+        return drawing(self._wider, self.filler, count, seed, use, shared)
 
     def _filler(self, panel: Panel, predictor: Predictor) -> Filler:
         return Filler(predictor, self.rules, panel.columns, panel.step, panel.context)
@@ -126,12 +130,17 @@ class FilledPanel:
         }
 
     def _run(
-        self, progress: Progress | None, watch: Watch | None = None
+        self,
+        progress: Progress | None,
+        watch: Watch | None = None,
+        before_rounding: Callable[[Fills], None] | None = None,
     ) -> tuple[Fills, FillCounts]:
         fills, counts = fill_windows(
             self._wider, self.filler, progress, watch, self._mapper, self._given
         )
         keep_known_sums(self.panel, fills)
+        if before_rounding:
+            before_rounding(fills)
         round_with_carry(self.counted, fills, self._carried_decimals())
         if self._wider is not self.counted:
             fills = fills.first_columns(len(self.panel.columns))

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import impute, run
+from kerasimpute import impute, run, totals
 from kerasimpute.backtest.bias import is_skewed
 from kerasimpute.backtest.masks.calibration import gap_folds
 from kerasimpute.core import rows
@@ -35,6 +35,9 @@ def test_a_file_keeps_the_sum_of_its_rain_and_its_total_is_that_sum(hourly, rng,
     assert written["rain"][hidden].mean() == pytest.approx(gappy["rain"].mean(), rel=0.15)
     assert written["rain"].sum() == pytest.approx(impute(gappy)["rain"].sum(), abs=0.051)
     assert written["rain"].sum() == pytest.approx(result.totals()["rain"].item())
+    # Rounding a day's fills up must not lift its interval off a dry day.
+    is_dry = totals(gappy, "day")["rain_lower"] < 1e-9
+    assert result.totals("day")["rain_lower"][is_dry].abs().max() < 1e-9
     assert written["rain"].between(written["rain_lower"], written["rain_upper"]).all()
 
 
