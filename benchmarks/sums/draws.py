@@ -28,6 +28,7 @@ TABLES = (
 ROWS, COLUMNS, DRAWS = 6000, 6, 20
 LONGEST_GAPS = (48, 600)  # rows
 HIDDEN_SHARE = 0.2
+FEWEST_CELLS = 100  # hidden in a column, for it to have a 99th percentile
 
 
 def figures(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
@@ -44,7 +45,8 @@ def ratios(truth: pd.DataFrame, longest: int) -> Iterator[np.ndarray]:
     for at, name in enumerate(truth):
         true = truth[name].to_numpy()
         known = ~np.isnan(true) & ~np.isnan(draws[0, :, at])
-        if result.columns["kind"][name] in ("quantity", "amount"):
+        is_scored = np.count_nonzero(known & hidden[:, at]) >= FEWEST_CELLS
+        if is_scored and result.columns["kind"][name] in ("quantity", "amount"):
             expected = figures(true, known & hidden[:, at])
             found = figures(draws[..., at], known & hidden[:, at])
             if expected.min() > 0:
