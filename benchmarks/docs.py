@@ -27,7 +27,9 @@ def as_saved(*scripts: str) -> dict[str, partial[pd.DataFrame]]:
 
 
 PAGES = {
-    DOCS / "accuracy.md": scoreboard.TABLES | trades.TABLES,
+    DOCS / "accuracy.md": scoreboard.TABLES
+    | trades.TABLES
+    | as_saved("faults/alarms", "faults/planted", "relations/real", "relations/wide"),
     DOCS / "papers.md": papers.TABLES,
     DOCS / "speed.md": speed.TABLES,
     DOCS / "totals.md": as_saved(

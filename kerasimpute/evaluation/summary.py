@@ -79,8 +79,9 @@ def _fitted(metadata: Metadata) -> str:
     did = "Fitted the pretrained model." if pretrained else f"Trained a {metadata.method} model."
     if not (error := metadata.held_out):
         return f"{did} The file is too small to measure its error."
+    gaps = "gaps like the file's own" if pretrained else "short and long gaps"
     return (
-        f"{did} Error on {counted(error.cells, 'hidden cell')}, in short and long gaps: "
+        f"{did} Error on {counted(error.cells, 'hidden cell')}, in {gaps}: "
         f"{error.model:.3f}, against {error.linear:.3f} for linear interpolation "
         "(RMSE, in standard deviations)."
     )

@@ -92,6 +92,9 @@ class Describer:
         anomalies = line - edges.interpolate(cycles * known)
         anomalies, residual = smooth(fit.smoother, anomalies, known, settings=fit.settings)
         lowest, highest = (fit.summaries[:, 0, VALUES.index(end)] for end in ("lowest", "highest"))
+        # A channel may go as far as its twin has, to follow it into a first frost.
+        twin = take(line * known, fit.relatives.related[0], axis=2) * fit.relatives.correlation[0]
+        lowest, highest = ops.minimum(twin, lowest), ops.maximum(twin, highest)
         self._range = ops.minimum(line, lowest) - LEEWAY, ops.maximum(line, highest) + LEEWAY
         self.filled = filled = self.in_range(anomalies + cycles)
         self._shared = shared.GapFeatures(filled, residual, known, fit.relatives)
