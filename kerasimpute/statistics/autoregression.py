@@ -19,6 +19,7 @@ FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 # the rows is more than its share of readings.
 SPARSE_READINGS = 2000  # each reading adds one part in this many to that share
 SPARSE_SHARE = 0.4  # up to this much
+ROWS_A_REGRESSOR = 10  # the usual least for a regression that is to be believed
 DRAW_MARGIN = 3  # standard deviations beyond the readings: an unstable early fit would run away
 
 # From a kernel, a bias and the last draw, to a new draw of the gaps.
@@ -55,9 +56,20 @@ class Autoregression:
             for group in structure.groups
         ]
 
-    def improve(self, drawn: np.ndarray, rounds: int, draw: Draw, line: np.ndarray) -> np.ndarray:
-        """Run `rounds` of drawing and fitting from the values `drawn`, and return the last draw."""
-        self._by_fold = self._moments(drawn)
+    def improve(
+        self,
+        drawn: np.ndarray,
+        rounds: int,
+        draw: Draw,
+        line: np.ndarray,
+        doubtful: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Run `rounds` of drawing and fitting from the values `drawn`, and return the last draw.
+
+        The first fit leaves out rows with `doubtful` values, if enough remain. A line through a
+        long gap would teach it that twins part, and later rounds unlearn that only slowly.
+        """
+        self._by_fold = self._moments(drawn, doubtful)
         for turn in range(rounds):
             drawn = draw(*self._fit(self._by_fold.sum(axis=0), learn_prior=True), drawn)
             drawn = drawn.clip(line.min() - DRAW_MARGIN, line.max() + DRAW_MARGIN)
@@ -78,7 +90,7 @@ class Autoregression:
         kernel, bias = (np.stack(weight).astype("float32") for weight in zip(*fits, strict=True))
         return kernel, bias
 
-    def _moments(self, series: np.ndarray) -> np.ndarray:
+    def _moments(self, series: np.ndarray, doubtful: np.ndarray | None = None) -> np.ndarray:
         """`[fold, group, n, n]` sums of products of `[x_t, x_{t − lag} …, 1]`."""
         groups, lags = self.structure
         width = (len(lags) + 1) * len(groups[0])
@@ -89,7 +101,12 @@ class Autoregression:
             for at, group in enumerate(groups):
                 channels = series[..., list(group)].reshape(-1, len(group))
                 design[:, :-1] = channels.take(past, axis=0).reshape(len(row), width)
-                moments[fold, at] = design.T @ design
+                used = design
+                if doubtful is not None:
+                    is_sound = ~doubtful[..., list(group)].any(axis=2).take(past).any(axis=1)
+                    if is_sound.sum() >= ROWS_A_REGRESSOR * width:
+                        used = design[is_sound] * np.sqrt(1 / is_sound.mean())
+                moments[fold, at] = used.T @ used
         return moments
 
 

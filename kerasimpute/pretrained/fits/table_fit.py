@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kerasimpute.core.gaps import interpolate
+from kerasimpute.core.gaps import gap_lengths, interpolate
 from kerasimpute.pretrained.fits.blocks import Blocks
 from kerasimpute.pretrained.fits.corrections import initial_corrections
 from kerasimpute.pretrained.fits.random_features import fit_regression
@@ -33,6 +33,7 @@ SETTINGS = SmootherSettings(
     deseasoned=1.0,  # so that a long gap returns to the season's level and not to the mean
     disagreement=1.2,  # the interval then holds the smoother's fill, which may be the right one
 )
+SHORT_GAP = 4  # rows, over which a straight line is near enough to start a fit from
 LARGEST_VALUE = 12.0  # standard deviations; a larger spike would dominate the least squares
 
 # `smooth` on NumPy arrays, which returns the filled values alone.
@@ -50,7 +51,8 @@ def fit_table(
     # A first round with two lags completes the table, so that the seasons of like sensors are
     # fitted to the same rows, and the lags can be chosen.
     _, cycles, anomalies = _deseason(blocks, fit_seasons(blocks, line, span))
-    _, drawn = _improve(Structure(groups, [1, 2]), blocks, anomalies, anomalies, 1, solve, rng)
+    first, doubtful = Structure(groups, [1, 2]), gap_lengths(is_known) > SHORT_GAP
+    _, drawn = _improve(first, blocks, anomalies, anomalies, 1, solve, rng, doubtful)
     drawn = drawn + cycles
     complete = blocks._replace(values=np.where(blocks.inside[..., None], drawn, np.nan))
     seasons = fit_seasons(complete, drawn, span)
@@ -124,6 +126,7 @@ def _improve(
     rounds: int,
     solve: Solver,
     rng: np.random.Generator,
+    doubtful: np.ndarray | None = None,
 ) -> tuple[Autoregression, np.ndarray]:
     """An autoregression after so many `rounds` from the values `drawn`, and its last draw."""
     known = np.isfinite(blocks.values).astype("float32")
@@ -134,4 +137,4 @@ def _improve(
         weights = smoother_weights(structure, kernel, bias, drift_share=0.0)  # a draw has none
         return _solved(solve, weights, blocks, line=line, known=known, noise=noise, start=start)
 
-    return model, model.improve(drawn, rounds, draw, line)
+    return model, model.improve(drawn, rounds, draw, line, doubtful)

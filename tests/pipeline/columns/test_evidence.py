@@ -180,3 +180,15 @@ def test_a_few_showers_are_no_state():
     rain = np.zeros(500)
     rain[[20, 21, 90, 300, 301, 302]] = 0.2, 0.4, 0.2, 1.4, 0.2, 0.4
     assert not is_state(rain, np.zeros(500))
+
+
+def test_the_default_follows_a_twin_into_a_frost_that_one_gap_hides_whole(rng):
+    rows = np.arange(2400)
+    air = (
+        11 + 4 * np.sin(rows * np.pi / 12) + np.convolve(rng.normal(size=2447), [0.3] * 48, "valid")
+    )
+    air += (-5 - air[2220]) * np.exp(-(((rows - 2220) / 8) ** 2))
+    twins = pd.DataFrame(air[:, None] + rng.normal(0, 0.2, (2400, 2)), columns=["air", "twin"])
+    twins.loc[2202:2238, "air"] = np.nan
+    assert twins["air"].min() > 0
+    assert impute(twins)["air"][2220] == pytest.approx(-5, abs=1)
