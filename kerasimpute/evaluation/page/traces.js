@@ -80,7 +80,10 @@ function columnTraces(column, [start, stop]) {
 
   const joined = page.turns[column] === null;
   const dot = x.length < 250 ? 6 : 3;
-  const dots = exact || readings[0].includes(null);
+  // A lone reading has no line to show it. Markers are slow, so they are drawn only if one is there.
+  const [lows, highs] = readings;
+  const isLone = (low, i) => low !== null && low === highs[i] && (lows[i - 1] ?? lows[i + 1]) == null;
+  const dots = exact || lows.some(isLone);
   // Where most groups hold a fill, fills drawn on top would hide every reading.
   const crowded = !exact && fills[0].filter((value) => value !== null).length > x.length / 2;
   return [
