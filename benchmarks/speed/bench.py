@@ -17,7 +17,17 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-FIELDS = ("job", "table", "route", "seconds", "peak_mb", "cells_per_s", "rmse", "note")
+FIELDS = (
+    "job",
+    "table",
+    "route",
+    "seconds",
+    "peak_mb",
+    "cells_per_s",
+    "rmse",
+    "note",
+    "cpu_seconds",
+)
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the units of ru_maxrss
 BRIEF_EFFORT = "0.02"
 
@@ -93,6 +103,7 @@ def measure(*command: object) -> Result:
         process = subprocess.Popen([str(part) for part in command], stdout=out, stderr=err)
         _, status, usage = os.wait4(process.pid, 0)
         result = {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss // MEGABYTE}
+        result["cpu_seconds"] = usage.ru_utime + usage.ru_stime
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         err.seek(0)

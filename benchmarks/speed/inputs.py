@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyarrow import csv
 from tasks import dispatch, read
 
-HIDDEN, HIDDEN_IN_LONG = 0.3, 0.01
+HIDDEN = 0.3
+HIDDEN_IN = {"long": 0.01, "long_gappy": 0.2, "fifth": 0.01, "fifth_gappy": 0.2, "sparse": 0.01}
 # The public table, and how many of its rows.
 REAL = {
     "tiny": ("etth1", 200),
@@ -22,6 +23,10 @@ REAL = {
 # Series, rows in each, and columns.
 MADE_UP = {
     "long": (1, 5_000_000, 10),
+    "long_gappy": (1, 5_000_000, 10),
+    "fifth": (1, 1_000_000, 10),
+    "fifth_gappy": (1, 1_000_000, 10),
+    "sparse": (1, 20_000, 10),
     "tenth": (1, 500_000, 10),
     "hundredth": (1, 50_000, 10),
     "few_series": (500, 100, 10),
@@ -43,7 +48,7 @@ def make(path: str, data: str, share: str) -> None:
         series, rows, columns = MADE_UP[out.stem]
         table = _sensors(series, _rows(rows, share), columns, rng)
     readings = table.columns.difference(["time", "series"])
-    hidden = HIDDEN_IN_LONG if out.stem == "long" else HIDDEN
+    hidden = HIDDEN_IN.get(out.stem, HIDDEN)
     for column in readings:
         table[column] = table[column].mask(rng.random(len(table)) < hidden)
     with out.open("wb") as file:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench import Bench, Result
+from bench import HERE, Bench, Result
 
 KEYS = ("--series", "series", "--time", "time")
 STARTUP_RUNS = 5
@@ -20,6 +20,14 @@ SCALING = {
     "series": ("few_series", "many_series"),
     "columns": ("few_columns", "many_columns"),
 }
+# The table, how many series are cut from it, and the delay.
+LIVE = (
+    ("small", 1, "default"),
+    ("small", 1, "0"),
+    ("sparse", 1, "0"),
+    ("sparse", 40, "0"),
+    ("sparse", 40, "default"),
+)
 
 
 def learn(bench: Bench) -> None:
@@ -30,9 +38,10 @@ def learn(bench: Bench) -> None:
         routes = {"kerasimpute CLI": partial(bench.cli, "impute", data, "-o", out, *keys)}
         if not keys:
             routes["kerasimpute Python"] = partial(bench.ours, "learn", data, out)
+        runs = 3 if table in ("tiny", "small") else 1
         for route, measure in routes.items():
             bench.record(
-                table, route, median(measure, 3) | ({} if keys else bench.error(table, out))
+                table, route, median(measure, runs) | ({} if keys else bench.error(table, out))
             )
         if table in ("tiny", "small"):
             timing = bench.cli("impute", data, "-o", out, "--method", "bridge", *bench.effort)
@@ -44,7 +53,9 @@ def learn(bench: Bench) -> None:
 
 
 def median(measure: Callable[[], Result], runs: int) -> Result:
-    return sorted((measure() for _ in range(runs)), key=lambda timing: timing["seconds"])[runs // 2]
+    return sorted((measure() for _ in range(runs)), key=lambda timing: timing["cpu_seconds"])[
+        runs // 2
+    ]
 
 
 def fill(bench: Bench) -> None:
@@ -72,10 +83,28 @@ def startup(bench: Bench) -> None:
 
 
 def long(bench: Bench) -> None:
-    """CSV to CSV, the fit included: 5 million rows of 10 columns, with 1% missing."""
-    data, out = bench.table("long"), bench.work / "filled.csv"
-    bench.record("long", "kerasimpute CLI", bench.cli("impute", data, "-o", out))
-    bench.record("long", "pandas interpolate", bench.ours("interpolate", data, out))
+    """CSV to CSV, the fit included: 1 and 5 million rows of 10 columns, with 1% missing."""
+    for table in ("fifth", "long"):
+        data, out = bench.table(table), bench.work / "filled.csv"
+        bench.record(table, "kerasimpute CLI", bench.cli("impute", data, "-o", out))
+        bench.record(table, "pandas interpolate", bench.ours("interpolate", data, out))
+
+
+def long_saved(bench: Bench) -> None:
+    """The same sizes with a saved model, and 20% missing."""
+    for table in ("fifth_gappy", "long_gappy"):
+        data, out = bench.table(table), bench.work / "filled.csv"
+        bench.record(table, "kerasimpute CLI", bench.impute(table, bench.model("tenth")))
+        bench.record(table, "pandas interpolate", bench.ours("interpolate", data, out))
+
+
+def live(bench: Bench) -> None:
+    """Live rows from Python, of one series and of many."""
+    for table, series, delay in LIVE:
+        files = bench.table(table), bench.model(table)
+        count = min(series, 2) if bench.options.quick else series
+        result = bench.python(HERE / "live.py", "rows", *files, count, delay)
+        bench.record(table, f"{series} series, delay {delay}", result)
 
 
 def scaling(bench: Bench) -> None:
@@ -98,11 +127,13 @@ def papers(bench: Bench) -> None:
             bench.record("small", f"{route} {stage}", result[stage] | shared)
 
 
-JOBS = {job.__name__: job for job in (learn, fill, startup, long, scaling, papers)}
+JOBS = {
+    job.__name__: job for job in (learn, fill, startup, long, long_saved, live, scaling, papers)
+}
 
 
 def main() -> None:
-    jobs = "\n".join(f"  {name:9}{job.__doc__}" for name, job in JOBS.items())
+    jobs = "\n".join(f"  {name:11}{job.__doc__}" for name, job in JOBS.items())
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog=f"jobs:\n{jobs}",

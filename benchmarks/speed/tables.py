@@ -13,7 +13,10 @@ SHAPES = {
     "tenth": "500,000 × 10",
     "wide": "2,016 × 207",
     "many_series": "5,000 series of 100 × 10",
+    "fifth": "1,000,000 × 10, 1% missing",
+    "fifth_gappy": "1,000,000 × 10, 20% missing, saved model",
     "long": "5,000,000 × 10, 1% missing",
+    "long_gappy": "5,000,000 × 10, 20% missing, saved model",
 }
 ROUTES = {
     CLI: "command line",
@@ -23,6 +26,7 @@ ROUTES = {
     "onnxruntime": "bare onnxruntime",
     "import pandas, onnxruntime": "`import pandas, onnxruntime` alone",
 }
+LIVE_ROWS = {"small": "7 columns, 30% missing", "sparse": "10 columns, 1% missing"}
 SCALING = {
     "50,000 to 500,000 rows": ["hundredth", "tenth"],
     "500 to 5,000 series": ["few_series", "many_series"],
@@ -34,6 +38,11 @@ def _results(*jobs: str) -> pd.DataFrame:
     """The latest run of each measurement."""
     runs = pd.read_csv(Path(__file__).with_name("results.csv"))
     return runs[runs["job"].isin(jobs)].drop_duplicates(["job", "table", "route"], keep="last")
+
+
+def _timed(*jobs: str) -> pd.DataFrame:
+    """Those that have a CPU time."""
+    return _results(*jobs).dropna(subset="cpu_seconds")
 
 
 def _seconds(seconds: float) -> str:
@@ -52,31 +61,32 @@ def _processes(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Filled by": runs["route"].replace(ROUTES),
-            "Time": runs["seconds"].map(_seconds),
+            "CPU time": runs["cpu_seconds"].map(_seconds),
             "Memory": runs["peak_mb"].map(_megabytes),
         }
     )
 
 
 def learn() -> pd.DataFrame:
-    runs = _results("learn", "long")
+    runs = _timed("learn", "long", "long_saved")
     runs = runs.sort_values("table", key=lambda names: names.map([*SHAPES].index), kind="stable")
     shapes = runs["table"].map(SHAPES).mask(runs["table"].duplicated()).rename("Table")
     return pd.concat([shapes, _processes(runs), runs["rmse"].rename("RMSE")], axis=1)
 
 
 def fill() -> pd.DataFrame:
-    runs = _results("fill")
-    rates = runs.pivot(index="table", columns="route", values="cells_per_s")
-    blended = runs.query("route == 'SAITS'").set_index("table")["note"].str.split().str[0]
-    rates = rates[["onnxruntime", PYTHON, CLI, "SAITS"]].rename(columns=ROUTES)
-    rates["SAITS, blended"] = blended.astype(float)
-    return (
-        rates.loc[["small", "tenth", "wide"]]
-        .rename(SHAPES)
-        .map(_millions)
-        .reset_index(names="Table")
-    )
+    runs = _timed("fill")
+    runs["rate"] = runs["cells_per_s"] * runs["seconds"] / runs["cpu_seconds"]
+    rates = runs.pivot(index="table", columns="route", values="rate")
+    rates = rates.loc[["small", "tenth", "wide"], ["onnxruntime", PYTHON, CLI]]
+    return rates.rename(index=SHAPES, columns=ROUTES).map(_millions).reset_index(names="Table")
+
+
+def live() -> pd.DataFrame:
+    runs = _timed("live")
+    settings = runs["route"].str.extract(r"(?P<Series>\d+) series, delay (?P<Delay>.+)")
+    milliseconds = (runs["cpu_seconds"] * 1000).map("{:.2g} ms".format).rename("CPU time a row")
+    return pd.concat([runs["table"].map(LIVE_ROWS).rename("Rows"), settings, milliseconds], axis=1)
 
 
 def papers() -> pd.DataFrame:
@@ -88,7 +98,7 @@ def papers() -> pd.DataFrame:
 
 
 def scaling() -> pd.DataFrame:
-    steps = _processes(_results("scaling").set_index("table"))[["Time", "Memory"]]
+    steps = _processes(_timed("scaling").set_index("table"))[["CPU time", "Memory"]]
     rows = {name: steps.loc[tables].agg(" to ".join) for name, tables in SCALING.items()}
     return pd.DataFrame(rows).T.reset_index(names="`impute --model`")
 
@@ -96,7 +106,8 @@ def scaling() -> pd.DataFrame:
 TABLES = {
     "learn": learn,
     "fill": fill,
-    "startup": lambda: _processes(_results("startup")),
+    "startup": lambda: _processes(_timed("startup")),
+    "live": live,
     "papers": papers,
     "scaling": scaling,
 }

@@ -22,13 +22,18 @@ def read(path: str, cells: int | None = None) -> pd.DataFrame:
 
 def rate(work: Callable[[], object], cells: int, runs: int = 3) -> dict[str, float]:
     """The median of a few runs, after one to warm up."""
-    seconds = []
+    seconds, cpu = [], []
     for _ in range(runs + 1):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         work()
         seconds.append(time.perf_counter() - start)
+        cpu.append(time.process_time() - cpu_start)
     median = statistics.median(seconds[1:])
-    return {"seconds": median, "cells_per_s": cells / median}
+    return {
+        "seconds": median,
+        "cpu_seconds": statistics.median(cpu[1:]),
+        "cells_per_s": cells / median,
+    }
 
 
 def dispatch(*tasks: Callable[..., dict | None]) -> None:
