@@ -14,7 +14,7 @@ from kerasimpute.core.migrations import upgrade_metadata
 from kerasimpute.core.profile import Calendar, Kind, Profile
 from kerasimpute.errors import ModelError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # The coverages for which a model stores a factor; others are interpolated between them.
 INTERVAL_LEVELS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999)
 NORMAL_FACTORS = tuple(NormalDist().inv_cdf((1 + level) / 2) for level in INTERVAL_LEVELS)
