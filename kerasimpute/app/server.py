@@ -10,20 +10,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from kerasimpute.errors import DataError, MissingDependencyError, Setting
-
-try:
-    import python_multipart  # noqa: F401
-    import starlette  # noqa: F401
-    import uvicorn
-except ImportError:
-    raise MissingDependencyError(
-        "the app needs more packages: pip install starlette uvicorn python-multipart"
-    ) from None
+import uvicorn
 
 from kerasimpute.app.guard import Guard
 from kerasimpute.app.routes import application
 from kerasimpute.app.session import Session
+from kerasimpute.errors import DataError, Setting
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 3  # seconds that a download may go on after Ctrl+C

@@ -92,13 +92,6 @@ def test_a_port_that_is_taken_is_explained(client):
     assert result.exit_code == 1 and "leave out --port" in result.output
 
 
-def test_a_slim_install_is_told_what_to_add(monkeypatch):
-    monkeypatch.delitem(sys.modules, "kerasimpute.app.server")
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    result = CliRunner().invoke(main, ["app", "--no-browser"])
-    assert result.exit_code == 1 and "pip install starlette uvicorn" in result.output
-
-
 def test_the_command_removes_its_files_when_it_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     command = [sys.executable, "-m", "kerasimpute_cli", "app", "--no-browser"]

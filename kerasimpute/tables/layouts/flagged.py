@@ -26,7 +26,7 @@ def added_columns(source: Source, options: ReadOptions) -> tuple[str, ...]:
     possible = {flag.removesuffix(FLAG) + suffix for flag in flags for suffix in ADDED_SUFFIXES}
     own = [name for at, name in enumerate(names) if at not in source.labels]
     added = [name for name in own if name in possible]
-    if own[-len(added) :] != added or named & flags:
+    if own[-len(added) :] != added or named & {*added}:
         return ()
     chunk, allowed = next(source.chunks(), None), pa.array(FILLED + _NOT_FILLED)
     cells = (as_text(chunk.column(names.index(flag))) for flag in flags) if chunk else ()

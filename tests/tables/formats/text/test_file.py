@@ -110,7 +110,7 @@ def test_flags_and_intervals_are_added_at_the_right(fill):
         "a,note,a_filled,a_lower,a_upper\nm,,,,\n1,x,0,0.66,1.34\n2,y,1,1.66,2.34\n3,,0,2.66,3.34\n"
     )
     with pytest.raises(DataError, match="already has a column a_filled"):
-        fill("a,a_filled\n1,0\n,0\n", flags=True)
+        fill("a,a_filled\n1,0.5\n,7.5\n", flags=True)  # a reading, and no earlier run's flag
 
 
 def test_rounding_stays_within_the_bounds(read):
