@@ -82,7 +82,8 @@ def test_an_outlier_counts_as_a_gap_for_the_others(model, gappy):
 def test_no_fill_depends_on_another_series(model, gappy):
     other = gappy.copy()
     other[1:] += 900
-    np.testing.assert_array_equal(model.fill(other)[0][0], model.fill(gappy)[0][0])
+    # Through Keras: the default's `fill` runs on onnxruntime, whose last bit depends on the batch.
+    np.testing.assert_array_equal(model(other)[0], model(gappy)[0])
     # After other series, a cell's place in a block of work moves, and with it the rounding.
     moved = model.fill(other[::-1])[0][-1] - model.fill(gappy)[0][0]
     assert np.abs(moved / np.nanstd(gappy, axis=(0, 1))).max() < 1e-3
