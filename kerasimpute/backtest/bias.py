@@ -13,6 +13,7 @@ import numpy as np
 from kerasimpute.backtest.masks.calibration import gap_folds
 from kerasimpute.backtest.residuals import pipeline_residuals
 from kerasimpute.core.gaps import runs
+from kerasimpute.core.limits import skewness
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.sampling import even_blocks, sample_panel, take_blocks
@@ -90,5 +91,4 @@ def is_skewed(profile: Profile, column: np.ndarray) -> bool:
     if readings.min() < -NOISE_BELOW_ZERO * readings.std():
         return False
     trimmed = readings.clip(max=np.quantile(readings, TRIMMED))
-    third_moment = np.mean((trimmed - trimmed.mean()) ** 3)
-    return profile.kind == Kind.AMOUNT or bool(third_moment > SKEWED * trimmed.std() ** 3)
+    return profile.kind == Kind.AMOUNT or skewness(trimmed) > SKEWED

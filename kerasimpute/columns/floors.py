@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kerasimpute.columns.series import TOLERANCE
-from kerasimpute.core.limits import SKEWED, Limits
+from kerasimpute.core.limits import SKEWED, Limits, skewness
 
 FEWEST_AT_FLOOR = 5  # readings; fewer can be there by chance
 SHARE_AT_FLOOR = 0.005  # and so can a smaller share, where a rounded value passes by
@@ -33,10 +33,7 @@ def has_soft_floor(values: np.ndarray, at: int, limits: Limits, lowest: np.ndarr
     if np.count_nonzero(readings == 0) >= max(FEWEST_AT_FLOOR, SHARE_AT_FLOOR * len(readings)):
         return False
     mean, deviation = readings.mean(), readings.std()
-    if (
-        mean > NEAR_DEVIATIONS * deviation
-        or np.mean((readings - mean) ** 3) < SKEWED * deviation**3
-    ):
+    if mean > NEAR_DEVIATIONS * deviation or skewness(readings) < SKEWED:
         return True
     # A twin that dips just under 0 has an offset, and shows no frost.
     below = np.flatnonzero(lowest < -TOLERANCE * deviation)

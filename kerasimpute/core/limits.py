@@ -87,6 +87,12 @@ def shortest_way(changes: np.ndarray, turns: np.ndarray | float) -> np.ndarray:
     return np.where(turns, wrap(changes, -turns / 2, np.where(turns, turns, 1)), changes)
 
 
+def skewness(readings: np.ndarray) -> float:
+    """Positive where the upper tail is the longer; 0 for a constant."""
+    cube = readings.std() ** 3
+    return float(np.mean((readings - readings.mean()) ** 3) / cube) if cube else 0.0
+
+
 def outliers(column: np.ndarray) -> np.ndarray:
     """Which readings of one column, with NaN in its gaps, lie outside its `valid_range`."""
     low, high = valid_range(column[np.isfinite(column)])
@@ -140,11 +146,9 @@ def _is_percentage(readings: np.ndarray) -> bool:
     """Whether the readings are squeezed against 100, as a humidity's are."""
     if readings.min() < 0 or readings.max() > PERCENT:
         return False
-    mean, deviation = readings.mean(), readings.std()
     # Were there no ceiling, some of 20 readings so near to it would pass it.
-    near = np.count_nonzero(readings > PERCENT - deviation / 2)
-    is_skewed = np.mean((mean - readings) ** 3) > SKEWED * deviation**3
-    return bool(is_skewed and near >= max(20, 0.02 * len(readings)))
+    near = np.count_nonzero(readings > PERCENT - readings.std() / 2)
+    return bool(skewness(readings) < -SKEWED and near >= max(20, 0.02 * len(readings)))
 
 
 def _crosses(rows: np.ndarray, readings: np.ndarray, angle: Limits) -> bool:
