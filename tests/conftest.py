@@ -9,6 +9,7 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 from kerasimpute.backtest.residuals import Residuals
 
@@ -179,3 +181,15 @@ def residual_table():
         return Residuals(**usual | given)
 
     return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("no chromium or google-chrome on PATH to open a page in")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

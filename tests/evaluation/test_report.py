@@ -1,9 +1,7 @@
 """The report, opened in a real browser."""
 
 import io
-import os
 import re
-import shutil
 import zlib
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +10,7 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import kerasimpute
 from kerasimpute.core.rules import Rules
@@ -34,18 +32,6 @@ ODD_NAMES = [
 DESK = {"viewport": {"width": 1100, "height": 1200}}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("no chromium or google-chrome on PATH to open the report in")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
