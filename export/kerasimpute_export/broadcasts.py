@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-from onnx import GraphProto, TensorProto, helper
+from tf2onnx.graph import Graph, Node
 
-_ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Greater", "Less"}
-SHORT_AXIS = range(2, 24)  # a scalar has its own fast path, and a long row outweighs its call
+_ELEMENTWISE = {"AddV2", "Sub", "Mul", "RealDiv", "Minimum", "Maximum", "Greater", "Less"}
+_FREE = -1  # the size of an axis that is not fixed, as the columns are in a graph for any table
+# A scalar has its own fast path, and a long row outweighs its call.
+SHORT_AXIS = (_FREE, *range(2, 24))
 
 
-def expand_short_constants(graph: GraphProto) -> None:
-    """Give each column's constant the other operand's whole shape first, which is quick."""
-    short = {
-        tensor.name
-        for tensor in graph.initializer
-        if tensor.data_type in (TensorProto.FLOAT, TensorProto.DOUBLE)
-        and tensor.dims
-        and tensor.dims[-1] in SHORT_AXIS
-    }
-    nodes = []
-    for node in graph.node:
-        is_short = [name in short for name in node.input]
-        if node.op_type in _ELEMENTWISE and sorted(is_short) == [False, True]:
-            at = is_short.index(True)
-            shape, expanded = (f"{node.output[0]}/{part}" for part in ("shape", "expanded"))
-            nodes.append(helper.make_node("Shape", [node.input[1 - at]], [shape]))
-            nodes.append(helper.make_node("Expand", [node.input[at], shape], [expanded]))
-            node.input[at] = expanded
-        nodes.append(node)
-    del graph.node[:]
-    graph.node.extend(nodes)
+def quicken_broadcasts(graph: Graph, nodes: list[Node]) -> list[Node]:
+    """Give a value for each column the whole `[batch, time, column]` shape first. That is quick."""
+    for node in nodes:
+        for at in (0, 1) if node.type in _ELEMENTWISE else ():
+            row, whole = node.input[at], node.input[1 - at]
+            *leading, last = graph.get_shape(row) or [1]
+            has_rows = graph.get_rank(whole) == 3 and graph.get_shape(whole)[1] == _FREE
+            if set(leading) <= {1} and last in SHORT_AXIS and has_rows:
+                shape = graph.make_node("Shape", [whole]).output[0]
+                graph.replace_input(node, row, graph.make_node("Expand", [row, shape]).output[0], at)
+                break
+    return graph.get_nodes()

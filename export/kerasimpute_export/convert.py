@@ -16,7 +16,7 @@ from tf2onnx.optimizer import IdentityOptimizer
 from kerasimpute.core.backend import native_stderr_silenced
 from kerasimpute.core.onnx_session import ON_CPU, session_options
 from kerasimpute.errors import ModelError
-from kerasimpute_export.broadcasts import expand_short_constants
+from kerasimpute_export.broadcasts import quicken_broadcasts
 from kerasimpute_export.convolutions import quicken_convolutions
 from kerasimpute_export.gathers import quicken_gathers
 from kerasimpute_export.interface import declare
@@ -33,7 +33,6 @@ def convert(traced: Traced) -> bytes:
     model = _translate(traced)
     hoist_invariants(model.graph)
     model = _simplify(model)
-    expand_short_constants(model.graph)
     quicken_convolutions(model.graph)
     model.ir_version = IR_VERSION
     model.producer_name, model.producer_version = "kerasimpute", ""
@@ -59,7 +58,7 @@ def _translate(traced: Traced) -> onnx.ModelProto:
                 graph = tfonnx.process_tf_graph(
                     tf_graph,
                     opset=OPSET,
-                    custom_rewriter=[_keep_where, quicken_gathers],
+                    custom_rewriter=[_keep_where, quicken_gathers, quicken_broadcasts],
                     input_names=inputs,
                     output_names=outputs,
                     tensors_to_rename=dict(zip(inputs + outputs, names, strict=True)),

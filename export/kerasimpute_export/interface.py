@@ -12,7 +12,6 @@ from onnx import TensorProto, helper, numpy_helper
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.predictor import NO_CLOCK
 from kerasimpute.methods.runtime import checksum
-from kerasimpute_export.broadcasts import expand_short_constants
 
 AXES = ("batch", "time")
 
@@ -32,7 +31,6 @@ def bind(
     model.graph.initializer.extend(
         numpy_helper.from_array(array, name) for name, array in arrays.items() if name in used
     )
-    expand_short_constants(model.graph)
     declare(model, metadata, outputs)
     return model.SerializeToString()
 

@@ -5,14 +5,14 @@ Saved weights depend on the order of the names, and on the constants that centre
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from keras import ops
 
 from kerasimpute.layers.missing_cells import MissingCells, shifts
-from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, window_sums
+from kerasimpute.layers.time_ops import FAR, GapEdges, Tensor, pick, running_totals
 from kerasimpute.statistics.relatives import RELATED
 from kerasimpute.statistics.weights import Relatives
 
@@ -81,27 +81,32 @@ class GapFeatures:
         self.change = first_differences(smooth) / relatives.step
         # Sums over the readings nearby: of the values, the residuals and the steps.
         terms = (known, smooth * known, ops.abs(residual) * known, ops.abs(self.change) * known)
-        self._sums = [window_sums(term, (NEAR, NEAR), (WIDE, WIDE)) for term in terms]
+        self._totals = [running_totals(term, WIDE + 1, WIDE) for term in terms]
         self._row_sums = [ops.sum(terms[term], axis=2) for term in (0, 2)]
 
     def of(self, cells: MissingCells) -> CellFeatures:
         smooth, residual, known, relatives = self._series
-        channels, (near, wide) = cells.channels, zip(*self._sums, strict=True)
+        channels = ops.convert_to_tensor(cells.channels, "int32")
         fill, step = cells.at(smooth), pick(relatives.step, cells.channel)
         sides = pick(smooth, cells.ends)
         line, depth = cells.line(sides[0], sides[1]), GapEdges(cells.since, cells.until).depth()
         beyond = cells.later(ops.repeat(cells.to_ends, 2, axis=0) + shifts(-1, -3, 1, 3))
 
-        counts, levels, residuals, steps = (
-            ops.stack([cells.at(short), cells.at(long)])
-            for short, long in zip(near, wide, strict=True)
-        )
+        # Windows are summed only where they are needed, from the totals at their two ends.
+        padding = (cells.row // cells.length * (2 * WIDE + 1) + WIDE + 1) * channels
+
+        def sums(where: Tensor, reach: np.ndarray, totals: Sequence[Tensor]) -> list[Tensor]:
+            last, first = (where + padding + rows * channels for rows in (reach, -reach - 1))
+            return [ops.cast(pick(one, last) - pick(one, first), "float32") for one in totals]
+
+        counts, levels, residuals, steps = sums(cells.positions, shifts(NEAR, WIDE), self._totals)
 
         def volatility(where: Tensor) -> Tensor:
-            return ops.log(pick(near[3], where) / (pick(near[0], where) + 0.1) + 0.05)
+            count, total = sums(where, shifts(NEAR), self._totals[::3])
+            return ops.log(total / (count + 0.1) + 0.05)
 
         # The same row and the same gap's ends, in each of the channel's relatives.
-        ties = cells.channel + shifts(*RANKS) * ops.convert_to_tensor(channels, "int32")
+        ties = cells.channel + shifts(*RANKS) * channels
         relative, correlation = pick(relatives.related, ties), pick(relatives.correlation, ties)
         sign, to_relative = ops.sign(correlation), relative - cells.channel
         theirs = cells.positions + to_relative

@@ -37,12 +37,17 @@ def off_the_line(here_and_edges: Tensor, share: Tensor) -> Tensor:
     return here - first - (last - first) * share
 
 
+def running_totals(x: Tensor, before: int, after: int) -> Tensor:
+    """Along time, with so many rows of zeros put `before` and `after`."""
+    padded = ops.pad(x, [[0, 0], [before, after], [0, 0]])
+    # A float32 running total would round small terms away, and the solver magnifies that error.
+    return ops.cumsum(ops.cast(padded, "float64"), axis=1)
+
+
 def window_sums(x: Tensor, *windows: tuple[int, int]) -> list[Tensor]:
     """For each `(before, after)`, the sum of rows `t - before` to `t + after`."""
     head, tail = (max(sides) for sides in zip(*windows, strict=True))
-    padded = ops.pad(x, [[0, 0], [head + 1, tail], [0, 0]])
-    # A float32 running total would round small terms away, and the solver magnifies that error.
-    totals = ops.cumsum(ops.cast(padded, "float64"), axis=1)
+    totals = running_totals(x, head + 1, tail)
 
     def up_to(offset: int) -> Tensor:
         return totals[:, head + 1 + offset : offset - tail or None]

@@ -34,7 +34,7 @@ def weighted_examples(
     targets = np.column_stack([residual / seen["unit"], typical / seen["unit"], weight])
     features, offsets = (
         np.nan_to_num(part).clip(-LARGEST, LARGEST).astype("float16", order="C")
-        for part in (seen["features"], seen["offsets"].T)
+        for part in (seen["features"].T, seen["offsets"].T)
     )
     return Examples(features, offsets, np.nan_to_num(targets).astype("float32"))
 

@@ -66,7 +66,7 @@ class CellFeatures(NamedTuple):
     """What the network needs to fill each of a list of missing cells.
 
     Attributes:
-        features: `[cell, feature]`. The first are the offsets, squashed.
+        features: `[feature, cell]`. The first are the offsets, squashed.
         offsets: `[offset, cell]` differences that the fill might be shifted by, in `unit`s.
         fill: The smoother's fill.
         unit: About how far a straight line is from the truth at such a cell.
@@ -107,8 +107,8 @@ class Describer:
             errors, drivers, by_channel(known), by_channel(residual), ops.shape(known)[1]
         )
         self._rows = ops.shape(values)[1]
-        self._errors = ops.transpose(ops.reshape(errors, (len(ERRORS), -1)))
-        self._drivers = ops.transpose(ops.reshape(drivers, (len(DRIVERS), -1)))
+        self._errors = ops.reshape(errors, (len(ERRORS), -1))
+        self._drivers = ops.reshape(drivers, (len(DRIVERS), -1))
 
     def in_range(self, estimates: Tensor) -> Tensor:
         return ops.minimum(ops.maximum(estimates, self._range[0]), self._range[1])
@@ -151,7 +151,7 @@ class Describer:
             "fine": ops.tanh(6 * select(offsets, *fine)),
         }
         every = ops.concatenate([squash(offsets), seen.features, stacked(FEATURES, features)])
-        every = ops.transpose(ops.clip(every, -LARGEST_FEATURE, LARGEST_FEATURE))
+        every = ops.clip(every, -LARGEST_FEATURE, LARGEST_FEATURE)
         return CellFeatures(every, offsets, seen.fill, unit[0], entry)
 
     def _offsets(
@@ -161,7 +161,7 @@ class Describer:
         place, points = cells.channel * self._rows + cells.row, (0, to_ends[0], to_ends[1])
 
         def at(table: Tensor, rows: Tensor) -> Tensor:
-            return ops.transpose(take(table, place + rows, axis=0))
+            return take(table, place + rows, axis=1)
 
         here, before, after = (at(self._errors, rows) for rows in points)
         driver, *driver_ends = (at(self._drivers, rows) for rows in points)
@@ -214,7 +214,7 @@ def _log_sizes(offsets: Tensor, lacks_end: Tensor) -> Tensor:
 
 def look_up(table: Tensor, entry: Tensor, width: int) -> Tensor:
     """`[width, cell]`, from a table by channel and depth."""
-    return ops.transpose(take(ops.reshape(table, (-1, width)), entry, axis=0))
+    return take(ops.transpose(ops.reshape(table, (-1, width))), entry, axis=1)
 
 
 def select(offsets: Tensor, *names: str) -> Tensor:

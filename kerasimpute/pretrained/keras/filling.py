@@ -99,8 +99,7 @@ def _advise(
 
     def network(chosen: Tensor) -> Tensor:
         seen = describer.describe(pick(positions, chosen))
-        mixed = mix(seen.features, ops.transpose(seen.offsets))
-        shift, log_scale = ops.split(ops.transpose(mixed), 2)
+        shift, log_scale = ops.split(mix(seen.features, seen.offsets), 2)
         offsets = select(seen.offsets, "to_line", *CANDIDATES)
         in_units = ops.concatenate([shift, ops.exp(log_scale), ops.ones_like(shift), offsets])
         entry = ops.cast(seen.entry, "float32")[None]

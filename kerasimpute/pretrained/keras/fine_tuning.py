@@ -35,7 +35,7 @@ def fine_tune(
     )
 
     def error() -> float:
-        return float(np.mean(squared_error(held_out.targets, mixer(*held_out[:2]))))
+        return float(np.mean(squared_error(held_out.targets, model(held_out[:2]))))
 
     features, offsets, targets = map(np.concatenate, zip(*training, strict=True))
     least, rng = error() * (1 - LEAST_GAIN), np.random.default_rng(seed)

@@ -43,10 +43,10 @@ class FillMixer(layers.Layer):
         blocks: How many residual blocks there are.
 
     Call arguments:
-        features, offsets: Those of a `CellFeatures`, a row for each cell.
+        features, offsets: Those of a `CellFeatures`. Cells come last, which onnxruntime is fastest at.
 
     Returns:
-        `[cell, 2]`: the offset to the fill, and the logarithm of the error that 90% stay within.
+        `[2, cell]`: the offset to the fill, and the logarithm of the error that 90% stay within.
     """
 
     def __init__(self, units: int = 80, blocks: int = 2, **kwargs: Any) -> None:
@@ -60,29 +60,29 @@ class FillMixer(layers.Layer):
         outputs = 2 + len(CANDIDATES) + len(OFFSET_NAMES)
         self.head = layers.Dense(outputs, kernel_initializer="zeros", dtype=policy, name="head")
 
-    def build(self, features_shape: tuple = (None, len(FEATURE_NAMES))) -> None:
-        self.embedding.build(features_shape)
+    def build(self, features_shape: tuple = (len(FEATURE_NAMES), None)) -> None:
+        self.embedding.build((None, features_shape[0]))
         for layer in (*self.hidden, self.head):
             layer.build((None, self.units))
         for layer in self.projections:
             layer.build((None, self.units // 2))
 
     def call(self, features: Tensor, offsets: Tensor) -> Tensor:
-        state = self.embedding(features)
+        state = _dense(self.embedding, features)
         for hidden, projection in zip(self.hidden, self.projections, strict=True):
-            gate, value = ops.split(hidden(state), 2, axis=1)
-            state = state + projection(ops.tanh(gate) * value)
-        outputs = ops.transpose(self.head(ops.relu(state)))
+            gate, value = ops.split(_dense(hidden, state), 2)
+            state = state + _dense(projection, ops.tanh(gate) * value)
+        outputs = _dense(self.head, ops.relu(state))
         log_size, bias, logits, weights = ops.split(outputs, [1, 2, 2 + len(CANDIDATES)])
-        log_size, offsets = ops.clip(log_size, -9.0, 7.0), ops.transpose(offsets)
+        log_size = ops.clip(log_size, -9.0, 7.0)
         shares = ops.exp(ops.clip(logits - 3, -30.0, 30.0))
         mixed = _total(shares * take(offsets, CANDIDATES, axis=0)) / (1 + _total(shares))
         reach = 3 * ops.stop_gradient(ops.exp(log_size))
         shift = _total(weights * ops.tanh(offsets * (1 / reach))) * 0.2 + bias * 0.1
-        return ops.transpose(ops.concatenate([mixed + reach * shift, log_size]))
+        return ops.concatenate([mixed + reach * shift, log_size])
 
     def compute_output_shape(self, features_shape: tuple) -> tuple:
-        return (features_shape[0], 2)
+        return (2, features_shape[1])
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units, "blocks": self.blocks}
@@ -96,7 +96,8 @@ def trainable(mixer: FillMixer) -> keras.Model:
     noise = SUMMARY_NOISE * np.char.startswith(FEATURE_NAMES, "summary").astype("float32")
     features = ops.cast(inputs[0], "float32")
     features += layers.GaussianNoise(1.0, dtype="float32")(ops.zeros_like(features)) * noise
-    return keras.Model(inputs, mixer(features, inputs[1]), dtype="float32")
+    mixed = mixer(ops.transpose(features), ops.transpose(inputs[1]))
+    return keras.Model(inputs, ops.transpose(mixed), dtype="float32")
 
 
 def mixer_loss(targets: Tensor, outputs: Tensor) -> Tensor:
@@ -113,6 +114,11 @@ def squared_error(targets: Tensor, outputs: Tensor) -> Tensor:
     """The pseudo-Huber loss, in units of the closed-form fills' typical error."""
     errors = (outputs[:, 0] - targets[:, 0]) / (targets[:, 1] * OUTLIER)
     return 2 * OUTLIER**2 * (ops.sqrt(1 + errors * errors) - 1) * targets[:, 2]
+
+
+def _dense(layer: layers.Dense, x: Tensor) -> Tensor:
+    """The layer, on `[feature, cell]`."""
+    return ops.matmul(ops.transpose(layer.kernel), x) + ops.expand_dims(layer.bias, 1)
 
 
 def _total(x: Tensor) -> Tensor:

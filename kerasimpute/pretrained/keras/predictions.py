@@ -77,6 +77,7 @@ def _seasonal_mean(smooth: Tensor, seasons: Seasons) -> Tensor:
     others = take(ops.pad(by_time, [(1, 0), (0, 0)]), (rows + 1) * ops.cast(inside, "int32"), 0)
     weights = seasons.cycle_weights[None]
     total = ops.matmul(weights, ops.reshape(others, (ops.shape(rows)[0], -1)))
-    total = ops.transpose(ops.reshape(total, (length, batch, channels)), (2, 1, 0))
+    total = ops.reshape(ops.transpose(ops.reshape(total, (length, -1))), (batch, channels, length))
+    total = ops.transpose(total, (1, 0, 2))
     mean = total / (ops.matmul(weights, ops.cast(inside, "float32")) + 1e-6)
     return ops.reshape(mean, (channels, -1))
