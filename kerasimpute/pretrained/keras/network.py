@@ -43,7 +43,7 @@ class FillMixer(layers.Layer):
         blocks: How many residual blocks there are.
 
     Call arguments:
-        features, offsets: Those of a `CellFeatures`. Cells come last, which onnxruntime is fastest at.
+        features, offsets: A `CellFeatures`' own. Cells come last, as suits onnxruntime.
 
     Returns:
         `[2, cell]`: the offset to the fill, and the logarithm of the error that 90% stay within.

@@ -11,7 +11,7 @@ from kerasimpute.pretrained.examples import Examples
 from kerasimpute.pretrained.graphs import FEATURES, load_network, run, solve
 from kerasimpute.pretrained.keras.features import FEATURE_NAMES, OFFSET_NAMES, Describer
 from kerasimpute.pretrained.keras.fine_tuning import fine_tune
-from kerasimpute.pretrained.keras.network import FillMixer
+from kerasimpute.pretrained.keras.network import FillMixer, trainable
 from kerasimpute.statistics.scaling import standardise
 
 
@@ -45,7 +45,7 @@ def test_so_are_the_shipped_smoother_and_features(trained, inputs):
     )
     shipped = run(FEATURES, arrays, values=values, clock=inputs[1], cells=cells)
     assert np.abs(shipped["features"] - seen.features).mean() < 1e-3
-    assert shipped["features"].shape == (len(cells), len(set(FEATURE_NAMES)))
+    assert shipped["features"].shape == (len(set(FEATURE_NAMES)), len(cells))
 
 
 def test_an_imputers_model_is_a_keras_model_that_fills_alike(training_table, inputs, tmp_path):
@@ -119,6 +119,6 @@ def test_fine_tuning_is_kept_only_where_held_out_cells_gain(request):
         mixer = FillMixer(dtype="float32")
         mixer.build()
         mixer.set_weights(list(weights.values()))
-        return abs(float(mixer(*examples(3)[:2])[0, 0]) - 3)
+        return abs(float(trainable(mixer)(list(examples(3)[:2]))[0, 0]) - 3)
 
     assert error(tuned) < 0.99 * error(network)
