@@ -152,11 +152,13 @@ def _weighted_mean(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _weights(*tables: np.ndarray) -> np.ndarray:
     """The more a pair of series differ in these tables, the less each counts for the other."""
-    odds = 1 - np.eye(tables[0].shape[1])
+    odds = 1 - np.eye(tables[0].shape[1], dtype="float32")
     for table in tables:
-        known, table = (~np.isnan(table)).astype(float), np.nan_to_num(table)
+        is_read = ~np.isnan(table)
+        known, table = is_read.astype("float32"), np.where(is_read, table, 0).astype("float32")
         squares, pairs = (table**2).T @ known, known.T @ known
         alike = table.T @ table / np.sqrt(squares * squares.T).clip(1e-12) * pairs / (pairs + 1)
         alike = alike.clip(0, 0.9999) * (pairs >= FEWEST_PAIRS)
         odds *= alike / (1 - alike)
-    return np.power(odds, NEARNESS / len(tables), out=odds, where=odds > 0)
+    # A power of 0 is slow.
+    return np.maximum(odds, 1e-20) ** (NEARNESS / len(tables)) * (odds > 0).astype(float)

@@ -23,7 +23,6 @@ FULL_AGREEMENT = 0.3  # a series that correlates less with its driver has its co
 DEPTH_KNOTS = np.log([1, 4, 16, 64])  # rows to the nearest reading; deeper cells are alike
 DOUBT_KNOTS = np.array([0, 0.25, 0.5, 1])  # closer together where the model is surer
 DOUBT_POWER = 0.25  # fades corrections where the model is sure, and little elsewhere
-SMOOTHINGS = ((0, 1), (0, 4), (1, 1))  # (estimate, reach in rows), for drivers that are noisy
 SHARED = 3.0  # the constant basis function; being larger, it is shrunk less than the knots
 
 
@@ -59,10 +58,9 @@ def features(
     driver: np.ndarray,
     filled: np.ndarray,
     spread: np.ndarray,
-    driver_filled: np.ndarray,
     day: int,
 ) -> Features:
-    """From the model's `filled` and `spread`, and its fill of the driver in the same gaps.
+    """From the model's `filled` and `spread`.
 
     `day` is the number of rows in a day, or 0.
     """
@@ -70,10 +68,8 @@ def features(
     mean_offset, variance = moments(offset)
     anomaly = offset - mean_offset
     unknown = np.isnan(offset)
-    known_error = driver - driver_filled
     by_siblings, by_hour = _from_siblings(anomaly), _daily_cycle(anomaly, day)
     estimates = [
-        known_error,  # the model's error on the driver, as in co-kriging
         driver + mean_offset - filled,
         driver + mean_offset + _bridged(anomaly, unknown) - filled,
         by_siblings,
@@ -85,24 +81,24 @@ def features(
     blind = gaps & undriven
     weight = np.exp(-_distance(~undriven) / FADE_ROWS) * _agreement(readings, driver)
     errors = [_bridged(np.where(gaps, estimate, 0), blind) * weight for estimate in estimates]
-    errors += [_smoothed(errors[at], reach) for at, reach in SMOOTHINGS]
+    errors.append(_smoothed(errors[0], 1))  # for a driver that is noisy
     doubt = spread**2 / (spread**2 + variance).clip(1e-300)
     support = _bridged(gaps.astype(float), blind) * weight
     stacked = np.stack(errors, -1) * doubt[..., None] ** DOUBT_POWER
     return Features(stacked, _distance(~gaps).clip(1), doubt, support)
 
 
-def offsets(readings: np.ndarray, driver: np.ndarray) -> np.ndarray:
-    """The offsets, interpolated where either is missing."""
-    return np.nan_to_num(interpolate(readings - driver))
-
-
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance over time, without NaN; 0 where there is no value."""
     known = ~np.isnan(values)
-    counts = known.sum(axis=1, keepdims=True).clip(1)
-    mean = np.sum(values, axis=1, where=known, keepdims=True) / counts
-    return mean, np.sum((values - mean) ** 2, axis=1, where=known, keepdims=True) / counts
+    counts = _total(known, known).clip(1)
+    mean = _total(values, known) / counts
+    return mean, _total((values - mean) ** 2, known) / counts
+
+
+def _total(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The sum over time of these cells. A product is far quicker than NumPy's sum with a mask."""
+    return np.ones((1, values.shape[1])) @ np.where(cells, values, 0.0)
 
 
 def _distance(known: np.ndarray) -> np.ndarray:
@@ -179,11 +175,7 @@ def _agreement(readings: np.ndarray, driver: np.ndarray) -> np.ndarray:
         values[:, AGREEMENT_ROWS:] - values[:, :-AGREEMENT_ROWS] for values in (readings, driver)
     )
     both = ~np.isnan(own + other)
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.sum(values, axis=1, where=both, keepdims=True)
-
-    correlation = total(own * other) / np.sqrt(total(own**2) * total(other**2)).clip(1e-300)
-    count = total(both)
+    products, *squares, count = (_total(one, both) for one in (own * other, own**2, other**2, both))
+    correlation = products / np.sqrt(squares[0] * squares[1]).clip(1e-300)
     correlation = (count * correlation + AGREEMENT_PRIOR) / (count + AGREEMENT_PRIOR)
     return (correlation / FULL_AGREEMENT).clip(0, 1) ** 2

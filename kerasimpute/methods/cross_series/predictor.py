@@ -10,7 +10,7 @@ import numpy as np
 from kerasimpute.core.limits import Limits
 from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.methods.cross_series.drivers import FEWEST_PAIRS
-from kerasimpute.methods.cross_series.features import Features, features, moments, offsets
+from kerasimpute.methods.cross_series.features import Features, features, moments
 from kerasimpute.methods.cross_series.regression import Correction
 
 AT_LIMIT = 0.1  # deviations; standardising leaves a blend of zeros about this far from zero
@@ -52,6 +52,7 @@ class CrossSeries(Predictor):
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
         own, drivers = self._split(readings)
         filled, spread, found = self.uncorrected(readings, clock)
+        margins = AT_LIMIT * np.sqrt(moments(own)[1])
         for at, (name, place) in enumerate(zip(self.drivers, self.places, strict=True)):
             if (correction := self.corrections.get(name)) is None:
                 continue
@@ -60,8 +61,7 @@ class CrossSeries(Predictor):
             basis, support = found.basis(of_driver), found.support[of_driver]
             shift = correction.shift(found.errors[of_driver], basis)
             spread[cells] = correction.spread(spread[cells], shift, basis, support)
-            margin = AT_LIMIT * np.sqrt(moments(own[..., place])[1])[batch, 0]
-            limits = self.metadata.limits[place]
+            limits, margin = self.metadata.limits[place], margins[batch, 0, place]
             filled[cells] = _within(limits, filled[cells], shift, drivers[of_driver], margin)
         # The pipeline writes nothing into a driver, but wants a number for each cell.
         return {
@@ -75,15 +75,8 @@ class CrossSeries(Predictor):
         """The model's own fills and spreads, and what the drivers say of their errors."""
         own, drivers = self._split(readings)
         filled, spread = (np.array(part, float) for part in self.model.fill(own, clock))
-        # The model fills the drivers in the series' gaps, where their true values are known.
-        # Where only a driver is missing, the reading less the nearby offset stands in for it.
-        stand_in = own.copy()
-        stand_in[..., self.places] -= offsets(own[..., self.places], drivers)
-        drivers_filled = self.model.fill(stand_in, clock)[0]
         driven = np.s_[..., self.places]
-        found = features(
-            own[driven], drivers, filled[driven], spread[driven], drivers_filled[driven], self.day
-        )
+        found = features(own[driven], drivers, filled[driven], spread[driven], self.day)
         return filled, spread, found
 
     def _split(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
