@@ -43,7 +43,7 @@ def fill_windows(
     given: Fills | None = None,
 ) -> tuple[Fills, FillCounts]:
     """Fill every window of a judged panel. `progress` is given the share that is done."""
-    window_cells = window_rows(filler.metadata) * len(filler.metadata.columns)
+    window_cells = window_rows(filler.metadata, len(panel.values)) * len(filler.metadata.columns)
     threads = min(MAX_THREADS, CELLS_AT_ONCE // window_cells)
     batches = list(whole_series(panel, filler))
     jobs = zip(batches, _anchors(panel, filler, batches), strict=True)
@@ -94,10 +94,11 @@ def _anchors(
 
 def whole_series(panel: Panel, filler: Filler) -> Iterator[Batch]:
     """Every window of the panel. Short series go with others of their length, and never padded."""
-    size = window_rows(filler.metadata)
     for starts, length in by_length(panel.edges):
+        size = window_rows(filler.metadata, length)
         if length <= size:
-            yield from short_series(starts, length, size, len(filler.metadata.columns))
+            together = window_rows(filler.metadata, length * len(starts))
+            yield from short_series(starts, length, together, len(filler.metadata.columns))
             continue
         for start in starts:
             rows = range(start, start + length)

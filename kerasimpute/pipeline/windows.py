@@ -16,7 +16,10 @@ from kerasimpute.core.gaps import straight_line
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel, Rows
 
-WINDOW_CELLS = 50_000  # a model's intermediate arrays then stay in the processor's cache
+WINDOW_CELLS = 50_000  # few enough that a table of usual size is shared among the cores
+# Past so many windows the cores are busy anyway, and ones so much larger are a tenth faster.
+MANY_WINDOWS = 32
+LARGER = 2
 WIDE_WINDOW_CELLS = 500_000  # what a wide table may take, to keep its margins a small part
 WINDOW_MARGINS = 4  # a core is this many times its margins, which are computed twice
 FEWEST_BLOCK_ROWS = 2_000  # enough to measure a series' scale by
@@ -160,12 +163,13 @@ def blocks(panel: Panel) -> Iterator[Batch]:
         yield from short_series(starts, length, size, width)
 
 
-def window_rows(metadata: Metadata) -> int:
-    """How many rows a window's core has."""
+def window_rows(metadata: Metadata, length: int = 0) -> int:
+    """How many rows a window's core has, where `length` rows are to be filled."""
     margins = metadata.rows_before + metadata.rows_after + 1
     # A very wide table redoes more of its margins, to keep its windows in memory.
     fewest = min(WINDOW_MARGINS * margins, max(margins, WIDE_WINDOW_CELLS // len(metadata.columns)))
-    return max(WINDOW_CELLS // len(metadata.columns), fewest)
+    usual = WINDOW_CELLS // len(metadata.columns)
+    return max(usual * (LARGER if length > MANY_WINDOWS * usual else 1), fewest)
 
 
 def stretches(
@@ -182,7 +186,8 @@ def stretches(
 
 def plan_windows(series: Sequence[Stretch], metadata: Metadata) -> Iterator[Window]:
     """The windows of one series, from all its stretches in order."""
-    size, length, width = window_rows(metadata), series[-1].rows.stop, len(metadata.columns)
+    length, width = series[-1].rows.stop, len(metadata.columns)
+    size = window_rows(metadata, length)
     befores = _running((part.last for part in series[:-1]), Nearest.none(width, -np.inf))
     afters = _running((part.first for part in series[:0:-1]), Nearest.none(width, np.inf))
     for part, before, after in zip(series, befores, reversed(list(afters)), strict=True):
