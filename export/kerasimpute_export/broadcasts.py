@@ -19,6 +19,8 @@ def quicken_broadcasts(graph: Graph, nodes: list[Node]) -> list[Node]:
             has_rows = graph.get_rank(whole) == 3 and graph.get_shape(whole)[1] == _FREE
             if set(leading) <= {1} and last in SHORT_AXIS and has_rows:
                 shape = graph.make_node("Shape", [whole]).output[0]
-                graph.replace_input(node, row, graph.make_node("Expand", [row, shape]).output[0], at)
+                graph.replace_input(
+                    node, row, graph.make_node("Expand", [row, shape]).output[0], at
+                )
                 break
     return graph.get_nodes()

@@ -16,7 +16,7 @@ from kerasimpute.columns.spikes import SpikeSearch, least_leaps
 from kerasimpute.columns.stuck import may_be_stuck, stuck_runs
 from kerasimpute.core.limits import ABSURD, valid_range
 from kerasimpute.core.panel import Panel, Rows
-from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel, mapper_for
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rows import new_rows, put, slices, take
 
@@ -120,11 +120,16 @@ class _Judge:
 
         columns = np.flatnonzero(self._may_spike).tolist()
         searches = {column: SpikeSearch(rows, len(series.chunks)) for column in columns}
-        for chunk in series.chunks if searches else ():
+
+        def read(chunk: range) -> tuple[range, int, SeriesByColumn, np.ndarray]:
             start = max(chunk.start - MARGIN_ROWS, rows.start)
             stop = min(chunk.stop + MARGIN_ROWS, rows.stop)
             by_column = SeriesByColumn(self._valid(slice(start, stop))[None])
-            least = least_leaps(by_column)
+            return chunk, start, by_column, least_leaps(by_column)
+
+        for chunk, start, by_column, least in in_parallel(
+            read, series.chunks if searches else (), 2
+        ):
             for column, own in by_column.each(self._may_spike):
                 own_rows = by_column.rows(own) + start
                 searches[column].add(own_rows, by_column.readings[own], least[column], chunk)
@@ -180,7 +185,7 @@ class _Judge:
             rows = np.flatnonzero(~np.isnan(readings))
             summaries[column].add(rows + start, readings[rows])
 
-        mapper = in_parallel if len(series.chunks) > 1 else map  # a short one is not worth threads
+        mapper = mapper_for(len(series.rows) * len(summaries))
         for chunk in series.chunks if summaries else ():
             table = self._valid(slice(chunk.start, chunk.stop))
             list(mapper(partial(add, table, chunk.start), summaries))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from kerasimpute.columns.scales import infer_scale
 from kerasimpute.columns.states import MOST_KEPT_LEVELS, SCHEDULE_LEVELS, is_state
 from kerasimpute.core.limits import Limits, angle_limits, infer_limits
 from kerasimpute.core.panel import Panel, Rows
+from kerasimpute.core.parallel import mapper_for
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.rules import Rules
 from kerasimpute.core.steps import Step
@@ -32,10 +32,10 @@ def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], Rows
     # Outliers would hide a column's kind, and its kind says what else is a fault.
     unknown = [Profile(Kind.STATE, limits=rules.limits(name, Limits())) for name in panel.columns]
     plausible = _without(values, find_faults(panel, unknown))
-    kinds = [
-        _kind(name, column, block, panel, rules)
-        for name, column in zip(panel.columns, plausible.T, strict=True)
-    ]
+    mapper, places = mapper_for(values.size), range(len(panel.columns))
+    kinds = list(
+        mapper(lambda at: _kind(panel.columns[at], plausible[:, at], block, panel, rules), places)
+    )
     faults = find_faults(panel, kinds)
     valid, first_guess = _without(values, faults), [*kinds]
     for at in np.flatnonzero((np.isnan(valid) != np.isnan(plausible)).any(axis=0)):
@@ -43,13 +43,12 @@ def profile_panel(panel: Panel, rules: Rules) -> tuple[tuple[Profile, ...], Rows
     if not same_faults(first_guess, kinds):
         faults = find_faults(panel, kinds)
         valid = _without(values, faults)
-    habits = partial(
-        _habits,
-        series=series,
-        cells=np.bincount(series, (~np.isnan(values)).sum(axis=1)),
-        panel=panel,
+    unread = np.isnan(values.T, order="C")
+    cells = np.bincount(series, len(unread) - unread.sum(axis=0))
+    habits = mapper(
+        lambda at: _habits(kinds[at], valid[:, at], unread[at], series, cells, panel), places
     )
-    return tuple(map(habits, kinds, valid.T, np.isnan(values.T))), faults
+    return tuple(habits), faults
 
 
 def _without(values: np.ndarray, faults: Rows | None) -> np.ndarray:

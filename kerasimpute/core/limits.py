@@ -89,8 +89,10 @@ def shortest_way(changes: np.ndarray, turns: np.ndarray | float) -> np.ndarray:
 
 def skewness(readings: np.ndarray) -> float:
     """Positive where the upper tail is the longer; 0 for a constant."""
-    cube = readings.std() ** 3
-    return float(np.mean((readings - readings.mean()) ** 3) / cube) if cube else 0.0
+    centred = readings - readings.mean()
+    squares = centred * centred  # NumPy's power of 3 takes twenty times as long as a product
+    cube = squares.mean() ** 1.5
+    return float(np.mean(squares * centred) / cube) if cube else 0.0
 
 
 def outliers(column: np.ndarray) -> np.ndarray:

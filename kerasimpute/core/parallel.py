@@ -38,6 +38,11 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
+def mapper_for(cells: int) -> Callable[..., Iterator[Any]]:
+    """`in_parallel` for work on so many cells, or `map` if they are not worth starting threads."""
+    return in_parallel if cells > CELLS_AT_ONCE else map
+
+
 def split(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """`[batch, time, …]` arrays in an even number of pieces, of a few series each."""
     count = min(len(arrays[0]), 2 * math.ceil(arrays[0].size / (2 * CELLS_AT_ONCE)))

@@ -59,11 +59,23 @@ def _copied(panel: Panel, take: Callable[[Rows], np.ndarray]) -> Panel:
 
 def _choose_blocks(panel: Panel, size: int, count: int) -> list[int]:
     starts = np.arange(0, len(panel.values), size)
-    readings = np.array([np.sum(~np.isnan(panel.values[at : at + size]), 0) for at in starts])
+
+    def spaced(blocks: np.ndarray) -> np.ndarray:
+        return np.unique(blocks[np.linspace(0, len(blocks) - 1, count).round().astype(int)])
+
+    def counted(starts: np.ndarray) -> np.ndarray:
+        # NumPy sums a narrow table's rows slowly, and multiplies quickly.
+        known = (~np.isnan(panel.values[at : at + size]) for at in starts)
+        return np.array([np.ones(len(one), "f") @ one.astype("f") for one in known])
+
+    readings = counted(spaced(starts))
+    if readings.any(axis=0).all() and readings.any(axis=1).all():  # spares a pass over the table
+        return spaced(starts).tolist()
+    readings = counted(starts)
     usable = np.flatnonzero(readings.any(axis=1))
     if not len(usable):
         return [0]
-    chosen = set(usable[np.linspace(0, len(usable) - 1, count).round().astype(int)].tolist())
+    chosen = set(spaced(usable).tolist())
     for column in readings.T:
         if column.any() and not column[list(chosen)].any():
             chosen.add(int(column.argmax()))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
-from kerasimpute.core.parallel import in_parallel
+from kerasimpute.core.parallel import in_parallel, mapper_for
 from kerasimpute.statistics.modes import fit_modes, wave_costs
 from kerasimpute.statistics.regression import LagRegression
 from kerasimpute.statistics.structure import Structure, layout
@@ -20,6 +21,7 @@ FIRST_ROWS = 2  # have no past of their own, so their equations count for less
 SPARSE_READINGS = 2000  # each reading adds one part in this many to that share
 SPARSE_SHARE = 0.4  # up to this much
 ROWS_A_REGRESSOR = 10  # the usual least for a regression that is to be believed
+DESIGN_CELLS = 200_000  # of a regression's rows at a time, which then stay in the cache
 DRAW_MARGIN = 3  # standard deviations beyond the readings: an unstable early fit would run away
 
 # From a kernel, a bias and the last draw, to a new draw of the gaps.
@@ -97,17 +99,27 @@ class Autoregression:
         moments = np.empty((len(self._rows), len(groups), width + 1, width + 1))
         for fold, (block, row) in enumerate(self._rows):
             past = block[:, None] * series.shape[1] + np.maximum(row[:, None] - [0, *lags], 0)
-            design = np.ones((len(row), width + 1))
             for at, group in enumerate(groups):
-                channels = series[..., list(group)].reshape(-1, len(group))
-                design[:, :-1] = channels.take(past, axis=0).reshape(len(row), width)
-                used = design
+                channels, used = series[..., list(group)].reshape(-1, len(group)), past
                 if doubtful is not None:
                     is_sound = ~doubtful[..., list(group)].any(axis=2).take(past).any(axis=1)
                     if is_sound.sum() >= ROWS_A_REGRESSOR * width:
-                        used = design[is_sound] * np.sqrt(1 / is_sound.mean())
-                moments[fold, at] = used.T @ used
+                        used = past[is_sound]
+                moments[fold, at] = _products(channels, used) * (len(past) / max(len(used), 1))
         return moments
+
+
+def _products(channels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Sums of products of `[x_t, lags, 1]`, where `rows[t, lag]` are rows of the `channels`."""
+    width = rows.shape[1] * channels.shape[1]
+
+    def of(some: np.ndarray) -> np.ndarray:
+        design = np.ones((len(some), width + 1))
+        design[:, :-1] = channels.take(some, axis=0).reshape(len(some), width)
+        return design.T @ design
+
+    parts = np.array_split(rows, len(rows) * width // DESIGN_CELLS + 1)
+    return reduce(np.add, mapper_for(len(rows) * channels.shape[1])(of, parts))
 
 
 def kernel_costs(structure: Structure, kernel: np.ndarray, drift_share: float) -> list[np.ndarray]:

@@ -10,7 +10,10 @@ import numpy as np
 from kerasimpute.core.parallel import in_parallel, split
 
 LENGTH_STEP = 32  # rows; blocks this close in length are run together, with a little padding
-LONGEST_BLOCK = 4608  # rows; a long series is cut so that several cores can work on it
+# A long or wide series is cut, so that several cores can work on it.
+LONGEST_BLOCK = 4608  # rows
+BLOCK_CELLS = 250_000
+WIDE_BLOCK_ROWS = 1200  # however wide, so that a block holds a few of the longest periods
 
 
 class Blocks(NamedTuple):
@@ -48,7 +51,8 @@ def cut_into_blocks(values: np.ndarray, clock: np.ndarray | None, edges: np.ndar
     """Cut series that lie end to end, starting at `edges`. With no clock, the blocks' is NaN."""
     sizes = np.diff(edges)
     # One long series among many short ones must not make every block long.
-    most = int(min(2 * sizes[sizes > 0].mean(), LONGEST_BLOCK))
+    most = min(2 * sizes[sizes > 0].mean(), LONGEST_BLOCK)
+    most = int(min(most, max(BLOCK_CELLS // values.shape[1], WIDE_BLOCK_ROWS)))
     counts = -(-sizes // most)
     series = np.repeat(np.arange(len(sizes)), counts)
     part = np.arange(len(series)) - np.repeat(np.cumsum(counts) - counts, counts)
