@@ -6,6 +6,7 @@ stored, chunked or spread over workers.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -168,8 +169,12 @@ def window_rows(metadata: Metadata, length: int = 0) -> int:
     margins = metadata.rows_before + metadata.rows_after + 1
     # A very wide table redoes more of its margins, to keep its windows in memory.
     fewest = min(WINDOW_MARGINS * margins, max(margins, WIDE_WINDOW_CELLS // len(metadata.columns)))
-    usual = WINDOW_CELLS // len(metadata.columns)
-    return max(usual * (LARGER if length > MANY_WINDOWS * usual else 1), fewest)
+    rows = max(WINDOW_CELLS // len(metadata.columns), 1)
+    if length > MANY_WINDOWS * rows:
+        rows *= LARGER
+    elif length > rows:  # an even number of equal windows, so that no core waits for the last
+        rows = math.ceil(length / (2 * round(length / (2 * rows))))
+    return max(rows, fewest)
 
 
 def stretches(
