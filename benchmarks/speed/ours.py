@@ -28,22 +28,27 @@ def fill(data: str, model: str) -> dict[str, float]:
 
 
 def fill_bare(data: str, model: str) -> dict[str, float]:
-    """Pieces that do not overlap, as for SAITS, with a thread to each core."""
+    """Pieces that do not overlap, as for SAITS, with a thread and a session to each core."""
     from concurrent.futures import ThreadPoolExecutor
 
     import onnxruntime
 
     from kerasimpute.core.parallel import available_cores
 
-    readings = read(data, FILL_CELLS).to_numpy()
+    readings, cores = read(data, FILL_CELLS).to_numpy(), available_cores()
     count = min(readings.size // PIECE_CELLS, len(readings) // FEWEST_PIECE_ROWS)
-    pieces = np.array_split(readings, max(count // available_cores(), 1) * available_cores())
+    pieces = np.array_split(readings, max(count // cores, 1) * cores)
     feeds = [{"readings": np.ascontiguousarray(piece[None])} for piece in pieces]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.enable_mem_pattern = 1, False
-    session = onnxruntime.InferenceSession(model, options)
-    with ThreadPoolExecutor(available_cores()) as pool:
-        return rate(lambda: list(pool.map(session.run, [None] * len(feeds), feeds)), readings.size)
+    sessions = [onnxruntime.InferenceSession(model, options) for _ in range(cores)]
+
+    def run(core: int) -> None:
+        for feed in feeds[core::cores]:
+            sessions[core].run(None, feed)
+
+    with ThreadPoolExecutor(cores) as pool:
+        return rate(lambda: list(pool.map(run, range(cores))), readings.size)
 
 
 def interpolate(data: str, out: str) -> None:

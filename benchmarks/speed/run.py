@@ -25,8 +25,8 @@ LIVE = (
     ("small", 1, "default"),
     ("small", 1, "0"),
     ("sparse", 1, "0"),
-    ("sparse", 40, "0"),
-    ("sparse", 40, "default"),
+    ("sparse", 500, "0"),
+    ("sparse", 500, "default"),
 )
 
 

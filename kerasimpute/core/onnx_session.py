@@ -1,8 +1,11 @@
-"""Starting onnxruntime."""
+"""Starting onnxruntime, and sharing it among threads."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import onnxruntime
@@ -15,6 +18,41 @@ _CONVOLUTION = b'"\x04Conv'  # a node's operator, as the file spells it
 _ONLY_FATAL_LOGS = 4
 # With its fallback, onnxruntime would print an error and try the same provider again.
 ON_CPU: dict[str, Any] = {"providers": ["CPUExecutionProvider"], "enable_fallback": False}
+
+# Opening a session costs about as much as filling one window, which a short job would not win back.
+SHARED_RUNS = 8
+
+
+class SessionPool:
+    """One graph, for any number of threads. In a long job each gets a session of its own.
+
+    Threads that share a session share its scratch memory. That then moves between the cores'
+    caches, which can take a third of the time.
+    """
+
+    def __init__(self, content: bytes, threads: int = 1) -> None:
+        self._open = partial(open_session, content, threads)
+        self.first = self._open()
+        self._idle, self._shared_runs = [self.first], 0
+
+    def run(self, outputs: Sequence[str], inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The `outputs`, or all of them, by name."""
+        names = outputs or [output.name for output in self.first.get_outputs()]
+        with self._session() as session:
+            return dict(zip(names, session.run(names, inputs), strict=True))
+
+    @contextmanager
+    def _session(self) -> Iterator[onnxruntime.InferenceSession]:
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            self._shared_runs += 1
+            session = self._open() if self._shared_runs > SHARED_RUNS else None
+        try:
+            yield session or self.first
+        finally:
+            if session:
+                self._idle.append(session)
 
 
 def open_session(content: bytes, threads: int = 1) -> onnxruntime.InferenceSession:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kerasimpute.core.metadata import Metadata
-from kerasimpute.core.onnx_session import open_session
+from kerasimpute.core.onnx_session import SessionPool
 from kerasimpute.core.predictor import Outputs, Predictor
 from kerasimpute.errors import ModelError
 
@@ -28,8 +28,8 @@ class OnnxModel(Predictor):
         self.content = source if isinstance(source, bytes) else read_model_file(source)
         self.threads = threads
         try:
-            self._session = open_session(self.content, threads)
-            metadata = self._session.get_modelmeta().custom_metadata_map
+            self._sessions = SessionPool(self.content, threads)
+            metadata = self._sessions.first.get_modelmeta().custom_metadata_map
             self.metadata = Metadata.from_strings(metadata)
             _check_intact(self.content, metadata)
         except (ModelError, UnicodeDecodeError) as error:
@@ -37,12 +37,11 @@ class OnnxModel(Predictor):
             raise ModelError(f"cannot load {name}: {error}") from None
 
     def infer(self, readings: np.ndarray, clock: np.ndarray | None = None) -> Outputs:
-        names = [output.name for output in self._session.get_outputs()]
         inputs = {"readings": np.ascontiguousarray(readings, np.float64)}
         if clock is not None:
             inputs["clock"] = np.ascontiguousarray(clock, np.float64)
         try:
-            return dict(zip(names, self._session.run(names, inputs), strict=True))
+            return self._sessions.run((), inputs)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(
                 f"a model of {len(self.metadata.columns)} columns cannot fill readings of shape "

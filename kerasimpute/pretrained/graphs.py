@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from kerasimpute.core.onnx_session import open_session
+from kerasimpute.core.onnx_session import SessionPool
 from kerasimpute.statistics.weights import flatten
 
 FOLDER = Path(__file__).parent / "data"
@@ -23,16 +22,14 @@ Arrays = dict[str, np.ndarray]
 
 
 @cache
-def session(path: Path) -> Any:
-    return open_session(path.read_bytes())
+def session(path: Path) -> SessionPool:
+    return SessionPool(path.read_bytes())
 
 
 def run(path: Path, weights: tuple, outputs: Sequence[str] = (), **inputs: np.ndarray) -> Arrays:
     """The graph's `outputs`, or all of them, by name."""
     graph, arrays = session(path), flatten(weights) | inputs
-    outputs = outputs or [output.name for output in graph.get_outputs()]
-    feed = {one.name: arrays[one.name] for one in graph.get_inputs()}
-    return dict(zip(outputs, graph.run(outputs, feed), strict=True))
+    return graph.run(outputs, {one.name: arrays[one.name] for one in graph.first.get_inputs()})
 
 
 def solve(weights: tuple, path: Path = SMOOTHER, **inputs: np.ndarray) -> np.ndarray:

@@ -31,7 +31,9 @@ def test_a_pickled_model_gives_the_same_fills(ratai_onnx):
     np.testing.assert_array_equal(copy.fill(gappy(model)), model.fill(gappy(model)))
 
 
-def test_threads_can_share_a_model(ratai_onnx):
+@pytest.mark.parametrize("shared_runs", [0, 100], ids=["a session each", "one session"])
+def test_threads_can_share_a_model(ratai_onnx, monkeypatch, shared_runs):
+    monkeypatch.setattr("kerasimpute.core.onnx_session.SHARED_RUNS", shared_runs)
     model = OnnxModel(ratai_onnx)
     inputs = [gappy(model, rows) for rows in range(1, 17)]
     with ThreadPoolExecutor(4) as pool:
