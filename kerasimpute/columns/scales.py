@@ -9,6 +9,7 @@ from kerasimpute.core.profile import Profile
 UNLIKE = 8.0  # the ratio beyond which two sizes are different scales: about an order of magnitude
 FEWEST_READINGS = 12  # to measure a series' deviation
 SETTLED_READINGS = 100  # to trust its mean as a level of its own
+MAD_TO_DEVIATION = 1.4826  # for a normal distribution
 
 
 def infer_scale(

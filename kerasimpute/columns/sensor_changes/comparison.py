@@ -10,7 +10,6 @@ from kerasimpute.columns.partners import fit_lines
 PARTS = 7  # of a series, fitted one by one; their median is safe from a fault in up to three
 PART_ROWS = 128  # spread over each part: enough to tell a close correlation
 PARTNERS = 2  # the second one is a witness to which of the first two is wrong
-MAD_TO_DEVIATION = 1.4826  # for a normal distribution
 
 
 class Comparison:

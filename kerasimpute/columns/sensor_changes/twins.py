@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerasimpute.columns.scales import MAD_TO_DEVIATION
 from kerasimpute.columns.sensor_changes.comparison import (
-    MAD_TO_DEVIATION,
     Comparison,
     block_medians,
     median,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kerasimpute.columns.scales import MAD_TO_DEVIATION
 from kerasimpute.errors import DataError, Setting, UsageError
 from kerasimpute.methods.holidays.weeks import Weeks
 
@@ -70,7 +71,7 @@ def recurring_dates(weeks: Weeks) -> Holidays:
     strength, weight = weeks.strengths(by_column=False)
     seen = pd.DataFrame({"strength": strength, "day": weeks.days})[weight >= WORKING_DAY]
     by_day = seen.groupby("day")["strength"].median()
-    noise = 1.48 * (by_day - by_day.median()).abs().median()  # a normal's deviation, from its MAD
+    noise = MAD_TO_DEVIATION * (by_day - by_day.median()).abs().median()
     dates = pd.to_datetime(by_day.index, unit="D").strftime("%m-%d")
     years = (by_day > max(DAY_OFF, UNUSUAL * noise)).groupby(dates).agg(["all", "size"])
     recurs = years["all"] & ((years["size"] > 1) | years.index.isin(WIDELY_KEPT))
