@@ -14,7 +14,7 @@ from pathlib import Path
 from bench import HERE, Bench, Result
 
 KEYS = ("--series", "series", "--time", "time")
-STARTUP_RUNS = 5
+STARTUP_RUNS, LEARN_RUNS = 5, 3
 SCALING = {
     "rows": ("hundredth", "tenth"),
     "series": ("few_series", "many_series"),
@@ -38,11 +38,12 @@ def learn(bench: Bench) -> None:
         routes = {"kerasimpute CLI": partial(bench.cli, "impute", data, "-o", out, *keys)}
         if not keys:
             routes["kerasimpute Python"] = partial(bench.ours, "learn", data, out)
-        runs = 3 if table in ("tiny", "small") else 1
+        if table == "small":
+            report = "--report", bench.work / "report.html"
+            routes["kerasimpute CLI, report"] = partial(routes["kerasimpute CLI"], *report)
         for route, measure in routes.items():
-            bench.record(
-                table, route, median(measure, runs) | ({} if keys else bench.error(table, out))
-            )
+            timing = median(measure, LEARN_RUNS)
+            bench.record(table, route, timing | ({} if keys else bench.error(table, out)))
         if table in ("tiny", "small"):
             timing = bench.cli("impute", data, "-o", out, "--method", "bridge", *bench.effort)
             bench.record(table, "kerasimpute CLI, bridge", timing | bench.error(table, out))
@@ -53,9 +54,7 @@ def learn(bench: Bench) -> None:
 
 
 def median(measure: Callable[[], Result], runs: int) -> Result:
-    return sorted((measure() for _ in range(runs)), key=lambda timing: timing["cpu_seconds"])[
-        runs // 2
-    ]
+    return sorted((measure() for _ in range(runs)), key=lambda timing: timing["seconds"])[runs // 2]
 
 
 def fill(bench: Bench) -> None:

@@ -21,6 +21,7 @@ SHAPES = {
 ROUTES = {
     CLI: "command line",
     PYTHON: "Python",
+    "kerasimpute CLI, report": "command line, with `--report`",
     "kerasimpute CLI, bridge": "`--method bridge`",
     "pandas interpolate": "pandas' `interpolate`",
     "onnxruntime": "bare onnxruntime",
@@ -61,6 +62,7 @@ def _processes(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Filled by": runs["route"].replace(ROUTES),
+            "Time": runs["seconds"].map(_seconds),
             "CPU time": runs["cpu_seconds"].map(_seconds),
             "Memory": runs["peak_mb"].map(_megabytes),
         }
@@ -76,8 +78,7 @@ def learn() -> pd.DataFrame:
 
 def fill() -> pd.DataFrame:
     runs = _timed("fill")
-    runs["rate"] = runs["cells_per_s"] * runs["seconds"] / runs["cpu_seconds"]
-    rates = runs.pivot(index="table", columns="route", values="rate")
+    rates = runs.pivot(index="table", columns="route", values="cells_per_s")
     rates = rates.loc[["small", "tenth", "wide"], ["onnxruntime", PYTHON, CLI]]
     return rates.rename(index=SHAPES, columns=ROUTES).map(_millions).reset_index(names="Table")
 
@@ -85,7 +86,7 @@ def fill() -> pd.DataFrame:
 def live() -> pd.DataFrame:
     runs = _timed("live")
     settings = runs["route"].str.extract(r"(?P<Series>\d+) series, delay (?P<Delay>.+)")
-    milliseconds = (runs["cpu_seconds"] * 1000).map("{:.2g} ms".format).rename("CPU time a row")
+    milliseconds = (runs["seconds"] * 1000).map("{:.2g} ms".format).rename("Time a row")
     return pd.concat([runs["table"].map(LIVE_ROWS).rename("Rows"), settings, milliseconds], axis=1)
 
 
@@ -98,7 +99,7 @@ def papers() -> pd.DataFrame:
 
 
 def scaling() -> pd.DataFrame:
-    steps = _processes(_timed("scaling").set_index("table"))[["CPU time", "Memory"]]
+    steps = _processes(_timed("scaling").set_index("table"))[["Time", "Memory"]]
     rows = {name: steps.loc[tables].agg(" to ".join) for name, tables in SCALING.items()}
     return pd.DataFrame(rows).T.reset_index(names="`impute --model`")
 
