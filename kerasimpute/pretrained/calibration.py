@@ -30,7 +30,7 @@ from kerasimpute.pretrained.fits.weights import TableFit
 
 # The shares of the `STACKED` fills without evidence. In long gaps the network's errors and the
 # smoother's differ enough for a blend to beat both.
-PRIOR_SHARES = np.array([[0.0, 0.15, 0.3], [0.0, 0.0, 0.0]])
+PRIOR_SHARES = np.array([[0.0, 0.1, 0.2], [0.0, 0.0, 0.0]])
 PRIOR_SHARE_CELLS = 10.0  # that prior counts as so many independent cells
 CHANNEL_SHARE_CELLS = 100.0  # and the table's shares as so many, in each channel's
 OUTLIER = 3.0  # standard errors; larger errors and offsets count about linearly
@@ -110,6 +110,7 @@ def fit_shares(cells: HiddenCells, channels: int) -> np.ndarray:
     x = np.concatenate(cells.offsets[:, None] * anchor_weights(table.depth)) / deviation
     y = table.residual / deviation
     weights = effective_sample_size(table) / np.sqrt(1 + (y**2 + (x**2).sum(axis=0)) / OUTLIER**2)
+    weights[table.missing_share == 1] /= channels  # in a blackout, all miss the same event
     grams = by_channel(x[:, None] * x * weights)
     moments = by_channel(x * weights * (y - PRIOR_SHARES.ravel() @ x))[..., None]
     identity = np.eye(len(x))

@@ -23,8 +23,8 @@ from kerasimpute.statistics.scaling import fit_scaling, standardise
 TABLES_A_SHARD = 50  # a shard is one file, and the work that a stopped run can lose
 # A cap on each table's examples, so that large tables do not outweigh small ones.
 OWN_CELLS = 700  # from the rows that were fitted to, as in `impute`
-LATER_CELLS = 300  # for each mask of the later rows, as a saved model meets them
-LATER_MASKS = 3
+LATER_CELLS = 150  # for each mask of the later rows, as a saved model meets them
+LATER_MASKS = 6  # a mask costs little beside the fit, and a few long gaps could be learnt by heart
 FARTHEST = 60.0  # standard deviations; a table with a true value beyond would dominate the loss
 
 
