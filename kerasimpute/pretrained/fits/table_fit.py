@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,18 +41,30 @@ LARGEST_VALUE = 12.0  # standard deviations; a larger spike would dominate the l
 Solver = Callable[..., np.ndarray]
 
 
-def fit_table(
-    blocks: Blocks, scaling: ScalingWeights, span: int, solve: Solver, rng: np.random.Generator
-) -> TableFit:
-    """Fit to `blocks` of channels, which `scaling` standardised. `span` is that of `Seasons`."""
-    is_known = ~np.isnan(blocks.values)
-    known = is_known.astype("float32")
-    line = np.nan_to_num(interpolate(blocks.values)).clip(-LARGEST_VALUE, LARGEST_VALUE)
+class SeasonalAutoregression(NamedTuple):
+    """An autoregression of the `anomalies` from the seasons, and its last draw of them.
+
+    `waves`, `cycles` and `anomalies` are as `_deseason` gives them.
+    """
+
+    model: Autoregression
+    drawn: np.ndarray
+    seasons: Seasons
+    waves: np.ndarray
+    cycles: np.ndarray
+    anomalies: np.ndarray
+
+
+def fit_autoregression(
+    blocks: Blocks, span: int, solve: Solver, rng: np.random.Generator
+) -> SeasonalAutoregression:
+    """Fit to `blocks` of standardised channels. `span` is that of `Seasons`."""
+    line = _line(blocks.values)
     groups = choose_groups(change_correlations(line), LARGEST_GROUP).tolist()
     # A first round with two lags completes the table, so that the seasons of like sensors are
     # fitted to the same rows, and the lags can be chosen.
     _, cycles, anomalies = _deseason(blocks, fit_seasons(blocks, line, span))
-    first, doubtful = Structure(groups, [1, 2]), gap_lengths(is_known) > SHORT_GAP
+    first, doubtful = Structure(groups, [1, 2]), gap_lengths(~np.isnan(blocks.values)) > SHORT_GAP
     _, drawn = _improve(first, blocks, anomalies, anomalies, 1, solve, rng, doubtful)
     drawn = drawn + cycles
     complete = blocks._replace(values=np.where(blocks.inside[..., None], drawn, np.nan))
@@ -60,6 +73,17 @@ def fit_table(
     lags = choose_lags(drawn - cycles, blocks.lengths, len(groups[0]), MOST_REGRESSORS, LAG_CELLS)
     structure, rounds = Structure(groups, lags), _rounds(blocks)
     model, drawn = _improve(structure, blocks, anomalies, drawn - cycles, rounds, solve, rng)
+    return SeasonalAutoregression(model, drawn, seasons, waves, cycles, anomalies)
+
+
+def fit_table(
+    blocks: Blocks, scaling: ScalingWeights, span: int, solve: Solver, rng: np.random.Generator
+) -> TableFit:
+    """Fit to `blocks` of channels, which `scaling` standardised. `span` is that of `Seasons`."""
+    is_known = ~np.isnan(blocks.values)
+    known = is_known.astype("float32")
+    model, drawn, seasons, waves, cycles, anomalies = fit_autoregression(blocks, span, solve, rng)
+    line, structure = _line(blocks.values), model.structure
     kernel, bias = model.weights()
     smoother = smoother_weights(structure, kernel, bias, SETTINGS.drift_share)
     filled = _solved(
@@ -108,8 +132,11 @@ def _deseason(blocks: Blocks, seasons: Seasons) -> tuple[np.ndarray, np.ndarray,
     """The seasonal waves, the profile, and the readings less that, with a line in each gap."""
     waves = seasonal_waves(blocks, seasons)
     cycles = (waves @ seasons.coefficients.T).reshape(blocks.values.shape)
-    anomalies = np.nan_to_num(interpolate(blocks.values - cycles))
-    return waves, cycles, anomalies.clip(-LARGEST_VALUE, LARGEST_VALUE)
+    return waves, cycles, _line(blocks.values - cycles)
+
+
+def _line(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(interpolate(values)).clip(-LARGEST_VALUE, LARGEST_VALUE)
 
 
 def _rounds(blocks: Blocks) -> int:
