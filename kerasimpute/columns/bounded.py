@@ -13,7 +13,7 @@ MOST_STRETCH = 2.5  # times the spread, so that those few draws stay plausible
 
 
 def beside_limit(
-    room: np.ndarray, spread: np.ndarray, stretch: float = MOST_STRETCH
+    room: np.ndarray, spread: np.ndarray, stretch: np.ndarray | float = MOST_STRETCH
 ) -> tuple[np.ndarray, np.ndarray]:
     """The centre and deviation of a normal value that has the mean `room`, and about this
     `spread`, once it is cut off at 0. Cutting off alone would add rain to every dry hour.

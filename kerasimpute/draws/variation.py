@@ -1,77 +1,75 @@
-"""From noise to draws that are as valid as the fills that they vary."""
+"""From simulated errors to draws that are as valid as the fills that they vary."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from kerasimpute.columns.bounded import beside_limit
-from kerasimpute.columns.series import SeriesByColumn
+from kerasimpute.columns.bounded import MOST_STRETCH, beside_limit
 from kerasimpute.columns.states import nearest_level
 from kerasimpute.core.limits import wrap
+from kerasimpute.draws.error_sizes import Sizes
+from kerasimpute.draws.simulation import Ensemble, root_mean_square
 from kerasimpute.pipeline.intervals import open_limits
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
-SMOOTHINGS = 6  # passes of a 1-2-1 filter, which average the spread over about five rows
 MOST_VARIATION = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
-PRIOR_READINGS = 200  # a series needs this many to count as much as the pooled measurement
-
-
-def doubt(transform: Transform, output: Postprocessed) -> np.ndarray:
-    """The fills' spreads, but none where a rule is certain."""
-    number, spread = transform.gaps.number, np.where(output.certain, 0, output.spread)
-    # Draws are smooth noise times the spread, so a jittery spread would make them rough.
-    inner = np.flatnonzero((number[2:] == number[:-2]) & (spread[1:-1] > 0)) + 1
-    for _ in range(SMOOTHINGS):
-        spread[inner] = (spread[inner - 1] + 2 * spread[inner] + spread[inner + 1]) / 4
-    return spread
+# A sparse column is a normal that is cut off, which says when it rains, times a log-normal.
+SHOWER_SHARE = (
+    0.2  # the log-normal's, of log(1 + variation²); with more, weeks' sums vary too little
+)
+SPELL_QUICKNESS = 0.4  # is left of the normal's quick share, as it forgets sooner once cut off
+MOST_SPARSE_VARIATION = 14.0  # the cut normal can get no wider, and keep its mean
 
 
 class Variation:
-    """The draws of one window's gaps.
-
-    Args:
-        size: For each cell, its error's standard deviation over its `doubt`.
-        bursts: For each cell, as measured in the model's scale: the deviation and the mean of its
-            bursts, and its column's mean height above the floor.
-
-    Attributes:
-        wet: The cells that can have a burst.
-    """
+    """The draws of one window's gaps. `memory` is each column's correlation from row to row."""
 
     def __init__(
         self,
         transform: Transform,
         output: Postprocessed,
-        size: np.ndarray,
-        bursts: np.ndarray,
+        ensemble: Ensemble,
+        sizes: Sizes,
+        memory: np.ndarray,
     ) -> None:
         columns, gaps, fills = transform.columns, transform.gaps, output.fills
-        self._output, spread = output, doubt(transform, output) * size
+        centre, spread, quick, is_sparse = sizes
+        self._output, self._centre, self._spread = output, centre, spread
         self._angles = np.flatnonzero(columns.circular[gaps.column])
         self._starts = columns.limits[0, gaps.column[self._angles], None]
         self._turns = columns.turns[gaps.column[self._angles], None]
         least, most = _bounds(transform, fills, spread)
         least[self._angles], most[self._angles] = -np.inf, np.inf
-        self._bounds = least[:, None], most[:, None]
-
-        self._centre, self._spread = fills.copy(), spread
-        is_bursty = (bursts[1] > 0) & ~columns.states[gaps.column]
-        self.wet = np.flatnonzero(is_bursty & (output.spread > 0))
-        self._onset, self._height = self._split_off_bursts(transform, bursts[:, self.wet])
+        least[is_sparse] = np.maximum(least, transform.extent()[0][gaps.series])[is_sparse]
+        self._bounds, heights = (least[:, None], most[:, None]), centre - least
 
         # A skewed column is drawn from a log-normal, which has its long tail and needs no cut-off.
-        is_skewed = columns.skewed[gaps.column] & ~is_bursty & np.isfinite(least)
-        is_skewed &= (fills > least) & (spread > 0)
-        self._skewed = np.flatnonzero(is_skewed)
-        self._heights = (fills - least)[self._skewed]
-        self._variations = np.minimum(spread[self._skewed] / self._heights, MOST_VARIATION)
+        is_raised = np.isfinite(least) & (heights > 0) & (spread > 0)
+        is_skewed = columns.skewed[gaps.column] & is_raised & ~is_sparse
+        self._skewed, self._sparse = map(np.flatnonzero, (is_skewed, is_sparse & is_raised))
+        self._heights = heights[self._skewed, None]
+        logs = _log_variances(spread, heights, self._skewed, MOST_VARIATION)
+        self._log_spread = np.sqrt(logs)[:, None]
+        # It is less correlated than its normal, so that is made slower to about make up for it.
+        quick[self._skewed] *= np.exp(-logs * memory[gaps.column[self._skewed]] / 2)
 
-        room = np.minimum(self._centre - least, most - self._centre)
+        logs = _log_variances(spread, heights, self._sparse, MOST_SPARSE_VARIATION)
+        spread[self._sparse] = heights[self._sparse] * np.sqrt(np.expm1((1 - SHOWER_SHARE) * logs))
+        quick[self._sparse] *= SPELL_QUICKNESS
+        self._shower_spread = np.sqrt(SHOWER_SHARE * logs)[:, None]
+        self._showers = np.roll(ensemble.quick[self._sparse], 2, axis=1)  # yet another member's
+
+        weights = np.sqrt([quick, (1 - quick).clip(0)], dtype="float32")[..., None]
+        self._members = ensemble.quick * weights[0] + ensemble.slow * weights[1]
+        self._members /= root_mean_square(self._members)
+
+        room = np.minimum(heights, most - centre)
         near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column] & ~is_skewed)
-        shifted, spread[near] = beside_limit(room[near], spread[near])
-        inwards = np.where(room == self._centre - least, 1, -1)[near]
-        self._centre[near] += (shifted - room[near]) * inwards
+        inwards = np.where(room == heights, 1, -1)[near]
+        stretch = np.where(is_sparse[near] & (inwards > 0), np.inf, MOST_STRETCH)
+        shifted, spread[near] = beside_limit(room[near], spread[near], stretch)
+        centre[near] += (shifted - room[near]) * inwards
 
         self._states = []
         for at, _, cells, own in transform.each(columns.states):
@@ -84,50 +82,17 @@ class Variation:
             if len(levels := transform.levels(at)):
                 self._states.append((cells, cells[opens][run], levels))
 
-    def _split_off_bursts(
-        self, transform: Transform, bursts: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and deviation of the `wet` cells' bursts, before they are cut off at 0.
-
-        A fill that is small beside a burst stands for a chance of one, and not for drizzle. It is
-        moved from the centre into the bursts, so that a draw can be dry for days.
-        """
-        wet, series = self.wet, transform.gaps.series[self.wet]
-        deviation, mean, height = bursts / transform.gain[series]
-        wetness = _wetness(transform.by_column, series, height)
-        mean, deviation = mean * wetness, deviation * np.sqrt(wetness)
-        # The shift to the mean stands for the bursts, so they are added to the typical value.
-        self._centre[wet] -= self._output.shift[wet].clip(0)
-        typical = self._centre[wet] - transform.extent()[0][series]
-        is_chance = (typical >= 0) & (typical < deviation)
-        mean = mean + typical * is_chance
-        deviation = np.hypot(deviation, self._spread[wet] * is_chance)
-        self._centre[wet] -= typical * is_chance
-        self._spread[wet[is_chance]] = 0
-        return beside_limit(mean, deviation, stretch=np.inf)
-
-    def latent_shares(self, shares: np.ndarray) -> np.ndarray:
-        """The `[cell, scale]` shares of variance that the noise needs, for draws to have `shares`.
-
-        A log-normal is less correlated than the normal that it is made from.
-        """
-        variances = self._variations[:, None] ** 2 + 1e-12
-        slower = shares[self._skewed, ::-1].cumsum(axis=1)
-        slower = np.log1p(slower * variances) / np.log1p(variances)
-        shares = shares.copy()
-        shares[self._skewed] = np.diff(slower, prepend=0)[:, ::-1]
-        return shares
-
-    def draws(self, noise: np.ndarray, wet_noise: np.ndarray) -> np.ndarray:
-        """`[cell, draw]`, from noise of unit variance for all the cells, and for the `wet`."""
+    def draws(self, weights: np.ndarray) -> np.ndarray:
+        """`[cell, draw]`, from `weights[member, draw]` of unit norm."""
+        noise = self._members @ weights
         draws = noise * self._spread[:, None]
-        log_spread = np.sqrt(np.log1p(self._variations**2))[:, None]
-        growth = np.expm1(log_spread * noise[self._skewed] - log_spread**2 / 2)
-        draws[self._skewed] = self._heights[:, None] * growth
+        draws[self._skewed] = self._heights * (
+            _log_normal(noise[self._skewed], self._log_spread) - 1
+        )
         draws += self._centre[:, None]
-        # Clip to the floor before adding bursts, or negative noise would cancel much of them.
-        bursts = np.maximum(self._onset[:, None] + wet_noise * self._height[:, None], 0)
-        draws[self.wet] = np.maximum(draws[self.wet], self._bounds[0][self.wet]) + bursts
+        floor = self._bounds[0][self._sparse]
+        showers = _log_normal(self._showers @ weights, self._shower_spread)
+        draws[self._sparse] = floor + (draws[self._sparse] - floor).clip(0) * showers
         draws.clip(*self._bounds, out=draws)
         draws[self._angles] = wrap(draws[self._angles], self._starts, self._turns)
         for cells, firsts, levels in self._states:
@@ -138,15 +103,16 @@ class Variation:
         return draws
 
 
-def _wetness(by_column: SeriesByColumn, series: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """The mean height of each cell's own series and season, over that in the hidden gaps."""
-    if not len(series):
-        return height
-    counts = by_column.counts[series]
-    own = np.nan_to_num(
-        by_column.reduce(np.add, by_column.readings) - by_column.counts * by_column.extent[0]
-    )
-    return (own[series] / height + PRIOR_READINGS) / (counts + PRIOR_READINGS)
+def _log_variances(
+    spread: np.ndarray, heights: np.ndarray, cells: np.ndarray, most: float
+) -> np.ndarray:
+    """Of the logarithms of log-normals, whose spread is at `most` so many times their height."""
+    return np.log1p(np.minimum(spread[cells] / heights[cells], most) ** 2)
+
+
+def _log_normal(noise: np.ndarray, log_spread: np.ndarray) -> np.ndarray:
+    """With a mean of 1."""
+    return np.exp(log_spread * noise - log_spread**2 / 2)
 
 
 def _bounds(

@@ -114,7 +114,8 @@ class FilledPanel:
 
     def _drawing(self, count: int, seed: int, use: Callable[[Drawn], None]) -> Watch:
         use = keeping_known_sums(self.panel, use)
-        shared = shared_errors(self.panel, self.informed)
+        drivers = getattr(self.filler.predictor, "drivers", {})
+        shared = shared_errors(self.panel, {name: drivers[name] for name in self.informed})
         return drawing(self._wider, self.filler, count, seed, use, shared)
 
     def _filler(self, panel: Panel, predictor: Predictor) -> Filler:

@@ -6,30 +6,11 @@ import pytest
 
 from kerasimpute import DataError, Imputer, load
 from kerasimpute.columns.bounded import beside_limit
-from kerasimpute.draws.noise import SPACINGS, Noise, correlations
 from kerasimpute.pipeline import windows
 
 
 def sampled(table, count, method="linear", **settings):
     return np.array(Imputer(method, **settings).fit(table).sample(table, count))
-
-
-def noise_at(rows, scale, count=400):
-    variances = np.tile(np.eye(len(SPACINGS))[scale], (len(rows), 1))
-    noise = Noise(np.ones((2, 1, 1)), 2, count, seed=0)
-    return noise.at(0 * rows, rows, 0 * rows, variances, slice(None))
-
-
-@pytest.mark.parametrize("scale", [0, 2, 3])
-def test_noise_has_the_correlation_that_the_spectrum_counts_on(scale):
-    noise, lags = noise_at(np.arange(2000), scale), np.array([0, 1, 5, 20, 60])
-    found = [np.mean(noise[lag:] * noise[: len(noise) - lag]) for lag in lags]
-    assert found == pytest.approx(correlations(lags)[:, scale], abs=0.04)
-
-
-def test_noise_depends_on_the_row_alone():
-    whole = noise_at(np.arange(100), 2, 5)
-    np.testing.assert_array_equal(noise_at(np.arange(60, 100), 2, 3), whole[60:, :3])
 
 
 def test_a_deviation_beside_a_limit_keeps_the_mean(rng):

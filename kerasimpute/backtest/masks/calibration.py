@@ -95,19 +95,6 @@ def backtest_mask(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarra
     return runs | (rng.random(shape) < BACKTEST_POINT_SHARE)
 
 
-def equal_gaps_mask(
-    shape: tuple[int, ...], length: int, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """`count` gaps of `length` rows in each column: one in each equal part of the time axis."""
-    batch, rows, columns = shape
-    part = rows // count
-    starts = rng.integers(max(part - length, 1), size=(batch, count, 1, columns))
-    gap_rows = starts + part * np.arange(count)[:, None, None] + np.arange(length)[:, None]
-    hidden = np.zeros(shape, bool)
-    np.put_along_axis(hidden, gap_rows.reshape(batch, -1, columns), True, axis=1)
-    return hidden
-
-
 def gap_folds(
     shape: tuple[int, ...], lengths: np.ndarray, folds: int, rng: np.random.Generator
 ) -> np.ndarray:

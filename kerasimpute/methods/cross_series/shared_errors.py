@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from kerasimpute.columns.calendar import rows_a_day
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.rows import new_rows, slices
-from kerasimpute.draws.noise import SLOW_ROWS, SharedErrors
+from kerasimpute.draws.innovations import SharedErrors
 from kerasimpute.methods.cross_series.drivers import aligned_sample
 from kerasimpute.methods.cross_series.groups import find_groups
 
+SLOW_ROWS = 24  # changes are taken over a day, or over so many rows where there is none
 LARGEST_CHANGE = 4.0  # root mean squares; one spike must not decide the correlation
 
 
-def shared_errors(panel: Panel, columns: Sequence[str]) -> SharedErrors | None:
-    """For these columns, which the series inform each other in.
+def shared_errors(panel: Panel, columns: Mapping[str, str]) -> SharedErrors | None:
+    """For these columns, which the series inform each other in, and for their drivers.
 
     All pairs of series are taken to have one correlation `r`. Given `m` series that are read, the
     others then have the partial correlation `r / (1 + m r)`.
@@ -25,19 +26,19 @@ def shared_errors(panel: Panel, columns: Sequence[str]) -> SharedErrors | None:
     if not columns:
         return None
     places, length = [panel.columns.index(name) for name in columns], len(panel.values)
-    times, shares = new_rows(length, None, "int32"), new_rows(length, 2 * len(places), "float32")
+    times, shares = new_rows(length, None, "int32"), new_rows(length, len(places), "float32")
     lag = day if (day := rows_a_day(panel.step)) > 1 else SLOW_ROWS
     for group in find_groups(panel):
         # Changes over a day leave out the daily cycle, which the fills have already.
         sample = aligned_sample(panel, group, places)
-        slow = sample[:, lag:] - sample[:, :-lag]
-        alike = np.array([_mean_correlation(np.diff(slow, axis=1)), _mean_correlation(slow)]).T
+        alike = _mean_correlation(sample[:, lag:] - sample[:, :-lag])
         for span in slices(group.length, len(places) * len(group.starts)):
-            read = np.isfinite(group.aligned(panel, span, places)).sum(axis=2).T[..., None]
-            partial = (alike / (1 + read * alike)).reshape(len(read), -1)
+            read = np.isfinite(group.aligned(panel, span, places)).sum(axis=2).T
+            partial = alike / (1 + read * alike)
             for rows, slots in group.pieces(span):
                 times[rows], shares[rows] = span.start + slots, partial[slots]
-    return SharedErrors(tuple(columns), times, shares)
+    by_name = {name: at for at, pair in enumerate(columns.items()) for name in pair}
+    return SharedErrors(by_name, times, shares)
 
 
 def _mean_correlation(changes: np.ndarray) -> np.ndarray:
