@@ -56,7 +56,8 @@ def drawing(
     """A watcher for `fill_windows`, which hands each window's draws to `use`, on any thread."""
     simulator = Simulator(panel, filler, seed, shared)
     places = np.arange(len(panel.columns))[filler.places]
-    weights = _combinations(simulator.members, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    weights = np.vstack([_combinations(simulator.members, rng) for _ in ("quick", "slow")])
     factor = filler.metadata.interval_factor(COVERAGE) / NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
     def draw(batch: Batch, estimate: Estimate) -> None:
@@ -69,7 +70,7 @@ def drawing(
             for number, done in enumerate(range(0, count, ENSEMBLE_DRAWS)):
                 ensemble = simulator.ensemble(transform, starts, number)
                 sizes = error_sizes(transform, output, factor, ensemble.deviation, simulator.usual)
-                variation = Variation(transform, output, ensemble, sizes, simulator.usual.memory)
+                variation = Variation(transform, output, ensemble, sizes)
                 for at in range(0, min(count - done, ENSEMBLE_DRAWS), step):
                     varied = variation.draws(weights[:, at : at + step])[:, : count - done - at]
                     yield (constraints.kept(varied) if constraints else varied)[wanted]

@@ -31,8 +31,8 @@ from kerasimpute.statistics.scaling import fit_scaling, standardise
 SAMPLE_CELLS = 60_000  # about one window, so the fit costs little beside the simulation
 FEWEST_ROWS = 2000  # in that sample however wide it is, as the regressions need rows
 ENSEMBLE_DRAWS = 100  # are mixed from one ensemble, so `totals` needs only one by default
-ENSEMBLE_CELLS = 500_000  # members times cells that take a tenth of a second
-FEWEST_MEMBERS = 16  # intervals of sums then cover under a point less than with 20
+ENSEMBLE_CELLS = 1_000_000  # members times cells, which take about a fifth of a second
+FEWEST_MEMBERS = 6  # each takes a tenth of a fill's time; sums are covered 2 points less than by 16
 LEAST_GAPPY = 0.05  # of the rows count as near a gap, in case the sample has missed the gaps
 # The solver stops at a tolerance that suits fills. It is in units of the noise, so dividing the
 # noise loosens it. A gap is solved that much more loosely for each so many rows, as an error of its
@@ -40,7 +40,6 @@ LEAST_GAPPY = 0.05  # of the rows count as near a gap, in case the sample has mi
 # before the first step.
 LOOSE_ROWS, LOOSEST, FEW_CELLS = 64, 16, 100
 NUGGET = 0.2  # of a smooth channel's steps; it makes them only 4% larger
-SPELL_REACH = 12  # rows each way: a wet spell lasts about a day of hours, however long the gap is
 
 
 class Ensemble(NamedTuple):
@@ -48,7 +47,7 @@ class Ensemble(NamedTuple):
 
     Attributes:
         quick: As they were simulated, and `deviation` their size in the readings' units.
-        slow: Another member's, averaged over about the length of the gap.
+        slow: The same, averaged over about the length of the gap.
     """
 
     quick: np.ndarray
@@ -73,7 +72,7 @@ class Simulator:
         values = encode(blocks.values, self._profiles)[0]
         self.usual = Usual.of(values, filler.columns)
         # A window sees twice this far into a gap beyond its edge.
-        self._reach = np.where(self.usual.sparse, SPELL_REACH, window_rows(filler.metadata) // 4)
+        self._reach = window_rows(filler.metadata) // 4
         self._scaling = fit_scaling(values[blocks.inside], [one.limits for one in self._profiles])
         names = filler.metadata.columns
         self._channels = [*names, *(names[at] for at in self._scaling.angles)]
@@ -105,7 +104,7 @@ class Simulator:
         np.maximum.at(looseness, gaps.batch, np.minimum(lengths / LOOSE_ROWS, LOOSEST))
         looseness *= empty.sum(axis=(1, 2)).clip(1, FEW_CELLS) / FEW_CELLS
         place = np.searchsorted(rows, gaps.row)
-        reach = np.minimum(lengths // 2, self._reach[gaps.column])
+        reach = np.minimum(lengths // 2, self._reach)
         back = np.minimum(reach, gaps.row - gaps.before_row.clip(-1) - 1).astype(int)
         ahead = np.minimum(reach + 1, gaps.after_row.clip(0, empty.shape[1]) - gaps.row).astype(int)
         errors, sums = [], []
@@ -117,9 +116,9 @@ class Simulator:
             sums.append(totals[:, gaps.batch, place + ahead, gaps.column])
             sums[-1] -= totals[:, gaps.batch, place - back, gaps.column]
         unit = self._scaling.scale[gaps.column] / transform.gain[gaps.series]
-        quick, slow = np.vstack(errors).T, np.roll(np.vstack(sums).T, 1, axis=1)
-        size = root_mean_square(quick)
-        return Ensemble(quick / size, slow / root_mean_square(slow), size[:, 0] * unit)
+        quick, slow = np.vstack(errors).T, np.vstack(sums).T
+        size = _root_mean_square(quick)
+        return Ensemble(quick / size, slow / _root_mean_square(slow), size[:, 0] * unit)
 
     def _solve(self, known: np.ndarray, noise: np.ndarray, looseness: np.ndarray) -> np.ndarray:
         known = np.tile(known.astype("float32"), (len(noise), 1, 1))
@@ -134,7 +133,7 @@ class Simulator:
         return rows[(rows - latest <= self._longest_lag) | (rows < FIRST_ROWS)]
 
 
-def root_mean_square(members: np.ndarray) -> np.ndarray:
+def _root_mean_square(members: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean(members**2, axis=1, keepdims=True)).clip(1e-30)
 
 

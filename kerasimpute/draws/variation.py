@@ -8,30 +8,19 @@ from kerasimpute.columns.bounded import MOST_STRETCH, beside_limit
 from kerasimpute.columns.states import nearest_level
 from kerasimpute.core.limits import wrap
 from kerasimpute.draws.error_sizes import Sizes
-from kerasimpute.draws.simulation import Ensemble, root_mean_square
+from kerasimpute.draws.simulation import Ensemble
 from kerasimpute.pipeline.intervals import open_limits
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
 MOST_VARIATION = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
-# A sparse column is a normal that is cut off, which says when it rains, times a log-normal.
-SHOWER_SHARE = (
-    0.2  # the log-normal's, of log(1 + variation²); with more, weeks' sums vary too little
-)
-SPELL_QUICKNESS = 0.4  # is left of the normal's quick share, as it forgets sooner once cut off
-MOST_SPARSE_VARIATION = 14.0  # the cut normal can get no wider, and keep its mean
 
 
 class Variation:
-    """The draws of one window's gaps. `memory` is each column's correlation from row to row."""
+    """The draws of one window's gaps."""
 
     def __init__(
-        self,
-        transform: Transform,
-        output: Postprocessed,
-        ensemble: Ensemble,
-        sizes: Sizes,
-        memory: np.ndarray,
+        self, transform: Transform, output: Postprocessed, ensemble: Ensemble, sizes: Sizes
     ) -> None:
         columns, gaps, fills = transform.columns, transform.gaps, output.fills
         centre, spread, quick, is_sparse = sizes
@@ -45,24 +34,19 @@ class Variation:
         self._bounds, heights = (least[:, None], most[:, None]), centre - least
 
         # A skewed column is drawn from a log-normal, which has its long tail and needs no cut-off.
+        # A sparse one is drawn from a normal that is cut off, so that it can be dry.
         is_raised = np.isfinite(least) & (heights > 0) & (spread > 0)
-        is_skewed = columns.skewed[gaps.column] & is_raised & ~is_sparse
-        self._skewed, self._sparse = map(np.flatnonzero, (is_skewed, is_sparse & is_raised))
-        self._heights = heights[self._skewed, None]
-        logs = _log_variances(spread, heights, self._skewed, MOST_VARIATION)
-        self._log_spread = np.sqrt(logs)[:, None]
-        # It is less correlated than its normal, so that is made slower to about make up for it.
-        quick[self._skewed] *= np.exp(-logs * memory[gaps.column[self._skewed]] / 2)
-
-        logs = _log_variances(spread, heights, self._sparse, MOST_SPARSE_VARIATION)
-        spread[self._sparse] = heights[self._sparse] * np.sqrt(np.expm1((1 - SHOWER_SHARE) * logs))
-        quick[self._sparse] *= SPELL_QUICKNESS
-        self._shower_spread = np.sqrt(SHOWER_SHARE * logs)[:, None]
-        self._showers = np.roll(ensemble.quick[self._sparse], 2, axis=1)  # yet another member's
-
-        weights = np.sqrt([quick, (1 - quick).clip(0)], dtype="float32")[..., None]
-        self._members = ensemble.quick * weights[0] + ensemble.slow * weights[1]
-        self._members /= root_mean_square(self._members)
+        is_raised &= columns.skewed[gaps.column] | is_sparse
+        variation = np.divide(spread, heights, out=np.zeros_like(spread), where=is_raised)
+        is_skewed = is_raised & ~is_sparse
+        self._skewed, self._heights = np.flatnonzero(is_skewed), heights[is_skewed, None]
+        self._log_spread = np.sqrt(
+            np.log1p(variation[is_skewed, None].clip(0, MOST_VARIATION) ** 2)
+        )
+        # Either is less correlated than its normal, so that is made slower to about make up for it.
+        quick = quick / np.sqrt(np.hypot(1, variation))
+        shares = np.sqrt([quick, (1 - quick).clip(0)], dtype="float32")[..., None]
+        self._members = np.hstack([ensemble.quick * shares[0], ensemble.slow * shares[1]])
 
         room = np.minimum(heights, most - centre)
         near = np.flatnonzero(np.isfinite(room) & ~columns.states[gaps.column] & ~is_skewed)
@@ -83,16 +67,12 @@ class Variation:
                 self._states.append((cells, cells[opens][run], levels))
 
     def draws(self, weights: np.ndarray) -> np.ndarray:
-        """`[cell, draw]`, from `weights[member, draw]` of unit norm."""
+        """`[cell, draw]`, from the `[member, draw]` weights of the quick errors, then the slow."""
         noise = self._members @ weights
         draws = noise * self._spread[:, None]
-        draws[self._skewed] = self._heights * (
-            _log_normal(noise[self._skewed], self._log_spread) - 1
-        )
+        growth = np.expm1(self._log_spread * noise[self._skewed] - self._log_spread**2 / 2)
+        draws[self._skewed] = self._heights * growth
         draws += self._centre[:, None]
-        floor = self._bounds[0][self._sparse]
-        showers = _log_normal(self._showers @ weights, self._shower_spread)
-        draws[self._sparse] = floor + (draws[self._sparse] - floor).clip(0) * showers
         draws.clip(*self._bounds, out=draws)
         draws[self._angles] = wrap(draws[self._angles], self._starts, self._turns)
         for cells, firsts, levels in self._states:
@@ -101,18 +81,6 @@ class Variation:
         for cells, counting in self._output.countings:
             draws[cells] = np.transpose([counting(one)[0] for one in noise[cells].T])
         return draws
-
-
-def _log_variances(
-    spread: np.ndarray, heights: np.ndarray, cells: np.ndarray, most: float
-) -> np.ndarray:
-    """Of the logarithms of log-normals, whose spread is at `most` so many times their height."""
-    return np.log1p(np.minimum(spread[cells] / heights[cells], most) ** 2)
-
-
-def _log_normal(noise: np.ndarray, log_spread: np.ndarray) -> np.ndarray:
-    """With a mean of 1."""
-    return np.exp(log_spread * noise - log_spread**2 / 2)
 
 
 def _bounds(
