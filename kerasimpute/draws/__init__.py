@@ -1,1 +1,1 @@
-"""Draws: fills with a deviation as large, as rough and as lasting as their errors are."""
+"""Draws: fills plus errors from conditional simulation, and the totals that they bound."""

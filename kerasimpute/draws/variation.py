@@ -13,7 +13,7 @@ from kerasimpute.pipeline.intervals import open_limits
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
-MOST_VARIATION = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
+WIDEST = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
 
 
 class Variation:
@@ -40,9 +40,7 @@ class Variation:
         variation = np.divide(spread, heights, out=np.zeros_like(spread), where=is_raised)
         is_skewed = is_raised & ~is_sparse
         self._skewed, self._heights = np.flatnonzero(is_skewed), heights[is_skewed, None]
-        self._log_spread = np.sqrt(
-            np.log1p(variation[is_skewed, None].clip(0, MOST_VARIATION) ** 2)
-        )
+        self._log_spread = np.sqrt(np.log1p(variation[is_skewed, None].clip(0, WIDEST) ** 2))
         # Either is less correlated than its normal, so that is made slower to about make up for it.
         quick = quick / np.sqrt(np.hypot(1, variation))
         shares = np.sqrt([quick, (1 - quick).clip(0)], dtype="float32")[..., None]

@@ -19,6 +19,7 @@ from kerasimpute.evaluation.masked import evaluate_panel
 from kerasimpute.evaluation.report import write_report
 from kerasimpute.evaluation.series import find_series
 from kerasimpute.methods.filling import FilledPanel
+from kerasimpute.methods.fitting import learn
 from kerasimpute.tables import ReadOptions, read_table
 from kerasimpute_cli.spelling import worded
 
@@ -42,7 +43,7 @@ def open_report(browser, tmp_path):
     def write(frame, rules, title, wanted, change, reading):
         table, rules = read_table(frame, ReadOptions(**reading)), rules or Rules()
         evaluation = evaluate_panel(table.panel, rules)
-        linear = evaluation.predictors["linear"]
+        linear = learn(table.panel, "linear", rules)
         write_report(
             path,
             table,
