@@ -17,14 +17,24 @@ class SharedErrors(NamedTuple):
     """The part of their errors that series have in common.
 
     Attributes:
-        places: By a column's name, its place in `shares`.
+        places: By the name of a column or its driver, their place in `shares`.
         times: Each row's place on the clock that the series share.
-        shares: `[row, place]` of the variance; NaN in a series that is alone.
+        shares: `[row, 2 · place]` of the variance: that of the whole error, and that of what the
+            driver leaves. NaN in a series that is alone.
     """
 
     places: Mapping[str, int]
     times: Rows
     shares: Rows
+
+    def of(self, channels: Sequence[str], order: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`[row, channel]` shares, for an autoregression that takes the channels in this `order`.
+
+        Of a column and its driver, the later one's noise is only what the earlier one's leaves.
+        """
+        places = np.array([self.places.get(name, -1) for name in channels])
+        is_later = ((places[:, None] == places) & (order[:, None] > order)).any(axis=1)
+        return np.nan_to_num(take(self.shares, rows))[:, 2 * places + is_later] * (places >= 0)
 
 
 def innovations(
@@ -32,6 +42,7 @@ def innovations(
     rows: np.ndarray,
     members: int,
     channels: Sequence[str],
+    order: np.ndarray,
     shared: SharedErrors | None,
 ) -> np.ndarray:
     """Standard normal `[member, series, row, channel]` values, for `rows[series, row]` of a panel.
@@ -42,9 +53,7 @@ def innovations(
     own = _white_noise([*key, 1], rows, members, len(channels))
     if shared is None:
         return own
-    shares = np.nan_to_num(take(shared.shares, rows.ravel())).reshape(*rows.shape, -1)
-    shares = shares[..., [shared.places.get(name, 0) for name in channels]]
-    shares *= [name in shared.places for name in channels]
+    shares = shared.of(channels, order, rows.ravel()).reshape(*rows.shape, -1)
     times = take(shared.times, rows.ravel()).reshape(rows.shape)
     own *= np.sqrt(1 - shares)
     return own + _white_noise([*key, 2], times, members, len(channels)) * np.sqrt(shares)

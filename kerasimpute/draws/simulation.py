@@ -30,9 +30,11 @@ from kerasimpute.statistics.scaling import fit_scaling, standardise
 
 SAMPLE_CELLS = 60_000  # about one window, so the fit costs little beside the simulation
 FEWEST_ROWS = 2000  # in that sample however wide it is, as the regressions need rows
-ENSEMBLE_DRAWS = 100  # are mixed from one ensemble, so `totals` needs only one by default
-ENSEMBLE_CELLS = 1_000_000  # members times cells, which take about a fifth of a second
-FEWEST_MEMBERS = 6  # each takes a tenth of a fill's time; sums are covered 2 points less than by 16
+ENSEMBLE_DRAWS = 25  # are mixed from one ensemble, so that a few draws need only a few solves
+ENSEMBLE_CELLS = 750_000  # members times cells, which take about a sixth of a second
+# Each takes a tenth of a fill's time. With fewer, an interval of 100 draws would vary with the seed
+# by over a seventh of its width.
+FEWEST_MEMBERS = 6
 LEAST_GAPPY = 0.05  # of the rows count as near a gap, in case the sample has missed the gaps
 # The solver stops at a tolerance that suits fills. It is in units of the noise, so dividing the
 # noise loosens it. A gap is solved that much more loosely for each so many rows, as an error of its
@@ -97,8 +99,8 @@ class Simulator:
         rows = self._near_gaps(empty)
         known = ~np.concatenate([empty, empty[..., self._scaling.angles]], axis=2)[:, rows]
         in_panel = np.array(starts)[:, None] + transform.window.seen.start + rows
-        key = self._seed, number
-        fields = innovations(key, in_panel, self.members, self._channels, self._shared)
+        key, order = (self._seed, number), self._weights.places
+        fields = innovations(key, in_panel, self.members, self._channels, order, self._shared)
 
         looseness = np.ones(len(known))
         np.maximum.at(looseness, gaps.batch, np.minimum(lengths / LOOSE_ROWS, LOOSEST))

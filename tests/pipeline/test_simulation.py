@@ -51,22 +51,24 @@ def test_rows_far_from_a_gap_change_nothing(process, monkeypatch):
 
 
 def test_noise_depends_on_the_row_alone():
-    whole = innovations([7], np.arange(400).reshape(2, 200), 3, "ab", None)
-    part = innovations([7], np.arange(260, 330)[None], 3, "ab", None)
+    whole = innovations([7], np.arange(400).reshape(2, 200), 3, "ab", np.arange(2), None)
+    part = innovations([7], np.arange(260, 330)[None], 3, "ab", np.arange(2), None)
     np.testing.assert_array_equal(part[:, 0], whole[:, 1, 60:130])
 
 
-def test_series_share_the_stated_part_of_their_noise_at_the_same_time():
+@pytest.mark.parametrize(
+    ("order", "shares"), [([0, 1, 2], [0.7, 0, 0.2]), ([2, 1, 0], [0.2, 0, 0.7])]
+)
+def test_series_share_the_stated_part_of_their_noise_at_the_same_time(order, shares):
     rows = np.arange(1000).reshape(2, 500)
-    shared = SharedErrors({"a": 0}, rows.ravel() % 500, np.full((1000, 1), 0.7))
-    noise = innovations([0], rows, 200, "ab", shared).transpose(3, 1, 0, 2).reshape(4, -1)
-    expected = np.eye(4)
-    expected[0, 1] = expected[1, 0] = 0.7
-    assert np.cov(noise) == pytest.approx(expected, abs=0.02)
+    shared = SharedErrors({"a": 0, "driver": 0}, rows.ravel() % 500, np.tile([0.7, 0.2], (1000, 1)))
+    noise = innovations([0], rows, 200, ["a", "b", "driver"], np.array(order), shared)
+    expected = np.eye(6) + np.kron(np.diag(shares), 1 - np.eye(2))
+    assert np.cov(noise.transpose(3, 1, 0, 2).reshape(6, -1)) == pytest.approx(expected, abs=0.02)
 
 
-@pytest.mark.parametrize("members", [5, 20, 100])
+@pytest.mark.parametrize("members", [5, 25])
 def test_draws_have_the_covariance_of_their_ensemble(rng, members):
     weights = _combinations(members, rng)
     assert np.linalg.norm(weights, axis=0) == pytest.approx(1, abs=1e-5)
-    assert weights @ weights.T / 100 == pytest.approx(np.eye(members) / members, abs=1e-5)
+    assert weights @ weights.T / 25 == pytest.approx(np.eye(members) / members, abs=1e-5)

@@ -26,7 +26,7 @@ def shared_errors(panel: Panel, columns: Mapping[str, str]) -> SharedErrors | No
     if not columns:
         return None
     places, length = [panel.columns.index(name) for name in columns], len(panel.values)
-    times, shares = new_rows(length, None, "int32"), new_rows(length, len(places), "float32")
+    times, shares = new_rows(length, None, "int32"), new_rows(length, 2 * len(places), "float32")
     lag = day if (day := rows_a_day(panel.step)) > 1 else SLOW_ROWS
     for group in find_groups(panel):
         # Changes over a day leave out the daily cycle, which the fills have already.
@@ -34,9 +34,10 @@ def shared_errors(panel: Panel, columns: Mapping[str, str]) -> SharedErrors | No
         alike = _mean_correlation(sample[:, lag:] - sample[:, :-lag])
         for span in slices(group.length, len(places) * len(group.starts)):
             read = np.isfinite(group.aligned(panel, span, places)).sum(axis=2).T
-            partial = alike / (1 + read * alike)
+            both = np.dstack(np.broadcast_arrays(alike, alike / (1 + read * alike)))
+            both = both.reshape(len(read), -1)
             for rows, slots in group.pieces(span):
-                times[rows], shares[rows] = span.start + slots, partial[slots]
+                times[rows], shares[rows] = span.start + slots, both[slots]
     by_name = {name: at for at, pair in enumerate(columns.items()) for name in pair}
     return SharedErrors(by_name, times, shares)
 
