@@ -7,9 +7,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +23,35 @@ CELLS_AT_ONCE = 50_000  # in one piece, so that a model's features for it stay i
 def available_cores() -> int:
     """The cores that this process may use, which can be fewer than the machine has."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _OneBlasThread(ContextDecorator):
+    """NumPy's own threads wait busily, and would take the cores from ours: a third of a fit's time.
+
+    The limit is the whole process's, so it is lifted only when the last job that set it ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._jobs = Lock(), 0
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController()  # it searches the loaded libraries, which is slow
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._jobs:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def in_parallel(

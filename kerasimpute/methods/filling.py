@@ -13,6 +13,7 @@ from kerasimpute.backtest.fallback import backtested
 from kerasimpute.columns.blanks import with_counters_due, with_learnt_blanks
 from kerasimpute.columns.judging import judged, reconciled
 from kerasimpute.core.panel import Fills, Panel
+from kerasimpute.core.parallel import one_blas_thread
 from kerasimpute.core.predictor import Predictor, Progress
 from kerasimpute.core.profile import Kind
 from kerasimpute.core.rows import with_width
@@ -50,6 +51,7 @@ class FilledPanel:
         backtest: The model's errors on readings that were hidden from it, by column.
     """
 
+    @one_blas_thread
     def __init__(
         self,
         panel: Panel,
@@ -112,6 +114,7 @@ class FilledPanel:
         filled._run(progress, watch, builder.add_unrounded)
         return builder.finish(filled.fills, self._decimals)
 
+    @one_blas_thread
     def _drawing(self, count: int, seed: int, use: Callable[[Drawn], None]) -> Watch:
         use = keeping_known_sums(self.panel, use)
         drivers = getattr(self.filler.predictor, "drivers", {})
@@ -130,6 +133,7 @@ class FilledPanel:
             if name in self._decimals and (name in skewed or profile.kind == Kind.AMOUNT)
         }
 
+    @one_blas_thread
     def _run(
         self,
         progress: Progress | None,

@@ -9,6 +9,7 @@ import numpy as np
 from kerasimpute.backtest.calibration import interval_factors
 from kerasimpute.core.metadata import Metadata
 from kerasimpute.core.panel import Panel
+from kerasimpute.core.parallel import one_blas_thread
 from kerasimpute.core.sampling import sample_panel
 from kerasimpute.core.training_options import TrainingOptions
 from kerasimpute.pretrained.calibration import calibrate
@@ -37,6 +38,7 @@ FITS_AN_EFFORT = 4  # masks to fine-tune on, for each unit of effort; each needs
 Tuner = Callable[[Arrays, list[Examples], Examples], Arrays]
 
 
+@one_blas_thread
 def fit_pretrained(
     panel: Panel, options: TrainingOptions, tune: Tuner | None = None
 ) -> FittedPretrained:

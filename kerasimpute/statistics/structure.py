@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from kerasimpute.core.parallel import mapper_for
+
 LARGEST_GROUP = 72  # channels; the solver's cost grows with the square of a group's size
 MOST_LAGS = 20  # each adds a matrix product to every iteration of the solver
 MOST_REGRESSORS = 300  # lags times group size; a regression's cost grows with the cube of this
@@ -128,8 +130,10 @@ def _sampled_moments(
     window, start = np.nonzero(np.arange(longest, series.shape[1]) < lengths[:, None])
     stride = max(1, len(start) * series.shape[2] // cells) | 1  # odd, unlike most daily cycles
     window, start = window[::stride], start[::stride]
-    moments = [_lag_moments(one, longest, window, start) for one in series.transpose(2, 0, 1)]
-    return np.stack(moments), len(start)
+    moments = mapper_for(len(start) * longest)(
+        lambda channel: _lag_moments(channel, longest, window, start), series.transpose(2, 0, 1)
+    )
+    return np.stack(list(moments)), len(start)
 
 
 def _lag_moments(
