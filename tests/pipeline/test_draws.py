@@ -110,7 +110,7 @@ def test_draws_of_a_skewed_column_keep_its_peaks_and_its_mean(hourly, wander, rn
     draws = sampled(hourly(use=np.where(hidden, np.nan, truth)), 20, "pretrained")[:, hidden, 0]
     shares = [0.1, 0.5, 0.9, 0.99]
     assert np.quantile(draws, shares) == pytest.approx(np.quantile(truth, shares), rel=0.25)
-    assert draws.mean() == pytest.approx(truth.mean(), rel=0.05)
+    assert draws.mean() == pytest.approx(truth[~hidden].mean(), rel=0.04)
 
 
 def test_series_that_are_out_together_are_drawn_together(hourly, wander):

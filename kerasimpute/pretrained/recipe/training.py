@@ -18,7 +18,7 @@ EPOCHS = 8  # each ends with a backup
 # The schedule that the shipped network was trained with.
 WARM_UP = 200  # steps
 RATE = 3e-3
-FURTHER_RATE = 1.5e-4  # for weights that are trained already
+FURTHER_RATE = 1e-3  # for weights that are trained already
 WEIGHT_DECAY = 0.4
 VALIDATION_SHARE = 0.02  # of the shards; it is only reported, and decides nothing
 
