@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kerasimpute.core.onnx_session import SessionPool
 from kerasimpute.statistics.weights import flatten
+
+if TYPE_CHECKING:
+    from kerasimpute.core.onnx_session import SessionPool
 
 FOLDER = Path(__file__).parent / "data"
 SMOOTHER, FEATURES, MODEL, NETWORK = (
@@ -23,6 +26,8 @@ Arrays = dict[str, np.ndarray]
 
 @cache
 def session(path: Path) -> SessionPool:
+    from kerasimpute.core.onnx_session import SessionPool  # `describe` needs no onnxruntime
+
     return SessionPool(path.read_bytes())
 
 
