@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,:\s']*([eE][-+]?\d+)?")
 _COLUMNS_SEEN = 300  # bounds the time spent on a very wide table
 _BODY_ROWS = 40  # rows of values examined, from the bottom up, where no preamble reaches
 _MOST_HEADER_ROWS = 50  # between the names and the data; anything higher is preamble
+_FOOT_LINES = 4  # of a block of comments: names, units, a format and an underline
 _LOOKAHEAD_ROWS = 20  # names this near below a row show that its numbers are only metadata
 _NAMED_SHARE = 0.8  # of the filled columns; an index or a repeated name may leave some unnamed
 
@@ -60,6 +61,8 @@ def find_header(
     first = next((at for at in range(top, len(rows)) if body.starts_at(rows, at)), None)
     if first is None:
         raise NoData("the table has no rows of numbers")
+    if aligned and stated is None:
+        rows = _without_prose(rows, body, first)
     if aligned:  # a comment mark that stands alone is no name
         rows = [
             row[1:] if row[:1] in (["#"], ["%"]) and len(row) > body.width else row for row in rows
@@ -85,6 +88,30 @@ def find_header(
     units = _find_units_rows(rows, body, row, first)
     notes = _units_notes([at + 1 for at in units if any(rows[at])], place)
     return Header(distinct_names(names), row, max(units, default=row) + 1, notes)
+
+
+def _without_prose(rows: Sequence[Row], body: _Body, first: int) -> Sequence[Row]:
+    """Aligned rows, less the sentences in a block of comments, which split into cells as names do.
+
+    Names have a word for each column, and stand at the block's foot or begin with a time's. A lone
+    `#` counts as a word above a record counter.
+    """
+    comments = [at for at in range(first) if is_comment(rows[at]) and len(rows[at]) > 1]
+    if len(comments) < 2:
+        return rows
+    numbers = [row[0] for row in rows[first:] if row and not is_comment(row)]
+    may_count = len(set(numbers)) == len(numbers)
+
+    def is_prose(at: int) -> bool:
+        row = rows[at]
+        words = len(row) - (row[0] == "#")
+        name = " ".join(row).lstrip("# ").partition(" ")[0]
+        at_foot = at in comments[-_FOOT_LINES:] and words <= body.longest
+        return words < body.width - may_count or not (
+            at_foot or is_time_name(name) or _names_year(name)
+        )
+
+    return [row[:1] if at in comments and is_prose(at) else row for at, row in enumerate(rows)]
 
 
 def _find_names_row(
@@ -156,6 +183,10 @@ def _is_pandas_numbering(row: Row, below: Sequence[Row]) -> bool:
     cells = list(row[1:] if has_index else row)
     numbered = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
     return numbered and (has_index or any("." in cell for later in below for cell in later))
+
+
+def _names_year(name: str) -> bool:
+    return bool(re.fullmatch(FIELD_NAMES["year"], name.lower()))
 
 
 def _used_width(row: Row) -> int:
@@ -285,6 +316,6 @@ class _Body:
             not is_comment(row),
             all(map(any, below)),
             # In aligned text, a sentence may have as many words as there are columns.
-            any(re.fullmatch(FIELD_NAMES["year"], name.lower()) for name in names),
+            any(map(_names_year, names)),
             len(row) == self.length,
         )

@@ -98,6 +98,22 @@ def test_the_names_are_found(read, top, names):
     assert table.description.rows == 3
 
 
+@pytest.mark.parametrize(
+    ("top", "first", "names"),
+    [
+        ("# Site 7\n#\n# monthly spread\n# date sd\n", "1990 1990 1991", ("column 2", "column 3")),
+        ("# Please cite us\n" + "# It is free to use\n" * 4, "1 2 3", ("column 2", "column 3")),
+        ("# year mean sd\n" + "# It is free to use\n" * 4, "1990 1991 1992", ("mean", "sd")),
+        ("# Site 7\n# mean sd\n", "1 2 3", ("mean", "sd")),
+        ("# mean sd\n", "1 2 1", ("mean", "sd")),
+    ],
+    ids=["a name short", "a sentence", "names above notes", "a counter", "one that restarts"],
+)
+def test_a_comment_with_as_many_words_as_columns_need_not_name_them(read, top, first, names):
+    rows = "".join(f"{cell} 31{at}.5 0.{at}7\n" for at, cell in enumerate(first.split()))
+    assert read(top + rows).panel.columns[-2:] == names
+
+
 def test_a_small_table_of_metadata_above_the_names_is_passed_over(read):
     rows = "".join(f"2020,1,{day},{day % 3}.5\n" for day in range(1, 6))
     assert read("Id,Lat,Lon,Height\n1,33.1,8.2,5\nYear,Month,Day,a\n" + rows).panel.columns == (
