@@ -13,6 +13,9 @@ from kerasimpute.pipeline.intervals import open_limits
 from kerasimpute.pipeline.transform import Postprocessed, Transform
 
 MARGIN = 0.25  # of the range that was read: a draw may set a record, but not a wild one
+# Below a skewed column, as a share of its mean height above its lowest reading. Its range is that
+# of its floods, and says nothing of how far it can fall. With less, too many readings lie lower.
+SKEWED_MARGIN = 0.1
 WIDEST = 3.0  # spread over height; a wider log-normal has its mean in draws too rare to see
 
 
@@ -90,6 +93,9 @@ def _bounds(
     margin = np.where(high > low, MARGIN * (high - low) + spread, np.inf)
     least, most = open_limits(transform, fills)
     least, most = np.fmax(least, low - margin), np.fmin(most, high + margin)
+    height = transform.by_column.mean[gaps.series] - low
+    floor = np.fmin(low, fills) - SKEWED_MARGIN * np.where(height > 0, height, np.nan)
+    least = np.where(columns.skewed[gaps.column], np.fmax(least, floor), least)
     # A limit that was only inferred is relaxed to take in the readings around a gap.
     stated = np.array([profile.limits.stated for profile in columns.profiles])[gaps.column]
     ends = [fills, *np.where(stated, fills, [gaps.before, gaps.after])]

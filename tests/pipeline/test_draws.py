@@ -113,6 +113,24 @@ def test_draws_of_a_skewed_column_keep_its_peaks_and_its_mean(hourly, wander, rn
     assert draws.mean() == pytest.approx(truth[~hidden].mean(), rel=0.04)
 
 
+def test_a_river_is_not_drawn_far_below_its_lowest_level(hourly, wander):
+    level = 30 + np.exp(1.2 * wander(4000))
+    hidden = np.arange(4000) // 100 % 4 == 1
+    draws = sampled(hourly(level=np.where(hidden, np.nan, level)), 50, "pretrained")[:, hidden, 0]
+    assert draws.min() > 30 - 0.2 * (level.mean() - 30)
+
+
+def test_a_drought_that_another_gauge_shows_is_drawn_below_the_record(hourly, wander, rng):
+    rows = np.arange(4000)
+    level = 30 + np.exp(0.8 * wander(4000))
+    level -= (level - 29.5) * np.exp(-(((rows - 2100) / 70) ** 4))
+    table = hourly(level=level + 0.02 * rng.normal(size=4000), other=level)
+    table.iloc[2000:2200, 0] = np.nan
+    low, middle, high = np.quantile(sampled(table, 50, "pretrained")[:, 2100, 0], [0.05, 0.5, 0.95])
+    assert low < middle < high < table["level"].min()
+    assert middle == pytest.approx(29.5, abs=0.2)
+
+
 def test_series_that_are_out_together_are_drawn_together(hourly, wander):
     common, tables = wander(600), []
     for site in range(4):
