@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from kerasimpute.columns.counters import FEWEST_READINGS
+from kerasimpute.columns.names import names_a_counter, names_an_amount
 from kerasimpute.columns.rises import PLAUSIBLE_RISES, resets
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.errors import Message, Setting
-
-_AMOUNT = re.compile(r"\b(rain(fall)?|precip(itation)?|prcp|[kmg]?wh)\b")
-# A rate, a price, a stock, or a sum over a moving window, none of which adds up.
-_NO_AMOUNT = re.compile(
-    r"\b(rate|intensity|prob\w*|chance|pct|percent|per|h|hr|\d+ ?(h|hrs?|d|min)|price|cost|tariff"
-    r"|eur|usd|gbp|ct|co2|soc|battery|stor\w+|capacity|level|remaining|today|daily|last|event"
-    r"|mean|avg|max|min|temp\w*|ph|type)\b"
-)
-_COUNTER = re.compile(r"\b(total|cum\w*|accum\w*|meter|register|counter|odometer|index|reading)\b")
 
 FALLING_SHARE = 0.2  # of an amount's changes, at least; a total falls far less often
 STILL_SHARE = 0.1  # of a counter's steps; an amount that grows seldom repeats its value
@@ -31,7 +22,7 @@ COMPOUNDING = 0.5  # the power of the level that the rises grow with: 0 for a me
 
 def is_amount(name: str, readings: np.ndarray) -> bool:
     """Whether the name is that of rain or energy, and the readings go up and down from 0."""
-    if not _names_an_amount(name):
+    if not names_an_amount(name):
         return False
     changes = np.diff(readings)
     falls = np.count_nonzero(changes < 0)
@@ -56,7 +47,7 @@ def is_unsure(name: str, kind: Kind, readings: np.ndarray, series: np.ndarray, d
     changes, third = np.diff(readings), len(readings) // 3
     early, late = np.median(changes[:third]), np.median(changes[-third:])
     if (
-        _COUNTER.search(_words(name))
+        names_a_counter(name)
         or resets(readings[:-1], readings[1:]).any()
         or np.mean(changes == 0) > STILL_SHARE
         or min(early, late) <= 0
@@ -98,15 +89,5 @@ def learnt_amounts(learnt: Mapping[str, Profile]) -> dict[str, Kind]:
         name: profile.kind
         for name, profile in learnt.items()
         if profile.kind.is_quantity and not profile.driver
-        if (profile.stated if profile.kind == Kind.AMOUNT else _names_an_amount(name))
+        if (profile.stated if profile.kind == Kind.AMOUNT else names_an_amount(name))
     }
-
-
-def _names_an_amount(name: str) -> bool:
-    words = _words(name)
-    return bool(_AMOUNT.search(words) and not (_NO_AMOUNT.search(words) or _COUNTER.search(words)))
-
-
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).replace("/", " per ")
-    return " ".join(re.findall(r"[^\W_]+", spaced.replace("%", " pct "))).lower()

@@ -10,10 +10,11 @@ from kerasimpute.columns.calendar import DAY, infer_calendar, rows_a_day
 from kerasimpute.columns.counters import daily_reset, is_counter
 from kerasimpute.columns.faults import find_faults, same_faults
 from kerasimpute.columns.kind_doubts import is_amount, is_unsure
+from kerasimpute.columns.names import names_a_humidity
 from kerasimpute.columns.rises import differences
 from kerasimpute.columns.scales import infer_scale
 from kerasimpute.columns.states import MOST_KEPT_LEVELS, SCHEDULE_LEVELS, is_state
-from kerasimpute.core.limits import Limits, angle_limits, infer_limits
+from kerasimpute.core.limits import Limits, angle_limits, humidity_limits, infer_limits
 from kerasimpute.core.panel import Panel, Rows
 from kerasimpute.core.parallel import mapper_for
 from kerasimpute.core.profile import Kind, Profile
@@ -67,6 +68,8 @@ def _kind(name: str, column: np.ndarray, block: np.ndarray, panel: Panel, rules:
         kind, stated = None, False
     kind = kind or found
     shown = angle_limits(column) if kind == Kind.ANGLE else infer_limits(column, angles=not kind)
+    if names_a_humidity(name) and not shown.circular:
+        shown = humidity_limits(column, shown)
     if kind and kind.is_quantity:
         shown = replace(shown, binary=False)
     limits = rules.limits(name, shown)

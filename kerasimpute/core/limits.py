@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 FULL_TURN = 360.0
 TURN_IN_TENS = 36.0  # weather reports give the wind's direction in tens of degrees
 PERCENT = 100.0
+MOST_HUMID = 105.0  # percent; a wet sensor reads a little over 100
 SKEWED = 0.3  # a limit squeezes the readings; wind speed has about twice this skewness
 ABSURD = 1e5  # times the range of the other readings: no process does this, however often
 OUTLIER_RANGES = 50.0  # the same for lone readings; a heavy tail stays well within it
@@ -56,6 +57,15 @@ def infer_limits(column: np.ndarray, angles: bool = True) -> Limits:
     if _piles_up(counts[::-1]):
         return Limits(low, float(levels[-1]))
     return Limits(low, PERCENT if _is_percentage(readings) else math.inf)
+
+
+def humidity_limits(column: np.ndarray, shown: Limits) -> Limits:
+    """The `shown` limits with a ceiling of 100%, if the readings can be a relative humidity's."""
+    readings = column[np.isfinite(column)]
+    # The Dutch weather service's RH is rain, which is mostly 0.
+    if not len(readings) or np.median(readings) <= 0 or readings.max() > MOST_HUMID:
+        return shown
+    return replace(shown, high=min(shown.high, max(PERCENT, float(readings.max()))))
 
 
 def angle_limits(column: np.ndarray) -> Limits:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kerasimpute import Imputer, impute
+from kerasimpute import Imputer, impute, run
 from kerasimpute.backtest.rule_record import rule_record, under_record
 from kerasimpute.columns.floors import has_soft_floor
+from kerasimpute.columns.names import names_a_humidity
 from kerasimpute.columns.states import is_state
-from kerasimpute.core.limits import infer_limits
+from kerasimpute.core.limits import Limits, humidity_limits, infer_limits
 from kerasimpute.core.panel import Panel
 from kerasimpute.core.rules import Rules
 from kerasimpute.methods.filling import FilledPanel
@@ -192,3 +193,43 @@ def test_the_default_follows_a_twin_into_a_frost_that_one_gap_hides_whole(rng):
     twins.loc[2202:2238, "air"] = np.nan
     assert twins["air"].min() > 0
     assert impute(twins)["air"][2220] == pytest.approx(-5, abs=1)
+
+
+@pytest.fixture
+def twins_in_fog(hourly, wander, rng):
+    """Two sensors that are far from 100 but in one gap of the first, where they pass it."""
+
+    def table(name):
+        level = 60 + 9 * wander(1000)
+        level[500:510] = 112
+        twins = hourly(**{name: level + rng.normal(0, 0.3, 1000), "twin": level})
+        twins.iloc[495:515, 0] = np.nan
+        return twins
+
+    return table
+
+
+def test_a_humidity_stays_within_100(twins_in_fog):
+    result = run(twins_in_fog("RH"), interval=0.9)
+    assert result.to_frame()[["RH", "RH_upper"]].max().tolist() == [100, 100]
+    assert max(draw["RH"].max() for draw in result.sample(5)) == 100
+
+
+def test_a_right_hand_bearing_passes_100(twins_in_fog):
+    assert impute(twins_in_fog("RH bearing"))["RH bearing"].max() == pytest.approx(112, abs=3)
+
+
+def test_the_names_of_a_humidity():
+    assert all(map(names_a_humidity, ["rh_avg", "RH2", "RelHum (%)", "outdoorHumidity", "humid"]))
+    assert not any(map(names_a_humidity, ["temp_RH", "rhine", "humidifier", "abs humidity"]))
+
+
+@pytest.mark.parametrize(("highest", "ceiling"), [(90, 100), (103, 103), (140, np.inf)])
+def test_a_humidity_that_is_read_above_100_may_be_filled_there(rng, highest, ceiling):
+    readings = np.append(rng.uniform(40, 85, 500), highest)
+    assert humidity_limits(readings, Limits(0)).high == ceiling
+
+
+def test_rain_that_is_called_rh_has_no_ceiling(rng):
+    rain = rng.uniform(1, 90, 500) * (rng.random(500) < 0.2)
+    assert humidity_limits(rain, Limits(0)).high == np.inf
