@@ -42,7 +42,9 @@ def under_record(table: Residuals, record: RuleRecord) -> Residuals:
 
 def _overruled_wrongly(table: Residuals, width: int) -> np.ndarray:
     """`[rule, column]`, from the cells in which a model overruled a rule."""
-    false_alarms = table[np.abs(table.rule_residual) <= table.tolerance]
+    # Where both were right, the model objected to another cell of the gap, whose truth is unknown.
+    model_missed = np.abs(table.estimate_residual) > table.tolerance
+    false_alarms = table[model_missed & (np.abs(table.rule_residual) <= table.tolerance)]
     is_habit = _total(false_alarms, false_alarms.opens_gap, width) >= FALSE_ALARMS
     return is_habit & (_total(table, _loss(table), width) < 0)
 

@@ -89,6 +89,15 @@ def test_a_pump_run_that_the_ammeter_shows_is_in_the_total_with_an_error_bar(mac
     assert np.std(draws) > 0.1
 
 
+@pytest.mark.parametrize("rows", [30, 40, 50])
+def test_every_pump_run_that_the_ammeter_shows_is_filled(machine, rows):
+    starts = np.arange(60, 950, 110)
+    truth = machine(during(*((start, start + 10) for start in starts)))
+    lost = during(*((start - 10, start - 10 + rows) for start in starts[1::2]))
+    filled = impute(hiding(truth, lost | (HOURS % 37 == 0)))
+    np.testing.assert_allclose(filled["load"], truth["load"], atol=15)
+
+
 @pytest.mark.parametrize(("rows", "upper"), [(3, 0), (30, 1)])
 def test_a_state_is_sure_only_in_a_gap_too_short_for_its_events(hourly, rows, upper):
     gap = slice(500, 500 + rows)
@@ -165,6 +174,10 @@ def test_the_backtest_keeps_whichever_of_the_rule_and_the_model_was_right(record
     assert record_of(5, 2, overruled=False) == ([False, True, 5], 2)
     assert record_of(0, 5, overruled=True) == ([True, False, 0], 0)
     assert record_of(5, 2, overruled=True) == ([True, True, 0], 2)
+
+
+def test_a_model_that_was_right_beside_a_real_event_raised_no_false_alarm(record_of):
+    assert record_of(0, 0.3, overruled=True) == ([True, True, 0], 0.3)
 
 
 @pytest.mark.parametrize("rare", [12, 18, 23, 25.5])
