@@ -18,7 +18,7 @@ from kerasimpute.core.panel import Panel
 from kerasimpute.core.profile import Kind, Profile
 from kerasimpute.core.sampling import even_blocks, sample_panel, take_blocks
 from kerasimpute.pipeline.filler import Filler
-from kerasimpute.pipeline.means import bias_weights
+from kerasimpute.pipeline.means import bias_weights, is_large
 from kerasimpute.pipeline.twins import find_twins
 from kerasimpute.pipeline.windows import blocks, gather
 
@@ -54,13 +54,13 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
     twins = find_twins(columns, valid)
     if not skewed.any():
         return filler.with_columns(replace(columns, twins=twins))
-    filler = filler.with_columns(replace(columns, skewed=skewed, bias=np.zeros(len(names))))
+    filler = filler.with_columns(replace(columns, skewed=skewed, bias=np.zeros((2, len(names)))))
     owners, _, lengths = runs(np.insert(missing & skewed, whole.edges[1:-1], False, axis=0))
     sample = take_blocks(
         Panel(names, valid, whole.edges, whole.series, whole.clock),
         _sample_rows(*valid.shape),
     )
-    rng, (shortfall, weight) = np.random.default_rng(0), np.zeros((2, len(names)))
+    rng, (shortfall, weight) = np.random.default_rng(0), np.zeros((2, 2, len(names)))
     for batch in blocks(sample):
         truth = gather(sample.values, batch)
         clock = None if sample.clock is None else np.tile(gather(sample.clock, batch), (FOLDS, 1))
@@ -72,9 +72,10 @@ def with_bias(filler: Filler, panel: Panel) -> Filler:
         truth = np.tile(truth, (FOLDS, 1, 1))
         table = pipeline_residuals(filler, truth, hidden, clock, bias_weights)
         table = table[np.isfinite(table.residual + table.scale)]
-        shortfall += np.bincount(table.column, table.residual * table.gain, len(names))
-        weight += np.bincount(table.column, table.scale * table.gain, len(names))
-    bias = np.divide(shortfall, weight, out=np.zeros(len(names)), where=weight > 0)
+        own = is_large(table.truth - table.residual, table.scale), table.column
+        np.add.at(shortfall, own, table.residual * table.gain)
+        np.add.at(weight, own, table.scale * table.gain)
+    bias = np.divide(shortfall, weight, out=np.zeros_like(weight), where=weight > 0)
     return filler.with_columns(replace(filler.columns, bias=bias.clip(0, MOST_BIAS), twins=twins))
 
 

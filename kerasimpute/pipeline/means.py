@@ -14,6 +14,7 @@ from kerasimpute.pipeline.window_gaps import Postprocessed, WindowGaps
 
 NEARBY_READINGS = 250  # on each side of a gap: they show the season, and a window's margin has them
 MOST_LEVELS = 4.0  # times the nearby mean; a wider spread says little more about the bias
+LARGE_WEIGHTS = 3.0  # a weight is at most a spread, and three are beyond chance
 HEAVY_SHARE = 0.05  # of the readings above 0, which count as a downpour
 FEWEST_HEAVY = 8  # readings, to tell what follows a downpour
 
@@ -25,7 +26,8 @@ def shift_to_means(window: WindowGaps, output: Postprocessed) -> None:
         return
     typical = output.fills.copy()
     highest = np.fmax(window.extent()[1][gaps.series], typical)
-    shifted = typical + columns.bias[gaps.column] * bias_weights(window, output)
+    weights = bias_weights(window, output)
+    shifted = typical + columns.bias[is_large(typical, weights), gaps.column] * weights
     output.fills[:] = np.minimum(shifted, highest)
     _limit_after_downpours(window, output)
     output.shift[:] = output.fills - typical
@@ -49,6 +51,14 @@ def bias_weights(window: WindowGaps, output: Postprocessed) -> np.ndarray:
     spread = output.model_spread[cells]
     weights[cells] = spread * level / (spread + level).clip(1e-300)
     return weights
+
+
+def is_large(fills: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """1 for a fill that is clear of 0, else 0. Each sort has its own bias.
+
+    The events that a model misses must not be made up for in those that it sees.
+    """
+    return ((weights > 0) & (fills > LARGE_WEIGHTS * weights)).astype(int)
 
 
 def _is_free(window: WindowGaps, output: Postprocessed) -> np.ndarray:

@@ -71,7 +71,8 @@ class Columns:
         fallback: `[short or long gaps, column]`: where the straight line takes over.
         widening: Shaped likewise: what the spread is multiplied by.
         record: How the inferred rules did in the backtest.
-        skewed: The columns whose fills are moved to their means, by `bias` times each one's weight.
+        skewed: The columns whose fills are moved to their means.
+        bias: `[small or large fill, column]`: how far, as a multiple of each fill's weight.
         twins: By the place of each column that has some.
     """
 
@@ -111,7 +112,7 @@ class Columns:
             np.ones(fallback.shape),
             RuleRecord.untested(len(profiles)),
             np.zeros(len(profiles), bool),
-            np.zeros(len(profiles)),
+            np.zeros((2, len(profiles))),
         )
 
     @cached_property

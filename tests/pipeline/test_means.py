@@ -63,6 +63,18 @@ def test_the_day_after_a_downpour_is_wet_only_if_another_gauge_says_so(hourly, r
     assert day == pytest.approx(rain[3000:3024].sum(), rel=0.2) if has_twin else 0 < day < 20
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_runs_that_an_ammeter_shows_do_not_make_up_for_those_that_it_missed(hourly, seed):
+    rng = np.random.default_rng(seed)
+    on = np.convolve(rng.random(4800) < 1 / 97, np.ones(8), "same") > 0
+    load = on * rng.normal(50, 3, 4800)
+    truth = hourly(load=load, amps=1.7 * load + on * rng.normal(size=4800))
+    hidden = (rng.random((160, 2)) < 0.2).repeat(30, axis=0)
+    shown = on & hidden[:, 0] & ~hidden[:, 1]
+    fills = impute(truth.mask(hidden))["load"][shown]
+    assert fills.mean() == pytest.approx(load[shown].mean(), rel=0.025)
+
+
 def test_a_lone_spike_or_a_signed_tail_is_no_skew(rng):
     assert is_skewed(Profile(), rng.exponential(size=1000))
     assert not is_skewed(Profile(), np.append(rng.normal(20, 1, 1000), 200))
