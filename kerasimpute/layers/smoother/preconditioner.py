@@ -90,11 +90,13 @@ def _summed_twice(vector: Tensor) -> Tensor:
     rows = np.arange(CHUNK, dtype="float64")
     ones, to_end = np.ones(CHUNK), CHUNK - rows
     chunks = ops.reshape(vector, (-1, CHUNK))
-    once = ops.cumsum(chunks @ np.stack([ones, to_end], axis=1), 0)
-    # Get both sums at each chunk's end, then subtract the chunk's later terms for each cell.
+    totals = chunks @ np.stack([ones, to_end], axis=1)
+    # Get both sums before each chunk, then add its terms up to each cell. To subtract later terms
+    # instead would let the next series' values into this one's rounding.
+    once = ops.cumsum(ops.pad(totals, [(1, 0), (0, 0)])[:-1], 0)
     terms = ops.concatenate([chunks, once, ops.cumsum(once, 0)], axis=1)
-    within = np.maximum(rows[:, None] - rows - 1, 0)
-    weights = np.vstack([within, 1 - to_end - CHUNK, ones, CHUNK * ones, 0 * ones])
+    within = np.maximum(rows - rows[:, None] + 1, 0)
+    weights = np.vstack([within, 1 - to_end, ones, CHUNK * ones, 0 * ones])
     return ops.reshape(terms @ weights, [-1])
 
 
