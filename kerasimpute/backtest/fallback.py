@@ -136,7 +136,9 @@ def _fallback(columns: Columns, table: Residuals, line_mse: np.ndarray) -> np.nd
     rejected = (worse | far_off) & (gaps >= FEWEST_GAPS)
     # A state, or a column that fails badly at one gap length, keeps the model only where it wins.
     suspect = columns.states | (rejected & (total(model) > MUCH_WORSE * total(line))).any(axis=0)
-    return (columns.fallback | rejected | (suspect & (excess >= 0))) & columns.learnt
+    # A tie, as when no hidden gap held a switch, says nothing, so the other gap length decides.
+    wins = np.where(excess == 0, excess.sum(axis=0), excess) < 0
+    return (columns.fallback | rejected | (suspect & ~wins)) & columns.learnt
 
 
 def _widening(table: Residuals, fallback: np.ndarray, factor: float) -> np.ndarray:

@@ -58,12 +58,14 @@ def choose_states(
     """The last reading, unless the estimate is surely another of the sorted `levels`.
 
     The next reading takes over where it is the nearer, and well within the rows that a state
-    usually lasts, its `dwell`.
+    usually lasts, its `dwell`. An estimate whose `spread` is infinite has no say.
     """
     until = gaps.after_row - gaps.row
     later = (until < np.minimum(gaps.row - gaps.before_row, 1 + dwell / 2)) | np.isnan(gaps.before)
     plain = np.where(later, gaps.after, gaps.before)
     level = nearest_level(levels, estimates)
+    if len(levels) == 2:  # the nearer of two is the likelier, however wide the spread
+        spread = np.where(np.isfinite(spread), 0, spread)
     sure = np.abs(estimates - level) + spread < np.abs(level - plain) / 2
     # An estimate between two different ends is their average, even if it meets a third level.
     is_average = (level - gaps.before) * (level - gaps.after) < 0

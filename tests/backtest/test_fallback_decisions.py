@@ -25,3 +25,18 @@ def test_an_interval_is_widened_only_if_it_misses_more_than_by_chance(
 ):
     table = lone_cells(residual_table, np.where(np.arange(GAPS) < misses, 3.0, 0.5))
     assert _widening(table, np.zeros((2, 1), bool), factor=1)[0, 0] == widening
+
+
+@pytest.mark.parametrize(("misses", "falls_back"), [(0, False), (3, True), (6, True)])
+def test_a_tie_in_a_states_long_gaps_is_decided_by_its_short_ones(
+    residual_table, misses, falls_back
+):
+    columns = SimpleNamespace(fallback=np.zeros((2, 1), bool), states=True, learnt=True)
+    number = np.arange(GAPS)
+    table = lone_cells(
+        residual_table,
+        1.0 * (number < misses),
+        baseline_residual=1.0 * (number < 3),
+        gap_rows=np.where(number < GAPS / 2, 1, 100),
+    )
+    assert (_fallback(columns, table, line_mse=np.zeros((2, 1))) == falls_back).all()

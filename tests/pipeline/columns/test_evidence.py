@@ -105,6 +105,34 @@ def test_a_state_is_sure_only_in_a_gap_too_short_for_its_events(hourly, rows, up
     assert ends(impute(gappy, "linear", interval=0.9)[gap]).max(axis=1).tolist() == [0, 0, upper]
 
 
+def valve_and_gaps(seed):
+    """A valve's rare openings, and gaps around every other one and in some ordinary hours."""
+    rng, hours = np.random.default_rng(seed), np.arange(24 * 140)[:, None]
+    starts = np.arange(200, 3200, 400)
+    stops = starts + rng.integers(5, 60, len(starts))
+    lost = ((hours >= starts[1::2] - 40) & (hours < stops[1::2] + 40)).any(axis=1)
+    is_open = ((hours >= starts) & (hours < stops)).any(axis=1)
+    return is_open, lost | (hours[:, 0] % 37 == 0), rng
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_opening_of_a_valve_that_its_flow_shows_is_filled(hourly, seed):
+    is_open, lost, rng = valve_and_gaps(seed)
+    truth = hourly(valve=is_open, flow=is_open * rng.normal(8, 1, len(lost)))
+    truth["flow"] = truth["flow"].mask(~is_open & (rng.random(len(lost)) < 0.02))
+    filled = impute(hiding(truth, lost))
+    np.testing.assert_array_equal(filled["valve"][is_open], 1)
+    assert filled["valve"][lost & ~is_open].mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_unrelated_columns_do_not_open_a_valve(hourly, seed):
+    is_open, lost, rng = valve_and_gaps(seed)
+    level, air = rng.normal(size=(2, len(lost))).cumsum(axis=1)
+    filled = impute(hiding(hourly(valve=is_open, level=level, air=air), lost))
+    assert filled["valve"][lost & ~is_open].mean() < 0.05
+
+
 @pytest.fixture
 def frost(hourly, wander, rng):
     air = np.where(during((900, 910)), -4, 11 + 2 * wander(len(HOURS)))
