@@ -32,8 +32,8 @@ def machine(hourly, rng):
     return table
 
 
-def during(*spans):
-    return np.isin(HOURS, np.concatenate([np.arange(*span) for span in spans]))
+def during(*spans, hours=HOURS):
+    return np.isin(hours, np.concatenate([np.arange(*span) for span in spans]))
 
 
 def hiding(table, rows):
@@ -107,12 +107,12 @@ def test_a_state_is_sure_only_in_a_gap_too_short_for_its_events(hourly, rows, up
 
 def valve_and_gaps(seed):
     """A valve's rare openings, and gaps around every other one and in some ordinary hours."""
-    rng, hours = np.random.default_rng(seed), np.arange(24 * 140)[:, None]
+    rng, hours = np.random.default_rng(seed), np.arange(24 * 140)
     starts = np.arange(200, 3200, 400)
     stops = starts + rng.integers(5, 60, len(starts))
-    lost = ((hours >= starts[1::2] - 40) & (hours < stops[1::2] + 40)).any(axis=1)
-    is_open = ((hours >= starts) & (hours < stops)).any(axis=1)
-    return is_open, lost | (hours[:, 0] % 37 == 0), rng
+    openings = list(zip(starts, stops, strict=True))
+    lost = during(*((start - 40, stop + 40) for start, stop in openings[1::2]), hours=hours)
+    return during(*openings, hours=hours), lost | (hours % 37 == 0), rng
 
 
 @pytest.mark.parametrize("seed", range(8))
