@@ -23,7 +23,7 @@ def fine_tune(
     mixer = FillMixer(dtype="float32")
     mixer.build()
     mixer.set_weights(list(network.values()))
-    model, steps = trainable(mixer), round(STEPS * effort)
+    model, steps = trainable(mixer, seed), round(STEPS * effort)
     rate = keras.optimizers.schedules.CosineDecay(RATE, steps * EPOCHS)
     optimizer = keras.optimizers.Adam(rate, global_clipnorm=1.0)
     model.compile(

@@ -88,14 +88,15 @@ class FillMixer(layers.Layer):
         return super().get_config() | {"units": self.units, "blocks": self.blocks}
 
 
-def trainable(mixer: FillMixer) -> keras.Model:
+def trainable(mixer: FillMixer, seed: int | None = None) -> keras.Model:
     """A model that can be fitted to `Examples`, with `mixer_loss`."""
     inputs = [
         keras.Input((len(names),), dtype="float16") for names in (FEATURE_NAMES, OFFSET_NAMES)
     ]
     noise = SUMMARY_NOISE * np.char.startswith(FEATURE_NAMES, "summary").astype("float32")
     features = ops.cast(inputs[0], "float32")
-    features += layers.GaussianNoise(1.0, dtype="float32")(ops.zeros_like(features)) * noise
+    normal = layers.GaussianNoise(1.0, seed=seed, dtype="float32")
+    features += normal(ops.zeros_like(features)) * noise
     mixed = mixer(ops.transpose(features), ops.transpose(inputs[1]))
     return keras.Model(inputs, ops.transpose(mixed), dtype="float32")
 

@@ -113,7 +113,8 @@ def test_fine_tuning_is_kept_only_where_held_out_cells_gain(request):
 
     network = load_network()
     assert fine_tune(network, [examples(3)], examples(-3), seed=0, effort=0.25) is network
-    tuned = fine_tune(network, [examples(3)], examples(3), seed=0, effort=0.25)
+    tuned, again = (fine_tune(network, [examples(3)], examples(3), 0, 0.25) for _ in range(2))
+    np.testing.assert_equal(tuned, again)  # the seed fixes the noise too
 
     def error(weights):
         mixer = FillMixer(dtype="float32")
