@@ -66,7 +66,8 @@ def choose_states(
     level = nearest_level(levels, estimates)
     if len(levels) == 2:  # the nearer of two is the likelier, however wide the spread
         spread = np.where(np.isfinite(spread), 0, spread)
-    sure = np.abs(estimates - level) + spread < np.abs(level - plain) / 2
+    # Only an error towards the plain fill casts doubt: an estimate may well overshoot the level.
+    sure = np.sign(level - plain) * (estimates - (level + plain) / 2) > spread
     # An estimate between two different ends is their average, even if it meets a third level.
     is_average = (level - gaps.before) * (level - gaps.after) < 0
     return np.where((sure & ~is_average) | np.isnan(plain), level, plain)

@@ -133,6 +133,32 @@ def test_unrelated_columns_do_not_open_a_valve(hourly, seed):
     assert filled["valve"][lost & ~is_open].mean() < 0.05
 
 
+def two_speed_pump(hourly, speeds, rng):
+    """A pump that runs at its two speeds by turns, with its flow and an unrelated level."""
+    hours = np.arange(24 * 140)
+    step = np.where(hours % 200 < 40, 1 + hours // 200 % 2, 0)
+    return hourly(
+        speed=np.take(speeds, step),
+        flow=step * rng.normal(8, 1, len(hours)) + rng.normal(0, 0.3, len(hours)),
+        level=rng.normal(size=len(hours)).cumsum(),
+    )
+
+
+@pytest.mark.parametrize("speeds", [(0, 1, 2), (0, 30, 50), (21, 18, 16)])
+def test_a_pump_is_at_top_speed_when_its_flow_is_the_highest_yet(hourly, rng, speeds):
+    pump = two_speed_pump(hourly, speeds, rng)
+    pump.iloc[1400:1440, 1] *= 2
+    filled = impute(hiding(pump, slice(1370, 1470)))["speed"]
+    assert (filled[1400:1440] == speeds[2]).mean() > 0.9
+
+
+@pytest.mark.parametrize("jump", [-30, 30])
+def test_an_unrelated_column_far_out_of_its_range_starts_no_pump(hourly, rng, jump):
+    pump = two_speed_pump(hourly, (0, 30, 50), rng)
+    pump.iloc[1500:1530, 2] += jump * pump["level"].std()
+    assert not impute(hiding(pump, slice(1470, 1560)))["speed"][1470:1560].any()
+
+
 @pytest.fixture
 def frost(hourly, wander, rng):
     air = np.where(during((900, 910)), -4, 11 + 2 * wander(len(HOURS)))
